@@ -1,0 +1,56 @@
+# Each folder is one target, made of the .cc files in it.
+
+set(FARPOINT_WARNINGS -Wall -Wextra -Wshadow -Wno-sign-compare -Wno-missing-field-initializers
+                      -Werror)
+
+function(farpoint_sources target folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  target_sources(${target} PRIVATE ${sources})
+  target_compile_options(${target} PRIVATE ${FARPOINT_WARNINGS})
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+endfunction()
+
+# farpoint_library(NAME FOLDER [PUBLIC|PRIVATE libraries...]) defines farpoint::NAME.
+function(farpoint_library name folder)
+  add_library(farpoint_${name} STATIC)
+  add_library(farpoint::${name} ALIAS farpoint_${name})
+  set_target_properties(farpoint_${name} PROPERTIES EXPORT_NAME ${name})
+  farpoint_sources(farpoint_${name} ${folder})
+  target_link_libraries(farpoint_${name} ${ARGN})
+endfunction()
+
+# farpoint_test(NAME FOLDER libraries...) defines the GoogleTest program NAME_test.
+function(farpoint_test name folder)
+  add_executable(${name}_test)
+  farpoint_sources(${name}_test ${folder})
+  target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+endfunction()
+
+# farpoint_proto(NAME [GRPC] FILES protos... LINK libraries...) defines farpoint::NAME.
+function(farpoint_proto name)
+  cmake_parse_arguments(arg GRPC "" "FILES;LINK" ${ARGN})
+  set(out ${PROJECT_BINARY_DIR}/generated)
+  file(MAKE_DIRECTORY ${out})
+  file(GLOB_RECURSE protos ${PROJECT_SOURCE_DIR}/proto/*.proto)
+  add_library(farpoint_${name} STATIC)
+  add_library(farpoint::${name} ALIAS farpoint_${name})
+  set_target_properties(farpoint_${name} PROPERTIES EXPORT_NAME ${name})
+  foreach(file ${arg_FILES})
+    string(REGEX REPLACE "\\.proto$" "" stem ${out}/${file})
+    set(made ${stem}.pb.cc ${stem}.pb.h)
+    set(flags --cpp_out=${out})
+    if(arg_GRPC)
+      list(APPEND made ${stem}.grpc.pb.cc ${stem}.grpc.pb.h)
+      list(APPEND flags --grpc_out=${out}
+           --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+    endif()
+    add_custom_command(
+      OUTPUT ${made}
+      COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR}/proto ${flags} ${file}
+      DEPENDS ${protos})
+    target_sources(farpoint_${name} PRIVATE ${made})
+  endforeach()
+  target_include_directories(farpoint_${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
+  target_link_libraries(farpoint_${name} PUBLIC protobuf::libprotobuf ${arg_LINK})
+endfunction()

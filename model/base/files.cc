@@ -1,0 +1,67 @@
+#include "model/base/files.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+
+namespace farpoint {
+namespace {
+
+using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+absl::Status Failed(const char* verb, const std::string& path, int error = errno) {
+  return absl::ErrnoToStatus(error, absl::StrCat("cannot ", verb, " ", path));
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes) {
+  const File file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  if (!file) return Failed("read", path);
+  const absl::Status too_large = absl::ResourceExhaustedError(
+      absl::StrCat(path, " is larger than the limit of ", max_bytes, " bytes"));
+  std::string bytes;
+  std::error_code no_size;  // A pipe has none.
+  if (const size_t size = std::filesystem::file_size(path, no_size); !no_size) {
+    if (size > max_bytes) return too_large;
+    bytes.reserve(size);
+  }
+  std::array<char, 1 << 16> block;
+  while (const size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
+    if (bytes.size() + count > max_bytes) return too_large;
+    bytes.append(block.data(), count);
+  }
+  if (std::ferror(file.get())) return Failed("read", path);
+  return bytes;
+}
+
+absl::Status WriteFileAtomically(const std::string& path, std::string_view bytes) {
+  FARPOINT_RETURN_IF_ERROR(CheckWritable(path));
+  const std::string partial = absl::StrCat(path, ".", getpid(), ".partial");
+  const File file(std::fopen(partial.c_str(), "wbe"), std::fclose);
+  if (file && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
+      std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0 &&
+      std::rename(partial.c_str(), path.c_str()) == 0) {
+    return absl::OkStatus();
+  }
+  absl::Status failure = Failed("write", path);
+  std::remove(partial.c_str());
+  return failure;
+}
+
+absl::Status CheckWritable(const std::string& path) {
+  std::error_code absent;
+  const auto existing = std::filesystem::status(path, absent);
+  if (std::filesystem::exists(existing) && !std::filesystem::is_regular_file(existing)) {
+    return Invalid("cannot write ", path, ": it is not a regular file");
+  }
+  if (path.empty()) return Invalid("the name of the file to write is empty");
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path() / ".";
+  return access(folder.c_str(), W_OK) == 0 ? absl::OkStatus() : Failed("write", path);
+}
+
+}  // namespace farpoint

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace farpoint {
+
+// The cores that this process may use.
+int AvailableCores();
+
+// Runs loops on `threads` threads, the caller's among them. One loop runs at a time.
+class ThreadPool {
+ public:
+  explicit ThreadPool(int threads);
+  ~ThreadPool();
+
+  int threads() const { return static_cast<int>(workers_.size()) + 1; }
+
+  // Calls `task(i)` for each i below `count`, and returns when all have ended.
+  void Run(size_t count, const std::function<void(size_t)>& task);
+
+ private:
+  void RunTasks(std::unique_lock<std::mutex>& lock);
+
+  std::mutex mutex_;
+  std::condition_variable started_, ended_;
+  // Guarded by mutex_.
+  const std::function<void(size_t)>* task_ = nullptr;
+  size_t count_ = 0, next_ = 0, unfinished_ = 0;
+  bool closing_ = false;
+
+  std::vector<std::thread> workers_;
+};
+
+}  // namespace farpoint

@@ -1,0 +1,1 @@
+farpoint_library(data . PUBLIC farpoint::base farpoint::schema_proto)

@@ -1,0 +1,49 @@
+// Rows as the trainer and the predictor take them.
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "farpoint/v1/schema.pb.h"
+
+namespace farpoint {
+
+inline constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
+// Stands for a category or class that the schema does not list.
+inline constexpr double kUnseen = -1;
+
+// Values in one row: one for each feature, or for each pixel and channel.
+inline size_t RowWidth(const v1::Schema& schema) {
+  const v1::ImageShape& image = schema.image();
+  return schema.has_image() ? static_cast<size_t>(image.height()) * image.width() * image.channels()
+                            : schema.features_size();
+}
+
+// A row-major table in the schema's order. A value is a number in the user's units, the index of a
+// category or class, kUnseen or kMissing.
+struct Rows {
+  size_t width = 0;
+  std::vector<double> values;
+  // Why a row could not be read, by its index. The values of such a row mean nothing.
+  std::map<size_t, std::string> errors;
+
+  size_t size() const { return width == 0 ? 0 : values.size() / width; }
+  std::span<const double> operator[](size_t row) const { return {&values[row * width], width}; }
+  std::span<double> operator[](size_t row) { return {&values[row * width], width}; }
+};
+
+// Rows with their targets.
+struct Dataset {
+  v1::Schema schema;
+  Rows inputs;
+  // One value for each target. For training there are no gaps or errors here, nor errors in inputs.
+  Rows targets;
+  // Rows of one group stay on one side of a split. Empty when there are no groups.
+  std::vector<size_t> groups;
+};
+
+}  // namespace farpoint

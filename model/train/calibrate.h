@@ -1,0 +1,28 @@
+// Conformal calibration of the OOD flag and of the intervals.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/predict/predictor.h"
+
+namespace farpoint {
+
+inline constexpr double kDefaultFalseAlarmRate = 0.01;
+
+struct Calibrated {
+  v1::Calibration calibration;
+  std::vector<std::string> notes;  // For the user: a raised rate, rows left out.
+};
+
+// Scores rows that nothing was fitted on. Rows with an error or an unseen category are left out,
+// since they are flagged by rule. `data.targets` may be empty or have gaps; without targets the
+// intervals keep the calibration that they had. Without `false_alarm_rate` the model's own rate,
+// or else the default, is raised to the lowest that the rows allow; a given one that they do not
+// allow is an error.
+absl::StatusOr<Calibrated> Calibrate(const Predictor& predictor, const Dataset& data,
+                                     std::optional<double> false_alarm_rate,
+                                     ThreadPool* pool = nullptr);
+
+}  // namespace farpoint
