@@ -27,6 +27,9 @@ function(farpoint_test name folder)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
+# All that protoc writes, which is what a linter needs of the build.
+add_custom_target(generated_sources)
+
 # farpoint_proto(NAME [GRPC] FILES protos... LINK libraries...) defines farpoint::NAME.
 function(farpoint_proto name)
   cmake_parse_arguments(arg GRPC "" "FILES;LINK" ${ARGN})
@@ -51,6 +54,7 @@ function(farpoint_proto name)
       DEPENDS ${protos})
     target_sources(farpoint_${name} PRIVATE ${made})
   endforeach()
+  add_dependencies(generated_sources farpoint_${name})
   target_include_directories(farpoint_${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
   target_link_libraries(farpoint_${name} PUBLIC protobuf::libprotobuf ${arg_LINK})
 endfunction()

@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# What the scripts share. They work from any directory.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+export FARPOINT_TOOLS=${FARPOINT_TOOLS:-$root/build/tools}
+
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+  say "${0##*/}: $*"
+  exit 1
+}
+
+# Prints the comment at the head of the running script.
+usage() { sed -n '2,/^[^#]/s/^# \?//p' "$0"; }
+
+# timed TITLE COMMAND...
+timed() {
+  local title=$1 start=$SECONDS
+  shift
+  say "== $title"
+  "$@"
+  say "== $title took $((SECONDS - start)) s"
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  else
+    command -v sudo >/dev/null || die "sudo is missing; as root, run: $*"
+    sudo "$@"
+  fi
+}
+
+# install_packages NAME... installs the Debian packages that are missing.
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    say "This is not Debian. Going on as if you have the equivalents of: $*"
+    return
+  fi
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing with apt: ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  # Debian starts these as services on every interface. The scripts start their own, on loopback.
+  for package in "${missing[@]}"; do
+    if [[ $package =~ ^(prometheus|haproxy)$ && -d /run/systemd/system ]]; then
+      say "Turning off the $package service that came with the package"
+      as_root systemctl disable --now "$package"
+    fi
+  done
+}
+
+# install_lists FILE... does the same for lists in scripts/.
+install_lists() {
+  local packages
+  mapfile -t packages < <(cd "$root/scripts" && grep -hv '^#' "$@")
+  install_packages "${packages[@]}"
+}
+
+# configure DIRECTORY [CMAKE OPTIONS...]
+configure() {
+  cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null
+}
+
+# build DIRECTORY [TARGET...]
+build() {
+  ninja -C "$1" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "${@:2}" >&2
+}

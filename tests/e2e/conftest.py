@@ -1,0 +1,104 @@
+"""Fixtures for the end-to-end tests."""
+
+import contextlib
+import functools
+import sys
+
+import pytest
+from harness import PROGRAM, ROOT, SHARED, TOOLS, Process, Server, run
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of the program."""
+    assert PROGRAM.exists(), f"{PROGRAM} is missing; scripts/test builds it"
+    return PROGRAM
+
+
+@pytest.fixture(scope="session")
+def farpoint(program):
+    """farpoint(*arguments, status=0, input=None) runs the program; see harness.run."""
+    return functools.partial(run, program)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder that holds data/, the public data sets."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip(f"the public data is not in {SHARED}")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """tool(name) is the path of a conda-forge program. Its "python" has the conda libraries."""
+
+    def find(name):
+        if not (TOOLS / "bin" / name).exists():
+            pytest.skip(f"{name} is not in {TOOLS}; scripts/install-tools needs micromamba")
+        return TOOLS / "bin" / name
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def train(farpoint, tmp_path_factory):
+    """train(data, target, *flags, name="model") is the path of a tiny model. Do not change it."""
+
+    @functools.cache
+    def train(data, target, *flags, name="model"):
+        out = tmp_path_factory.mktemp("model") / f"{name}.farpoint"
+        for flag, value in (("--steps", 100), ("--inducing", 16)):
+            if flag not in flags:
+                flags += (flag, value)
+        farpoint("train", data, "--target", target, "--out", out, *flags)
+        return out
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def sensors(tmp_path_factory):
+    """sensors(*flags) is the path of a table from scripts/lib/sensors.py."""
+
+    @functools.cache
+    def generate(*flags):
+        path = tmp_path_factory.mktemp("table") / "pumps.csv"
+        path.write_text(run(sys.executable, ROOT / "scripts/lib/sensors.py", *flags).stdout)
+        return path
+
+    return generate
+
+
+@pytest.fixture(scope="session")
+def pump_model(train, sensors):
+    """A tiny regression model named "pump", for the rows of `sensors`."""
+    return train(sensors("--rows", 4000), "power_kw", name="pump")
+
+
+@pytest.fixture
+def spawn(tmp_path_factory):
+    """spawn(*command) starts a harness.Process, which ends with the test."""
+    with contextlib.ExitStack() as stack:
+
+        def spawn(*command, kind=Process, **options):
+            process = kind(command, tmp_path_factory.mktemp("process") / "log", **options)
+            stack.callback(process.stop)
+            return process
+
+        yield spawn
+
+
+@pytest.fixture
+def serve(program, spawn):
+    """serve(path, *flags) starts a harness.Server on free loopback ports."""
+
+    def serve(path, *flags, **options):
+        for flag in ("--listen", "--metrics-listen"):
+            if flag not in flags:
+                flags += (flag, "127.0.0.1:0")
+        server = spawn(program, "serve", path, *flags, kind=Server, **options)
+        server.wait_until_ready()
+        return server
+
+    return serve
