@@ -1,8 +1,10 @@
-// The subcommands. Each declares its flags and returns the function that runs it.
+// The subcommands. Each declares its flags on `app`, its own part of the command line, and returns
+// the function that runs it.
 #pragma once
 
 #include <CLI/CLI.hpp>
 #include <functional>
+#include <string>
 
 #include "model/base/status.h"
 
@@ -10,7 +12,14 @@ namespace farpoint::cli {
 
 enum class Exit { kDone = 0, kFailed = 1, kUsage = 2, kOodTripped = 3 };
 
+// A status that is not OK is shown to the user and means kFailed.
 using Command = std::function<absl::StatusOr<Exit>()>;
+
+// Writes "farpoint: `message`" to standard error.
+void Say(const std::string& message);
+
+// Says `message` and returns kUsage, for flags that parse but make no sense together.
+Exit WrongUsage(const std::string& message);
 
 Command DeclareTrain(CLI::App& app);
 Command DeclarePredict(CLI::App& app);

@@ -1,0 +1,50 @@
+// Text and numbers as people type them.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace farpoint {
+
+// Settles the numbers that read both ways: 1.234 and 1,234.
+enum class DecimalMark {
+  kPoint,        // 1.234 and 1234
+  kComma,        // 1234 and 1.234
+  kLikelyPoint,  // 1.234 and ambiguous
+  kUnknown,      // both ambiguous
+};
+
+struct ParsedNumber {
+  enum class Kind { kNumber, kAmbiguous, kOther };
+
+  Kind kind = Kind::kOther;
+  double value = 0;  // Never NaN, but it may be infinite.
+};
+
+// Reads -1.5e3, and what spreadsheets make of it: decimal commas, grouped thousands, a typographic
+// or trailing minus, and brackets for a negative.
+ParsedNumber ParseNumber(std::string_view text, DecimalMark mark);
+
+// The shortest text that reads back as `value`; whole numbers have no point and no exponent.
+std::string FormatNumber(double value);
+
+// `text` without the spaces around it, no-break spaces included.
+std::string_view Trim(std::string_view text);
+
+bool IsUtf8(std::string_view text);
+
+// `text` in one letter case and one Unicode form.
+std::string FoldCase(std::string_view text);
+
+// A user's text for a message: in quotes, cut short, with control characters escaped.
+std::string Quote(std::string_view text);
+
+// As in: "a", "b" and "c". A long list is cut short.
+std::string QuoteList(const std::vector<std::string>& texts);
+
+// As in: 1 row, 2 rows.
+std::string Count(size_t count, const std::string& noun);
+
+}  // namespace farpoint
