@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(farpoint VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FARPOINT_DEVELOPER "Build the tests, benchmarks and examples too" ON)
+option(FARPOINT_FUZZ "Instrument for libFuzzer and link the fuzzers; needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -14,6 +15,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Without contraction, a row's arithmetic is the same in every loop shape, so in every batch.
 add_compile_options(-ffp-contract=off -fno-math-errno)
+if(FARPOINT_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 
 find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)

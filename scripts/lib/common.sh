@@ -75,3 +75,23 @@ configure() {
 build() {
   ninja -C "$1" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "${@:2}" >&2
 }
+
+# Builds build/farpoint and nothing else.
+build_program() {
+  install_lists packages.txt
+  [[ -f $root/build/build.ninja ]] || configure "$root/build" -DFARPOINT_DEVELOPER=OFF
+  build "$root/build" farpoint
+}
+
+# configure_sanitized address|thread configures build/address or build/thread. The first has
+# UndefinedBehaviorSanitizer and the fuzzers too.
+configure_sanitized() {
+  local flags="-O1 -gline-tables-only -fno-sanitize-recover=all -fsanitize=$1" fuzz=OFF
+  if [[ $1 == address ]]; then
+    flags+=",undefined -D_GLIBCXX_ASSERTIONS" fuzz=ON
+  fi
+  install_lists packages.txt packages-test.txt packages-lint.txt
+  CC=clang CXX=clang++ configure "$root/build/$1" -DCMAKE_BUILD_TYPE=Sanitized \
+    -DCMAKE_CXX_FLAGS="$flags" -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld -DFARPOINT_FUZZ=$fuzz
+  export UBSAN_OPTIONS=print_stacktrace=1
+}
