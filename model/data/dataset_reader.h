@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/base/status.h"
+#include "model/data/row_reader.h"
 #include "model/data/rows.h"
 #include "model/data/text.h"
 
@@ -34,18 +35,18 @@ struct ColumnOptions {
 absl::StatusOr<Dataset> ReadTrainingTable(const std::string& path, const ColumnOptions& options,
                                           std::vector<std::string>& notes);
 
-struct ReadOptions {
-  enum class Targets { kIgnored, kOptional, kRequired };
+// Reads an IDX file with the IDX file of its `labels`, or a folder with a folder of PNG and JPEG
+// files for each class. Large images are scaled down. Any bad image fails the call.
+absl::StatusOr<Dataset> ReadTrainingImages(const std::string& path, const std::string& labels,
+                                           std::vector<std::string>& notes);
 
-  Targets targets = Targets::kOptional;
-  std::string labels;  // The IDX file with the classes of an IDX file's images.
-  std::optional<DecimalMark> decimal;
-};
-
-// Reads rows for a model that exists. Bad rows are kept, with their errors. `targets` is empty if
-// the data has none; otherwise it may hold kMissing, which is also what a row in its `errors` has,
-// and kUnseen for an unknown class. Data without rows is an error.
+// Reads a table or images for a model that exists. Bad rows are kept, with their errors. `targets`
+// is empty if the data has none; otherwise it may hold kMissing, which is also what a row in its
+// `errors` has, and kUnseen for an unknown class. Data without rows is an error.
 absl::StatusOr<Dataset> ReadDataset(const std::string& path, const v1::Schema& schema,
                                     const ReadOptions& options = {});
+
+// All of a reader's rows. Having none is an error.
+absl::StatusOr<Batch> ReadAll(RowReader& reader);
 
 }  // namespace farpoint

@@ -141,8 +141,8 @@ std::string FoldCase(std::string_view text) {
   return folded ? reinterpret_cast<const char*>(folded.get()) : copy;
 }
 
-std::string Quote(std::string_view text) {
-  size_t size = std::min<size_t>(text.size(), 60);
+std::string Quote(std::string_view text, size_t max_bytes) {
+  size_t size = std::min(text.size(), max_bytes);
   while (size > 0 && size < text.size() && (text[size] & 0xc0) == 0x80) --size;
   const std::string shown(text.substr(0, size));
   return absl::StrCat("\"", IsUtf8(shown) ? absl::Utf8SafeCEscape(shown) : absl::CEscape(shown),

@@ -39,7 +39,7 @@ bool IsUtf8(std::string_view text);
 std::string FoldCase(std::string_view text);
 
 // A user's text for a message: in quotes, cut short, with control characters escaped.
-std::string Quote(std::string_view text);
+std::string Quote(std::string_view text, size_t max_bytes = 60);
 
 // As in: "a", "b" and "c". A long list is cut short.
 std::string QuoteList(const std::vector<std::string>& texts);
