@@ -1,0 +1,1 @@
+farpoint_library(evaluate . PUBLIC farpoint::data)
