@@ -5,5 +5,6 @@ set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS
                             FARPOINT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(farpoint PRIVATE
   CLI11::CLI11
+  farpoint::client
   farpoint::data
 )

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "client/client.h"
+
+namespace farpoint::cli {
+
+// Declares --server and the flags that go with it. `options.server` stays empty without it.
+void DeclareConnectionFlags(CLI::App& command, ClientOptions& options);
+
+}  // namespace farpoint::cli

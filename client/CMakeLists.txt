@@ -1,0 +1,1 @@
+farpoint_library(client . PUBLIC farpoint::data farpoint::prediction_proto)

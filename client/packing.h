@@ -1,0 +1,23 @@
+// Rows to packed requests, and packed replies to columns.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "farpoint/v1/prediction.pb.h"
+#include "model/data/output_column.h"
+#include "model/data/rows.h"
+
+namespace farpoint {
+
+// The most bytes that one packed row of `schema` takes.
+size_t PackedRowBytes(const v1::Schema& schema);
+
+// Puts rows [begin, end) in `request`, in place of any that it had.
+void PackRows(const v1::Schema& schema, const Rows& rows, size_t begin, size_t end,
+              v1::PredictRequest& request);
+
+// Adds the rows of `response` to `columns`, which is empty or has the same columns.
+void AppendColumns(v1::PredictResponse response, std::vector<OutputColumn>& columns);
+
+}  // namespace farpoint

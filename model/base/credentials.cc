@@ -1,0 +1,37 @@
+#include "model/base/credentials.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "model/base/files.h"
+
+namespace farpoint {
+namespace {
+
+constexpr size_t kMaxPemBytes = size_t{4} << 20;
+constexpr size_t kMaxTokenBytes = 4096;  // gRPC allows 8 KiB for all of a call's headers.
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadPem(const std::string& path) {
+  if (path.empty()) return "";
+  FARPOINT_ASSIGN_OR_RETURN(std::string text, ReadFile(path, kMaxPemBytes));
+  if (!absl::StrContains(text, "-----BEGIN ")) {
+    return Invalid(path, " is not a PEM file; it has no \"-----BEGIN\" line");
+  }
+  return text;
+}
+
+absl::StatusOr<std::string> ReadToken(const std::string& path) {
+  if (path.empty()) return "";
+  FARPOINT_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxTokenBytes));
+  std::string token(absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF")));
+  if (token.empty() || !std::ranges::all_of(token, absl::ascii_isgraph)) {
+    return Invalid(path, " must hold one token: a line of ASCII characters without spaces");
+  }
+  return token;
+}
+
+}  // namespace farpoint
