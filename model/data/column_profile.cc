@@ -121,7 +121,9 @@ absl::Status ColumnProfile::CheckWordsAreCategories() const {
     const Word& stray = *std::ranges::find(words_, false, &Word::gap_among_numbers);
     const ParsedNumber parsed = ParseNumber(stray.text, DecimalMark::kPoint);
     return Invalid(table_.Place(stray.line), ": ", NotANumber(name(), stray.text, parsed).message(),
-                   "; correct it, or use --na-values if it marks a gap, or ", insist,
+                   is_word_[0] && cells == 1 ? "; correct it, or delete the line if it holds units"
+                                             : "; correct it",
+                   ", or use --na-values if it marks a gap, or ", insist,
                    " if the numbers are codes");
   }
   const std::string example = Quote(words_[0].text);
@@ -171,17 +173,29 @@ absl::Status ColumnProfile::Settle(std::vector<std::string>& notes) {
     return absl::OkStatus();
   }
   FARPOINT_RETURN_IF_ERROR(CheckWordsAreCategories());
-  FARPOINT_RETURN_IF_ERROR(Categorize());
-  absl::flat_hash_map<std::string, std::string> spellings;
-  for (const std::string& category : categories_) {
-    const auto [entry, added] = spellings.emplace(FoldCase(category), category);
-    if (added) continue;
-    notes.push_back(absl::StrCat("column ", Quote(name()), " holds both ",
-                                 QuoteList({entry->second, category}),
-                                 ", which count as different; if they are one, spell them alike"));
-    break;
+  MergeSpellings(notes);
+  return Categorize();
+}
+
+// In short codes letter case often matters, as in "a" and "A" or "Co" and "CO", so they stay apart.
+void ColumnProfile::MergeSpellings(std::vector<std::string>& notes) {
+  std::vector<std::string> keys;
+  absl::flat_hash_map<std::string, size_t> usual;  // The most common word of each key.
+  for (const Word& word : words_) {
+    keys.push_back(word.text.size() > 2 ? "~" + LooseCategory(word.text) : word.text);
+    size_t& best = usual.try_emplace(keys.back(), keys.size() - 1).first->second;
+    if (word.count > words_[best].count) best = keys.size() - 1;
   }
-  return absl::OkStatus();
+  std::string example;
+  for (size_t i = 0; i < words_.size(); ++i) {
+    const std::string& text = words_[usual[keys[i]]].text;
+    if (text != words_[i].text) example = Quote(words_[i].text) + " as " + Quote(text);
+    words_[i].text = text;
+  }
+  if (example.empty()) return;
+  notes.push_back(
+      absl::StrCat("column ", Quote(name()), ": read ", example,
+                   ", and any other such spellings alike; --categorical keeps them apart"));
 }
 
 absl::Status ColumnProfile::Categorize() {
@@ -193,8 +207,13 @@ absl::Status ColumnProfile::Categorize() {
   }
   for (const Word& word : words_) categories_.push_back(word.text);
   std::ranges::sort(categories_, CategoryBefore);
-  std::vector<double> ranks(words_.size());
-  for (size_t i = 0; i < categories_.size(); ++i) ranks[word_indices_[categories_[i]]] = i;
+  categories_.erase(std::unique(categories_.begin(), categories_.end()), categories_.end());
+  std::vector<double> ranks;
+  ranks.reserve(words_.size());
+  for (const Word& word : words_) {
+    ranks.push_back(std::ranges::lower_bound(categories_, word.text, CategoryBefore) -
+                    categories_.begin());
+  }
   for (double& value : values_) {
     if (!std::isnan(value)) value = ranks[static_cast<size_t>(value)];
   }

@@ -50,6 +50,7 @@ class ColumnProfile {
   absl::Status CheckWordsAreCategories() const;
   absl::Status TooManyValues() const;
   absl::Status Unfit(const std::string& what) const;
+  void MergeSpellings(std::vector<std::string>& notes);
   void NoteIfCounter(std::vector<std::string>& notes) const;
 
   const TableReader& table_;

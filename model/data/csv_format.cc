@@ -15,6 +15,8 @@ namespace {
 constexpr size_t kMaxLinesAboveHeader = 100;
 constexpr size_t kMaxLinesInRow = 1000;
 constexpr char kNoSeparator = '\n';
+constexpr const char* kNotUtf8 = "the text is not UTF-8; save the table as CSV in UTF-8";
+constexpr const char* kHoldsNul = "the text holds a NUL byte; save the table as CSV in UTF-8";
 
 // Splits lines into cells. A cell in quotes may go on over several lines.
 class Splitter {
@@ -39,7 +41,7 @@ class Splitter {
     record.error.clear();
     if (line.starts_with("\ufeff")) line.remove_prefix(3);
     if (!IsUtf8(line) || line.find('\0') != std::string_view::npos) {
-      record.error = kNotUtf8;
+      record.error = IsUtf8(line) ? kHoldsNul : kNotUtf8;
       return step;
     }
     if (line.find('"') == std::string_view::npos) {
@@ -154,7 +156,7 @@ class CsvFormat : public TableFormat {
   bool IsDecoration(const Record& record) const {
     const std::vector<std::string_view>& cells = record.cells;
     return std::ranges::all_of(cells, IsRule) ||
-           (cells[0].starts_with('#') && cells.size() < columns.size()) ||
+           (IsRemark(cells[0]) && cells.size() < columns.size()) ||
            (record.line == line_below_header_ && std::ranges::all_of(cells, IsUnit)) ||
            (cells.size() == slots_ && std::equal(columns.begin(), columns.end(), cells.begin()));
   }
@@ -169,7 +171,7 @@ class CsvFormat : public TableFormat {
 absl::Status CsvFormat::FindHeader(LineReader& lines, const HeaderHint& hint) {
   std::tuple<size_t, size_t> best;
   LineReader::Position below_header;
-  size_t first_not_utf8 = 0;
+  absl::Status not_text;
   Record record;
   bool searching = true;
   for (size_t tried = 0; searching && tried <= kMaxLinesAboveHeader;) {
@@ -180,7 +182,9 @@ absl::Status CsvFormat::FindHeader(LineReader& lines, const HeaderHint& hint) {
       FARPOINT_ASSIGN_OR_RETURN(const Step step,
                                 splitter_.Next(lines, candidate, true, 0, kMaxColumns, record));
       if (step == Step::kEnd) break;
-      if (record.error == kNotUtf8 && first_not_utf8 == 0) first_not_utf8 = record.line;
+      if (record.error == kNotUtf8 || record.error == kHoldsNul) {
+        not_text.Update(Invalid(lines.Place(record.line), ": ", record.error));
+      }
       if (record.cells.size() > kMaxColumns) {
         return Invalid(lines.Place(record.line), ": the table has more than the limit of ",
                        kMaxColumns, " columns");
@@ -206,10 +210,8 @@ absl::Status CsvFormat::FindHeader(LineReader& lines, const HeaderHint& hint) {
     searching = step == Step::kGot && !(hint.complete && std::get<0>(best) == hint.names.size());
   }
 
-  if (first_not_utf8 > 0 && (columns.empty() || std::get<0>(best) < hint.names.size())) {
-    return Invalid(lines.Place(first_not_utf8), ": ", kNotUtf8);
-  }
-  if (columns.empty()) return Invalid(lines.name(), " has no header and no rows");
+  if (std::get<0>(best) < hint.names.size()) FARPOINT_RETURN_IF_ERROR(not_text);
+  if (columns.empty()) return Invalid(lines.name(), " is empty");
   if (std::get<0>(best) == 0 && std::get<1>(best) == 0) {
     return Invalid(lines.name(), " has no header; add a first line that names the columns, with ",
                    QuoteList(hint.names), " among them");

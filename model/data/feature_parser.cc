@@ -22,19 +22,21 @@ std::string Respace(const std::string& text, const char* spaces, const char* joi
   return absl::StrJoin(absl::StrSplit(text, absl::ByAnyChar(spaces), absl::SkipEmpty()), joint);
 }
 
-std::string LooseCategory(std::string_view text, DecimalMark mark) {
-  const ParsedNumber parsed = ParseNumber(text, mark);
-  return parsed.kind == Kind::kNumber ? FormatNumber(parsed.value)
-                                      : Respace(FoldCase(text), " \t\r\n", " ");
-}
-
 // "Flow Rate" is both "flowrate" and "flow_rate", though these two are not each other.
 std::array<std::string, 2> LooseNames(const std::string& name) {
-  const std::string folded = FoldCase(name);
+  // NumPy writes "# " before the header.
+  const std::string folded = FoldCase(name.starts_with("# ") ? name.substr(2) : name);
   return {Respace(folded, " \t\r\n", ""), Respace(folded, " \t\r\n_-", "_")};
 }
 
 }  // namespace
+
+std::string LooseCategory(std::string_view text, DecimalMark mark) {
+  const ParsedNumber parsed = ParseNumber(text, mark);
+  if (parsed.kind == Kind::kNumber) return FormatNumber(parsed.value);
+  if (text.ends_with('.')) text.remove_suffix(1);
+  return Respace(FoldCase(text), " \t\r\n", " ");
+}
 
 Gaps::Gaps(const v1::Schema& schema) {
   for (const std::string& text : schema.na_values()) {
@@ -64,8 +66,7 @@ FeatureParser::FeatureParser(const v1::Feature& feature, const v1::Schema& schem
     : name_(feature.name()), may_be_missing_(feature.may_be_missing()), gaps_(schema) {
   for (int i = 0; i < feature.categories_size(); ++i) {
     exact_.emplace(feature.categories(i), i);
-    const auto [entry, added] =
-        loose_.emplace(LooseCategory(feature.categories(i), DecimalMark::kLikelyPoint), i);
+    const auto [entry, added] = loose_.emplace(LooseCategory(feature.categories(i)), i);
     if (!added) entry->second = kUnseen;
   }
 }

@@ -56,6 +56,10 @@ class FeatureParser {
 std::vector<FeatureParser> FeatureParsers(const v1::Schema& schema);
 std::vector<FeatureParser> TargetParsers(const v1::Schema& schema);
 
+// What all spellings of a category share: its value, or its text without letter case, extra spaces
+// or a full stop.
+std::string LooseCategory(std::string_view text, DecimalMark mark = DecimalMark::kLikelyPoint);
+
 // Why `text` cannot be a value of the numeric column `name`.
 absl::Status NotANumber(const std::string& name, std::string_view text, ParsedNumber parsed);
 

@@ -126,7 +126,7 @@ class JsonFormat : public TableFormat {
 
   absl::StatusOr<Step> Next(LineReader& lines, bool wait, bool sampling, Record& record) override {
     std::string_view text;
-    while (text.empty()) {
+    while (text.empty() || IsRemark(text)) {
       if (!sampling) lines.Release();
       record.line = lines.position().line;
       FARPOINT_ASSIGN_OR_RETURN(const Step step,

@@ -33,7 +33,6 @@ class TableRows : public RowReader {
  public:
   TableRows(TableReader table, bool live) : table_(std::move(table)), live_(live) {
     name_ = table_.name();
-    is_json_ = table_.is_json();
   }
 
   absl::Status Select(const v1::Schema& schema, const ReadOptions& options) {
@@ -79,7 +78,7 @@ class TableRows : public RowReader {
       inputs_.Append(record_, table_.decimal_mark(), batch.inputs);
       targets_.Append(record_, table_.decimal_mark(), batch.targets);
       for (const size_t column : kept_) {
-        batch.kept.Add(record_.cells[column], is_json_ && record_.literal[column]);
+        batch.kept.Add(record_.cells[column], table_.is_json() && record_.literal[column]);
       }
       batch.lines.push_back(record_.line);
     }

@@ -65,7 +65,6 @@ class RowReader {
 
   const std::string& name() const { return name_; }
   const std::vector<std::string>& kept_columns() const { return kept_columns_; }
-  bool is_json() const { return is_json_; }
 
   // Appends rows until `batch` has `rows` of them or the data ends. A live reader stops sooner,
   // after at least one row, if no more have arrived or the kept text is large. A bad row gets an
@@ -75,7 +74,6 @@ class RowReader {
  protected:
   std::string name_;
   std::vector<std::string> kept_columns_;
-  bool is_json_ = false;
 };
 
 }  // namespace farpoint

@@ -12,7 +12,11 @@
 namespace farpoint {
 
 inline constexpr size_t kMaxColumns = 20'000;
-inline constexpr const char* kNotUtf8 = "the text is not UTF-8; save the table as CSV in UTF-8";
+
+// A comment, or the fence around a table that was pasted from Markdown.
+inline bool IsRemark(std::string_view line) {
+  return line.starts_with('#') || line.starts_with("//") || line.starts_with("```");
+}
 
 // One row as text. The cells are valid until the next row is read.
 struct Record {

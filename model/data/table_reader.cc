@@ -14,23 +14,20 @@ absl::StatusOr<TableReader> TableReader::Open(const std::string& path, const Opt
 }
 
 absl::Status TableReader::ChooseFormat(const HeaderHint& hint) {
-  LineReader::Position start;
-  std::string_view line;
-  while (line.empty()) {
-    lines_.Release();
-    start = lines_.position();
+  for (LineReader::Position start; start.offset <= kMaxLineBytes; start = lines_.position()) {
+    std::string_view line;
     FARPOINT_ASSIGN_OR_RETURN(const Step step, lines_.Next(true, line, true));
-    if (step == Step::kEnd) return Invalid(name(), " is empty");
+    if (step == Step::kEnd) break;
     line = Trim(line);
+    if (line.empty() || IsRemark(line)) continue;
+    const bool array = line == "[" || (line[0] == '[' && Trim(line.substr(1)).starts_with('{'));
+    if (!array && line[0] != '{') break;
+    format_ = OpenJson(array || line == "{");
+    lines_.Rewind(start);
+    return absl::OkStatus();
   }
-  const bool array = line == "[" || (line[0] == '[' && Trim(line.substr(1)).starts_with('{'));
-  const bool spread = array || line == "{";
-  lines_.Rewind(start);
-  if (array || line[0] == '{') {
-    format_ = OpenJson(spread);
-  } else {
-    FARPOINT_ASSIGN_OR_RETURN(format_, OpenCsv(lines_, hint));
-  }
+  lines_.Rewind({});
+  FARPOINT_ASSIGN_OR_RETURN(format_, OpenCsv(lines_, hint));
   return absl::OkStatus();
 }
 

@@ -41,6 +41,7 @@ std::optional<double> ParsePlain(std::string_view text) {
 
 // An unsigned number with the given decimal mark, whose whole part may be grouped in threes.
 std::optional<double> ParseGrouped(std::string text, char decimal) {
+  if (text.starts_with('-')) return std::nullopt;
   const size_t whole = std::min(text.find_first_of({decimal, 'e'}), text.size());
   const size_t first = text.find_first_not_of("0123456789");
   if (first < whole) {
@@ -88,9 +89,9 @@ ParsedNumber ParseNumber(std::string_view text, DecimalMark mark) {
     const auto infinity = ParsePlain(text);
     return infinity ? ParsedNumber{Kind::kNumber, *infinity} : ParsedNumber{};
   }
-  // Folding would turn an exponent such as the one of 10² into a digit.
-  if (text.find("²") != std::string_view::npos || text.find("³") != std::string_view::npos) {
-    return {};
+  // Folding would make a digit of a superscript, as in 10².
+  for (const char* superscript : {"¹", "²", "³", "\xe2\x81"}) {
+    if (text.find(superscript) != std::string_view::npos) return {};
   }
   std::string folded = FoldCase(text);
   if (!IsAscii(folded)) absl::StrReplaceAll({{"−", "-"}, {"’", "'"}}, &folded);
