@@ -52,7 +52,7 @@ Exit Run(int argc, char** argv) {
       exit = absl::ErrnoToStatus(errno, "cannot write to standard output");
     }
     if (exit.ok()) return *exit;
-    Say(std::string(exit.status().message()));
+    Say(std::string{exit.status().message()});
     return Exit::kFailed;
   }
   std::cerr << app.help();

@@ -75,7 +75,7 @@ class Splitter {
       }
     }
     for (size_t i = 0, begin = 0; i < ends_.size(); begin = ends_[i++]) {
-      record.cells.push_back(Trim(std::string_view(text_).substr(begin, ends_[i] - begin)));
+      record.cells.push_back(Trim(std::string_view{text_}.substr(begin, ends_[i] - begin)));
     }
     return Step::kGot;
   }

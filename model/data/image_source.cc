@@ -179,7 +179,7 @@ class ImageFiles : public ImageSource {
   absl::StatusOr<Image> Decode(size_t index, bool size_only) const {
     if (!only_.empty()) return DecodeImage(only_, size_only);
     const auto bytes = ReadFile(files_[index].first, kMaxImageFileBytes);
-    if (!bytes.ok()) return Invalid(AsText(std::string(bytes.status().message())));
+    if (!bytes.ok()) return Invalid(AsText(std::string{bytes.status().message()}));
     return DecodeImage(*bytes, size_only);
   }
 

@@ -18,7 +18,7 @@ struct Selection {
     for (size_t i = 0; i < columns.size(); ++i) {
       const absl::StatusOr<double> value = parsers[i].FromText(record.cells[columns[i]], mark);
       rows.values.push_back(value.ok() && record.error.empty() ? *value : kMissing);
-      if (!value.ok() && error.empty()) error = std::string(value.status().message());
+      if (!value.ok() && error.empty()) error = std::string{value.status().message()};
     }
     if (!error.empty() && !columns.empty()) {
       rows.errors[rows.size() - 1] = absl::StrCat("line ", record.line, ": ", error);

@@ -30,7 +30,7 @@ class Cells {
   size_t bytes() const { return text_.size() + size() * sizeof(size_t); }
   std::string_view operator[](size_t i) const {
     const size_t begin = i == 0 ? 0 : ends_[i - 1];
-    return std::string_view(text_).substr(begin, ends_[i] - begin);
+    return std::string_view{text_}.substr(begin, ends_[i] - begin);
   }
   // Whether a cell is a JSON number or Boolean or, if it is empty, null.
   bool literal(size_t i) const { return literal_[i]; }

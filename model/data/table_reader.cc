@@ -34,6 +34,7 @@ absl::Status TableReader::ChooseFormat(const HeaderHint& hint) {
 absl::Status TableReader::Sample(bool live) {
   const LineReader::Position start = lines_.position();
   Record record;
+  absl::Status first_error;
   for (size_t row = 0; row < kSampleRows; ++row) {
     if (lines_.position().offset - start.offset > kMaxLineBytes) break;
     const absl::StatusOr<Step> step = format_->Next(lines_, !live || row == 0, true, record);
@@ -42,9 +43,11 @@ absl::Status TableReader::Sample(bool live) {
     sample_cut_short_ = step.ok() && *step == Step::kPending;
     if (!step.ok() || *step != Step::kGot) break;
     WeighMarks(record);
+    if (row == 0 && !record.error.empty())
+      first_error = Invalid(Place(record.line), ": ", record.error);
   }
   lines_.Rewind(start);
-  return absl::OkStatus();
+  return columns().empty() && !sample_cut_short_ ? first_error : absl::OkStatus();
 }
 
 void TableReader::WeighMarks(const Record& record) {

@@ -84,8 +84,12 @@ void TableWriter::AppendRow(const Cells& kept, const std::vector<OutputColumn>& 
   const std::string_view absent = json_ ? "null" : "";
   const auto append_text = json_ ? AppendJsonText : AppendCsvText;
   auto opening = openings_.begin();
+  const auto open_cell = [&] {
+    const std::string& text = *opening++;
+    text.size() == 1 ? out += text[0] : out += text;  // One byte goes much quicker alone.
+  };
   for (size_t i = row * kept_; i < (row + 1) * kept_; ++i) {
-    out += *opening++;
+    open_cell();
     if (kept.literal(i)) {
       out += kept[i].empty() ? absent : kept[i];
     } else {
@@ -93,7 +97,7 @@ void TableWriter::AppendRow(const Cells& kept, const std::vector<OutputColumn>& 
     }
   }
   for (const OutputColumn& column : columns) {
-    out += *opening++;
+    open_cell();
     const bool text = column.kind == OutputColumn::Kind::kText;
     if (text ? column.texts[row].empty() : std::isnan(column.numbers[row])) {
       out += absent;

@@ -6,7 +6,9 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <optional>
 
@@ -21,9 +23,26 @@ namespace {
 using Kind = ParsedNumber::Kind;
 
 bool IsAscii(std::string_view text) {
-  char bits = 0;
-  for (const char c : text) bits |= c;
-  return (bits & 0x80) == 0;
+  uint64_t bits = 0;
+  for (uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    bits |= word;
+  }
+  for (const unsigned char c : text) bits |= c;
+  return (bits & 0x8080808080808080) == 0;
+}
+
+// Out of line, like ParseStyled, so that the usual cell pays for none of it.
+[[gnu::noinline]] std::string_view TrimSlowly(std::string_view text) {
+  for (size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space :
+         {" ", "\t", "\n", "\r", "\u00a0", "\u200b", "\u202f", "\u3000", "\ufeff"}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
 }
 
 const utf8proc_uint8_t* Bytes(std::string_view text) {
@@ -77,13 +96,11 @@ double TakeSign(std::string_view& text) {
   return -1;
 }
 
-}  // namespace
+bool ReadsPoint(DecimalMark mark) {
+  return mark == DecimalMark::kPoint || mark == DecimalMark::kLikelyPoint;
+}
 
-ParsedNumber ParseNumber(std::string_view text, DecimalMark mark) {
-  const bool point = mark == DecimalMark::kPoint || mark == DecimalMark::kLikelyPoint;
-  if (point || text.find('.') == std::string_view::npos) {
-    if (const auto plain = ParsePlain(text)) return {Kind::kNumber, *plain};
-  }
+[[gnu::noinline]] ParsedNumber ParseStyled(std::string_view text, DecimalMark mark) {
   if (text.empty()) return {};
   if (absl::ascii_isalpha(text[text[0] == '-' && text.size() > 1 ? 1 : 0])) {
     const auto infinity = ParsePlain(text);
@@ -102,10 +119,20 @@ ParsedNumber ParseNumber(std::string_view text, DecimalMark mark) {
   if (!with_point && !with_comma) return {};
   if (!with_comma || with_point == with_comma) return {Kind::kNumber, sign * *with_point};
   if (!with_point || mark == DecimalMark::kComma) return {Kind::kNumber, sign * *with_comma};
-  if (mark == DecimalMark::kPoint || (point && digits.find(',') == std::string_view::npos)) {
+  if (mark == DecimalMark::kPoint ||
+      (ReadsPoint(mark) && digits.find(',') == std::string_view::npos)) {
     return {Kind::kNumber, sign * *with_point};
   }
   return {Kind::kAmbiguous};
+}
+
+}  // namespace
+
+ParsedNumber ParseNumber(std::string_view text, DecimalMark mark) {
+  if (ReadsPoint(mark) || text.find('.') == std::string_view::npos) {
+    if (const auto plain = ParsePlain(text)) return {Kind::kNumber, *plain};
+  }
+  return ParseStyled(text, mark);
 }
 
 std::string FormatNumber(double value) {
@@ -118,16 +145,7 @@ std::string FormatNumber(double value) {
 
 std::string_view Trim(std::string_view text) {
   const auto visible = [](char c) { return c > ' ' && c < 0x7f; };
-  while (!text.empty() && !(visible(text.front()) && visible(text.back()))) {
-    const size_t before = text.size();
-    for (const std::string_view space :
-         {" ", "\t", "\n", "\r", "\u00a0", "\u200b", "\u202f", "\u3000", "\ufeff"}) {
-      if (text.starts_with(space)) text.remove_prefix(space.size());
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-    if (text.size() == before) break;
-  }
-  return text;
+  return text.empty() || (visible(text.front()) && visible(text.back())) ? text : TrimSlowly(text);
 }
 
 bool IsUtf8(std::string_view text) {

@@ -253,11 +253,6 @@ absl::StatusOr<Dataset> ReadTrainingTable(const std::string& path, const ColumnO
   if (options.targets.empty()) return Invalid("name the column to predict with --target");
   FARPOINT_ASSIGN_OR_RETURN(TableReader table,
                             TableReader::Open(path, {{options.targets}, options.decimal}));
-  if (table.columns().empty()) {  // JSON, with no good row in the sample.
-    Record first;
-    FARPOINT_RETURN_IF_ERROR(table.Next(true, first).status());
-    if (!first.error.empty()) return Invalid(table.Place(first.line), ": ", first.error);
-  }
   FARPOINT_ASSIGN_OR_RETURN(Roles roles, AssignRoles(table, options, notes));
   if (roles.features.size() > kMaxEncodedInputs) return TooManyInputs(table);
   Dataset data;

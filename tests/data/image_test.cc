@@ -73,7 +73,7 @@ class Images : public ::testing::Test {
     return ReadTrainingImages(path, labels, notes);
   }
   std::string Refusal(const std::string& path, const std::string& labels = "") {
-    return std::string(Train(path, labels).status().message());
+    return std::string{Train(path, labels).status().message()};
   }
 
   std::string folder_ = absl::StrCat(::testing::TempDir(), "images_", getpid());

@@ -39,7 +39,7 @@ class Table : public ::testing::Test {
     return ReadTrainingTable(Write(text), options, notes_);
   }
   std::string Refusal(const std::string& text, const ColumnOptions& options = {}) {
-    return std::string(Train(text, options).status().message());
+    return std::string{Train(text, options).status().message()};
   }
   // For a model of the numbers "a" and "flow rate".
   absl::StatusOr<Dataset> Read(const std::string& text, const ReadOptions& options = {}) {
@@ -107,10 +107,14 @@ TEST_F(Table, VariantsGiveTheSameRows) {
            ",a,\"Flow\nRate\",y,\n,(m),[l/s],,\n0,1.5,2,0,\n# note\n1,-3,4,1,\n",
            "a|flowrate|y\n---|---|---\n1.5|2|0\na|flowrate|y\n-3|4|1\n",
            "{\"a\":1.5,\"flow rate\":2,\"y\":0}\n\n{\"y\":1,\"Flow Rate\":\"4\",\"a\":-3}\n",
-           "[{\"a\":1.5,\"flow rate\":2,\"y\":0,\"n\":\"}\\\"\"},{\"a\":-3,\"flow "
-           "rate\":4,\"y\":1}]",
-           "[\n {\n  \"a\": 1.5, \"flow rate\": 2,\n  \"y\": 0, \"n\": {\"k\": NaN}\n },\n"
-           " {\"a\": -3, \"flow rate\": 4, \"y\": 1}\n]\n",
+           R"([{"a":1.5,"flow rate":2,"y":0,"n":"}\""},{"a":-3,"flow rate":4,"y":1}])",
+           R"([
+             {
+               "a": 1.5, "flow rate": 2,
+               "y": 0, "n": {"k": NaN}
+             },
+             {"a": -3, "flow rate": 4, "y": 1}
+           ])",
        }) {
     const auto data = Read(text);
     ASSERT_TRUE(data.ok()) << text << data.status();
@@ -144,6 +148,7 @@ TEST_F(Table, RefusalsNameTheirCause) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"", "is empty"},
            {"x,y\n", "has no rows"},
+           {"{'y': 1}\n", "line 1: the JSON is not valid"},
            {"1,2\n3,4\n", "has no header"},
            {"x,z\n1,2\n", "has no column \"y\"; it has \"x\" and \"z\""},
            {"x,x,y\n1,2,3\n", "more than one column"},
@@ -298,8 +303,8 @@ TEST_F(Table, AnyDialectReadsBack) {
     const bool quote_all = random() % 3 == 0;
     std::array<size_t, 4> order = {0, 1, 2, 3};
     std::shuffle(order.begin(), order.end(), random);
-    std::string text =
-        pick({"", "\ufeff"}) + pick({"", "Readings" + end, end + "From, to" + end + end});
+    std::string text = pick({"", "\ufeff"});
+    text += absl::StrReplaceAll(pick({"", "Readings\n", "\nFrom, to\n\n"}), {{"\n", end}});
     const auto add = [&](const std::array<std::string, 4>& row) {
       for (const size_t i : order) {
         text += quote_all || row[i].find_first_of(needs_quotes) != std::string::npos
