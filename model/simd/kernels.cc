@@ -1,0 +1,293 @@
+#include "model/simd/kernels.h"
+
+#include <xmmintrin.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <numbers>
+#include <type_traits>
+
+// Highway compiles this file once for each target.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "model/simd/kernels.cc"
+#include "hwy/foreach_target.h"
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace farpoint::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <typename T>
+using Tag = hn::ScalableTag<T>;
+template <typename T>
+constexpr size_t kLanes = hn::MaxLanes(Tag<T>());
+
+// What a tile sums over k: left(i, k) right(k, j), or (left(i, k) - right(k, j))².
+enum class Term { kProduct, kDistance };
+
+template <typename T>
+struct Job {
+  View<const T> left;
+  const Packed<T>& right;
+  View<T> out;
+  Write write;
+};
+
+// Sums kRows rows against kPanels panels in registers, into `out`.
+template <Term kTerm, size_t kRows, size_t kPanels, typename T>
+HWY_INLINE void SumTile(const Job<T>& job, size_t row, size_t panel, T* out, size_t out_stride) {
+  constexpr Tag<T> kTag;
+  constexpr size_t kVectors = kPanels * kPanel<T> / kLanes<T>;
+  typename Packed<T>::Range range{0, job.right.rows()};
+  if (kTerm == Term::kProduct) {
+    const auto first = job.right.range(panel), last = job.right.range(panel + kPanels - 1);
+    range = {std::min(first.begin, last.begin), std::max(first.end, last.end)};
+  }
+  hn::Vec<Tag<T>> sums[kRows][kVectors];
+#pragma GCC unroll 32
+  for (size_t i = 0; i < kRows * kVectors; ++i) {
+    const T* old = out + i / kVectors * out_stride + i % kVectors * kLanes<T>;
+    sums[i / kVectors][i % kVectors] = job.write.add ? hn::LoadU(kTag, old) : hn::Zero(kTag);
+  }
+  const size_t row_stride = job.left.row_stride, column_stride = job.left.column_stride;
+  const size_t panel_stride = job.right.rows() * kPanel<T>;
+  const T* left = job.left.Row(row) + range.begin * column_stride;
+  const T* right = job.right.panel(panel) + range.begin * kPanel<T>;
+  for (size_t k = range.begin; k < range.end; ++k, left += column_stride, right += kPanel<T>) {
+#pragma GCC unroll 32
+    for (size_t i = 0; i < kRows * kVectors; ++i) {
+      const size_t column = i % kVectors * kLanes<T>;
+      const auto x = hn::Set(kTag, left[i / kVectors * row_stride]);
+      const auto z = hn::Load(kTag, right + column / kPanel<T> * panel_stride + column % kPanel<T>);
+      auto& sum = sums[i / kVectors][i % kVectors];
+      sum = kTerm == Term::kProduct ? hn::MulAdd(x, z, sum)
+                                    : hn::MulAdd(hn::Sub(x, z), hn::Sub(x, z), sum);
+    }
+  }
+#pragma GCC unroll 32
+  for (size_t i = 0; i < kRows * kVectors; ++i) {
+    hn::StoreU(sums[i / kVectors][i % kVectors], kTag,
+               out + i / kVectors * out_stride + i % kVectors * kLanes<T>);
+  }
+}
+
+// Covers rows [row, end) of the panels with tiles of kRows, then with smaller ones.
+template <Term kTerm, size_t kRows, size_t kPanels, typename T>
+void SumRows(const Job<T>& job, size_t row, size_t end, size_t panel) {
+  constexpr size_t kWidth = kPanels * kPanel<T>;
+  const size_t column = panel * kPanel<T>, width = std::min(kWidth, job.out.columns - column);
+  for (; row + kRows <= end; row += kRows) {
+    // A tile that overhangs the output goes through a buffer.
+    std::array<T, kRows * kWidth> buffer;
+    const View<T> out = job.out.Rows(row, kRows).Columns(column, width);
+    const View<T> tile = width == kWidth ? out : View<T>{buffer.data(), kRows, kWidth};
+    if (width < kWidth && job.write.add) {
+      buffer.fill(0);
+      for (size_t i = 0; i < kRows; ++i) std::copy_n(out.Row(i), width, tile.Row(i));
+    }
+    SumTile<kTerm, kRows, kPanels>(job, row, panel, tile.data, tile.row_stride);
+    if (width < kWidth) {
+      for (size_t i = 0; i < kRows; ++i) std::copy_n(tile.Row(i), width, out.Row(i));
+    }
+  }
+  if constexpr (kRows > 1) {
+    if (row < end) SumRows<kTerm, (kRows > 4 ? 4 : kRows / 2), kPanels>(job, row, end, panel);
+  }
+}
+
+template <Term kTerm, typename T>
+void Sum(const Job<T>& job) {
+  // Twelve sums fill the registers and hide the latency of a multiply-add.
+  constexpr size_t kTileRows = std::max<size_t>(1, 12 * kLanes<T> / kPanel<T>);
+  constexpr size_t kBlockRows = 48;  // These rows and one panel stay in the first-level cache.
+  const size_t rows = job.left.rows, panels = job.right.panels();
+  if (rows == 1) {  // A single row finds its independent sums in two panels.
+    for (size_t panel = 0; panel + 1 < panels; panel += 2) SumRows<kTerm, 1, 2>(job, 0, 1, panel);
+    if (panels % 2 == 1) SumRows<kTerm, 1, 1>(job, 0, 1, panels - 1);
+    return;
+  }
+  for (size_t block = 0; block < rows; block += kBlockRows) {
+    for (size_t panel = 0; panel < panels; ++panel) {
+      const size_t diagonal = job.write.lower ? panel * kPanel<T> / kTileRows * kTileRows : 0;
+      SumRows<kTerm, kTileRows, 1>(job, std::max(block, diagonal),
+                                   std::min(block + kBlockRows, rows), panel);
+    }
+  }
+}
+
+// exp(x) = 2^n exp(r) with |r| <= log(2) / 2, for x <= 0. It is twice as quick as Highway's, which
+// also serves large and denormal results.
+template <typename T>
+HWY_INLINE hn::Vec<Tag<T>> ExpOfNegative(hn::Vec<Tag<T>> x) {
+  constexpr Tag<T> kTag;
+  constexpr hn::RebindToSigned<Tag<T>> kBits;
+  constexpr int kMantissa = std::numeric_limits<T>::digits - 1;
+  constexpr int kBias = std::numeric_limits<T>::max_exponent - 1;
+  constexpr int kDegree = std::is_same_v<T, float> ? 7 : 12;
+  constexpr auto kTaylor = [] {
+    std::array<T, kDegree + 1> terms{1};
+    for (int k = 1; k <= kDegree; ++k) terms[k] = terms[k - 1] / k;
+    return terms;
+  }();
+  // log(2) in two parts, the first short enough for n times it to be exact.
+  constexpr T kHigh = 0.693359375, kLow = std::numbers::ln2_v<long double> - kHigh;
+  // Adding this rounds to an integer and leaves n + kBias in the low bits.
+  const auto rounder = hn::Set(kTag, T{1.5} * (int64_t{1} << kMantissa) + kBias);
+
+  // At the floor n + kBias is 0, so the result is exactly 0. NaN passes through.
+  const auto floor = hn::Set(kTag, -kBias * std::numbers::ln2_v<T>);
+  x = hn::IfThenElse(hn::Lt(x, floor), floor, x);
+  const auto biased = hn::MulAdd(x, hn::Set(kTag, std::numbers::log2e_v<T>), rounder);
+  const auto n = hn::Sub(biased, rounder);
+  const auto r = hn::NegMulAdd(n, hn::Set(kTag, kLow), hn::NegMulAdd(n, hn::Set(kTag, kHigh), x));
+  auto series = hn::Set(kTag, kTaylor[kDegree]);
+#pragma GCC unroll 16
+  for (int k = kDegree - 1; k >= 0; --k) series = hn::MulAdd(series, r, hn::Set(kTag, kTaylor[k]));
+  return hn::Mul(series, hn::BitCast(kTag, hn::ShiftLeft<kMantissa>(hn::BitCast(kBits, biased))));
+}
+
+template <typename T>
+void Exp(std::span<T> values, T slope, T scale) {
+  constexpr Tag<T> kTag;
+  const auto apply = [&](T* at) HWY_ATTR {
+    const auto x = hn::Mul(hn::LoadU(kTag, at), hn::Set(kTag, slope));
+    hn::StoreU(hn::Mul(ExpOfNegative<T>(x), hn::Set(kTag, scale)), kTag, at);
+  };
+  const size_t whole = values.size() / kLanes<T> * kLanes<T>;
+  for (size_t i = 0; i < whole; i += kLanes<T>) apply(values.data() + i);
+  if (whole == values.size()) return;
+  std::array<T, kLanes<T>> tail{};
+  std::copy(values.begin() + whole, values.end(), tail.begin());
+  apply(tail.data());
+  std::copy_n(tail.begin(), values.size() - whole, values.begin() + whole);
+}
+
+template <typename T>
+void SquaredNorms(View<const T> matrix, View<T> out) {
+  constexpr Tag<T> kTag;
+  for (size_t i = 0; i < matrix.rows; ++i) {
+    const T* row = matrix.Row(i);
+    auto even = hn::Zero(kTag), odd = even;
+    size_t j = 0;
+    for (; j + 2 * kLanes<T> <= matrix.columns; j += 2 * kLanes<T>) {
+      const auto a = hn::LoadU(kTag, row + j), b = hn::LoadU(kTag, row + j + kLanes<T>);
+      even = hn::MulAdd(a, a, even);
+      odd = hn::MulAdd(b, b, odd);
+    }
+    T sum = hn::GetLane(hn::SumOfLanes(kTag, hn::Add(even, odd)));
+    for (; j < matrix.columns; ++j) sum += row[j] * row[j];
+    out(i, 0) = sum;
+  }
+}
+
+template <typename T>
+void Select(std::span<const T> values, size_t first, Smallest<T>& smallest) {
+  constexpr Tag<T> kTag;
+  constexpr size_t kStep = 2 * kLanes<T>;
+  size_t i = 0;
+  for (; i + kStep <= values.size(); i += kStep) {
+    const T* at = values.data() + i;
+    const auto least = hn::Min(hn::LoadU(kTag, at), hn::LoadU(kTag, at + kLanes<T>));
+    if (hn::AllFalse(kTag, hn::Lt(least, hn::Set(kTag, smallest.values.back())))) continue;
+    for (size_t j = 0; j < kStep; ++j) smallest.Offer(at[j], first + i + j);
+  }
+  for (; i < values.size(); ++i) smallest.Offer(values[i], first + i);
+}
+
+}  // namespace farpoint::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+// Highway dispatches plain functions only, so each target hands over a table of its templates.
+#ifndef FARPOINT_SIMD_TABLE
+#define FARPOINT_SIMD_TABLE
+namespace farpoint::simd {
+
+template <typename T>
+struct Table {
+  void (*multiply)(View<const T>, const Packed<T>&, View<T>, Write);
+  void (*squared_distances)(View<const T>, const Packed<T>&, View<T>);
+  void (*exp)(std::span<T>, T, T);
+  void (*squared_norms)(View<const T>, View<T>);
+  void (*select)(std::span<const T>, size_t, Smallest<T>&);
+};
+
+struct Tables : Table<float>, Table<double> {
+  int64_t target;
+};
+
+}  // namespace farpoint::simd
+#endif
+
+namespace farpoint::simd::HWY_NAMESPACE {
+
+template <typename T>
+constexpr Table<T> kTable = {
+    [](View<const T> left, const Packed<T>& right, View<T> out, Write write) {
+      Sum<Term::kProduct, T>({left, right, out, write});
+    },
+    [](View<const T> left, const Packed<T>& right, View<T> out) {
+      Sum<Term::kDistance, T>({left, right, out, {}});
+    },
+    Exp<T>, SquaredNorms<T>, Select<T>};
+
+const Tables* GetTables() {
+  static constexpr Tables kTables{kTable<float>, kTable<double>, HWY_TARGET};
+  return &kTables;
+}
+
+}  // namespace farpoint::simd::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace farpoint::simd {
+namespace {
+
+HWY_EXPORT(GetTables);
+
+template <typename T>
+const Table<T>& Best() {
+  return *HWY_DYNAMIC_DISPATCH(GetTables)();
+}
+
+}  // namespace
+
+template <typename T>
+void Kernels<T>::Multiply(View<const T> left, const Packed<T>& right, View<T> out, Write write) {
+  Best<T>().multiply(left, right, out, write);
+}
+
+template <typename T>
+void Kernels<T>::SquaredDistances(View<const T> left, const Packed<T>& right, View<T> out) {
+  Best<T>().squared_distances(left, right, out);
+}
+
+template <typename T>
+void Kernels<T>::Exp(std::span<T> values, T slope, T scale) {
+  Best<T>().exp(values, slope, scale);
+}
+
+template <typename T>
+void Kernels<T>::SquaredNorms(View<const T> matrix, View<T> out) {
+  Best<T>().squared_norms(matrix, out);
+}
+
+template <typename T>
+void Kernels<T>::Select(std::span<const T> values, size_t first, Smallest<T>& smallest) {
+  Best<T>().select(values, first, smallest);
+}
+
+template struct Kernels<float>;
+template struct Kernels<double>;
+
+std::string TargetName() { return hwy::TargetName(HWY_DYNAMIC_DISPATCH(GetTables)()->target); }
+
+FlushDenormals::FlushDenormals() : saved_(_mm_getcsr()) {
+  constexpr unsigned kFlushResults = 0x8000, kFlushOperands = 0x0040;
+  _mm_setcsr(saved_ | kFlushResults | kFlushOperands);
+}
+
+FlushDenormals::~FlushDenormals() { _mm_setcsr(saved_); }
+
+}  // namespace farpoint::simd
+#endif
