@@ -8,10 +8,10 @@
 
 #include "farpoint/v1/model.pb.h"
 #include "model/base/status.h"
+#include "model/store/envelope.h"
 
 namespace farpoint {
 
-inline constexpr int kFormatVersion = 1;
 inline constexpr size_t kMaxModelBytes = size_t{512} << 20;
 
 std::string SerializeModel(const v1::Model& model);

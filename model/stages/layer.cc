@@ -1,0 +1,71 @@
+#include "model/stages/layer.h"
+
+#include "model/gp/ops.h"
+#include "model/stages/tensors.h"
+
+namespace farpoint {
+
+Layer::Layer(const v1::Layer& stored)
+    : inducing_points(
+          std::make_shared<Parameter>(Parameter::Free(ToMatrix(stored.inducing_points())))),
+      inducing_deviations(Parameter::Positive(ToMatrix(stored.inducing_deviations()))),
+      lengthscales(Parameter::Positive(ToMatrix(stored.lengthscales()))),
+      kernel_variance(Parameter::Positive(Scalar(stored.kernel_variance()))),
+      means(Parameter::Free(ToMatrix(stored.posterior_means()))),
+      roots(Parameter::Free(ToMatrix(stored.posterior_roots()))),
+      jitter(stored.jitter()),
+      inducing_noise(ToMatrix(stored.inducing_noise())) {}
+
+void Layer::Store(v1::Layer* stored) const {
+  using farpoint::Store;
+  Store(inducing_points->Value(), stored->mutable_inducing_points());
+  if (hybrid()) Store(inducing_deviations.Value(), stored->mutable_inducing_deviations());
+  if (!lengthscales.empty()) Store(lengthscales.Value(), stored->mutable_lengthscales());
+  stored->set_kernel_variance(kernel_variance.Value()(0, 0));
+  Store(means.Value(), stored->mutable_posterior_means());
+  Store(roots.Value(), stored->mutable_posterior_roots());
+}
+
+std::vector<Parameter*> Layer::Parameters() {
+  return {
+      inducing_points.get(), &inducing_deviations, &lengthscales, &kernel_variance, &means, &roots};
+}
+
+Var Layer::Features(const Signal& signal) const {
+  if (lengthscales.empty()) return signal.sample;
+  const Var inverse = Reciprocal(signal.sample.tape()(lengthscales));
+  if (!hybrid()) return signal.sample * inverse;
+  return Join({signal.sample * inverse, signal.mean * inverse, signal.deviation * inverse});
+}
+
+Var Layer::InducingFeatures(Tape& tape, const Noise& noise) const {
+  const Var points = tape(*inducing_points);
+  if (lengthscales.empty()) return points;
+  // An inducing patch is taken apart into pixels, which get their features as an image's do.
+  const Index channels = lengthscales.raw.cols();
+  Signal signal{Reshape(points, channels)};
+  if (hybrid()) {
+    signal.mean = signal.sample;
+    signal.deviation = Reshape(tape(inducing_deviations), channels);
+    const Var draws = tape.Constant(noise.Draw(inducing_noise, signal.mean.rows(), channels));
+    signal.sample = signal.mean + signal.deviation * draws;
+  }
+  const Var features = Features(signal);
+  return Reshape(features, features.value().size() / points.rows());
+}
+
+Moments Layer::Condition(Var k_fu, Var k_ff, Var z) const {
+  Tape& tape = z.tape();
+  const Var a = Whiten(k_fu, Rbf(z, z, tape(kernel_variance)), jitter);
+  return farpoint::Condition(a, k_ff, tape(means), tape(roots));
+}
+
+Moments Layer::At(Var features, const Noise& noise) const {
+  const Var z = InducingFeatures(features.tape(), noise);
+  const Var variance = features.tape()(kernel_variance);
+  return Condition(Rbf(features, z, variance), variance, z);
+}
+
+Var Layer::Divergence(Tape& tape) const { return farpoint::Divergence(tape(means), tape(roots)); }
+
+}  // namespace farpoint

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "farpoint/v1/model.pb.h"
+#include "model/gp/sparse.h"
+#include "model/stages/noise.h"
+
+namespace farpoint {
+
+// What a stage hands to the next: a sample of its Gaussian output, and that Gaussian. The model's
+// own input has only a sample.
+struct Signal {
+  Var sample, mean, deviation;
+};
+
+// The parameters of one sparse GP with an RBF kernel; model.proto gives their shapes.
+struct Layer {
+  explicit Layer(const v1::Layer& stored);
+  void Store(v1::Layer* stored) const;
+  std::vector<Parameter*> Parameters();
+
+  bool hybrid() const { return !inducing_deviations.empty(); }
+
+  // φ = sample / ℓ. W₂² between two Gaussians is (m - m')² + (s - s')², so the hybrid kernel of
+  // eq. 110 is the RBF on φ = [sample, mean, deviation] / ℓ.
+  Var Features(const Signal& signal) const;
+  // φ of the inducing points. One draw serves both K_uu and K_uf.
+  Var InducingFeatures(Tape& tape, const Noise& noise) const;
+
+  // The moments, given k(x, Z) and k(x, x) for inducing features z.
+  Moments Condition(Var k_fu, Var k_ff, Var z) const;
+  // The moments under the plain RBF kernel.
+  Moments At(Var features, const Noise& noise) const;
+  Var Divergence(Tape& tape) const;
+
+  std::shared_ptr<Parameter> inducing_points;  // The rows of a Mahalanobis stage share them.
+  Parameter inducing_deviations, lengthscales, kernel_variance, means, roots;
+  double jitter;
+  Matrix inducing_noise;
+};
+
+}  // namespace farpoint

@@ -1,0 +1,68 @@
+#include "model/stages/network.h"
+
+#include <algorithm>
+
+#include "model/gp/ops.h"
+#include "model/stages/convolutional.h"
+#include "model/stages/dense.h"
+#include "model/stages/mahalanobis.h"
+#include "model/stages/tensors.h"
+
+namespace farpoint {
+namespace {
+
+std::unique_ptr<Stage> MakeStage(const v1::Stage& stored) {
+  if (stored.has_dense()) return std::make_unique<DenseStage>(stored.dense());
+  if (stored.has_mahalanobis()) return std::make_unique<MahalanobisStage>(stored.mahalanobis());
+  return std::make_unique<ConvolutionalStage>(stored.convolutional());
+}
+
+}  // namespace
+
+Network::Network(const v1::Model& model)
+    : noise_variance_(
+          std::make_unique<Parameter>(Parameter::Positive(ToMatrix(model.noise_variance())))) {
+  const auto add = [this](const std::vector<Parameter*>& more) {
+    for (Parameter* parameter : more) {
+      if (!parameter->empty() && std::ranges::count(parameters_, parameter) == 0) {
+        parameters_.push_back(parameter);
+      }
+    }
+  };
+  for (const v1::Stage& stored : model.stages()) {
+    stages_.push_back(MakeStage(stored));
+    noise_paths_.push_back(ToMatrix(stored.noise()));
+    for (Layer& layer : stages_.back()->layers()) add(layer.Parameters());
+    add(stages_.back()->OwnParameters());
+  }
+  add({noise_variance_.get()});
+}
+
+void Network::Store(v1::Model& model) const {
+  for (int i = 0; i < model.stages_size(); ++i) stages_[i]->Store(model.mutable_stages(i));
+  farpoint::Store(noise_variance_->Value(), model.mutable_noise_variance());
+}
+
+Moments Network::Forward(Var input, const Noise& noise, size_t last) const {
+  Signal signal{input};
+  for (size_t i = 0; i < last; ++i) {
+    signal = Sample(stages_[i]->Forward(input, signal, noise), noise, noise_paths_[i]);
+  }
+  return stages_[last]->Forward(input, signal, noise);
+}
+
+Var Network::Divergence(Tape& tape, size_t stages) const {
+  Var sum = tape.Constant(Scalar(0));
+  for (size_t i = 0; i < stages; ++i) {
+    for (const Layer& layer : stages_[i]->layers()) sum = sum + layer.Divergence(tape);
+  }
+  return sum;
+}
+
+Signal Sample(const Moments& moments, const Noise& noise, const Matrix& paths) {
+  const Var mean = moments.mean, deviation = Sqrt(moments.nonparametric + moments.parametric);
+  const Var draws = mean.tape().Constant(noise.Draw(paths, mean.rows(), mean.cols()));
+  return {mean + deviation * draws, mean, deviation};
+}
+
+}  // namespace farpoint

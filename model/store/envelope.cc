@@ -1,0 +1,45 @@
+#include "model/store/envelope.h"
+
+#include <zlib.h>
+
+#include "farpoint/v1/model.pb.h"
+
+namespace farpoint {
+
+uint32_t Crc32(std::string_view bytes, uint32_t so_far) {
+  if (bytes.empty()) return so_far;
+  return crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+std::string Seal(const std::string& kind, const google::protobuf::MessageLite& content) {
+  v1::ModelFile file;
+  file.set_kind("farpoint-" + kind);
+  file.set_format_version(kFormatVersion);
+  file.set_content(content.SerializeAsString());
+  file.set_checksum(Crc32(file.content()));
+  return file.SerializeAsString();
+}
+
+absl::Status Unseal(const std::string& kind, std::string_view bytes,
+                    google::protobuf::MessageLite& content) {
+  if (bytes.empty()) return Invalid("the file is empty, not a farpoint ", kind);
+  v1::ModelFile file;
+  const bool whole = file.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+  if (file.kind() != "farpoint-" + kind) return Invalid("this is not a farpoint ", kind);
+  const auto damaged = [&](const char* sign) {
+    return absl::DataLossError(
+        absl::StrCat("the ", kind, " is cut short or damaged (", sign, "); copy it again"));
+  };
+  if (!whole || file.content().empty() || file.format_version() < 1) {
+    return damaged("it cannot be parsed");
+  }
+  if (file.checksum() != Crc32(file.content())) return damaged("its checksum is wrong");
+  if (file.format_version() > kFormatVersion) {
+    return Invalid("the ", kind, " has format version ", file.format_version(),
+                   ", and this farpoint reads up to ", kFormatVersion, "; upgrade farpoint");
+  }
+  if (!content.ParseFromString(file.content())) return damaged("its content cannot be parsed");
+  return absl::OkStatus();
+}
+
+}  // namespace farpoint

@@ -1,0 +1,22 @@
+// The outside of a model file or checkpoint: its kind, format version and checksum.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "google/protobuf/message_lite.h"
+#include "model/base/status.h"
+
+namespace farpoint {
+
+inline constexpr int kFormatVersion = 1;
+
+uint32_t Crc32(std::string_view bytes, uint32_t so_far = 0);
+
+// `kind` is "model" or "checkpoint".
+std::string Seal(const std::string& kind, const google::protobuf::MessageLite& content);
+absl::Status Unseal(const std::string& kind, std::string_view bytes,
+                    google::protobuf::MessageLite& content);
+
+}  // namespace farpoint

@@ -1,0 +1,66 @@
+// Sizes that follow from a stored model.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "farpoint/v1/model.pb.h"
+
+namespace farpoint {
+
+// A number is one input, a category column one for each category, and an image one for each value.
+inline int64_t InputCount(const v1::Feature& feature) {
+  return std::max(1, feature.categories_size());
+}
+
+inline int64_t ValueCount(const v1::ImageShape& image) {
+  return int64_t{image.height()} * image.width() * image.channels();
+}
+
+inline int64_t InputCount(const v1::Schema& schema) {
+  int64_t count = ValueCount(schema.image());
+  for (const v1::Feature& feature : schema.features()) count += InputCount(feature);
+  return count;
+}
+
+// Outputs of the last layer: targets or classes.
+inline int OutputCount(const v1::Schema& schema) {
+  return schema.task() == v1::TASK_REGRESSION ? schema.targets_size() : schema.classes_size();
+}
+
+// The image with one pixel for each of the stage's patches.
+inline v1::ImageShape PatchGrid(const v1::ConvolutionalStage& stage) {
+  v1::ImageShape grid;
+  grid.set_height((stage.input().height() - stage.patch()) / stage.stride() + 1);
+  grid.set_width((stage.input().width() - stage.patch()) / stage.stride() + 1);
+  grid.set_channels(stage.layer().posterior_means().columns());
+  return grid;
+}
+
+// For each patch in turn, the indices of its pixels.
+inline std::vector<int> PatchPixels(const v1::ConvolutionalStage& stage) {
+  const v1::ImageShape grid = PatchGrid(stage);
+  const int width = stage.input().width(), patch = stage.patch();
+  std::vector<int> pixels;
+  for (int cell = 0; cell < grid.height() * grid.width(); ++cell) {
+    const int corner = (cell / grid.width() * width + cell % grid.width()) * stage.stride();
+    for (int i = 0; i < patch * patch; ++i)
+      pixels.push_back(corner + i / patch * width + i % patch);
+  }
+  return pixels;
+}
+
+// The stage's layer, or the first of them.
+inline const v1::Layer& FirstLayer(const v1::Stage& stage) {
+  if (stage.has_mahalanobis()) return stage.mahalanobis().rows(0);
+  return stage.has_dense() ? stage.dense().layer() : stage.convolutional().layer();
+}
+
+// Outputs of a stage; for an image, at each pixel.
+inline int ChannelCount(const v1::Stage& stage) {
+  return stage.has_mahalanobis() ? stage.mahalanobis().rows_size()
+                                 : FirstLayer(stage).posterior_means().columns();
+}
+
+}  // namespace farpoint
