@@ -47,6 +47,9 @@ struct Predictions {
   std::vector<double> detail;             // N x K
   size_t blamed = 0;                      // options.explain, at most the number of features
   std::vector<int> ood_features;          // N x blamed feature indices, worst first; -1 on error
+
+  // Fails the row closed: it gets the error and the flag, and loses its numbers.
+  void Fail(size_t row, std::string why);
 };
 
 // The output columns in their documented order. With no rows, this gives their names and kinds.

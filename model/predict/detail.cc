@@ -1,0 +1,100 @@
+#include "model/predict/detail.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/store/shapes.h"
+
+namespace farpoint {
+namespace {
+
+// The last Mahalanobis stage, whose output is the latent point, or -1.
+int LatentStage(const v1::Model& model) {
+  const int below_last = model.stages_size() - 2;
+  return below_last >= 0 && model.stages(below_last).has_mahalanobis() ? below_last : -1;
+}
+
+// Over the paths, the outputs and an image's pixels.
+double AverageNonparametric(const FastMoments& moments, size_t row, size_t rows) {
+  const size_t pixels = moments.mean.rows / moments.paths / rows;
+  double sum = 0;
+  for (size_t pixel = row * pixels; pixel < (row + 1) * pixels; ++pixel) {
+    for (size_t j = 0; j < moments.mean.columns; ++j) {
+      sum += AverageOverPaths(moments, pixel, j).nonparametric;
+    }
+  }
+  return sum / static_cast<double>(pixels * moments.mean.columns);
+}
+
+}  // namespace
+
+std::vector<std::string> DetailNames(const v1::Model& model) {
+  std::vector<std::string> names;
+  for (const std::string& label : model.schema().classes()) {
+    for (const char* moment :
+         {"mean", "variance_parametric", "variance_nonparametric", "variance_propagated"}) {
+      names.push_back(absl::StrCat("logit_", moment, "_", label));
+    }
+  }
+  for (int i = 1; i <= model.stages_size(); ++i) {
+    names.push_back(absl::StrCat("variance_nonparametric_layer_", i));
+  }
+  if (const int stage = LatentStage(model); stage >= 0) {
+    for (int q = 1; q <= ChannelCount(model.stages(stage)); ++q) {
+      names.push_back(absl::StrCat("latent_", q));
+    }
+    for (const v1::Feature& feature : model.schema().features()) {
+      names.push_back("relevance_" + feature.name());
+    }
+  }
+  return names;
+}
+
+std::span<double> WriteMomentDetail(const v1::Model& model, std::span<const FastMoments> moments,
+                                    size_t row, size_t rows, std::span<double> out) {
+  auto next = out.begin();
+  for (int c = 0; c < model.schema().classes_size(); ++c) {
+    const PathAverage logit = AverageOverPaths(moments.back(), row, c);
+    for (const double value :
+         {logit.mean, logit.parametric, logit.nonparametric, logit.propagated}) {
+      *next++ = value;
+    }
+  }
+  for (const FastMoments& stage : moments) *next++ = AverageNonparametric(stage, row, rows);
+  if (const int stage = LatentStage(model); stage >= 0) {
+    for (size_t q = 0; q < moments[stage].mean.columns; ++q) {
+      *next++ = AverageOverPaths(moments[stage], row, q).mean;
+    }
+  }
+  return {next, out.end()};
+}
+
+void LocalRelevance(const FastNetwork& network, const Encoder& encoder,
+                    std::span<const double> inputs, std::span<double> relevance,
+                    RelevanceScratch& scratch) {
+  constexpr double kStep = 0.05;  // Well above float32's noise, well below a lengthscale.
+  const size_t tile = std::max<size_t>(1, network.tile_rows() / 2);
+  for (size_t first = 0; first < relevance.size(); first += tile) {
+    const size_t count = std::min(tile, relevance.size() - first);
+    const simd::View<double> nudged = scratch.nudged.Shape(2 * count, inputs.size());
+    for (size_t i = 0; i < nudged.rows; ++i) {
+      // Of a category column's inputs, the row's own category is the largest.
+      const auto own = std::max_element(inputs.begin() + encoder.first_input(first + i / 2),
+                                        inputs.begin() + encoder.first_input(first + i / 2 + 1));
+      std::ranges::copy(inputs, nudged.Row(i));
+      nudged(i, own - inputs.begin()) += i % 2 == 0 ? kStep : -kStep;
+    }
+    const FastMoments& last = network.Forward(nudged, scratch.network).back();
+    for (size_t j = 0; j < count; ++j) {
+      double squares = 0;
+      for (size_t p = 0; p < last.mean.columns; ++p) {
+        const double rise =
+            AverageOverPaths(last, 2 * j, p).mean - AverageOverPaths(last, 2 * j + 1, p).mean;
+        squares += rise * rise;
+      }
+      relevance[first + j] = std::sqrt(squares) / (2 * kStep);
+    }
+  }
+}
+
+}  // namespace farpoint

@@ -1,0 +1,111 @@
+#include "model/predict/fast_layer.h"
+
+#include <algorithm>
+
+#include "model/gp/cholesky.h"
+#include "model/stages/layer.h"
+
+namespace farpoint {
+namespace {
+
+using Simd = simd::Kernels<float>;
+
+// Float32 cannot resolve less of k(x, x), and the entropy needs a positive variance.
+constexpr float kLeastShare = 1e-7;
+
+}  // namespace
+
+// The entries of a are kept in reverse order. That puts the ragged last panel of L⁻ᵀ where the
+// triangle is short.
+absl::StatusOr<FastLayer> FastLayer::Create(const v1::Layer& stored, size_t samples) {
+  const Layer layer(stored);
+  FastLayer fast;
+  fast.hybrid_ = layer.hybrid();
+  fast.variance_ = static_cast<float>(stored.kernel_variance());
+  for (const double length : stored.lengthscales().values()) {
+    fast.inverse_lengthscales_.push_back(static_cast<float>(1 / length));
+  }
+  for (size_t path = 0; path < (layer.hybrid() ? samples : 1); ++path) {
+    Tape tape(Tape::Mode::kValues);
+    const Matrix& z = layer.InducingFeatures(tape, Noise(path)).value();
+    FARPOINT_ASSIGN_OR_RETURN(const Matrix inverse,
+                              InverseCholesky(Rbf(z, z, stored.kernel_variance()), layer.jitter));
+    const Matrix whitening = stored.kernel_variance() * inverse.colwise().reverse();
+    fast.paths_.push_back(
+        {simd::Packed<float>(Transposed(z)), simd::Packed<float>(Transposed(whitening))});
+  }
+  const auto reversed = [](const Matrix& matrix) {
+    return simd::Packed<float>(ViewOf(Matrix(matrix.colwise().reverse())));
+  };
+  fast.means_ = reversed(layer.means.raw);
+  for (Index g = 0; g < layer.roots.raw.rows(); ++g) {
+    fast.roots_.push_back(
+        reversed(UnpackTriangle<double>(&layer.roots.raw(g, 0), layer.means.raw.rows())));
+  }
+  return fast;
+}
+
+ConstFloats FastLayer::Features(const FastSignal& signal, LayerScratch& scratch) const {
+  if (inverse_lengthscales_.empty()) return signal.sample;
+  const size_t width = inverse_lengthscales_.size();
+  const Floats features = scratch.features.Shape(signal.sample.rows, (hybrid_ ? 3 : 1) * width);
+  for (size_t i = 0; i < features.rows; ++i) {
+    float* row = features.Row(i);
+    for (size_t j = 0; j < width; ++j) {
+      const float inverse = inverse_lengthscales_[j];
+      row[j] = signal.sample.Row(i)[j] * inverse;
+      if (!hybrid_) continue;
+      row[width + j] = signal.mean.Row(i)[j] * inverse;
+      row[2 * width + j] = signal.deviation.Row(i)[j] * inverse;
+    }
+  }
+  return features;
+}
+
+Floats FastLayer::Correlations(ConstFloats features, LayerScratch& scratch) const {
+  const Floats kernel = scratch.kernel.Padded(features.rows, means_.rows());
+  const size_t rows = features.rows / paths_.size();
+  for (size_t s = 0; s < paths_.size(); ++s) {
+    const Floats block = kernel.Rows(s * rows, rows);
+    Simd::SquaredDistances(features.Rows(s * rows, rows), paths_[s].inducing, block);
+    Simd::Exp(Values(block), -0.5F, 1);
+  }
+  return kernel;
+}
+
+FastMoments FastLayer::Condition(ConstFloats correlations, ConstFloats self, size_t paths,
+                                 LayerScratch& scratch) const {
+  const size_t rows = correlations.rows, block = rows / paths_.size(), outputs = means_.columns();
+  const Floats a = scratch.whitened.Padded(rows, means_.rows());
+  for (size_t s = 0; s < paths_.size(); ++s) {
+    Simd::Multiply(correlations.Rows(s * block, block), paths_[s].whitening,
+                   a.Rows(s * block, block));
+  }
+
+  const Floats mean = scratch.mean.Padded(rows, outputs);
+  Simd::Multiply(a, means_, mean);
+
+  const Floats h = scratch.nonparametric.Shape(rows, 1);
+  Simd::SquaredNorms(a, h);
+  for (size_t i = 0; i < rows; ++i) {
+    h(i, 0) = std::max(variance_ * self(i, 0) - h(i, 0), kLeastShare * variance_);
+  }
+
+  const Floats g = scratch.parametric.Shape(rows, roots_.size());
+  const Floats projected = scratch.projected.Padded(rows, means_.rows());
+  for (size_t p = 0; p < roots_.size(); ++p) {
+    Simd::Multiply(a, roots_[p], projected);
+    Simd::SquaredNorms(projected, g.Columns(p, 1));
+  }
+  return {paths,
+          mean.Columns(0, outputs),
+          {h.data, rows, outputs, 1, 0},
+          {g.data, rows, outputs, g.columns, g.columns > 1 ? size_t{1} : 0}};
+}
+
+FastMoments FastLayer::At(ConstFloats features, size_t paths, LayerScratch& scratch) const {
+  static constexpr float kOne = 1;
+  return Condition(Correlations(features, scratch), {&kOne, features.rows, 1, 0}, paths, scratch);
+}
+
+}  // namespace farpoint

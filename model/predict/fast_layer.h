@@ -1,0 +1,62 @@
+// The sparse layer in float32. Matrices hold one block of rows for each noise path, path by path.
+#pragma once
+
+#include <vector>
+
+#include "farpoint/v1/model.pb.h"
+#include "model/base/status.h"
+#include "model/simd/packed.h"
+
+namespace farpoint {
+
+using Floats = simd::View<float>;
+using ConstFloats = simd::View<const float>;
+
+// What a stage hands to the next. The model's own input has one path, and only a sample.
+struct FastSignal {
+  size_t paths = 1;
+  ConstFloats sample, mean, deviation;
+};
+
+// Three matrices of one shape; a variance that the outputs share has a column stride of 0.
+struct FastMoments {
+  size_t paths = 1;
+  Floats mean, nonparametric, parametric;
+};
+
+struct LayerScratch {
+  simd::Buffer<float> features, kernel, whitened, projected, mean, nonparametric, parametric;
+};
+
+class FastLayer {
+ public:
+  // Factors K_uu in float64, for each of the `samples` paths if the kernel is hybrid.
+  static absl::StatusOr<FastLayer> Create(const v1::Layer& stored, size_t samples);
+
+  float variance() const { return variance_; }
+
+  // φ, as Layer::Features gives it.
+  ConstFloats Features(const FastSignal& signal, LayerScratch& scratch) const;
+  // k(x, Z) / σ², padded.
+  Floats Correlations(ConstFloats features, LayerScratch& scratch) const;
+  // The moments, given those correlations and k(x, x) / σ² for each row.
+  FastMoments Condition(ConstFloats correlations, ConstFloats self, size_t paths,
+                        LayerScratch& scratch) const;
+  // The moments under the plain RBF kernel.
+  FastMoments At(ConstFloats features, size_t paths, LayerScratch& scratch) const;
+
+ private:
+  struct Path {
+    simd::Packed<float> inducing;   // features x M
+    simd::Packed<float> whitening;  // M x M: σ² L⁻ᵀ
+  };
+
+  bool hybrid_ = false;
+  float variance_ = 0;
+  std::vector<float> inverse_lengthscales_;
+  std::vector<Path> paths_;  // One for all, unless the kernel is hybrid.
+  simd::Packed<float> means_;
+  std::vector<simd::Packed<float>> roots_;
+};
+
+}  // namespace farpoint

@@ -1,0 +1,14 @@
+// From the last stage's moments on each path to what the user reads.
+#pragma once
+
+#include "model/predict/fast_network.h"
+#include "model/predict/predictions.h"
+
+namespace farpoint {
+
+// Writes the prediction, the variance split and the distributional entropy of `row` of `last` as
+// answer `at`. Returns whether they are all finite.
+bool WriteOutputs(const v1::Model& model, const FastMoments& last, size_t row, size_t at,
+                  Predictions& out, simd::Buffer<double>& scratch);
+
+}  // namespace farpoint
