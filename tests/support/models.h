@@ -15,6 +15,9 @@ Dataset RegressionData(size_t rows, uint64_t seed = 0);
 // Features x1, x2 and colour (red, green, blue), and target label (low, middle, high).
 Dataset ClassificationData(size_t rows, uint64_t seed = 0);
 
+// Noisy grey 10 x 10 images of one line, labelled across or down.
+Dataset ShapeImages(size_t rows, uint64_t seed = 0);
+
 // A briefly trained, calibrated model.
 v1::Model TinyModel(const Dataset& data, const std::string& family = "ddgp", uint64_t seed = 0);
 

@@ -1,0 +1,90 @@
+#include "model/train/calibrate.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_format.h"
+#include "model/predict/conformal.h"
+
+namespace farpoint {
+namespace {
+
+bool HasUnseenCategory(const v1::Schema& schema, std::span<const double> row) {
+  for (int j = 0; j < schema.features_size(); ++j) {
+    if (row[j] == kUnseen && !schema.features(j).categories().empty()) return true;
+  }
+  return false;
+}
+
+// Of the rows that have all of their targets.
+v1::Tensor SortedResiduals(const Predictions& answers, const Rows& targets,
+                           std::vector<size_t> rows) {
+  std::erase_if(rows, [&](size_t row) {
+    return !std::ranges::all_of(targets[row], [](double y) { return std::isfinite(y); });
+  });
+  v1::Tensor residuals;
+  residuals.set_rows(static_cast<int>(targets.width));
+  residuals.set_columns(static_cast<int>(rows.size()));
+  for (size_t t = 0; t < targets.width; ++t) {
+    for (const size_t row : rows) {
+      const size_t i = row * targets.width + t;
+      residuals.add_values(std::abs(targets[row][t] - answers.mean[i]) /
+                           std::sqrt(answers.variance[i]));
+    }
+    std::sort(residuals.mutable_values()->end() - rows.size(), residuals.mutable_values()->end());
+  }
+  return residuals;
+}
+
+}  // namespace
+
+absl::StatusOr<Calibrated> Calibrate(const Predictor& predictor, const Dataset& data,
+                                     std::optional<double> false_alarm_rate, ThreadPool* pool) {
+  FARPOINT_ASSIGN_OR_RETURN(const Predictions answers, predictor.Predict(data.inputs, {}, pool));
+  Calibrated result;
+  v1::Calibration& calibration = result.calibration;
+  std::vector<size_t> rows;
+  for (size_t i = 0; i < answers.rows; ++i) {
+    if (!answers.error[i].empty() || HasUnseenCategory(predictor.schema(), data.inputs[i]))
+      continue;
+    rows.push_back(i);
+    calibration.add_ood_scores(answers.ood_score[i]);
+    calibration.add_distributional_entropies(answers.distributional_entropy[i]);
+  }
+  if (rows.empty()) {
+    return Invalid("no row can calibrate: each has an error or a category that training never saw");
+  }
+  if (rows.size() < answers.rows) {
+    result.notes.push_back(absl::StrFormat(
+        "left out %d of %d calibration rows, which have an error or an unseen category; such rows "
+        "are always flagged, on top of the false-alarm rate",
+        answers.rows - rows.size(), answers.rows));
+  }
+  std::ranges::sort(*calibration.mutable_ood_scores());
+  std::ranges::sort(*calibration.mutable_distributional_entropies());
+
+  const v1::Calibration& old = predictor.model().calibration();
+  if (old.has_residuals()) *calibration.mutable_residuals() = old.residuals();
+  if (predictor.schema().task() == v1::TASK_REGRESSION && data.targets.size() > 0) {
+    v1::Tensor residuals = SortedResiduals(answers, data.targets, rows);
+    if (residuals.columns() > 0) *calibration.mutable_residuals() = std::move(residuals);
+  }
+
+  if (false_alarm_rate) FARPOINT_RETURN_IF_ERROR(CheckRate(*false_alarm_rate, rows.size()));
+  // A rate that was only raised for want of rows is not handed on.
+  const bool chosen =
+      old.false_alarm_rate() > LowestRate(old.ood_scores_size()) ||
+      (old.false_alarm_rate() > 0 && old.false_alarm_rate() < kDefaultFalseAlarmRate);
+  const double wanted =
+      false_alarm_rate.value_or(chosen ? old.false_alarm_rate() : kDefaultFalseAlarmRate);
+  calibration.set_false_alarm_rate(std::max(wanted, LowestRate(rows.size())));
+  if (calibration.false_alarm_rate() > wanted) {
+    result.notes.push_back(
+        absl::StrFormat("raised the false-alarm rate from %.3g%% to %.3g%%, the lowest that %d "
+                        "calibration rows allow",
+                        100 * wanted, 100 * calibration.false_alarm_rate(), rows.size()));
+  }
+  return result;
+}
+
+}  // namespace farpoint

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "farpoint/v1/model.pb.h"
+#include "model/base/status.h"
+
+namespace farpoint {
+
+// A family is a preset list of stages.
+struct Family {
+  enum class Kind { kDense, kMahalanobis, kConvolutional };
+
+  const char* name;
+  Kind kind;
+  bool hybrid;
+  int least_layers, most_layers, default_layers;
+};
+
+absl::StatusOr<Family> FindFamily(const std::string& name);
+std::vector<std::string> FamilyNames();
+
+// What is not set follows from the data.
+struct TrainOptions {
+  std::optional<std::string> family;  // ddgp, or distdcgp for images.
+  std::optional<int> layers, width, inducing, samples, patch, stride;
+  std::string mean_function = "pca";  // Or "zero".
+  std::optional<std::string> bound;   // "collapsed" or "minibatch".
+
+  std::optional<int64_t> steps;  // If set, there is no early stopping.
+  std::optional<int> batch, restarts;
+  double learning_rate = 0.01;
+  uint64_t seed = 0;
+  int threads = 1;
+
+  std::optional<double> holdout;
+  std::string split = "random";  // Or "last".
+  std::optional<double> false_alarm_rate;
+  std::string ood_score = "combined";  // Or "entropy" or "support".
+
+  // What can be checked without the data.
+  absl::Status Validate() const;
+};
+
+// A model without stages or scaling, with every default resolved for `rows` training rows.
+absl::StatusOr<v1::Model> Outline(const TrainOptions& options, const v1::Schema& schema,
+                                  size_t rows);
+
+}  // namespace farpoint

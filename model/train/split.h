@@ -1,0 +1,33 @@
+// Which rows fit the model, which choose its checkpoint, and which calibrate it.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "model/data/rows.h"
+#include "model/train/options.h"
+
+namespace farpoint {
+
+using Indices = std::vector<size_t>;
+
+// Ascending row indices. On a small table the two held-out parts are the same rows.
+struct Split {
+  Indices training, validation, calibration;
+};
+
+// By default 10% of the rows go to each held-out part, at most 5,000; under 2,000 rows, 15% do
+// both. With `calibrated_elsewhere` there is no calibration part.
+absl::StatusOr<Split> SplitRows(const Dataset& data, const TrainOptions& options,
+                                bool calibrated_elsewhere);
+
+// Sets of rows that must stay on one side of any split, in order of their first row: the user's
+// groups, or else copies of one row.
+std::vector<Indices> Inseparable(const Dataset& data);
+
+// The median over the numeric features of the correlation between each row and the next.
+double NeighbourCorrelation(const Dataset& data);
+
+Dataset Subset(const Dataset& data, const Indices& rows);
+
+}  // namespace farpoint

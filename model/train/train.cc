@@ -1,0 +1,162 @@
+#include "model/train/train.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "model/predict/conformal.h"
+#include "model/store/model_file.h"
+#include "model/store/validate.h"
+#include "model/train/calibrate.h"
+#include "model/train/fit_support.h"
+#include "model/train/presets.h"
+#include "model/train/relevance.h"
+#include "model/train/scaling.h"
+
+namespace farpoint {
+namespace {
+
+uint32_t Hash(const Dataset& data) {
+  uint32_t hash = 0;
+  for (const Rows* rows : {&data.inputs, &data.targets}) {
+    hash = Crc32(
+        {reinterpret_cast<const char*>(rows->values.data()), rows->values.size() * sizeof(double)},
+        hash);
+  }
+  return hash;
+}
+
+// The schema that the model will have: `init`'s, with the gaps that the new data allows.
+v1::Schema InheritedSchema(const v1::Model& init, const v1::Schema& fresh) {
+  v1::Schema schema = init.schema();
+  for (v1::Feature& feature : *schema.mutable_features()) {
+    const auto same = std::ranges::find(fresh.features(), feature.name(), &v1::Feature::name);
+    if (same != fresh.features().end() && same->may_be_missing()) feature.set_may_be_missing(true);
+  }
+  for (const std::string& spelling : fresh.na_values()) {
+    if (std::ranges::count(schema.na_values(), spelling) == 0) schema.add_na_values(spelling);
+  }
+  return schema;
+}
+
+absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, TrainOptions& options) {
+  if (options.family.value_or(init.family()) != init.family() || options.layers || options.width ||
+      options.inducing || options.samples || options.patch || options.stride ||
+      options.restarts > 0) {
+    return Invalid("it sets the family, the sizes and the starting point; leave those flags out");
+  }
+  for (const v1::Feature& feature : fresh.features()) {
+    const auto old =
+        std::ranges::find(init.schema().features(), feature.name(), &v1::Feature::name);
+    if (old == init.schema().features().end() || old->categories().empty()) continue;
+    for (const std::string& category : feature.categories()) {
+      if (std::ranges::count(old->categories(), category) > 0) continue;
+      return Invalid("it does not know \"", category, "\" in column \"", feature.name(), "\"");
+    }
+  }
+  const v1::TrainingOptions& old = init.training().options();
+  options.family = init.family();
+  options.layers = old.layers();
+  options.width = old.width();
+  options.inducing = old.inducing();
+  options.samples = init.samples();
+  options.mean_function = old.mean_function();
+  options.restarts = 0;
+  return options.Validate();
+}
+
+// Puts the job's data into the model's schema.
+absl::Status SettleSchema(const Split& split, TrainJob& job) {
+  const std::string place = "cannot start from the --init model";
+  if (job.init) {
+    FARPOINT_RETURN_IF_ERROR(At(place, InheritOptions(*job.init, job.data.schema, job.options)));
+  }
+  const v1::Schema schema =
+      job.init ? InheritedSchema(*job.init, job.data.schema) : SeenSchema(job.data, split.training);
+  FARPOINT_RETURN_IF_ERROR(At(place, Restate(schema, job.data)));
+  return job.calibration ? Restate(schema, *job.calibration) : absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<v1::Model>> Starts(const v1::Model& outline, const TrainingSet& set,
+                                              const std::optional<v1::Model>& init) {
+  std::vector<v1::Model> starts(outline.training().options().restarts() + 1, outline);
+  for (size_t i = 0; i < starts.size(); ++i) {
+    v1::Model& start = starts[i];
+    v1::TrainingOptions& options = *start.mutable_training()->mutable_options();
+    options.set_seed(options.seed() + (uint64_t{i} << 32));
+    start.mutable_ood_score()->set_kind("entropy");  // Until there is a support layer.
+    if (init) {
+      *start.mutable_stages() = init->stages();
+      *start.mutable_noise_variance() = init->noise_variance();
+    } else {
+      Random random(options.seed(), 1);
+      FARPOINT_RETURN_IF_ERROR(AddStages(set, random, start));
+    }
+    FARPOINT_RETURN_IF_ERROR(ValidateModel(start));
+    if (options.steps() == 0) options.set_steps(StepBudget(start));
+  }
+  return starts;
+}
+
+void WarnOfOrder(const TrainJob& job, const Watch& watch) {
+  if (job.options.split != "random" || !job.data.groups.empty() || job.calibration) return;
+  if (const double correlation = NeighbourCorrelation(job.data); correlation > 0.5) {
+    watch.note(absl::StrFormat(
+        "neighbouring rows are alike (correlation %.2f); if they are in time order, a random split "
+        "promises too few false alarms, so use --split last",
+        correlation));
+  }
+}
+
+// Fits the flag, and scores the calibration rows.
+absl::StatusOr<Trained> Finish(v1::Model model, const TrainJob& job, const TrainingSet& set,
+                               ThreadPool& pool, const Watch& watch) {
+  model.mutable_ood_score()->set_kind(job.options.ood_score);
+  FARPOINT_RETURN_IF_ERROR(FitOodScore(set, model));
+  FARPOINT_RETURN_IF_ERROR(MeasureRelevance(set, model));
+  if (!job.calibration) return Trained{std::move(model)};
+
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(model));
+  FARPOINT_ASSIGN_OR_RETURN(Calibrated calibrated, Calibrate(*predictor, *job.calibration,
+                                                             job.options.false_alarm_rate, &pool));
+  for (const std::string& note : calibrated.notes) watch.note(note);
+  *model.mutable_calibration() = std::move(calibrated.calibration);
+  FARPOINT_ASSIGN_OR_RETURN(const Predictions answers,
+                            predictor->Predict(job.calibration->inputs, {}, &pool));
+  const Scores scores = Score(model.schema(), answers, job.calibration->targets);
+  return Trained{std::move(model), scores};
+}
+
+}  // namespace
+
+absl::StatusOr<Trained> Train(TrainJob job, const Watch& watch) {
+  FARPOINT_RETURN_IF_ERROR(job.options.Validate());
+  const uint32_t hash = Hash(job.data);
+  FARPOINT_ASSIGN_OR_RETURN(const Split split,
+                            SplitRows(job.data, job.options, job.calibration.has_value()));
+  if (!split.calibration.empty()) WarnOfOrder(job, watch);
+  FARPOINT_RETURN_IF_ERROR(SettleSchema(split, job));
+  const Dataset validation = Subset(job.data, split.validation);
+  if (!split.calibration.empty()) job.calibration = Subset(job.data, split.calibration);
+  if (job.options.false_alarm_rate) {  // Better said before the long part.
+    FARPOINT_RETURN_IF_ERROR(CheckRate(*job.options.false_alarm_rate,
+                                       job.calibration ? job.calibration->inputs.size() : 0));
+  }
+
+  FARPOINT_ASSIGN_OR_RETURN(v1::Model outline,
+                            Outline(job.options, job.data.schema, split.training.size()));
+  outline.mutable_training()->set_data_hash(hash);
+  outline.mutable_training()->mutable_options()->set_holdout(
+      1 - static_cast<double>(split.training.size()) / job.data.inputs.size());
+  v1::Scaling& scaling = *outline.mutable_scaling();
+  FARPOINT_ASSIGN_OR_RETURN(scaling,
+                            job.init ? job.init->scaling() : FitScaling(job.data, split.training));
+  FARPOINT_RETURN_IF_ERROR(FitImputation(job.data, split.training, scaling));
+
+  const TrainingSet set(job.data, split.training, scaling);
+  ThreadPool pool(job.options.threads);
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<v1::Model> starts, Starts(outline, set, job.init));
+  FARPOINT_ASSIGN_OR_RETURN(v1::Model model, Search(starts, set, validation, pool, watch));
+  return Finish(std::move(model), job, set, pool, watch);
+}
+
+}  // namespace farpoint

@@ -1,0 +1,27 @@
+// From a data set to a calibrated model.
+#pragma once
+
+#include <optional>
+
+#include "model/evaluate/scores.h"
+#include "model/train/search.h"
+
+namespace farpoint {
+
+struct TrainJob {
+  Dataset data;
+  TrainOptions options;
+  std::optional<Dataset> calibration;  // In the schema of `data`; takes the place of held-out rows.
+  std::optional<v1::Model> init;       // Its stages and scaling are the starting point.
+};
+
+struct Trained {
+  v1::Model model;
+  // On the rows that calibrated. No rows if there were none.
+  Scores held_out;
+};
+
+// The same job gives the same model, to the bit, on one SIMD target.
+absl::StatusOr<Trained> Train(TrainJob job, const Watch& watch = {});
+
+}  // namespace farpoint

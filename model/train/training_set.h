@@ -1,0 +1,34 @@
+#pragma once
+
+#include "model/gp/random.h"
+#include "model/predict/encoder.h"
+#include "model/train/split.h"
+
+namespace farpoint {
+
+// The training rows in a model's standardised units. Rows are encoded as they are asked for, so a
+// large table is held once. All three arguments must outlive it.
+class TrainingSet {
+ public:
+  TrainingSet(const Dataset& data, const Indices& rows, const v1::Scaling& scaling)
+      : data_(data), rows_(rows), scaling_(scaling), encoder_(data.schema, scaling) {}
+
+  const Indices& rows() const { return rows_; }
+  const Encoder& encoder() const { return encoder_; }
+
+  // `count` different rows in random order, or all if there are no more. The time that it takes
+  // does not grow with the table.
+  Indices Choose(size_t count, Random& random) const;
+
+  Matrix Inputs(std::span<const size_t> rows) const;
+  // For a classifier, the class indices.
+  Matrix Targets(std::span<const size_t> rows) const;
+
+ private:
+  const Dataset& data_;
+  const Indices& rows_;
+  const v1::Scaling& scaling_;
+  Encoder encoder_;
+};
+
+}  // namespace farpoint

@@ -1,0 +1,1 @@
+farpoint_library(test_support . PUBLIC farpoint::predict PRIVATE farpoint::train)
