@@ -7,4 +7,6 @@ target_link_libraries(farpoint PRIVATE
   CLI11::CLI11
   farpoint::client
   farpoint::data
+  farpoint::server
+  spdlog::spdlog
 )

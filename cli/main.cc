@@ -20,6 +20,7 @@ struct Subcommand {
 std::vector<Subcommand> Subcommands() {
   return {
       // {"name", "What it does", DeclareName},
+      {"serve", "Answer rows over gRPC, with Prometheus metrics", DeclareServe},
   };
 }
 

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "farpoint/v1/prediction.pb.h"
+#include "inference/inference.pb.h"
+#include "model/base/status.h"
+#include "server/budget.h"
+#include "server/flagged_sample.h"
+#include "server/options.h"
+#include "server/scheduler.h"
+#include "server/served_model.h"
+
+namespace farpoint::server {
+
+// OK while the caller still wants the answer, and afterwards why not.
+using Wanted = std::function<absl::Status()>;
+
+// Takes a request of either protocol through the limits, the predictor and the metrics. A small
+// request is answered on its own thread at once; a large one is cut into chunks for the scheduler.
+// Thread-safe.
+class Engine {
+ public:
+  Engine(const Limits& limits, int threads, std::unique_ptr<FlaggedSample> flagged)
+      : limits_(limits),
+        requests_(limits.requests_in_flight),
+        rows_(limits.rows_in_flight),
+        scheduler_(threads),
+        flagged_(std::move(flagged)) {}
+
+  // For PredictRequest and ModelInferRequest, with their responses.
+  template <typename Request, typename Response>
+  absl::Status Answer(const ModelHandle& model, const Request& request, const Wanted& wanted,
+                      Response& response);
+
+ private:
+  template <typename Request, typename Response>
+  absl::Status AnswerWithinLimits(const ModelHandle& model, const Request& request,
+                                  const Wanted& wanted, Response& response);
+  absl::StatusOr<Predictions> Predict(const ServedModel& model, const Query& query,
+                                      const Wanted& wanted);
+
+  const Limits limits_;
+  Budget requests_, rows_;
+  Scheduler scheduler_;
+  std::unique_ptr<FlaggedSample> flagged_;
+};
+
+// RESOURCE_EXHAUSTED, for a limit on `what` is in flight.
+absl::Status Busy(size_t limit, const char* what);
+
+}  // namespace farpoint::server

@@ -1,0 +1,136 @@
+#include "server/flagged_sample.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/rotating_file_sink.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "model/base/files.h"
+#include "server/periodic.h"
+
+namespace farpoint::server {
+namespace {
+
+constexpr size_t kRowsOfARequest = 16, kWaitingRows = 64;
+constexpr int kBlamedInFile = 3;
+constexpr std::chrono::duration<double> kLeastRest{0.1};
+constexpr double kRestPerWork = 49;  // So at most 2% of a core.
+
+nlohmann::json FeatureValue(const v1::Feature& feature, double value) {
+  if (std::isnan(value)) return nullptr;
+  if (feature.categories().empty()) return value;
+  return value == kUnseen ? "(unseen)" : feature.categories(static_cast<int>(value));
+}
+
+nlohmann::json Describe(const ServedModel& model, const Rows& rows, const Predictions& predictions,
+                        size_t row) {
+  const v1::Schema& schema = model.predictor->schema();
+  nlohmann::json line = {{"model", model.name},
+                         {"version", model.version},
+                         {"ood_score", predictions.ood_score[row]},
+                         {"ood_p_value", predictions.ood_p_value[row]}};
+  if (schema.has_image()) line["values"] = std::vector<double>(rows[row].begin(), rows[row].end());
+  for (int i = 0; i < schema.features_size(); ++i) {
+    line["features"][schema.features(i).name()] = FeatureValue(schema.features(i), rows[row][i]);
+  }
+  for (size_t rank = 0; rank < predictions.blamed; ++rank) {
+    const int feature = predictions.ood_features[row * predictions.blamed + rank];
+    if (feature >= 0) line["ood_features"].push_back(schema.features(feature).name());
+  }
+  return line;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<FlaggedSample>> FlaggedSample::Start(const std::string& path,
+                                                                    size_t max_bytes) {
+  std::shared_ptr<spdlog::logger> file;
+  if (!path.empty()) {
+    FARPOINT_RETURN_IF_ERROR(CheckWritable(path));
+    spdlog::file_event_handlers handlers;
+    handlers.after_open = [](const spdlog::filename_t&, std::FILE* opened) {
+      fchmod(fileno(opened), S_IRUSR | S_IWUSR);  // It holds users' data.
+    };
+    try {
+      file = std::make_shared<spdlog::logger>(
+          "flagged rows", std::make_shared<spdlog::sinks::rotating_file_sink_st>(
+                              path, max_bytes / 2, 1, /*rotate_on_open=*/false, handlers));
+    } catch (const spdlog::spdlog_ex& error) {
+      return Invalid(error.what());
+    }
+    // A message is an object's members after the first.
+    file->set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ",%v)", spdlog::pattern_time_type::utc);
+  }
+  constexpr size_t kTimeBytes = 64;
+  return std::unique_ptr<FlaggedSample>(new FlaggedSample(file, max_bytes / 2 - kTimeBytes));
+}
+
+FlaggedSample::FlaggedSample(std::shared_ptr<spdlog::logger> file, size_t max_line_bytes)
+    : file_(std::move(file)),
+      max_line_bytes_(max_line_bytes),
+      thread_(Periodically(kLeastRest, [this] { return ExplainWaiting(); })) {}
+
+void FlaggedSample::Offer(const ModelHandle& model, const Rows& rows,
+                          const Predictions& predictions) {
+  if (!file_ && model->predictor->schema().has_image()) return;  // It has no features to blame.
+  const double own_rate = model->predictor->summary().false_alarm_rate();
+  std::vector<size_t> flagged;
+  for (size_t row = 0; row < predictions.rows; ++row) {
+    if (FlaggedByModel(predictions, row, own_rate)) flagged.push_back(row);
+  }
+  if (flagged.empty()) return;
+
+  const std::lock_guard lock(mutex_);
+  const size_t count = std::min({flagged.size(), kRowsOfARequest, kWaitingRows - waiting_rows_});
+  if (count == 0) return;
+  Batch batch{model, {.width = rows.width}, std::chrono::system_clock::now()};
+  for (size_t i = 0; i < count; ++i) {
+    const std::span<const double> row = rows[flagged[i * flagged.size() / count]];
+    batch.rows.values.insert(batch.rows.values.end(), row.begin(), row.end());
+  }
+  waiting_.push_back(std::move(batch));
+  waiting_rows_ += count;
+}
+
+std::chrono::duration<double> FlaggedSample::ExplainWaiting() {
+  std::vector<Batch> batches;
+  {
+    const std::lock_guard lock(mutex_);
+    batches.swap(waiting_);
+    waiting_rows_ = 0;
+  }
+  const auto thread_time = [] {
+    timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return std::chrono::duration<double>(now.tv_sec + 1e-9 * now.tv_nsec);
+  };
+  const auto start = thread_time();
+  for (const Batch& batch : batches) Explain(batch);
+  if (file_ && !batches.empty()) file_->flush();
+  return std::max(kLeastRest, kRestPerWork * (thread_time() - start));
+}
+
+void FlaggedSample::Explain(const Batch& batch) {
+  const ServedModel& model = *batch.model;
+  const int explain = model.predictor->schema().has_image() ? 0 : kBlamedInFile;
+  const auto predictions = model.predictor->Predict(batch.rows, {.explain = explain});
+  if (!predictions.ok()) return;
+  for (size_t row = 0; row < predictions->rows; ++row) {
+    if (predictions->blamed > 0) {
+      const int worst = predictions->ood_features[row * predictions->blamed];
+      if (worst >= 0) model.answers.Blame(worst);
+    }
+    if (!file_) continue;
+    const std::string line = Describe(model, batch.rows, *predictions, row)
+                                 .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    if (line.size() <= max_line_bytes_) {
+      file_->log(batch.time, {}, spdlog::level::info, line.substr(1));
+    }
+  }
+}
+
+}  // namespace farpoint::server

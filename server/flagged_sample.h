@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "model/base/status.h"
+#include "server/served_model.h"
+
+namespace spdlog {
+class logger;
+}  // namespace spdlog
+
+namespace farpoint::server {
+
+// Explains a bounded sample of the flagged rows, for the metrics and for the operator's file. It
+// works on a thread of its own, in a fixed share of one core, so no request waits for it.
+class FlaggedSample {
+ public:
+  // With a `path`, the rows go there as JSON Lines, and older ones to a second file beside it. The
+  // two stay within `max_bytes`.
+  static absl::StatusOr<std::unique_ptr<FlaggedSample>> Start(const std::string& path,
+                                                              size_t max_bytes);
+
+  // Keeps a few of the flagged rows, if there is room. Thread-safe.
+  void Offer(const ModelHandle& model, const Rows& rows, const Predictions& predictions);
+
+ private:
+  struct Batch {
+    ModelHandle model;
+    Rows rows;
+    std::chrono::system_clock::time_point time;
+  };
+
+  FlaggedSample(std::shared_ptr<spdlog::logger> file, size_t max_line_bytes);
+  // Returns how long to rest.
+  std::chrono::duration<double> ExplainWaiting();
+  void Explain(const Batch& batch);
+
+  const std::shared_ptr<spdlog::logger> file_;  // May be null.
+  const size_t max_line_bytes_;
+
+  std::mutex mutex_;
+  std::vector<Batch> waiting_;  // Guarded by mutex_.
+  size_t waiting_rows_ = 0;     // Guarded by mutex_.
+
+  std::jthread thread_;
+};
+
+}  // namespace farpoint::server

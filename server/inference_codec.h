@@ -1,0 +1,26 @@
+// The Open Inference Protocol's tensors to rows, and predictions to its tensors.
+#pragma once
+
+#include <cstddef>
+
+#include "inference/inference.pb.h"
+#include "model/base/status.h"
+#include "server/row_decoder.h"
+#include "server/served_model.h"
+
+namespace farpoint::server {
+
+// How many rows the request claims to have, which is all that Decode would allocate.
+size_t CountRows(const inference::ModelInferRequest& request, const RowDecoder& decoder);
+
+absl::StatusOr<Query> Decode(const inference::ModelInferRequest& request,
+                             const RowDecoder& decoder);
+
+// Fails if the request asks for an output that there is not.
+absl::Status Encode(const inference::ModelInferRequest& request, const ServedModel& model,
+                    const Predictions& predictions, inference::ModelInferResponse& response);
+
+// Fills in the inputs and outputs.
+absl::Status DescribeTensors(const ServedModel& model, inference::ModelMetadataResponse& response);
+
+}  // namespace farpoint::server

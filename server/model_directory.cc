@@ -1,0 +1,79 @@
+#include "server/model_directory.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <vector>
+
+#include "model/data/text.h"
+
+namespace farpoint::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The entries that are not hidden, sorted, so that every replica settles a clash alike.
+absl::StatusOr<std::vector<fs::path>> List(const fs::path& directory) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (fs::directory_iterator entry(directory, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (!name.starts_with('.') && IsUtf8(name)) paths.push_back(entry->path());
+  }
+  if (error) return absl::ErrnoToStatus(error.value(), "cannot read " + directory.string());
+  std::ranges::sort(paths);
+  return paths;
+}
+
+ModelPaths ScanModel(const fs::path& folder) {
+  const absl::StatusOr<std::vector<fs::path>> entries = List(folder);
+  if (!entries.ok()) return {.readable = false};
+  ModelPaths paths{.default_version = folder / "default_version"};
+  for (const fs::path& entry : *entries) {
+    if (const std::optional<int64_t> version = ParseVersion(entry.filename().string())) {
+      paths.versions.emplace(*version, entry / "model.farpoint");
+    }
+  }
+  return paths;
+}
+
+}  // namespace
+
+absl::StatusOr<std::map<std::string, ModelPaths>> ScanDirectory(const std::string& directory) {
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<fs::path> entries, List(directory));
+  std::map<std::string, ModelPaths> models;
+  for (const fs::path& entry : entries) {
+    std::error_code gone;
+    if (fs::is_directory(entry, gone)) {
+      ModelPaths paths = ScanModel(entry);
+      if (!paths.readable || !paths.versions.empty()) models[entry.filename()] = std::move(paths);
+    } else if (entry.extension() == ".farpoint") {
+      // NAME sorts before NAME.farpoint, so the folder's own version 1 wins.
+      models[entry.stem()].versions.emplace(1, entry);
+    }
+  }
+  return models;
+}
+
+std::map<std::string, ModelPaths> PlainFile(const std::string& path) {
+  return {{fs::path(path).stem(), {.versions = {{1, path}}}}};
+}
+
+std::optional<int64_t> ParseVersion(std::string_view text) {
+  int64_t version = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), version);
+  if (error != std::errc() || end != text.data() + text.size() || version < 0) return std::nullopt;
+  return version;
+}
+
+std::optional<FileStamp> StampOf(const std::string& path) {
+  struct stat file;
+  if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return std::nullopt;
+  return FileStamp{static_cast<int64_t>(file.st_ino), file.st_size, file.st_ctim.tv_sec,
+                   file.st_ctim.tv_nsec};
+}
+
+}  // namespace farpoint::server

@@ -1,0 +1,267 @@
+#include "server/native_codec.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "model/data/text.h"
+
+namespace farpoint::server {
+namespace {
+
+using google::protobuf::Value;
+
+// How `values` are laid out: `size` to a row, with each feature at its position.
+struct Layout {
+  size_t size;
+  std::vector<size_t> positions;  // Empty for the model's own order.
+};
+
+size_t ValuesInARow(const v1::PredictRequest& request, const RowDecoder& decoder) {
+  return request.columns().empty() ? decoder.width() : request.columns_size();
+}
+
+absl::StatusOr<Layout> LayoutOf(const v1::PredictRequest& request, const RowDecoder& decoder) {
+  Layout layout{ValuesInARow(request, decoder)};
+  if (!request.columns().empty()) {
+    FARPOINT_ASSIGN_OR_RETURN(layout.positions,
+                              decoder.Locate({request.columns().begin(), request.columns().end()}));
+  }
+  return layout;
+}
+
+void ReadValues(const RowDecoder& decoder, const Layout& layout, const double* values, Rows& rows,
+                size_t row) {
+  for (size_t i = 0; i < rows.width; ++i) {
+    decoder.SetNumber(rows, row, i, values[layout.positions.empty() ? i : layout.positions[i]]);
+  }
+}
+
+// The key of each feature in the rows' `features`. A feature that no row names is a missing column,
+// unless it may be missing.
+absl::StatusOr<std::vector<std::string>> FeatureKeys(const v1::PredictRequest& request,
+                                                     const v1::Row& first,
+                                                     const RowDecoder& decoder) {
+  std::vector<std::string> keys = FeatureNames(decoder.schema());
+  const auto in_first = [&](const std::string& name) { return first.features().contains(name); };
+  if (!keys.empty() && std::ranges::all_of(keys, in_first)) return keys;
+
+  std::set<std::string> named;
+  for (const v1::Row& row : request.rows()) {
+    for (const auto& entry : row.features()) named.insert(entry.first);
+  }
+  std::vector<std::string> columns(named.begin(), named.end());
+  const ColumnIndex index(columns);
+  for (const v1::Feature& feature : decoder.schema().features()) {
+    if (feature.may_be_missing() && index.Candidates(feature.name()).empty()) {
+      columns.push_back(feature.name());
+    }
+  }
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, decoder.Locate(columns));
+  for (size_t i = 0; i < keys.size(); ++i) keys[i] = columns[positions[i]];
+  return keys;
+}
+
+void ReadFeatures(const RowDecoder& decoder, const std::vector<std::string>& keys,
+                  const v1::Row& given, Rows& rows, size_t row) {
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const auto entry = given.features().find(keys[i]);
+    const Value& value =
+        entry == given.features().end() ? Value::default_instance() : entry->second;
+    if (value.has_string_value()) {
+      decoder.SetText(rows, row, i, value.string_value());
+    } else if (value.has_bool_value()) {
+      decoder.SetFlag(rows, row, i, value.bool_value());
+    } else if (value.has_list_value() || value.has_struct_value()) {
+      rows.errors.try_emplace(row, "column " + Quote(keys[i]) + " is neither a number nor text");
+    } else {
+      decoder.SetNumber(rows, row, i, value.has_number_value() ? value.number_value() : kMissing);
+    }
+  }
+}
+
+absl::Status ReadMessages(const v1::PredictRequest& request, const RowDecoder& decoder,
+                          Rows& rows) {
+  FARPOINT_ASSIGN_OR_RETURN(const Layout layout, LayoutOf(request, decoder));
+  std::vector<std::string> keys;
+  for (int row = 0; row < request.rows_size(); ++row) {
+    const v1::Row& given = request.rows(row);
+    if (given.features().empty() && given.values_size() == layout.size) {
+      ReadValues(decoder, layout, given.values().data(), rows, row);
+    } else if (given.features().empty()) {
+      rows.errors[row] = absl::StrCat(
+          "the row has ", Count(given.values_size(), "value"), ", but the ",
+          request.columns().empty() ? "model takes " : "request's columns are ", layout.size);
+    } else if (!given.values().empty()) {
+      rows.errors[row] = "the row has both values and features; give one or the other";
+    } else {
+      if (keys.empty()) {
+        FARPOINT_ASSIGN_OR_RETURN(keys, FeatureKeys(request, given, decoder));
+      }
+      ReadFeatures(decoder, keys, given, rows, row);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadMatrix(const v1::PredictRequest& request, const RowDecoder& decoder, Rows& rows) {
+  FARPOINT_ASSIGN_OR_RETURN(const Layout layout, LayoutOf(request, decoder));
+  const auto& values = request.packed().values();
+  if (values.size() % layout.size != 0) {
+    return Invalid("the request packs ", Count(values.size(), "value"),
+                   ", which do not make whole rows of ", layout.size);
+  }
+  for (size_t row = 0; row < rows.size(); ++row) {
+    ReadValues(decoder, layout, values.data() + row * layout.size, rows, row);
+  }
+  return absl::OkStatus();
+}
+
+size_t Length(const v1::Column& column) { return column.numbers_size() + column.texts_size(); }
+
+absl::Status ReadColumns(const v1::PackedRows& packed, const RowDecoder& decoder, Rows& rows) {
+  if (!packed.values().empty()) {
+    return Invalid("the request packs both columns and values; give one or the other");
+  }
+  const size_t count = rows.size();
+  std::vector<std::string> names;
+  for (const v1::Column& column : packed.columns()) {
+    if (!column.numbers().empty() && !column.texts().empty()) {
+      return Invalid("column ", Quote(column.name()), " has both numbers and texts");
+    }
+    if (Length(column) != count) {
+      return Invalid("column ", Quote(column.name()), " has ", Count(Length(column), "value"),
+                     ", but column ", Quote(packed.columns(0).name()), " has ", count);
+    }
+    names.push_back(column.name());
+  }
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, decoder.Locate(std::move(names)));
+  for (size_t i = 0; i < positions.size(); ++i) {
+    const v1::Column& column = packed.columns(positions[i]);
+    for (size_t row = 0; row < count; ++row) {
+      if (column.texts().empty()) {
+        decoder.SetNumber(rows, row, i, column.numbers(row));
+      } else {
+        decoder.SetText(rows, row, i, column.texts(row));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadPacked(const v1::PredictRequest& request, const RowDecoder& decoder, Rows& rows) {
+  if (!request.rows().empty()) {
+    return Invalid("the request has both rows and packed rows; give one or the other");
+  }
+  const v1::PackedRows& packed = request.packed();
+  FARPOINT_RETURN_IF_ERROR(packed.columns().empty() ? ReadMatrix(request, decoder, rows)
+                                                    : ReadColumns(packed, decoder, rows));
+  for (const auto& [row, error] : packed.errors()) {
+    if (row >= rows.size()) {
+      return Invalid("the request has an error for the row at index ", row, ", but only ",
+                     Count(rows.size(), "row"));
+    }
+    rows.errors[row] = error.empty() ? "the caller could not read this row" : error;
+  }
+  return absl::OkStatus();
+}
+
+void WritePrediction(const v1::Schema& schema, const Predictions& from, size_t row,
+                     v1::Prediction& to) {
+  if (!std::isnan(from.is_ood[row])) to.set_is_ood(from.is_ood[row] != 0);
+  if (!from.error[row].empty()) return to.set_error(from.error[row]);
+
+  if (!std::isnan(from.ood_p_value[row])) to.set_ood_p_value(from.ood_p_value[row]);
+  to.set_ood_score(from.ood_score[row]);
+  to.set_distributional_entropy(from.distributional_entropy[row]);
+  to.set_imputed(static_cast<int>(from.imputed[row]));
+  for (size_t rank = 0; rank < from.blamed; ++rank) {
+    const int feature = from.ood_features[row * from.blamed + rank];
+    if (feature >= 0) to.add_ood_features(schema.features(feature).name());
+  }
+
+  const auto copy = [&](const std::vector<double>& matrix, auto* field) {
+    const size_t width = matrix.size() / from.rows;
+    field->Add(matrix.begin() + row * width, matrix.begin() + (row + 1) * width);
+  };
+  copy(from.variance_parametric, to.mutable_variance_parametric());
+  copy(from.variance_nonparametric, to.mutable_variance_nonparametric());
+  copy(from.variance_propagated, to.mutable_variance_propagated());
+  const auto name = [&](const std::vector<double>& matrix, const auto& names, auto& map) {
+    size_t at = row * names.size();
+    for (const std::string& key : names) map[key] = matrix[at++];
+  };
+  if (schema.task() == v1::TASK_REGRESSION) {
+    copy(from.mean, to.mutable_mean());
+    copy(from.lower, to.mutable_lower());
+    copy(from.upper, to.mutable_upper());
+    copy(from.variance, to.mutable_variance());
+    copy(from.variance_noise, to.mutable_variance_noise());
+  } else {
+    to.set_predicted_label(schema.classes(from.predicted_class[row]));
+    to.set_predictive_entropy(from.predictive_entropy[row]);
+    name(from.probabilities, schema.classes(), *to.mutable_probabilities());
+  }
+  if (!from.detail_names.empty()) name(from.detail, from.detail_names, *to.mutable_detail());
+}
+
+v1::ColumnKind KindOf(const OutputColumn& column) {
+  switch (column.kind) {
+    case OutputColumn::Kind::kNumber:
+      return v1::COLUMN_KIND_NUMBER;
+    case OutputColumn::Kind::kCount:
+      return v1::COLUMN_KIND_COUNT;
+    case OutputColumn::Kind::kFlag:
+      return v1::COLUMN_KIND_FLAG;
+    case OutputColumn::Kind::kText:
+      return v1::COLUMN_KIND_TEXT;
+  }
+  return v1::COLUMN_KIND_UNSPECIFIED;
+}
+
+}  // namespace
+
+size_t CountRows(const v1::PredictRequest& request, const RowDecoder& decoder) {
+  if (!request.has_packed()) return request.rows_size();
+  const v1::PackedRows& packed = request.packed();
+  if (!packed.columns().empty()) return Length(packed.columns(0));
+  return packed.values_size() / ValuesInARow(request, decoder);
+}
+
+absl::StatusOr<Query> Decode(const v1::PredictRequest& request, const RowDecoder& decoder) {
+  Query query{decoder.Blank(CountRows(request, decoder)),
+              {.detail = request.detail(), .explain = request.explain()}};
+  if (request.has_false_alarm_rate()) query.options.false_alarm_rate = request.false_alarm_rate();
+  if (request.has_interval_level()) query.options.interval_level = request.interval_level();
+  FARPOINT_RETURN_IF_ERROR(request.has_packed() ? ReadPacked(request, decoder, query.rows)
+                                                : ReadMessages(request, decoder, query.rows));
+  return query;
+}
+
+absl::Status Encode(const v1::PredictRequest& request, const ServedModel& model,
+                    const Predictions& predictions, v1::PredictResponse& response) {
+  const v1::Schema& schema = model.predictor->schema();
+  response.set_model(model.name);
+  response.set_version(model.version);
+  response.set_checksum(model.predictor->summary().checksum());
+  for (int row = 0; row < request.rows_size(); ++row) {
+    v1::Prediction& prediction = *response.add_predictions();
+    if (!request.rows(row).id().empty()) prediction.set_id(request.rows(row).id());
+    WritePrediction(schema, predictions, row, prediction);
+  }
+  if (!request.has_packed()) return absl::OkStatus();
+  for (OutputColumn& from : ToColumns(schema, predictions)) {
+    v1::Column& to = *response.add_columns();
+    to.set_name(from.name);
+    to.set_kind(KindOf(from));
+    to.mutable_numbers()->Add(from.numbers.begin(), from.numbers.end());
+    to.mutable_texts()->Reserve(from.texts.size());
+    for (std::string& text : from.texts) to.add_texts(std::move(text));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace farpoint::server

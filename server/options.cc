@@ -1,0 +1,78 @@
+#include "server/options.h"
+
+#include <arpa/inet.h>
+
+#include <limits>
+
+#include "absl/strings/numbers.h"
+#include "model/data/text.h"
+
+namespace farpoint::server {
+namespace {
+
+constexpr Seconds kLongestWait = std::chrono::hours(24);
+constexpr size_t kMaxThreads = 10'000;
+
+absl::Status CheckAddress(const char* flag, const std::string& address) {
+  const size_t colon = address.rfind(':');
+  uint32_t port = 0;
+  if (colon != std::string::npos && colon > 0 &&
+      absl::SimpleAtoi(address.substr(colon + 1), &port) && port <= 65535) {
+    return absl::OkStatus();
+  }
+  return Invalid(flag, " is ", Quote(address),
+                 "; give HOST:PORT, where HOST is 127.0.0.1 for this machine or 0.0.0.0 for all");
+}
+
+template <typename Number>
+absl::Status CheckRange(const char* flag, Number value, Number least, Number most) {
+  if (value >= least && value <= most) return absl::OkStatus();
+  return Invalid(flag, " is ", value, "; it must be from ", least, " to ", most);
+}
+
+}  // namespace
+
+absl::Status Validate(const ServerOptions& options) {
+  if (options.tls_cert.empty() != options.tls_key.empty()) {
+    return Invalid("--tls-cert and --tls-key go together; give both or neither");
+  }
+  if (!options.tls_client_ca.empty() && options.tls_cert.empty()) {
+    return Invalid("--tls-client-ca needs --tls-cert and --tls-key");
+  }
+  const Limits& limits = options.limits;
+  if (limits.rows_in_flight < limits.rows) {
+    return Invalid("--max-rows-in-flight is ", limits.rows_in_flight,
+                   "; it must be at least --max-rows, which is ", limits.rows);
+  }
+  const size_t most = std::numeric_limits<int>::max();
+  const double longest = kLongestWait.count();
+  for (const absl::Status& status : {
+           CheckAddress("--listen", options.listen),
+           CheckAddress("--metrics-listen", options.metrics_listen),
+           CheckRange("--poll-interval", options.poll_interval.count(), 0.001, longest),
+           CheckRange("--drain-delay", options.drain_delay.count(), 0.0, longest),
+           CheckRange("--drain-timeout", options.drain_timeout.count(), 0.0, longest),
+           CheckRange<int>("--threads", options.threads, 1, kMaxThreads),
+           CheckRange<size_t>("--max-message-bytes", limits.message_bytes, 1024, most),
+           CheckRange<size_t>("--max-rows", limits.rows, 1, most),
+           CheckRange<size_t>("--max-rows-in-flight", limits.rows_in_flight, 1, most),
+           CheckRange<size_t>("--max-requests", limits.requests_in_flight, 1, kMaxThreads),
+           CheckRange<size_t>("--max-streams", limits.streams, 1, kMaxThreads),
+           CheckRange<size_t>("--max-model-bytes", limits.model_bytes, 1, kMaxModelBytes),
+           CheckRange<size_t>("--max-flagged-rows-bytes", options.flagged_rows_bytes, 1024, most),
+       }) {
+    FARPOINT_RETURN_IF_ERROR(status);
+  }
+  return absl::OkStatus();
+}
+
+std::string HostOf(const std::string& address) { return address.substr(0, address.rfind(':')); }
+
+bool IsLoopback(const std::string& address) {
+  const std::string host = HostOf(address);
+  in_addr ipv4;
+  if (inet_pton(AF_INET, host.c_str(), &ipv4) == 1) return ntohl(ipv4.s_addr) >> 24 == 127;
+  return host == "localhost" || host == "[::1]";
+}
+
+}  // namespace farpoint::server

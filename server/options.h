@@ -1,0 +1,52 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <string>
+
+#include "model/base/status.h"
+#include "model/base/thread_pool.h"
+#include "model/store/model_file.h"
+
+namespace farpoint::server {
+
+using Seconds = std::chrono::duration<double>;
+
+// Past any of these the answer is RESOURCE_EXHAUSTED. A wide row counts as several: see
+// ServedModel::row_weight.
+struct Limits {
+  size_t message_bytes = size_t{16} << 20;
+  size_t rows = 100'000;            // In one request.
+  size_t rows_in_flight = 400'000;  // In all large requests; small ones never wait for those.
+  size_t requests_in_flight = 256;
+  size_t streams = 256;
+  size_t model_bytes = kMaxModelBytes;
+};
+
+struct ServerOptions {
+  std::string models;  // A model file or a model directory.
+  Seconds poll_interval{1};
+
+  std::string listen = "127.0.0.1:50051";  // Port 0 takes any free port.
+  std::string metrics_listen = "127.0.0.1:9464";
+
+  std::string tls_cert, tls_key, tls_client_ca, token_file;  // Files; none by default.
+
+  int threads = AvailableCores();  // For large requests.
+  Limits limits;
+
+  Seconds drain_delay{0};     // From reporting NOT_SERVING to refusing calls.
+  Seconds drain_timeout{10};  // From then to cancelling what still runs.
+
+  std::string flagged_rows;  // A JSON Lines file; none by default.
+  size_t flagged_rows_bytes = size_t{16} << 20;
+};
+
+absl::Status Validate(const ServerOptions& options);
+
+// The HOST of HOST:PORT.
+std::string HostOf(const std::string& address);
+
+bool IsLoopback(const std::string& address);
+
+}  // namespace farpoint::server

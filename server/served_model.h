@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "model/predict/predictor.h"
+#include "server/metrics.h"
+#include "server/row_decoder.h"
+
+namespace farpoint::server {
+
+// One loaded version of a model, with all that answering needs.
+struct ServedModel {
+  ServedModel(std::string model_name, int64_t model_version,
+              std::shared_ptr<const Predictor> model_predictor);
+
+  std::string name;
+  int64_t version;
+  std::shared_ptr<const Predictor> predictor;
+  RowDecoder decoder;
+  // Rows that take about a millisecond, as timed on loading. A request of no more is small.
+  size_t chunk_rows;
+  // Towards the limits, a row counts once for every 64 values that it takes or gives.
+  size_t row_weight;
+  RequestMetrics requests;
+  AnswerMetrics answers;
+};
+
+// Whoever holds a handle keeps the model alive, even after it is unloaded.
+using ModelHandle = std::shared_ptr<const ServedModel>;
+
+}  // namespace farpoint::server

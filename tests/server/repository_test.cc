@@ -1,0 +1,132 @@
+#include "server/repository.h"
+
+#include "tests/server/support.h"
+
+namespace farpoint::server {
+namespace {
+
+class RepositoryTest : public ::testing::Test {
+ protected:
+  // The version that answers for `name` after one more look at the folder, or -1.
+  int64_t Default(const std::string& name = "m") {
+    if (!repository_) repository_ = Repository::Open(folder_.path(), kMaxModelBytes).value();
+    repository_->Poll();
+    const absl::StatusOr<ModelHandle> model = Find(name, std::nullopt);
+    return model.ok() ? (*model)->version : -1;
+  }
+  absl::StatusOr<ModelHandle> Find(const std::string& name, std::optional<int64_t> version) const {
+    return repository_->catalog()->Find(name, version);
+  }
+  std::string Metrics() const { return Exposition(repository_->catalog()->metrics); }
+
+  const std::string whole_ = SerializeModel(Regressor());
+  const std::string half_ = whole_.substr(0, whole_.size() / 2);
+  Folder folder_;
+  std::unique_ptr<Repository> repository_;
+};
+
+TEST_F(RepositoryTest, TheHighestVersionAnswersAndOthersCanBePinned) {
+  for (const char* name : {"m/2/model.farpoint", "m/10/model.farpoint", "m/latest/model.farpoint",
+                           "plain.farpoint", ".hidden.farpoint", "notes.txt"}) {
+    folder_.Write(name, whole_);
+  }
+  EXPECT_EQ(Default(), 10);
+  EXPECT_EQ(Default("plain"), 1);
+  EXPECT_EQ(Find("m", 2).value()->version, 2);
+  EXPECT_THAT(Find("m", 3).status(), Fails(Code::kNotFound, "no version 3; it has 2, 10"));
+  EXPECT_THAT(Find("x", 1).status(), Fails(Code::kNotFound, R"(server has "m" and "plain")"));
+}
+
+TEST_F(RepositoryTest, DefaultVersionStagesAndRollsBack) {
+  folder_.Write("m/1/model.farpoint", whole_);
+  folder_.Write("m/default_version", "1\r\n");
+  folder_.Write("m/2/model.farpoint", whole_);
+  EXPECT_EQ(Default(), 1);
+  folder_.Write("m/default_version", "2");
+  EXPECT_EQ(Default(), 2);
+  folder_.Write("m/default_version", "1");
+  EXPECT_EQ(Default(), 1);
+  folder_.Remove("m/default_version");
+  EXPECT_EQ(Default(), 2);
+}
+
+TEST_F(RepositoryTest, AWrongDefaultVersionNeverPromotesAStagedModel) {
+  for (const std::string version : {"1", "2", "9"}) {
+    folder_.Write("m/" + version + "/model.farpoint", whole_);
+  }
+  for (const char* text : {"5", "", "v9"}) {
+    folder_.Write("m/default_version", text);
+    EXPECT_EQ(Default(), 2) << text;
+    EXPECT_THAT(Metrics(), HasSubstr(R"(model_load_failing{model="m",version=""} 1)"));
+  }
+  folder_.Write("m/default_version", "9");
+  EXPECT_EQ(Default(), 9);
+  EXPECT_THAT(Metrics(), Not(HasSubstr(R"(version="")")));
+}
+
+TEST_F(RepositoryTest, AHalfCopiedFileIsCountedOnceAndLoadsWhenWhole) {
+  folder_.Write("m/1/model.farpoint", whole_);
+  folder_.Write("m/2/model.farpoint", half_);
+  EXPECT_EQ(Default(), 1);
+  EXPECT_EQ(Default(), 1);
+  EXPECT_THAT(Metrics(), HasSubstr(R"(loads_total{model="m",version="2",result="failure"} 1)"));
+  folder_.Write("m/2/model.farpoint", whole_);
+  EXPECT_EQ(Default(), 2);
+  EXPECT_THAT(Metrics(), HasSubstr(R"(model_load_failing{model="m",version="2"} 0)"));
+}
+
+TEST_F(RepositoryTest, OnlyASoundFileReplacesAModel) {
+  const auto checksum = [&] {
+    EXPECT_EQ(Default(), 1);
+    return Find("m", 1).value()->predictor->summary().checksum();
+  };
+  folder_.Write("m.farpoint", whole_);
+  EXPECT_EQ(checksum(), Checksum(Regressor()));
+  folder_.Write("m.farpoint", half_);
+  EXPECT_EQ(checksum(), Checksum(Regressor()));
+  folder_.Write("m.farpoint", Shifted(1));
+  EXPECT_EQ(checksum(), Checksum(Shifted(1)));
+}
+
+TEST_F(RepositoryTest, TheLastGoodVersionStaysUntilItsReplacementLoads) {
+  folder_.Write("m/1/model.farpoint", whole_);
+  EXPECT_EQ(Default(), 1);
+  folder_.Write("m/2/model.farpoint", half_);
+  folder_.Remove("m/1");
+  EXPECT_EQ(Default(), 1);
+  folder_.Write("m/2/model.farpoint", whole_);
+  EXPECT_EQ(Default(), 2);
+  EXPECT_FALSE(Find("m", 1).ok());
+}
+
+TEST_F(RepositoryTest, AnUnloadedVersionLeavesTheMetricsAndIsFreedWithItsLastHandle) {
+  folder_.Write("m/1/model.farpoint", whole_);
+  EXPECT_EQ(Default(), 1);
+  ModelHandle handle = Find("m", 1).value();
+  const std::weak_ptr<const Predictor> predictor = handle->predictor;
+  folder_.Remove("m");
+  EXPECT_EQ(Default(), -1);
+  EXPECT_EQ(Metrics(), "");
+  EXPECT_TRUE(handle->predictor->Predict(handle->decoder.Blank(1)).ok());
+  handle.reset();
+  EXPECT_TRUE(predictor.expired());
+}
+
+TEST_F(RepositoryTest, ModelsStayWhileTheDirectoryIsAway) {
+  folder_.Write("m.farpoint", whole_);
+  EXPECT_EQ(Default(), 1);
+  folder_.Remove("");
+  EXPECT_EQ(Default(), 1);
+}
+
+TEST_F(RepositoryTest, APlainFileMustBeSoundAndWithinTheLimit) {
+  EXPECT_THAT(Repository::Open(folder_.path() + "/absent", 1).status(),
+              Fails(Code::kNotFound, "absent"));
+  EXPECT_FALSE(Repository::Open(folder_.Write("half.farpoint", half_), kMaxModelBytes).ok());
+  const std::string path = folder_.Write("whole.farpoint", whole_);
+  EXPECT_THAT(Repository::Open(path, 100).status(), Fails(Code::kResourceExhausted, "100 bytes"));
+  EXPECT_TRUE(Repository::Open(path, kMaxModelBytes).value()->catalog()->Find("whole", 1).ok());
+}
+
+}  // namespace
+}  // namespace farpoint::server
