@@ -10,7 +10,7 @@
 
 namespace farpoint {
 
-// The most bytes that one packed row of `schema` takes.
+// About the most bytes that a packed row of `schema`, or its answer, takes.
 size_t PackedRowBytes(const v1::Schema& schema);
 
 // Puts rows [begin, end) in `request`, in place of any that it had.

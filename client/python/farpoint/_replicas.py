@@ -1,0 +1,73 @@
+"""Calls that take turns over replicas, and move on from one that is unavailable."""
+
+import itertools
+import time
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import grpc
+
+from farpoint._errors import from_status
+
+Response = TypeVar("Response", bound=Any)
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
+_CHANNEL_OPTIONS = [
+    ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.enable_retries", 0),  # Replicas.call retries.
+    ("grpc.use_local_subchannel_pool", 1),
+    # A restarted replica is found again within the retries; gRPC would wait up to two minutes.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", int(1000 * _LONGEST_PAUSE)),
+]
+
+
+class Replicas:
+    def __init__(
+        self,
+        addresses: Sequence[str],
+        credentials: grpc.ChannelCredentials | None,
+        server_name: str | None,
+        token: str | None,
+        deadline: float,
+        retries: int,
+    ) -> None:
+        options = _CHANNEL_OPTIONS.copy()
+        if server_name:
+            options.append(("grpc.ssl_target_name_override", server_name))
+        self._channels = [
+            (address, grpc.secure_channel(address, credentials, options))
+            if credentials
+            else (address, grpc.insecure_channel(address, options))
+            for address in addresses
+        ]
+        self._metadata = [("authorization", f"Bearer {token}")] if token else []
+        self._deadline = deadline
+        self._retries = retries
+        self._turns = itertools.count()
+
+    def close(self) -> None:
+        for _, channel in self._channels:
+            channel.close()
+
+    def call(self, method: str, request: Any, response: type[Response]) -> Response:
+        """Calls the next replica, then the ones after it, pausing once all have failed."""
+        end = time.monotonic() + self._deadline
+        payload = request.SerializeToString()
+        first, tries, pause = next(self._turns), 0, _FIRST_PAUSE
+        while True:
+            address, channel = self._channels[(first + tries) % len(self._channels)]
+            send = channel.unary_unary(f"/farpoint.v1.PredictionService/{method}")
+            try:
+                reply = send(payload, timeout=end - time.monotonic(), metadata=self._metadata)
+                return response.FromString(reply)
+            except grpc.RpcError as error:
+                tries += 1
+                rounds, untried = divmod(tries, len(self._channels))
+                spent = rounds > self._retries or time.monotonic() + pause >= end
+                if error.code() != grpc.StatusCode.UNAVAILABLE or (spent and not untried):
+                    raise from_status(error.code(), f"{address}: {error.details()}") from None
+            if not untried:
+                time.sleep(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE)

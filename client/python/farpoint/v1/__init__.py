@@ -1,0 +1,1 @@
+"""Messages generated from proto/farpoint/v1; docs/api.md has the command."""

@@ -1,0 +1,209 @@
+from farpoint.v1 import schema_pb2 as _schema_pb2
+from google.protobuf import struct_pb2 as _struct_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+COLUMN_KIND_COUNT: ColumnKind
+COLUMN_KIND_FLAG: ColumnKind
+COLUMN_KIND_NUMBER: ColumnKind
+COLUMN_KIND_TEXT: ColumnKind
+COLUMN_KIND_UNSPECIFIED: ColumnKind
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Column(_message.Message):
+    __slots__ = ["kind", "name", "numbers", "texts"]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    NUMBERS_FIELD_NUMBER: _ClassVar[int]
+    TEXTS_FIELD_NUMBER: _ClassVar[int]
+    kind: ColumnKind
+    name: str
+    numbers: _containers.RepeatedScalarFieldContainer[float]
+    texts: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., numbers: _Optional[_Iterable[float]] = ..., texts: _Optional[_Iterable[str]] = ..., kind: _Optional[_Union[ColumnKind, str]] = ...) -> None: ...
+
+class GetModelRequest(_message.Message):
+    __slots__ = ["model", "version"]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    model: str
+    version: int
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ...) -> None: ...
+
+class GetModelResponse(_message.Message):
+    __slots__ = ["model", "summary", "version", "versions"]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    model: str
+    summary: _schema_pb2.ModelSummary
+    version: int
+    versions: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., versions: _Optional[_Iterable[int]] = ..., summary: _Optional[_Union[_schema_pb2.ModelSummary, _Mapping]] = ...) -> None: ...
+
+class ListModelsRequest(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class ListModelsResponse(_message.Message):
+    __slots__ = ["models"]
+    MODELS_FIELD_NUMBER: _ClassVar[int]
+    models: _containers.RepeatedCompositeFieldContainer[ListedModel]
+    def __init__(self, models: _Optional[_Iterable[_Union[ListedModel, _Mapping]]] = ...) -> None: ...
+
+class ListedModel(_message.Message):
+    __slots__ = ["default_version", "name", "versions"]
+    DEFAULT_VERSION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    default_version: int
+    name: str
+    versions: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, name: _Optional[str] = ..., default_version: _Optional[int] = ..., versions: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class PackedRows(_message.Message):
+    __slots__ = ["columns", "errors", "values"]
+    class ErrorsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: str
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[str] = ...) -> None: ...
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    ERRORS_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    columns: _containers.RepeatedCompositeFieldContainer[Column]
+    errors: _containers.ScalarMap[int, str]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., errors: _Optional[_Mapping[int, str]] = ...) -> None: ...
+
+class PredictRequest(_message.Message):
+    __slots__ = ["columns", "detail", "explain", "false_alarm_rate", "interval_level", "model", "packed", "rows", "version"]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    DETAIL_FIELD_NUMBER: _ClassVar[int]
+    EXPLAIN_FIELD_NUMBER: _ClassVar[int]
+    FALSE_ALARM_RATE_FIELD_NUMBER: _ClassVar[int]
+    INTERVAL_LEVEL_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    PACKED_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    columns: _containers.RepeatedScalarFieldContainer[str]
+    detail: bool
+    explain: int
+    false_alarm_rate: float
+    interval_level: float
+    model: str
+    packed: PackedRows
+    rows: _containers.RepeatedCompositeFieldContainer[Row]
+    version: int
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., packed: _Optional[_Union[PackedRows, _Mapping]] = ..., columns: _Optional[_Iterable[str]] = ..., false_alarm_rate: _Optional[float] = ..., interval_level: _Optional[float] = ..., detail: bool = ..., explain: _Optional[int] = ...) -> None: ...
+
+class PredictResponse(_message.Message):
+    __slots__ = ["checksum", "columns", "model", "predictions", "version"]
+    CHECKSUM_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    PREDICTIONS_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    checksum: str
+    columns: _containers.RepeatedCompositeFieldContainer[Column]
+    model: str
+    predictions: _containers.RepeatedCompositeFieldContainer[Prediction]
+    version: int
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., checksum: _Optional[str] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ...) -> None: ...
+
+class PredictStreamRequest(_message.Message):
+    __slots__ = ["request"]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    request: PredictRequest
+    def __init__(self, request: _Optional[_Union[PredictRequest, _Mapping]] = ...) -> None: ...
+
+class PredictStreamResponse(_message.Message):
+    __slots__ = ["response"]
+    RESPONSE_FIELD_NUMBER: _ClassVar[int]
+    response: PredictResponse
+    def __init__(self, response: _Optional[_Union[PredictResponse, _Mapping]] = ...) -> None: ...
+
+class Prediction(_message.Message):
+    __slots__ = ["detail", "distributional_entropy", "error", "id", "imputed", "is_ood", "lower", "mean", "ood_features", "ood_p_value", "ood_score", "predicted_label", "predictive_entropy", "probabilities", "upper", "variance", "variance_noise", "variance_nonparametric", "variance_parametric", "variance_propagated"]
+    class DetailEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class ProbabilitiesEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    DETAIL_FIELD_NUMBER: _ClassVar[int]
+    DISTRIBUTIONAL_ENTROPY_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    IMPUTED_FIELD_NUMBER: _ClassVar[int]
+    IS_OOD_FIELD_NUMBER: _ClassVar[int]
+    LOWER_FIELD_NUMBER: _ClassVar[int]
+    MEAN_FIELD_NUMBER: _ClassVar[int]
+    OOD_FEATURES_FIELD_NUMBER: _ClassVar[int]
+    OOD_P_VALUE_FIELD_NUMBER: _ClassVar[int]
+    OOD_SCORE_FIELD_NUMBER: _ClassVar[int]
+    PREDICTED_LABEL_FIELD_NUMBER: _ClassVar[int]
+    PREDICTIVE_ENTROPY_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    UPPER_FIELD_NUMBER: _ClassVar[int]
+    VARIANCE_FIELD_NUMBER: _ClassVar[int]
+    VARIANCE_NOISE_FIELD_NUMBER: _ClassVar[int]
+    VARIANCE_NONPARAMETRIC_FIELD_NUMBER: _ClassVar[int]
+    VARIANCE_PARAMETRIC_FIELD_NUMBER: _ClassVar[int]
+    VARIANCE_PROPAGATED_FIELD_NUMBER: _ClassVar[int]
+    detail: _containers.ScalarMap[str, float]
+    distributional_entropy: float
+    error: str
+    id: str
+    imputed: int
+    is_ood: bool
+    lower: _containers.RepeatedScalarFieldContainer[float]
+    mean: _containers.RepeatedScalarFieldContainer[float]
+    ood_features: _containers.RepeatedScalarFieldContainer[str]
+    ood_p_value: float
+    ood_score: float
+    predicted_label: str
+    predictive_entropy: float
+    probabilities: _containers.ScalarMap[str, float]
+    upper: _containers.RepeatedScalarFieldContainer[float]
+    variance: _containers.RepeatedScalarFieldContainer[float]
+    variance_noise: _containers.RepeatedScalarFieldContainer[float]
+    variance_nonparametric: _containers.RepeatedScalarFieldContainer[float]
+    variance_parametric: _containers.RepeatedScalarFieldContainer[float]
+    variance_propagated: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, id: _Optional[str] = ..., error: _Optional[str] = ..., is_ood: bool = ..., ood_p_value: _Optional[float] = ..., ood_score: _Optional[float] = ..., distributional_entropy: _Optional[float] = ..., imputed: _Optional[int] = ..., ood_features: _Optional[_Iterable[str]] = ..., mean: _Optional[_Iterable[float]] = ..., lower: _Optional[_Iterable[float]] = ..., upper: _Optional[_Iterable[float]] = ..., variance: _Optional[_Iterable[float]] = ..., variance_noise: _Optional[_Iterable[float]] = ..., variance_parametric: _Optional[_Iterable[float]] = ..., variance_nonparametric: _Optional[_Iterable[float]] = ..., variance_propagated: _Optional[_Iterable[float]] = ..., predicted_label: _Optional[str] = ..., probabilities: _Optional[_Mapping[str, float]] = ..., predictive_entropy: _Optional[float] = ..., detail: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class Row(_message.Message):
+    __slots__ = ["features", "id", "values"]
+    class FeaturesEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _struct_pb2.Value
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_struct_pb2.Value, _Mapping]] = ...) -> None: ...
+    FEATURES_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    features: _containers.MessageMap[str, _struct_pb2.Value]
+    id: str
+    values: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, id: _Optional[str] = ..., values: _Optional[_Iterable[float]] = ..., features: _Optional[_Mapping[str, _struct_pb2.Value]] = ...) -> None: ...
+
+class ColumnKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []

@@ -1,0 +1,95 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+TASK_CLASSIFICATION: Task
+TASK_REGRESSION: Task
+TASK_UNSPECIFIED: Task
+
+class Feature(_message.Message):
+    __slots__ = ["categories", "may_be_missing", "name"]
+    CATEGORIES_FIELD_NUMBER: _ClassVar[int]
+    MAY_BE_MISSING_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    categories: _containers.RepeatedScalarFieldContainer[str]
+    may_be_missing: bool
+    name: str
+    def __init__(self, name: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., may_be_missing: bool = ...) -> None: ...
+
+class ImageShape(_message.Message):
+    __slots__ = ["channels", "height", "width"]
+    CHANNELS_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    channels: int
+    height: int
+    width: int
+    def __init__(self, height: _Optional[int] = ..., width: _Optional[int] = ..., channels: _Optional[int] = ...) -> None: ...
+
+class LayerSummary(_message.Message):
+    __slots__ = ["hybrid", "inducing_points", "kind", "outputs"]
+    HYBRID_FIELD_NUMBER: _ClassVar[int]
+    INDUCING_POINTS_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    hybrid: bool
+    inducing_points: int
+    kind: str
+    outputs: int
+    def __init__(self, kind: _Optional[str] = ..., hybrid: bool = ..., inducing_points: _Optional[int] = ..., outputs: _Optional[int] = ...) -> None: ...
+
+class ModelSummary(_message.Message):
+    __slots__ = ["calibration_rows", "checksum", "data_hash", "false_alarm_rate", "family", "feature_relevance", "format_version", "held_out_log_likelihood", "latent_relevance", "layers", "ood_score", "samples", "schema", "training_rows", "training_steps"]
+    CALIBRATION_ROWS_FIELD_NUMBER: _ClassVar[int]
+    CHECKSUM_FIELD_NUMBER: _ClassVar[int]
+    DATA_HASH_FIELD_NUMBER: _ClassVar[int]
+    FALSE_ALARM_RATE_FIELD_NUMBER: _ClassVar[int]
+    FAMILY_FIELD_NUMBER: _ClassVar[int]
+    FEATURE_RELEVANCE_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_VERSION_FIELD_NUMBER: _ClassVar[int]
+    HELD_OUT_LOG_LIKELIHOOD_FIELD_NUMBER: _ClassVar[int]
+    LATENT_RELEVANCE_FIELD_NUMBER: _ClassVar[int]
+    LAYERS_FIELD_NUMBER: _ClassVar[int]
+    OOD_SCORE_FIELD_NUMBER: _ClassVar[int]
+    SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_FIELD_NUMBER: _ClassVar[int]
+    TRAINING_ROWS_FIELD_NUMBER: _ClassVar[int]
+    TRAINING_STEPS_FIELD_NUMBER: _ClassVar[int]
+    calibration_rows: int
+    checksum: str
+    data_hash: str
+    false_alarm_rate: float
+    family: str
+    feature_relevance: _containers.RepeatedScalarFieldContainer[float]
+    format_version: int
+    held_out_log_likelihood: float
+    latent_relevance: _containers.RepeatedScalarFieldContainer[float]
+    layers: _containers.RepeatedCompositeFieldContainer[LayerSummary]
+    ood_score: str
+    samples: int
+    schema: Schema
+    training_rows: int
+    training_steps: int
+    def __init__(self, family: _Optional[str] = ..., checksum: _Optional[str] = ..., format_version: _Optional[int] = ..., schema: _Optional[_Union[Schema, _Mapping]] = ..., layers: _Optional[_Iterable[_Union[LayerSummary, _Mapping]]] = ..., samples: _Optional[int] = ..., ood_score: _Optional[str] = ..., false_alarm_rate: _Optional[float] = ..., calibration_rows: _Optional[int] = ..., training_rows: _Optional[int] = ..., training_steps: _Optional[int] = ..., data_hash: _Optional[str] = ..., held_out_log_likelihood: _Optional[float] = ..., feature_relevance: _Optional[_Iterable[float]] = ..., latent_relevance: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Schema(_message.Message):
+    __slots__ = ["classes", "features", "image", "na_values", "targets", "task"]
+    CLASSES_FIELD_NUMBER: _ClassVar[int]
+    FEATURES_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
+    NA_VALUES_FIELD_NUMBER: _ClassVar[int]
+    TARGETS_FIELD_NUMBER: _ClassVar[int]
+    TASK_FIELD_NUMBER: _ClassVar[int]
+    classes: _containers.RepeatedScalarFieldContainer[str]
+    features: _containers.RepeatedCompositeFieldContainer[Feature]
+    image: ImageShape
+    na_values: _containers.RepeatedScalarFieldContainer[str]
+    targets: _containers.RepeatedScalarFieldContainer[str]
+    task: Task
+    def __init__(self, task: _Optional[_Union[Task, str]] = ..., features: _Optional[_Iterable[_Union[Feature, _Mapping]]] = ..., image: _Optional[_Union[ImageShape, _Mapping]] = ..., targets: _Optional[_Iterable[str]] = ..., classes: _Optional[_Iterable[str]] = ..., na_values: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Task(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
