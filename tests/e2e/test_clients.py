@@ -1,0 +1,160 @@
+"""The Python package and the examples, against a real server."""
+
+import io
+import os
+import shutil
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from harness import ROOT, run
+
+import farpoint as package
+from farpoint import Client
+
+SOURCE = ROOT / "client/python"
+
+
+@pytest.fixture(scope="module")
+def table(sensors):
+    table = pd.read_csv(sensors("--rows", 600))
+    table.loc[::9, "bearing_c"] = None
+    return table.assign(
+        site=np.where(table.ambient_c > 21, "south", "north"),
+        valve_open=table.flow_m3h > 90,
+        stage=table.speed_rpm // 1000,
+    )
+
+
+@pytest.fixture(scope="module")
+def mixed_model(train, table, tmp_path_factory):
+    path = tmp_path_factory.mktemp("table") / "mixed.csv"
+    table.to_csv(path, index=False)
+    return train(path, "power_kw", "--categorical", "stage", name="mixed")
+
+
+@pytest.fixture
+def server(serve, pump_model, mixed_model, tmp_path):
+    shutil.copy(pump_model, tmp_path)
+    shutil.copy(mixed_model, tmp_path)
+    return serve(tmp_path, "--max-rows", 1000, "--drain-timeout", 0)
+
+
+@pytest.fixture
+def client(server):
+    with Client(server.address, batch_rows=64) as client:
+        yield client
+
+
+def test_a_frame_gets_the_programs_answers_and_keeps_its_index(
+    client, table, mixed_model, farpoint
+):
+    rows = table.head(150).iloc[:, ::-1].set_axis([f"row {i // 2}" for i in range(150)]).copy()
+    rows.iloc[0, rows.columns.get_loc("site")] = "moon"
+    rows.iloc[1, rows.columns.get_loc("flow_m3h")] = None
+    options = {"false_alarm_rate": 0.2, "interval_level": 0.5, "explain": 2}
+    answers = client.predict("mixed", rows, detail=True, **options)
+
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    printed = farpoint("predict", mixed_model, "-", "--detail", *flags, input=rows.to_csv()).stdout
+    expected = pd.read_csv(io.StringIO(printed)).fillna({"error": "", "ood_features": ""})
+    expected = expected.astype(answers.dtypes).set_axis(rows.index)
+    pd.testing.assert_frame_equal(answers.drop(columns="error"), expected.drop(columns="error"))
+    assert list(answers.is_ood[:2]) == [True, True]
+    assert answers.ood_features.iloc[0].startswith("site")
+    assert list(answers.error != "") == [i == 1 for i in range(150)]
+    assert answers.attrs["checksum"] == client.get_model("mixed@1").summary.checksum
+
+
+def test_every_form_of_the_data_gives_the_same_answers(client, table):
+    rows = table.head(5)[client.get_model("mixed").features]
+    expected = client.predict("mixed", rows)
+    assert list(expected.error) == [""] * 5
+    for data in (
+        rows.convert_dtypes(),
+        rows.astype("category"),
+        rows.astype(str),
+        rows.rename(columns=str.upper).assign(when=pd.Timestamp(0)),
+        rows.to_dict("list"),
+        rows.to_dict("records"),
+        rows.to_numpy(),
+        rows.to_numpy().tolist(),
+    ):
+        pd.testing.assert_frame_equal(client.predict("mixed", data), expected, check_exact=True)
+    for row in (rows.iloc[0], rows.iloc[0].to_dict(), list(rows.iloc[0])):
+        pd.testing.assert_frame_equal(client.predict("mixed", row), expected[:1])
+    backwards = client.predict("mixed", rows.to_numpy()[:, ::-1], columns=rows.columns[::-1])
+    pd.testing.assert_frame_equal(backwards, expected)
+    pd.testing.assert_frame_equal(client.predict("mixed", rows[:0]), expected[:0])
+
+
+def test_faults_raise_exceptions_that_name_them(server, client, table):
+    with pytest.raises(package.ModelNotFoundError, match="no version 2; it has 1"):
+        client.predict("pump@2", table)
+    with pytest.raises(package.InvalidRequestError, match=r"lacks the columns \['flow_m3h'\]"):
+        client.predict("pump", table.drop(columns="flow_m3h"))
+    with pytest.raises(package.InvalidRequestError, match=r"shape \(6, 4\), but rows of 6"):
+        client.predict("pump", np.ones((6, 4)))
+    with pytest.raises(package.InvalidRequestError, match="level"):
+        client.predict("pump", table, interval_level=95)
+    with pytest.raises(package.LimitExceededError, match="limit is 1000"):
+        Client(server.address).predict("pump", np.ones((1001, 6)))
+    with pytest.raises(package.DeadlineExceededError):
+        Client(server.address, deadline=1e-9).list_models()
+
+
+def test_calls_take_turns_and_outlive_a_replica(serve, pump_model, server):
+    other = serve(pump_model, "--drain-timeout", 0)
+    with Client([server.address, other.address], retries=1) as client:
+        assert {len(client.list_models()) for _ in range(2)} == {1, 2}
+        server.stop()
+        assert {len(client.list_models()) for _ in range(2)} == {1}
+        other.stop()
+        with pytest.raises(package.UnavailableError):
+            client.list_models()
+
+
+def test_the_examples_run(server, program, sensors):
+    rows = sensors("--rows", 500, "--seed", 3)
+    command = [sys.executable, ROOT / "examples/predict.py", server.address, "pump", rows]
+    printed = run(*command, env=os.environ | {"PYTHONPATH": str(SOURCE)}).stdout
+    answers = Client(server.address).predict("pump", pd.read_csv(rows))
+    assert f"pump@1 flags {answers.is_ood.sum()} of 500 rows" in printed
+
+    first = rows.read_text().splitlines()[1].split(",")[:-1]
+    printed = run(
+        program.parent / "examples/predict_example", server.address, "pump", *first
+    ).stdout
+    fields = dict(line.split(": ") for line in printed.splitlines())
+    assert float(fields["mean"]) == answers["mean"][0]
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_package_installs(origin, server, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    shutil.copytree(SOURCE, folder / "repository/client/python")
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    offline = ["--no-index", "--no-deps", "--no-build-isolation"]
+    if origin == "wheel":
+        run(*pip, "wheel", *offline, "./repository/client/python", cwd=folder)
+        (source,) = folder.glob("farpoint-*.whl")
+    else:
+        identity = "-c user.name=test -c user.email=test@example.com"
+        for step in ("init", "add .", f"{identity} commit -m package"):
+            run("git", *step.split(), cwd=folder / "repository")
+        source = f"git+file://{folder}/repository#subdirectory=client/python"
+    run(*pip, "install", *offline, "--target", folder / "site", source)
+    script = f"import farpoint; print(farpoint.Client('{server.address}').list_models()[1].name)"
+    assert run(sys.executable, "-c", script, cwd=folder / "site").stdout == "pump\n"
+    assert (folder / "site/farpoint/py.typed").exists()
+
+
+def test_the_generated_messages_are_current(tmp_path):
+    protos = ["farpoint/v1/schema.proto", "farpoint/v1/prediction.proto"]
+    run(
+        "protoc", "-I", ROOT / "proto", f"--python_out={tmp_path}", f"--pyi_out={tmp_path}", *protos
+    )
+    made = {file.name: file.read_text() for file in tmp_path.glob("farpoint/v1/*")}
+    kept = {file.name: file.read_text() for file in SOURCE.glob("farpoint/v1/*_pb2.py*")}
+    assert made == kept, "run the protoc command of docs/api.md"

@@ -1,0 +1,199 @@
+"""`farpoint serve` as its operators and other people's clients meet it."""
+
+import json
+import os
+import shutil
+import urllib.error
+from pathlib import Path
+
+import grpc
+import pandas as pd
+import pytest
+from harness import fetch, run, wait_for
+
+from farpoint import Client
+from farpoint.v1 import prediction_pb2 as pb
+
+SERVICE = "farpoint.v1.PredictionService"
+ORDINARY = [2729, 100.0, 5.47, 21.8, 56.6, 2.5]
+SHAKING = [*ORDINARY[:5], 987.654]
+SERVING, NOT_SERVING = b"\x08\x01", b"\x08\x02"  # grpc.health.v1.HealthCheckResponse
+
+
+def call(server, method, request=b"", **options):
+    with grpc.insecure_channel(server.address) as channel:
+        return channel.unary_unary(method)(request, **options)
+
+
+def predict(server, *rows, model="pump", timeout=None, **fields):
+    request = pb.PredictRequest(model=model, rows=[{"values": row} for row in rows], **fields)
+    reply = call(server, f"/{SERVICE}/Predict", request.SerializeToString(), timeout=timeout)
+    return pb.PredictResponse.FromString(reply)
+
+
+def readiness(server):
+    """What gRPC's health check, the Open Inference Protocol and the HTTP probe say."""
+    try:
+        probe = fetch(f"http://{server.metrics_address}/readyz") == "ready\n"
+    except urllib.error.HTTPError:
+        probe = False
+    health = {SERVING: True, NOT_SERVING: False}[call(server, "/grpc.health.v1.Health/Check")]
+    return [health, call(server, "/inference.GRPCInferenceService/ServerReady") != b"", probe]
+
+
+def test_grpcurl_finds_the_service_and_gets_answers(serve, pump_model, tool):
+    server = serve(pump_model)
+
+    def grpcurl(*arguments, data=(), status=0):
+        flags = ["-d", json.dumps(data)] if data else []
+        return run(tool("grpcurl"), "-plaintext", *flags, server.address, *arguments, status=status)
+
+    assert {SERVICE, "inference.GRPCInferenceService"} <= set(grpcurl("list").stdout.split())
+    assert json.loads(grpcurl("grpc.health.v1.Health/Check").stdout) == {"status": "SERVING"}
+    model = json.loads(grpcurl(f"{SERVICE}/GetModel", data={"model": "pump"}).stdout)
+    names = [feature["name"] for feature in model["summary"]["schema"]["features"]]
+    rows = [{"values": ORDINARY}, {"id": "b", "features": dict(zip(names, ORDINARY, strict=True))}]
+    reply = json.loads(grpcurl(f"{SERVICE}/Predict", data={"model": "pump", "rows": rows}).stdout)
+    first, second = reply["predictions"]
+    assert second == first | {"id": "b"}
+    assert first["mean"] == list(predict(server, ORDINARY).predictions[0].mean)
+    refusal = grpcurl(f"{SERVICE}/Predict", data={"model": "pimp"}, status=None).stderr
+    assert 'there is no model "pimp"; the server has "pump"' in refusal
+
+
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_tritonclient_gets_the_native_answers(task, serve, train, sensors, tool, tmp_path):
+    table = pd.read_csv(sensors("--rows", 600))
+    if task == "classification":
+        table["power_kw"] = table.power_kw.gt(15).map({True: "high", False: "low"})
+        table["ambient_c"] = table.ambient_c.gt(21).map({True: "warm", False: "kühl"})
+    table.to_csv(tmp_path / "train.csv", index=False)
+    server = serve(train(tmp_path / "train.csv", "power_kw"))
+    rows = table.drop(columns="power_kw").head(20).copy()
+    rows.loc[3, "flow_m3h"] = None
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+
+    caller = Path(__file__).with_name("triton_caller.py")
+    printed = run(tool("python"), caller, server.address, "model", tmp_path / "rows.csv").stdout
+    report = json.loads(printed)
+    with Client(server.address) as client:
+        native = client.predict("model", rows, explain=2, false_alarm_rate=0.25)
+    outputs = pd.DataFrame(report.pop("outputs")).astype(native.dtypes)
+    pd.testing.assert_frame_equal(outputs, native, check_exact=True)
+    assert "flow_m3h" in outputs.error[3]
+    assert report == {
+        "ready": [True, True, True, False],
+        "server": "farpoint",
+        "versions": ["1"],
+        "advertised": list(native.columns.drop("ood_features")),
+        "id": "q1",
+        "chosen": ["is_ood"],
+    }
+
+
+def test_the_metrics_count_what_was_sent(serve, pump_model):
+    server = serve(pump_model)
+    labels = {"model": "pump", "version": 1}
+    assert 'farpoint_ood_rows_total{model="pump",version="1"} 0\n' in server.metrics()
+    predict(server, ORDINARY, SHAKING, [1, 2])
+    predict(server, ORDINARY, false_alarm_rate=0.99)
+    for fields in ({"model": "made-up"}, {"interval_level": 7}):
+        with pytest.raises(grpc.RpcError):
+            predict(server, ORDINARY, **fields)
+
+    expected = {
+        "rows_total": 3,
+        "ood_rows_total": 1,
+        "row_errors_total": 1,
+        "ood_p_value_count": 3,
+        "distributional_entropy_count": 3,
+        "variance_ratio_count": 3 * 4,
+        "variance_ratio_sum": pytest.approx(3),
+        "request_rows_sum": 4,
+        "request_duration_seconds_count": 3,
+        "requests_in_flight": 0,
+        "model_info": 1,
+        "model_loads_total": 1,
+        "false_alarm_rate": 0.01,
+    }
+    assert {name: server.metric(f"farpoint_{name}", **labels) for name in expected} == expected
+    for code, count, model in [
+        ("OK", 2, "pump"),
+        ("INVALID_ARGUMENT", 1, "pump"),
+        ("NOT_FOUND", 1, ""),
+    ]:
+        assert server.metric("farpoint_requests_total", code=code, model=model) == count
+    wait_for(lambda: server.metric("farpoint_ood_features_total"), "the blame")
+    assert server.metric("farpoint_ood_features_total", feature="vibration_mms") == 1
+    assert "made-up" not in server.metrics()
+    assert "987.654" not in server.log
+
+
+def test_a_deadline_stops_the_work(serve, pump_model):
+    server = serve(pump_model, "--threads", 1, "--max-rows", 300_000)
+    request = pb.PredictRequest(model="pump", packed={"values": SHAKING * 300_000}, explain=6)
+    with grpc.insecure_channel(server.address) as channel:
+        send = channel.unary_unary(f"/{SERVICE}/Predict")
+        payload, timeout = request.SerializeToString(), 0.02
+
+        def stopped():
+            # A call whose deadline passes during its upload never reaches the work.
+            nonlocal timeout
+            timeout *= 1.3
+            assert send.future(payload, timeout=timeout).code().name == "DEADLINE_EXCEEDED"
+            return server.metric("farpoint_request_duration_seconds_count")
+
+        wait_for(stopped, "a request to be stopped")
+    wait_for(lambda: server.metric("farpoint_requests_in_flight") == 0, "the rest to stop")
+    assert server.metric("farpoint_rows_total") == 0
+
+
+def test_readiness_follows_the_models_and_then_sigterm(serve, pump_model, tmp_path):
+    server = serve(tmp_path, "--poll-interval", 0.02, "--drain-delay", 3)
+    assert readiness(server) == [False] * 3
+    assert fetch(f"http://{server.metrics_address}/healthz") == "alive\n"
+    shutil.copy(pump_model, tmp_path)
+    wait_for(lambda: all(readiness(server)), "the model to load")
+
+    (tmp_path / "pump/2").mkdir(parents=True)
+    (tmp_path / "pump/2/model.farpoint").write_bytes(pump_model.read_bytes()[:-9])
+    server.wait_for_log('model "pump" version 2 did not load')
+    wait_for(lambda: server.metric("farpoint_model_loads_total", result="failure"), "the count")
+    assert all(readiness(server))
+
+    server.process.terminate()
+    server.wait_for_log("draining")
+    assert readiness(server) == [False] * 3
+    assert predict(server, ORDINARY).version == 1
+    assert server.stop() == 0
+
+
+def test_flagged_rows_go_to_a_private_file_of_bounded_size(serve, pump_model, tmp_path):
+    path = tmp_path / "flagged.jsonl"
+    environment = {"FARPOINT_FLAGGED_ROWS": str(path), "FARPOINT_MAX_FLAGGED_ROWS_BYTES": "2KiB"}
+    server = serve(pump_model, env=os.environ | environment)
+    predict(server, *[ORDINARY, SHAKING] * 100)
+    wait_for(lambda: server.metric("farpoint_ood_features_total"), "the sample")
+    server.stop()
+
+    files = sorted(tmp_path.iterdir())
+    assert [file.name for file in files] == ["flagged.1.jsonl", "flagged.jsonl"]
+    assert sum(file.stat().st_size for file in files) <= 2048
+    assert {file.stat().st_mode & 0o777 for file in files} == {0o600}
+    rows = [json.loads(line) for file in files for line in file.read_text().splitlines()]
+    described = {(r["version"], r["features"]["vibration_mms"], r["ood_features"][0]) for r in rows}
+    assert described == {(1, 987.654, "vibration_mms")}
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "cause"),
+    [
+        (["--listen", "50051"], 2, "give HOST:PORT"),
+        (["--tls-cert", "cert.pem"], 2, "--tls-key"),
+        (["--max-rows", 0], 2, "--max-rows is 0"),
+        (["--token-file", os.devnull], 1, "must hold one token"),
+        (["--max-model-bytes", "1KiB"], 1, "limit of 1024 bytes"),
+    ],
+)
+def test_a_bad_setting_is_refused(farpoint, pump_model, flags, status, cause):
+    assert cause in farpoint("serve", pump_model, *flags, status=status).stderr
