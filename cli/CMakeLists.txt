@@ -7,6 +7,8 @@ target_link_libraries(farpoint PRIVATE
   CLI11::CLI11
   farpoint::client
   farpoint::data
+  farpoint::evaluate
+  farpoint::train
   farpoint::server
   spdlog::spdlog
 )

@@ -1,5 +1,6 @@
 #include <cstdio>
 #include <iostream>
+#include <memory>
 #include <new>
 #include <string>
 #include <utility>
@@ -19,16 +20,31 @@ struct Subcommand {
 // In the order that --help lists them.
 std::vector<Subcommand> Subcommands() {
   return {
-      // {"name", "What it does", DeclareName},
+      {"predict", "Answer rows, from a model file or a server", DeclarePredict},
+      {"evaluate", "Score a model on test rows", DeclareEvaluate},
+      {"calibrate", "Refresh a model's flag and intervals from newer rows", DeclareCalibrate},
+      {"inspect", "Describe a model", DeclareInspect},
+      {"report", "Draw a model's scores and uncertainty on one HTML page", DeclareReport},
       {"serve", "Answer rows over gRPC, with Prometheus metrics", DeclareServe},
   };
 }
+
+// Shows a flag with the name of its value, and leaves its rules to the messages.
+class PlainHelp : public CLI::Formatter {
+ public:
+  PlainHelp() { column_width(34); }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const std::string type = option->get_type_size() == 0 ? "" : option->get_type_name();
+    return type.empty() ? "" : " " + type;
+  }
+};
 
 Exit Run(int argc, char** argv) {
   CLI::App app("Deep Gaussian processes that say when not to trust them.", "farpoint");
   app.set_version_flag("--version", "farpoint " FARPOINT_VERSION);
   app.require_subcommand(0, 1);
-  app.get_formatter()->column_width(34);
+  app.formatter(std::make_shared<PlainHelp>());
   std::vector<std::pair<CLI::App*, Command>> commands;
   for (const Subcommand& subcommand : Subcommands()) {
     CLI::App* part = app.add_subcommand(subcommand.name, subcommand.description);

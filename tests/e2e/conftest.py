@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import random
 import sys
 
 import pytest
@@ -74,6 +75,29 @@ def sensors(tmp_path_factory):
 def pump_model(train, sensors):
     """A tiny regression model named "pump", for the rows of `sensors`."""
     return train(sensors("--rows", 4000), "power_kw", name="pump")
+
+
+@pytest.fixture(scope="session")
+def paints(tmp_path_factory):
+    """The path of a table with the columns size, colour (a category), depth and cost."""
+    rng = random.Random(0)
+    lines = ["size,colour,depth,cost"]
+    for _ in range(3000):
+        shade = rng.randrange(3)
+        size, depth = rng.gauss(shade / 2, 1), rng.gauss(1 + shade, 0.5)
+        cost = 10 + 2 * size + shade + rng.gauss(0, 0.5)
+        lines.append(f"{size:.4f},{('red', 'green', 'blue')[shade]},{depth:.4f},{cost:.4f}")
+    path = tmp_path_factory.mktemp("table") / "paints.csv"
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+@pytest.fixture(scope="session")
+def odd_paints(paints):
+    """Rows like `paints`, without a cost, whose sizes run from ordinary to far too large."""
+    path = paints.with_name("odd.csv")
+    path.write_text("size,colour,depth\n" + "".join(f"{i / 10},red,1\n" for i in range(200)))
+    return path
 
 
 @pytest.fixture

@@ -1,0 +1,72 @@
+#include "model/train/calibrate.h"
+
+#include <cmath>
+#include <iostream>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "cli/common_flags.h"
+#include "model/evaluate/scores.h"
+#include "model/store/model_file.h"
+
+namespace farpoint::cli {
+namespace {
+
+struct Flags {
+  TestFlags test;
+  std::string out;
+  std::optional<double> false_alarm_rate;
+};
+
+// Whether far more rows are flagged than chance allows, in the old rows and the new alike.
+bool Drifted(const v1::ModelSummary& old, const Scores& scores) {
+  const double rate = old.false_alarm_rate();
+  const double deviation =
+      std::sqrt(rate * (1 - rate) * (1.0 / scores.rows + 1.0 / old.calibration_rows()));
+  return scores.flagged_rate > rate + std::max(3 * deviation, rate / 2);
+}
+
+absl::StatusOr<Exit> Recalibrate(const Flags& flags) {
+  FARPOINT_RETURN_IF_ERROR(flags.test.CheckOut(flags.out));
+  FARPOINT_ASSIGN_OR_RETURN(TestRun run, RunTest(flags.test));
+  const Predictor& predictor = *run.predictor;
+  if (const v1::ModelSummary& old = predictor.summary(); old.calibration_rows() > 0) {
+    const Scores scores = Score(predictor.schema(), run.test.predictions, {});
+    std::cout << absl::StrFormat(
+        "The old calibration flagged %.1f%% of %s, at a false-alarm rate of %.3g%%.\n",
+        100 * scores.flagged_rate, Count(scores.rows, "row"), 100 * old.false_alarm_rate());
+    if (Drifted(old, scores)) {
+      Say("warning: these rows differ from those that the model knows, and the new calibration "
+          "will hide that drift; unless they are known to be ordinary, find the cause or retrain");
+    }
+  }
+
+  ThreadPool pool(flags.test.threads);
+  const Dataset data{predictor.schema(), std::move(run.test.batch.inputs),
+                     std::move(run.test.batch.targets)};
+  FARPOINT_ASSIGN_OR_RETURN(const Calibrated fresh,
+                            Calibrate(predictor, data, flags.false_alarm_rate, &pool));
+  for (const std::string& note : fresh.notes) Say(note);
+  v1::Model model = predictor.model();
+  *model.mutable_calibration() = fresh.calibration;
+  FARPOINT_RETURN_IF_ERROR(SaveModel(model, flags.out));
+  std::cout << absl::StrFormat("Wrote %s, calibrated on %s at a false-alarm rate of %.3g%%.\n",
+                               flags.out, Count(fresh.calibration.ood_scores_size(), "row"),
+                               100 * fresh.calibration.false_alarm_rate());
+  return Exit::kDone;
+}
+
+}  // namespace
+
+Command DeclareCalibrate(CLI::App& app) {
+  const auto flags = std::make_shared<Flags>();
+  app.add_option("--out", flags->out, "The model file to write")->required()->type_name("FILE");
+  app.add_option("--false-alarm-rate", flags->false_alarm_rate,
+                 "The share of ordinary rows to flag (default: the model's)")
+      ->check(Fraction())
+      ->type_name("X");
+  flags->test.Declare(app, "Ordinary rows that training did not see; targets are optional");
+  return [flags] { return Recalibrate(*flags); };
+}
+
+}  // namespace farpoint::cli

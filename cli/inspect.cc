@@ -1,0 +1,125 @@
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "cli/command.h"
+#include "cli/connection_flags.h"
+#include "cli/text_table.h"
+#include "model/evaluate/evaluation.h"
+
+namespace farpoint::cli {
+namespace {
+
+using Lines = std::vector<std::vector<std::string>>;
+
+struct Flags {
+  std::string model;
+  bool json = false;
+  ClientOptions client;
+};
+
+std::string List(const google::protobuf::RepeatedPtrField<std::string>& texts) {
+  return QuoteList({texts.begin(), texts.end()});
+}
+
+std::string Percent(double share) { return absl::StrFormat("%5.1f%%", 100 * share); }
+
+void AddOverview(const v1::ModelSummary& summary, Lines& lines) {
+  const v1::Schema& schema = summary.schema();
+  lines.push_back({"family", summary.family()});
+  if (schema.task() == v1::TASK_REGRESSION) {
+    lines.push_back({"task", "regression of " + List(schema.targets())});
+  } else {
+    lines.push_back({"task", "classification of " + List(schema.targets())});
+    lines.push_back({"classes", List(schema.classes())});
+  }
+  if (const v1::ImageShape& image = schema.image(); schema.has_image()) {
+    lines.push_back({"images", absl::StrCat(image.width(), "x", image.height(),
+                                            image.channels() == 1 ? ", grey" : ", colour")});
+  }
+  for (int i = 0; i < summary.layers_size(); ++i) {
+    const v1::LayerSummary& layer = summary.layers(i);
+    lines.push_back({absl::StrCat("layer ", i + 1),
+                     absl::StrCat(layer.kind(), layer.hybrid() ? " with a hybrid kernel, " : ", ",
+                                  Count(layer.inducing_points(), "inducing point"), ", ",
+                                  Count(layer.outputs(), "output"))});
+  }
+  lines.push_back({"samples", absl::StrCat(summary.samples())});
+  lines.push_back(
+      {"flag", summary.calibration_rows() == 0
+                   ? summary.ood_score() + " score, not calibrated"
+                   : absl::StrFormat("%s score, %.3g%% false alarms, calibrated on %s",
+                                     summary.ood_score(), 100 * summary.false_alarm_rate(),
+                                     Count(summary.calibration_rows(), "row"))});
+  lines.push_back({"training", absl::StrCat(Count(summary.training_rows(), "row"), " (hash ",
+                                            summary.data_hash(), "), ",
+                                            Count(summary.training_steps(), "step"))});
+  if (summary.has_held_out_log_likelihood()) {
+    lines.push_back(
+        {"held out", absl::StrFormat("log-likelihood %.4g", summary.held_out_log_likelihood())});
+  }
+  if (!schema.na_values().empty()) lines.push_back({"gaps", List(schema.na_values())});
+  lines.push_back({"checksum", absl::StrCat(summary.checksum(), " (file format ",
+                                            summary.format_version(), ")")});
+}
+
+void PrintRelevance(const v1::ModelSummary& summary) {
+  Lines features = {{"feature", "relevance", "holds"}};
+  for (int i = 0; i < summary.schema().features_size(); ++i) {
+    const v1::Feature& feature = summary.schema().features(i);
+    features.push_back(
+        {feature.name(),
+         i < summary.feature_relevance_size() ? Percent(summary.feature_relevance(i)) : "",
+         absl::StrCat(feature.categories().empty() ? "numbers" : List(feature.categories()),
+                      feature.may_be_missing() ? "; may be missing" : "")});
+  }
+  Lines latents = {{"latent direction", "relevance"}};
+  for (const double share : summary.latent_relevance()) {
+    latents.push_back({absl::StrCat(latents.size()), Percent(share)});
+  }
+  for (const Lines* table : {&features, &latents}) {
+    if (table->size() > 1) std::cout << "\n" << TextTable(*table, 3);
+  }
+}
+
+absl::StatusOr<Exit> Inspect(const Flags& flags) {
+  v1::ModelSummary summary;
+  Json json = Json::object();
+  Lines lines;
+  if (flags.client.server.empty()) {
+    FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.model));
+    summary = predictor->summary();
+  } else {
+    FARPOINT_ASSIGN_OR_RETURN(const Client client, Client::Create(flags.client));
+    FARPOINT_ASSIGN_OR_RETURN(const ModelId id, ParseModelId(flags.model));
+    FARPOINT_ASSIGN_OR_RETURN(const v1::GetModelResponse served, client.GetModel(id));
+    summary = served.summary();
+    const std::vector<int64_t> versions(served.versions().begin(), served.versions().end());
+    json = {{"model", served.model()}, {"version", served.version()}, {"versions", versions}};
+    lines.push_back(
+        {"model", absl::StrCat(served.model(), "@", served.version(),
+                               " (versions loaded: ", absl::StrJoin(versions, ", "), ")")});
+  }
+  if (flags.json) {
+    json.update(SummaryJson(summary));
+    std::cout << ToText(json, 2) << "\n";
+  } else {
+    AddOverview(summary, lines);
+    std::cout << TextTable(lines, 2);
+    PrintRelevance(summary);
+  }
+  return Exit::kDone;
+}
+
+}  // namespace
+
+Command DeclareInspect(CLI::App& app) {
+  const auto flags = std::make_shared<Flags>();
+  app.add_option("MODEL", flags->model, "A model file")->required()->type_name("");
+  app.add_flag("--json", flags->json, "Print JSON");
+  DeclareConnectionFlags(app, flags->client);
+  return [flags] { return Inspect(*flags); };
+}
+
+}  // namespace farpoint::cli

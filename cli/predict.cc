@@ -1,0 +1,191 @@
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "cli/common_flags.h"
+#include "cli/connection_flags.h"
+#include "model/data/table_writer.h"
+
+namespace farpoint::cli {
+namespace {
+
+using Columns = std::vector<OutputColumn>;
+
+struct Flags {
+  std::string model, data, format = "csv", only;
+  ReadOptions read{.targets = ReadOptions::Targets::kIgnored, .live = true};
+  PredictOptions options;
+  std::optional<double> fail_on_ood;
+  int threads = 1;
+  ClientOptions client;
+};
+
+// A local or a served model.
+struct Answerer {
+  v1::ModelSummary summary;
+  size_t batch_rows = 0;
+  std::function<absl::StatusOr<Columns>(const Rows&)> answer;
+};
+
+absl::StatusOr<Answerer> Local(const Flags& flags, ThreadPool& pool) {
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.model));
+  return Answerer{predictor->summary(), size_t{2048} * pool.threads(),
+                  [&flags, &pool, predictor](const Rows& rows) -> absl::StatusOr<Columns> {
+                    FARPOINT_ASSIGN_OR_RETURN(const Predictions predictions,
+                                              predictor->Predict(rows, flags.options, &pool));
+                    return ToColumns(predictor->schema(), predictions);
+                  }};
+}
+
+// One version answers the whole run, even if the server gets a newer one meanwhile.
+absl::StatusOr<Answerer> Served(const Flags& flags) {
+  FARPOINT_ASSIGN_OR_RETURN(const Client client, Client::Create(flags.client));
+  FARPOINT_ASSIGN_OR_RETURN(ModelId id, ParseModelId(flags.model));
+  FARPOINT_ASSIGN_OR_RETURN(const v1::GetModelResponse model, client.GetModel(id));
+  id.version = model.version();
+  return Answerer{
+      model.summary(), flags.client.batch_rows,
+      [&flags, client, id, model](const Rows& rows) -> absl::StatusOr<Columns> {
+        FARPOINT_ASSIGN_OR_RETURN(
+            Answers answers, client.Predict(id, model.summary().schema(), rows, flags.options));
+        if (answers.checksum != model.summary().checksum()) {
+          return absl::AbortedError("the served model was replaced during the run; run it again");
+        }
+        return std::move(answers.columns);
+      }};
+}
+
+// Prints batches of answers, and counts them.
+class Output {
+ public:
+  Output(const Flags& flags, const RowReader& reader, ThreadPool& pool)
+      : flags_(flags), reader_(reader), pool_(pool), texts_(pool.threads()) {}
+
+  absl::Status Print(const Cells& kept, const Columns& columns) {
+    const auto is_ood = std::ranges::find(columns, "is_ood", &OutputColumn::name);
+    const auto error = std::ranges::find(columns, "error", &OutputColumn::name);
+    if (is_ood == columns.end() || error == columns.end()) {
+      return absl::InternalError("the answer lacks the column is_ood or error");
+    }
+    if (!writer_) {
+      writer_.emplace(flags_.format == "csv" ? OutputFormat::kCsv : OutputFormat::kJsonLines,
+                      reader_.kept_columns(), columns);
+      Write(writer_->header());
+    }
+    const size_t rows = error->texts.size();
+    pool_.Run(texts_.size(), [&](size_t part) {
+      std::string text = std::move(texts_[part]);  // Side by side, they would share a cache line.
+      text.clear();
+      for (size_t row = rows * part / texts_.size(); row < rows * (part + 1) / texts_.size();
+           ++row) {
+        if (flags_.only.empty() || (flags_.only == "ood") == (is_ood->numbers[row] == 1)) {
+          writer_->AppendRow(kept, columns, row, text);
+        }
+      }
+      texts_[part] = std::move(text);
+    });
+    for (const std::string& text : texts_) Write(text);
+
+    rows_ += rows;
+    flagged_ += std::ranges::count(is_ood->numbers, 1);
+    for (const std::string& why : error->texts) {
+      if (!why.empty() && bad_++ == 0) first_error_ = why;
+    }
+    if (std::fflush(stdout) == 0 && !std::ferror(stdout)) return absl::OkStatus();
+    return absl::ErrnoToStatus(errno, "cannot write to standard output");
+  }
+
+  absl::StatusOr<Exit> Conclude() const {
+    if (rows_ == 0) return Invalid(reader_.name(), " has no rows");
+    if (bad_ > 0) {
+      Say(absl::StrCat(reader_.name(), ": ", bad_, " of ", Count(rows_, "row"),
+                       " could not be answered; see ", first_error_));
+    }
+    if (bad_ == rows_) return Exit::kFailed;
+    const double share = static_cast<double>(flagged_) / rows_;
+    if (!flags_.fail_on_ood || share <= *flags_.fail_on_ood) return Exit::kDone;
+    Say(absl::StrFormat("flagged %d of %s (%.3g%%), more than --fail-on-ood %g allows", flagged_,
+                        Count(rows_, "row"), 100 * share, *flags_.fail_on_ood));
+    return Exit::kOodTripped;
+  }
+
+ private:
+  static void Write(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stdout); }
+
+  const Flags& flags_;
+  const RowReader& reader_;
+  ThreadPool& pool_;
+  std::optional<TableWriter> writer_;
+  std::vector<std::string> texts_;
+  size_t rows_ = 0, flagged_ = 0, bad_ = 0;
+  std::string first_error_;
+};
+
+absl::StatusOr<Exit> Predict(const Flags& flags) {
+  ThreadPool pool(flags.threads);
+  FARPOINT_ASSIGN_OR_RETURN(const Answerer model,
+                            flags.client.server.empty() ? Local(flags, pool) : Served(flags));
+  if (model.summary.calibration_rows() == 0 && (!flags.only.empty() || flags.fail_on_ood)) {
+    return WrongUsage(
+        "--only and --fail-on-ood need the flag, and this model has no calibration; give it one "
+        "with farpoint calibrate");
+  }
+  const v1::Schema& schema = model.summary.schema();
+  FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(flags.data, schema, flags.read));
+  // Wide rows go in smaller batches, so that memory is bounded whatever the model.
+  const size_t values = RowWidth(schema) + schema.classes_size() + 8 * schema.targets_size();
+  const size_t batch_rows = std::clamp<size_t>((1 << 19) / values, 1, model.batch_rows);
+
+  Output output(flags, *reader, pool);
+  while (true) {
+    Batch batch;
+    const absl::Status read = reader->Read(batch_rows, batch);
+    if (batch.inputs.size() > 0) {
+      FARPOINT_ASSIGN_OR_RETURN(const Columns columns, model.answer(batch.inputs));
+      FARPOINT_RETURN_IF_ERROR(output.Print(batch.kept, columns));
+    }
+    FARPOINT_RETURN_IF_ERROR(read);
+    if (batch.inputs.size() == 0) return output.Conclude();
+  }
+}
+
+}  // namespace
+
+Command DeclarePredict(CLI::App& app) {
+  const auto flags = std::make_shared<Flags>();
+  const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
+    return app.add_option(name, value, help)->type_name(type);
+  };
+  add("MODEL", flags->model, "", "A model file")->required();
+  add("DATA", flags->data, "", "CSV, JSON Lines or images; - is standard input")->required();
+  add("--keep", flags->read.keep, "COLUMN,...|all", "Input columns to copy to the output")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  add("--explain", flags->options.explain, "N", "Name the N inputs most to blame")
+      ->check(CLI::Range(0, 4096).description(""));
+  add("--only", flags->only, "ood|in", "Print only the flagged rows, or only the others")
+      ->check(CLI::IsMember({"ood", "in"}).description(""));
+  add("--fail-on-ood", flags->fail_on_ood, "FRACTION",
+      "Exit with status 3 if more than this share of rows is flagged")
+      ->check(Fraction(true));
+  add("--format", flags->format, "csv|jsonl", "The output's format (default csv)")
+      ->check(CLI::IsMember({"csv", "jsonl"}).description(""));
+  DeclareConnectionFlags(app, flags->client);
+
+  app.option_defaults()->group("More options");
+  add("--false-alarm-rate", flags->options.false_alarm_rate, "X",
+      "The share of ordinary rows to flag (default: the model's)")
+      ->check(Fraction());
+  add("--interval-level", flags->options.interval_level, "X",
+      "The share of targets from lower to upper (default 0.95)")
+      ->check(Fraction());
+  app.add_flag("--detail", flags->options.detail, "Add columns for each logit and each layer");
+  add("--labels", flags->read.labels, "FILE", "The classes of IDX images, for --keep label");
+  DeclareDecimalFlag(app, flags->read.decimal);
+  DeclareThreadsFlag(app, flags->threads);
+  return [flags] { return Predict(*flags); };
+}
+
+}  // namespace farpoint::cli

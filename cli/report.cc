@@ -1,0 +1,40 @@
+#include "model/evaluate/report.h"
+
+#include <filesystem>
+
+#include "cli/common_flags.h"
+#include "model/base/files.h"
+
+namespace farpoint::cli {
+namespace {
+
+struct Flags {
+  TestFlags test;
+  std::string out;
+};
+
+absl::StatusOr<Exit> Report(const Flags& flags) {
+  if (std::error_code absent; std::filesystem::equivalent(flags.test.model, flags.out, absent)) {
+    return Invalid("--out would replace the model in ", flags.out, "; choose another name");
+  }
+  FARPOINT_RETURN_IF_ERROR(flags.test.CheckOut(flags.out));
+  FARPOINT_ASSIGN_OR_RETURN(const TestRun run, RunTest(flags.test, {.detail = true}));
+  const std::string title = std::filesystem::path(flags.test.model).stem();
+  FARPOINT_ASSIGN_OR_RETURN(const std::string page,
+                            RenderReport(title, *run.predictor, run.test, run.unfamiliar));
+  FARPOINT_RETURN_IF_ERROR(WriteFileAtomically(flags.out, page));
+  Say("wrote " + flags.out);
+  return Exit::kDone;
+}
+
+}  // namespace
+
+Command DeclareReport(CLI::App& app) {
+  const auto flags = std::make_shared<Flags>();
+  app.add_option("--out", flags->out, "The page to write")->required()->type_name("REPORT.html");
+  flags->test.DeclareOod(app);
+  flags->test.Declare(app, "Test rows, best with their targets; - is standard input");
+  return [flags] { return Report(*flags); };
+}
+
+}  // namespace farpoint::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace farpoint::cli {
+
+// Aligns cells for a terminal: the first `left` columns to the left, and the others to the right.
+// Control characters, which a name from the user's data may hold, are escaped.
+std::string TextTable(std::vector<std::vector<std::string>> rows, size_t left = 1);
+
+}  // namespace farpoint::cli

@@ -1,0 +1,77 @@
+"""farpoint evaluate, inspect and calibrate."""
+
+import json
+import math
+import re
+from statistics import NormalDist, fmean
+
+import pytest
+from harness import csv_rows
+
+
+@pytest.fixture(scope="module")
+def model(train, paints):
+    return train(paints, "cost", name="paint")
+
+
+def test_regression_scores_follow_from_the_predictions(farpoint, model, paints, odd_paints):
+    scores = json.loads(farpoint("evaluate", model, paints, "--ood", odd_paints, "--json").stdout)
+    rows = csv_rows(farpoint("predict", model, paints, "--keep", "cost").stdout)
+    keys = ("cost", "mean", "variance", "lower", "upper")
+    numbers = [[float(row[key]) for key in keys] for row in rows]
+    assert scores["rows"] == len(rows) == scores["flagged"]["rows"] + scores["unflagged"]["rows"]
+    assert scores["rmse"] == pytest.approx(fmean((y - m) ** 2 for y, m, *_ in numbers) ** 0.5)
+    assert scores["log_likelihood"] == pytest.approx(
+        fmean(math.log(NormalDist(m, v**0.5).pdf(y)) for y, m, v, *_ in numbers)
+    )
+    assert scores["coverage"] == fmean(low <= y <= high for y, _, _, low, high in numbers)
+    assert scores["flagged_rate"] == fmean(row["is_ood"] == "true" for row in rows)
+
+    odd = csv_rows(farpoint("predict", model, odd_paints).stdout)
+    for key in ("ood_score", "distributional_entropy"):
+        lows, highs = ([float(row[key]) for row in some] for some in (rows, odd))
+        pairs = fmean((a < b) + (a == b) / 2 for a in lows for b in highs)
+        assert scores["ood"][0][key]["auroc"] == pytest.approx(pairs)
+
+
+def test_classification_scores(farpoint, train, paints):
+    model = train(paints, "colour", name="paint")
+    rows = csv_rows(farpoint("predict", model, paints, "--keep", "colour").stdout)
+    accuracy = fmean(row["colour"] == row["predicted_label"] for row in rows)
+    assert re.search(rf"accuracy +{accuracy:#.4g} ", farpoint("evaluate", model, paints).stdout)
+
+
+def test_rows_left_out_are_counted(farpoint, model):
+    text = "size,colour,depth,cost\n0.5,red,1,2\nx,red,1,2\n0.5,red,1,\n"
+    result = farpoint("evaluate", model, "-", "--json", input=text)
+    assert json.loads(result.stdout)["bad_rows"] == 1
+    assert "left out 1 bad row; see line 3" in result.stderr
+    assert "no usable target in 1 row" in result.stderr
+    untargeted = farpoint("evaluate", model, "-", input="size,colour,depth\n1,red,1\n", status=1)
+    assert 'no column "cost"' in untargeted.stderr
+
+
+def test_inspect_shows_the_same_model_local_and_served(farpoint, model, serve):
+    local = json.loads(farpoint("inspect", model, "--json").stdout)
+    assert [feature["name"] for feature in local["features"]] == ["size", "colour", "depth"]
+    assert local["features"][1]["categories"] == ["blue", "green", "red"]
+    assert sum(feature["relevance"] for feature in local["features"]) == pytest.approx(1)
+    assert local["checksum"] in farpoint("inspect", model).stdout
+    served = farpoint("inspect", "paint@1", "--server", serve(model).address, "--json").stdout
+    assert json.loads(served) == {"model": "paint", "version": 1, "versions": [1], **local}
+
+
+def test_calibrate_warns_of_drift_and_then_hides_it(farpoint, model, paints, odd_paints, tmp_path):
+    out = tmp_path / "new.farpoint"
+    assert "drift" not in farpoint("calibrate", model, paints, "--out", out).stderr
+    result = farpoint("calibrate", model, odd_paints, "--out", out, "--false-alarm-rate", 0.1)
+    assert float(re.search(r"flagged ([\d.]+)%", result.stdout)[1]) > 50
+    assert "drift" in result.stderr
+    before, after = (csv_rows(farpoint("predict", m, odd_paints).stdout) for m in (model, out))
+    assert [row["mean"] for row in before] == [row["mean"] for row in after]
+    assert fmean(row["is_ood"] == "true" for row in after) <= 0.1
+
+
+@pytest.mark.parametrize("command", ["calibrate", "report"])
+def test_out_never_replaces_the_data(farpoint, model, paints, command):
+    assert "would replace" in farpoint(command, model, paints, "--out", paints, status=1).stderr

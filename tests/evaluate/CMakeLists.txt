@@ -1,0 +1,1 @@
+farpoint_test(evaluate . farpoint::evaluate)
