@@ -20,8 +20,10 @@ struct Subcommand {
 // In the order that --help lists them.
 std::vector<Subcommand> Subcommands() {
   return {
+      {"train", "Fit a model to a table or to images, and calibrate its flag", DeclareTrain},
       {"predict", "Answer rows, from a model file or a server", DeclarePredict},
       {"evaluate", "Score a model on test rows", DeclareEvaluate},
+      {"compare", "Cross-validate several model families on a table", DeclareCompare},
       {"calibrate", "Refresh a model's flag and intervals from newer rows", DeclareCalibrate},
       {"inspect", "Describe a model", DeclareInspect},
       {"report", "Draw a model's scores and uncertainty on one HTML page", DeclareReport},

@@ -1,5 +1,7 @@
 #include "model/train/train.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
@@ -157,6 +159,12 @@ absl::StatusOr<Trained> Train(TrainJob job, const Watch& watch) {
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<v1::Model> starts, Starts(outline, set, job.init));
   FARPOINT_ASSIGN_OR_RETURN(v1::Model model, Search(starts, set, validation, pool, watch));
   return Finish(std::move(model), job, set, pool, watch);
+}
+
+void TuneAllocatorForTraining() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  mallopt(M_TOP_PAD, 64 << 20);
 }
 
 }  // namespace farpoint

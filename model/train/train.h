@@ -24,4 +24,8 @@ struct Trained {
 // The same job gives the same model, to the bit, on one SIMD target.
 absl::StatusOr<Trained> Train(TrainJob job, const Watch& watch = {});
 
+// Makes the whole process keep freed memory. Each step makes and frees the same large matrices, and
+// handing them back to the system would cost more than the arithmetic.
+void TuneAllocatorForTraining();
+
 }  // namespace farpoint

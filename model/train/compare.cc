@@ -1,0 +1,55 @@
+#include "model/train/compare.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "model/predict/predictor.h"
+#include "model/train/scaling.h"
+
+namespace farpoint {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double SecondsSince(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Indices>> MakeFolds(const Dataset& data, int folds, uint64_t seed) {
+  std::vector<Indices> sets = Inseparable(data);
+  if (std::ssize(sets) < folds) {
+    return Invalid(folds, " folds need as many different rows or groups, and there are ",
+                   sets.size());
+  }
+  Random(seed).Shuffle(sets);
+  std::vector<Indices> dealt(folds);
+  for (const Indices& set : sets) {
+    Indices& smallest = *std::ranges::min_element(dealt, {}, &Indices::size);
+    smallest.insert(smallest.end(), set.begin(), set.end());
+  }
+  for (Indices& fold : dealt) std::ranges::sort(fold);
+  return dealt;
+}
+
+absl::StatusOr<FoldResult> TestOnFold(const Dataset& data, const Indices& fold,
+                                      const TrainOptions& options, const Watch& watch) {
+  Indices rest;
+  for (size_t i = 0; i < data.inputs.size(); ++i) {
+    if (!std::ranges::binary_search(fold, i)) rest.push_back(i);
+  }
+  const Clock::time_point began = Clock::now();
+  FARPOINT_ASSIGN_OR_RETURN(Trained trained, Train({Subset(data, rest), options}, watch));
+  const double training_seconds = SecondsSince(began);
+
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(std::move(trained.model)));
+  Dataset test = Subset(data, fold);
+  FARPOINT_RETURN_IF_ERROR(Restate(predictor->schema(), test));
+  const Clock::time_point asked = Clock::now();
+  FARPOINT_ASSIGN_OR_RETURN(const Predictions answers, predictor->Predict(test.inputs));
+  const double seconds_per_row = SecondsSince(asked) / static_cast<double>(fold.size());
+  return FoldResult{Score(test.schema, answers, test.targets), training_seconds, seconds_per_row};
+}
+
+}  // namespace farpoint
