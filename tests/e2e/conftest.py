@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import random
+import struct
 import sys
+import zlib
 
 import pytest
 from harness import PROGRAM, ROOT, SHARED, TOOLS, Process, Server, run
@@ -98,6 +100,35 @@ def odd_paints(paints):
     path = paints.with_name("odd.csv")
     path.write_text("size,colour,depth\n" + "".join(f"{i / 10},red,1\n" for i in range(200)))
     return path
+
+
+@pytest.fixture(scope="session")
+def bars(tmp_path_factory):
+    """The path of a folder of 12x12 PNG files, each of one bar, in folders "flat" and "upright"."""
+
+    def chunk(data):
+        return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
+
+    rng = random.Random(0)
+    folder = tmp_path_factory.mktemp("bars")
+    for i in range(600):
+        at = rng.randrange(2, 10)
+        rows = [[200 * ((y, x)[i % 2] == at) for x in range(12)] for y in range(12)]
+        pixels = b"".join(bytes([0, *(v + rng.randrange(40) for v in row)]) for row in rows)
+        header = b"IHDR" + struct.pack(">2I5B", 12, 12, 8, 0, 0, 0, 0)
+        chunks = map(chunk, (header, b"IDAT" + zlib.compress(pixels), b"IEND"))
+        path = folder / ("flat", "upright")[i % 2] / f"{i:03}.png"
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def bar_model(farpoint, bars, tmp_path_factory):
+    """A tiny image model named "bars"."""
+    out = tmp_path_factory.mktemp("model") / "bars.farpoint"
+    farpoint("train", bars, "--steps", 200, "--inducing", 16, "--out", out)
+    return out
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import gzip
 import json
 import select
+import shutil
 import subprocess
 
 import pytest
@@ -120,3 +121,16 @@ def test_a_server_gives_the_same_bytes(farpoint, train, serve, paints, target, f
     remote = ["--server", serve(model).address, "--batch-rows", 700]
     served = farpoint("predict", "paint", "-", *remote, *flags, input=text)
     assert (served.stdout, served.stderr) == (local.stdout, local.stderr)
+
+
+def test_a_bad_image_gets_its_own_error(farpoint, bar_model, bars, serve, tmp_path):
+    for name in ("flat/000.png", "upright/001.png"):
+        shutil.copy(bars / name, tmp_path)
+    (tmp_path / "cut.png").write_bytes((bars / "flat/000.png").read_bytes()[:60])
+    local = farpoint("predict", bar_model, tmp_path, "--keep", "file").stdout
+    flat, upright, cut = csv_rows(local)
+    assert (flat["file"], flat["predicted_label"]) == (str(tmp_path / "000.png"), "flat")
+    assert upright["predicted_label"] == "upright"
+    assert "the PNG file is damaged" in cut["error"]
+    remote = ["--server", serve(bar_model).address]
+    assert farpoint("predict", "bars", tmp_path, "--keep", "file", *remote).stdout == local

@@ -37,7 +37,7 @@ def test_regression(draw, train, paints, odd_paints):
         "Non-parametric variance by layer",
         "Distributional entropy",
         "p-values",
-        f"ROC for {odd_paints}",
+        "ROC for odd.csv",
         "Feature relevance",
         "Training",
     ]
@@ -59,3 +59,9 @@ def test_names_from_the_data_stay_text(draw, train, paints, tmp_path):
     assert "<img" not in body
     for heading in ("Confusion", "Reliability", "Predicted class", "The flag"):
         assert f"<h3>{heading}</h3>" in body
+
+
+def test_images(draw, bar_model, bars):
+    body = draw(bar_model, bars)
+    assert body.count('<img src="data:image/png;base64,') == 10
+    assert re.search(r"<b>\d{3}\.png</b>", body)

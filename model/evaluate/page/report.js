@@ -11,13 +11,22 @@ const PALETTE = [BLUE, "#8b4fc2", "#14957a", "#d39a00", "#cf4f8c", "#3aa8d8", "#
 const VIRIDIS = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
 const colourOf = (index) => PALETTE[index % PALETTE.length];
 
+// Files go by the ends of their paths: as few parts as tell them apart.
+const paths = files.map((file) => file.name);
+const tails = (parts) => paths.map((path) => path.split("/").filter(Boolean).slice(-parts).join("/"));
+const names = [1, 2, 3].map(tails).find((some) => new Set(some).size === paths.length) ?? paths;
+files.forEach((file, i) => file.name = names[i]);
+
 // Text
 
 function number(value) {
   if (typeof value !== "number") return value ?? "–";
   const size = Math.abs(value);
-  if (size !== 0 && (size < 1e-4 || size >= 1e12)) return value.toExponential(2);
-  return size >= 1000 ? whole(value) : String(Number(value.toPrecision(4)));
+  if (size !== 0 && (size < 1e-4 || size >= 1e12)) {
+    return Number(value.toPrecision(3)).toExponential();
+  }
+  if (size >= 1e4) return whole(value);
+  return value.toLocaleString("en", {maximumSignificantDigits: size >= 1000 ? 5 : 4});
 }
 const whole = (value) => Math.round(value).toLocaleString("en");
 const percent = (share) => share === null ? "–" : `${Number((100 * share).toFixed(1))}%`;
@@ -27,12 +36,12 @@ const shorten = (name) => name.length > 32 ? `…${name.slice(-31)}` : name;
 const SCORES = {
   log_likelihood: ["Log-likelihood", number, "per row; higher is better"],
   rmse: ["RMSE", number, "in the target's units"],
-  mrae: ["Relative error", percent, "mean, over non-zero targets"],
+  mrae: ["Relative error", percent, "of non-zero targets"],
   coverage: ["Coverage", percent, "of the 95% intervals"],
   accuracy: ["Accuracy", percent, "of the predicted class"],
-  calibration_error: ["Calibration error", percent, "confidence against accuracy"],
+  calibration_error: ["Calibration error", percent, "lower is better"],
   auc: ["AUC", number, "of the class probability"],
-  flagged_rate: ["Flagged", percent, `${percent(model.false_alarm_rate)} expected of ordinary rows`],
+  flagged_rate: ["Flagged", percent, `${percent(model.false_alarm_rate)} if all are ordinary`],
 };
 const shownScores = Object.keys(SCORES).filter((key) => typeof scores[key] === "number");
 
@@ -42,7 +51,7 @@ const shownScores = Object.keys(SCORES).filter((key) => typeof scores[key] === "
 function element(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const node = document.createElement(tag);
-  node.classList.add(...classes);
+  for (const name of classes) node.classList.add(name);
   node.append(...children);
   return node;
 }
@@ -53,7 +62,9 @@ function section(title) {
   return (heading, help, wide = false) => {
     if (!cards.isConnected) main.append(element("h2", title), cards);
     const selector = wide ? "div.card.wide" : "div.card";
-    return cards.appendChild(element(selector, element("h3", heading), element("p", help)));
+    const card = cards.appendChild(element(selector, element("h3", heading), element("p", help)));
+    cards.classList.toggle("thirds", cards.querySelectorAll(".card:not(.wide)").length % 3 === 0);
+    return card;
   };
 }
 
@@ -112,10 +123,10 @@ function histogram(label, shares, [low, high], colour) {
   return line(label, points, colour, {stepped: true, fill: true, backgroundColor: `${colour}26`});
 }
 
-function shareBars(card, names, shares) {
+function shareBars(card, labels, shares) {
   plot(card, [series("", shares, BLUE, {maxBarThickness: 22})],
        {x: shareAxis("share"), y: {grid: {display: false}, ticks: {autoSkip: false}}},
-       {type: "bar", labels: names.map(shorten), indexAxis: "y"});
+       {type: "bar", labels: labels.map(shorten), indexAxis: "y"});
 }
 
 // Sections
@@ -239,7 +250,7 @@ function drawMaps() {
   const card = section("Over the inputs");
   const byClass = model.classes.length > 2;
   const subject = model.task === "regression" ? `Mean of ${model.targets[0]}` :
-      byClass ? "Predicted class" : `Probability of ${model.classes[1]}`;
+      byClass ? "Predicted class" : `Probability that ${model.targets[0]} is ${model.classes[1]}`;
   const meanCard = card(subject, "The dots are test rows.");
   const varianceCard = card("Non-parametric variance", "It rises away from the training rows.");
   if (map.ranges.length === 2) {
@@ -333,7 +344,7 @@ function drawUnfamiliar() {
       "figure",
       Object.assign(element("img"),
                     {src: `data:image/png;base64,${row.png}`, alt: row.place, title: row.place}),
-      element("figcaption", element("b", row.place.match(/#\d+$|[^/]*$/)[0]), element("br"),
+      element("figcaption", element("b", row.place.match(/#\d+$|[^/#]*$/)[0]), element("br"),
               `read as ${row.prediction}`, element("br"), "p = ", pValue(row)));
   for (const {name, unfamiliar} of files) {
     if (model.image) {
