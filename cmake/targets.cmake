@@ -30,9 +30,13 @@ endfunction()
 # All that protoc writes, which is what a linter needs of the build.
 add_custom_target(generated_sources)
 
-# farpoint_proto(NAME [GRPC] FILES protos... LINK libraries...) defines farpoint::NAME.
+# farpoint_proto(NAME [GRPC] [ROOT folder] FILES protos... LINK libraries...) defines
+# farpoint::NAME. The files are in proto/ unless ROOT says otherwise.
 function(farpoint_proto name)
-  cmake_parse_arguments(arg GRPC "" "FILES;LINK" ${ARGN})
+  cmake_parse_arguments(arg GRPC ROOT "FILES;LINK" ${ARGN})
+  if(NOT DEFINED arg_ROOT)
+    set(arg_ROOT ${PROJECT_SOURCE_DIR}/proto)
+  endif()
   set(out ${PROJECT_BINARY_DIR}/generated)
   file(MAKE_DIRECTORY ${out})
   file(GLOB_RECURSE protos ${PROJECT_SOURCE_DIR}/proto/*.proto)
@@ -50,7 +54,7 @@ function(farpoint_proto name)
     endif()
     add_custom_command(
       OUTPUT ${made}
-      COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR}/proto ${flags} ${file}
+      COMMAND protobuf::protoc -I ${arg_ROOT} ${flags} ${file}
       DEPENDS ${protos})
     target_sources(farpoint_${name} PRIVATE ${made})
   endforeach()

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "grpc/health/v1/health.pb.h"
 #include "model/base/credentials.h"
 #include "server/engine.h"
 #include "server/http_endpoint.h"
@@ -32,6 +33,8 @@ constexpr size_t kBufferedMessages = 32, kLeastBufferBytes = size_t{256} << 20;
 
 void SetUpGrpc() {
   grpc::EnableDefaultHealthCheckService(true);
+  // gRPC's health service brings no descriptor, and without one grpcurl cannot call it.
+  grpc::health::v1::HealthCheckRequest::descriptor();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   gpr_set_log_function([](gpr_log_func_args* entry) { spdlog::debug("{}", entry->message); });
 }
