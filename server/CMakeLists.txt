@@ -7,6 +7,7 @@ farpoint_proto(health_proto ROOT ${GRPC_PROTO_DIR} FILES grpc/health/v1/health.p
 farpoint_library(server .
   PUBLIC farpoint::predict farpoint::prediction_proto farpoint::inference_proto
   PRIVATE farpoint::store farpoint::health_proto gRPC::grpc++_reflection prometheus-cpp::core
-          civetweb::civetweb nlohmann_json::nlohmann_json OpenSSL::Crypto spdlog::spdlog)
+          civetweb::civetweb nlohmann_json::nlohmann_json OpenSSL::Crypto spdlog::spdlog
+          absl::synchronization)
 set_source_files_properties(services.cc PROPERTIES COMPILE_DEFINITIONS
                             FARPOINT_VERSION="${PROJECT_VERSION}")

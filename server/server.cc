@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/synchronization/mutex.h"
 #include "grpc/health/v1/health.pb.h"
 #include "model/base/credentials.h"
 #include "server/engine.h"
@@ -32,6 +33,8 @@ constexpr int kSpareThreads = 64;
 constexpr size_t kBufferedMessages = 32, kLeastBufferBytes = size_t{256} << 20;
 
 void SetUpGrpc() {
+  // Debian builds Abseil with this debugging aid on, and it takes a global lock in gRPC's mutexes.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   grpc::EnableDefaultHealthCheckService(true);
   // gRPC's health service brings no descriptor, and without one grpcurl cannot call it.
   grpc::health::v1::HealthCheckRequest::descriptor();
