@@ -120,9 +120,11 @@ absl::Status ColumnProfile::CheckWordsAreCategories() const {
   if (numbers_ >= cells || DistinctNumbers(words_.size() + 1) > words_.size()) {
     const Word& stray = *std::ranges::find(words_, false, &Word::gap_among_numbers);
     const ParsedNumber parsed = ParseNumber(stray.text, DecimalMark::kPoint);
+    const bool may_be_unit = is_word_[0] && cells == 1 && parsed.kind == Kind::kOther &&
+                             stray.text[0] != '#' &&
+                             stray.text.find_first_of(kDigits) == std::string::npos;
     return Invalid(table_.Place(stray.line), ": ", NotANumber(name(), stray.text, parsed).message(),
-                   is_word_[0] && cells == 1 ? "; correct it, or delete the line if it holds units"
-                                             : "; correct it",
+                   may_be_unit ? "; delete the line if it holds units" : "; correct it",
                    ", or use --na-values if it marks a gap, or ", insist,
                    " if the numbers are codes");
   }

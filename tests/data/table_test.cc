@@ -148,6 +148,7 @@ TEST_F(Table, RefusalsNameTheirCause) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"", "is empty"},
            {"x,y\n", "has no rows"},
+           {"x,y\nm,kg\n1,2\n3,4\n", "delete the line if it holds units"},
            {"{'y': 1}\n", "line 1: the JSON is not valid"},
            {"1,2\n3,4\n", "has no header"},
            {"x,z\n1,2\n", "has no column \"y\"; it has \"x\" and \"z\""},
