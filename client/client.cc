@@ -62,6 +62,13 @@ Request RequestFor(const ModelId& model) {
   return request;
 }
 
+// How a lost replica shows. Behind a proxy, a reply that is cut off midway has one of the last
+// three.
+bool ReplicaWasLost(grpc::StatusCode code) {
+  return code == grpc::UNAVAILABLE || code == grpc::UNKNOWN || code == grpc::INTERNAL ||
+         code == grpc::CANCELLED;
+}
+
 }  // namespace
 
 class Client::Replicas {
@@ -78,7 +85,7 @@ class Client::Replicas {
 
   const ClientOptions& options() const { return options_; }
 
-  // Calls the next replica, and after UNAVAILABLE the ones after it, pausing once all have failed.
+  // Calls the next replica, and if it is lost the ones after it, pausing once all have failed.
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                              Response*),
@@ -97,7 +104,7 @@ class Client::Replicas {
       if (status.ok()) return response;
 
       const bool all_tried = tries % replicas_.size() == 0;
-      if (status.error_code() != grpc::UNAVAILABLE ||
+      if (!ReplicaWasLost(status.error_code()) ||
           (all_tried &&
            (tries / replicas_.size() > options_.retries || Clock::now() + pause >= deadline))) {
         return At(replica.address,

@@ -29,7 +29,7 @@ struct ClientOptions {
   std::string token_file;         // Holds the bearer token.
 
   std::chrono::duration<double> deadline{30};  // For each call or batch, retries included.
-  int retries = 5;                             // Further rounds of the replicas on UNAVAILABLE.
+  int retries = 5;                             // Further rounds of the replicas while none answers.
   size_t batch_rows = 8192;                    // Wide rows go in smaller batches.
 };
 

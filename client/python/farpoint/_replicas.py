@@ -12,6 +12,8 @@ from farpoint._errors import from_status
 Response = TypeVar("Response", bound=Any)
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
+# How a lost replica shows. Behind a proxy, a reply that is cut off has one of the last three.
+_LOST = {grpc.StatusCode[name] for name in ("UNAVAILABLE", "UNKNOWN", "INTERNAL", "CANCELLED")}
 _CHANNEL_OPTIONS = [
     ("grpc.lb_policy_name", "round_robin"),
     ("grpc.max_receive_message_length", -1),
@@ -66,7 +68,7 @@ class Replicas:
                 tries += 1
                 rounds, untried = divmod(tries, len(self._channels))
                 spent = rounds > self._retries or time.monotonic() + pause >= end
-                if error.code() != grpc.StatusCode.UNAVAILABLE or (spent and not untried):
+                if error.code() not in _LOST or (spent and not untried):
                     raise from_status(error.code(), f"{address}: {error.details()}") from None
             if not untried:
                 time.sleep(pause)
