@@ -93,8 +93,8 @@ class Server(Process):
     """`farpoint serve`, ready to answer at `address`."""
 
     def wait_until_ready(self):
-        self.address = self.wait_for_log(r"gRPC[^\n]*?([\d.]+:\d+)\s")[1]
-        self.metrics_address = self.wait_for_log(r"(?i)metrics[^\n]*?(127\.0\.0\.1:\d+)\D")[1]
+        self.address = self.wait_for_log(r"serving gRPC on (\S+)\s")[1]
+        self.metrics_address = self.wait_for_log(r"metrics are at http://(\S+)/metrics")[1]
 
     def metrics(self):
         return fetch(f"http://{self.metrics_address}/metrics")
