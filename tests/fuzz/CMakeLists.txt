@@ -1,0 +1,14 @@
+# Each NAME_fuzzer.cc is a target. Without FARPOINT_FUZZ they are only declared, for clang-tidy.
+add_custom_target(fuzzers)
+file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.cc)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_compile_options(${name} PRIVATE ${FARPOINT_WARNINGS})
+  target_link_libraries(${name} PRIVATE farpoint::predict farpoint::server farpoint::store
+                                        farpoint::test_support)
+  if(FARPOINT_FUZZ)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers ${name})
+  endif()
+endforeach()
