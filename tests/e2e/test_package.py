@@ -1,0 +1,133 @@
+"""The Debian package, unpacked outside the checkout."""
+
+import os
+import re
+import shutil
+
+import pytest
+from harness import ROOT, Server, csv_rows, run
+
+
+@pytest.fixture(scope="module")
+def package(program, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("package")
+    run("cpack", "-B", folder, cwd=program.parent)
+    [path] = folder.glob("farpoint_*.deb")
+    return path
+
+
+@pytest.fixture(scope="module")
+def prefix(package):
+    run("dpkg-deb", "--extract", package, package.parent / "root")
+    return package.parent / "root/usr"
+
+
+def build(source, prefix, *options):
+    run("cmake", "-GNinja", source, f"-DCMAKE_PREFIX_PATH={prefix}", *options, cwd=source)
+    run("ninja", cwd=source)
+
+
+def test_it_trains_serves_and_predicts(prefix, sensors, spawn, tmp_path):
+    program, model = prefix / "bin/farpoint", tmp_path / "pump.farpoint"
+    table = sensors("--rows", 500)
+    run(program, "train", table, "--target", "power_kw", "--steps", 50, "--out", model, cwd="/")
+    listen = ["--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"]
+    server = spawn(program, "serve", model, *listen, kind=Server, cwd="/")
+    server.wait_until_ready()
+    local = run(program, "predict", model, table).stdout
+    assert len(csv_rows(local)) == 500
+    assert run(program, "predict", "pump", table, "--server", server.address).stdout == local
+
+
+def test_it_names_its_libraries_and_not_the_checkout(package, prefix):
+    assert "libgrpc++" in run("dpkg-deb", "--field", package, "Depends").stdout
+    run("grep", "-rIF", ROOT, prefix, status=1)
+
+
+def test_the_protos_compile(prefix):
+    folder = prefix / "share/farpoint/proto"
+    protos = sorted(path.relative_to(folder) for path in folder.rglob("*.proto"))
+    assert len(protos) == len(list((ROOT / "proto").rglob("*.proto")))
+    run("protoc", "-o", os.devnull, *protos, cwd=folder)
+
+
+def test_a_program_embeds_the_predictor_without_grpc(
+    prefix, farpoint, pump_model, sensors, tmp_path
+):
+    source = shutil.copytree(ROOT / "examples/embed", tmp_path / "embed")
+    build(source, prefix, "-DCMAKE_DISABLE_FIND_PACKAGE_gRPC=ON")
+    assert "grpc" not in run("ldd", source / "embed").stdout
+
+    table = sensors("--rows", 1, "--seed", 1)
+    *features, _ = csv_rows(table.read_text())[0].values()
+    [expected] = csv_rows(farpoint("predict", pump_model, table).stdout)
+    mean = re.match(r"mean (\S+)", run(source / "embed", pump_model, *features).stdout)[1]
+    assert float(mean) == pytest.approx(float(expected["mean"]), rel=1e-5)
+
+
+def test_a_program_uses_the_client_and_every_header(prefix, serve, pump_model, tmp_path):
+    includes = "".join(f'#include "{path}"\n' for path in (prefix / "include").rglob("*.h"))
+    (tmp_path / "main.cc").write_text(
+        includes + "int main(int, char** argv) {\n"
+        "  return farpoint::Client::Create({.server = argv[1]})->ListModels()->models_size() - 1;\n"
+        "}\n"
+    )
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\n"
+        "project(user CXX)\n"
+        "find_package(farpoint REQUIRED COMPONENTS client)\n"
+        "add_executable(main main.cc)\n"
+        "target_link_libraries(main farpoint::client)\n"
+    )
+    build(tmp_path, prefix)
+    run(tmp_path / "main", serve(pump_model).address)
+
+
+# Each prints the completions of the line in $LINE, from the files under $SHARE.
+COMPLETERS = {
+    "bash": """
+        source "$SHARE/bash-completion/completions/farpoint"
+        read -ra COMP_WORDS <<<"$LINE"
+        [[ $LINE != *' ' ]] || COMP_WORDS+=('')
+        COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+        _farpoint farpoint "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+        printf '%s\\n' "${COMPREPLY[@]}"
+    """,
+    "fish": """
+        source $SHARE/fish/vendor_completions.d/farpoint.fish
+        complete -C $LINE | cut -f1
+    """,
+    # zsh completes only at a terminal. Here Tab lists the matches, and Ctrl-B ends the output.
+    "zsh": r"""
+        zmodload zsh/zpty
+        zpty shell TERM=dumb zsh -fi
+        zpty -w shell 'fpath+=$SHARE/zsh/vendor-completions; autoload compinit; compinit -uD
+          zstyle ":completion:*" verbose no; LISTMAX=999; bindkey "^I" list-choices
+          bindkey -s "^B" "^Uprint en\\\\d^M"; print rea\dy'
+        zpty -r shell out '*ready*'
+        zpty -wn shell $LINE$'\t\x02'
+        zpty -r shell out $'*\nend*'
+        print -r -- $out | sed '1,/farpoint/d; /farpoint/,$d'
+    """,
+}
+
+
+@pytest.mark.parametrize("shell", COMPLETERS)
+def test_completions_offer_the_real_commands_flags_and_choices(shell, prefix, farpoint, tmp_path):
+    environment = {
+        "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}",
+        "SHARE": str(prefix / "share"),
+        "HOME": str(tmp_path),
+    }
+
+    def complete(line):
+        env = environment | {"LINE": line}
+        return set(run(shell, "-c", COMPLETERS[shell], env=env, cwd=tmp_path).stdout.split())
+
+    assert complete("farpoint c") == {"calibrate", "compare"}
+    assert complete("farpoint predict --fa") == {"--fail-on-ood", "--false-alarm-rate"}
+    assert complete("farpoint predict --format ") == {"csv", "jsonl"}
+    for command in ("train", "serve"):
+        listed = re.findall(r"^  (?:-.,)?(--[a-z-]+)", farpoint(command, "--help").stdout, re.M)
+        assert len(listed) > 10
+        assert complete(f"farpoint {command} --") == set(listed)
