@@ -25,7 +25,7 @@ services:
     ports: ["127.0.0.1:50051:50051"]
     read_only: true
     restart: unless-stopped
-    stop_grace_period: 40s
+    stop_grace_period: 15s
 
   traffic:
     <<: *demo

@@ -27,6 +27,7 @@ USER 10001
 
 FROM runtime AS server
 USER 10001
+ENV FARPOINT_LISTEN=0.0.0.0:50051 FARPOINT_METRICS_LISTEN=0.0.0.0:9464
 EXPOSE 50051 9464
 ENTRYPOINT ["farpoint"]
-CMD ["serve", "/models", "--listen", "0.0.0.0:50051", "--metrics-listen", "0.0.0.0:9464"]
+CMD ["serve", "/models"]

@@ -65,15 +65,9 @@ groups:
             {{ $value | humanizeDuration }}
           action: Add replicas, or give bulk callers replicas of their own.
 
-      # Either the version is not served at all, or a file that was written over it failed and the
-      # old contents still answer. A half-copied file that loads once complete is neither.
+      # The wait lets a slow copy finish.
       - alert: FarpointModelLoadFailed
-        expr: >
-          farpoint_model_loads_total{result="failure"} > 0
-            unless on (instance, model, version) farpoint_model_info
-          or (farpoint_model_loads_total{result="failure"} > 0
-            unless farpoint_model_loads_total == farpoint_model_loads_total offset 30m)
-            and on (instance, model, version) (farpoint_model_info and farpoint_model_info offset 30m)
+        expr: farpoint_model_load_failing == 1
         for: 2m
         labels: {severity: warning}
         annotations:

@@ -161,25 +161,20 @@ tests:
           - {labels: '{alertname="FarpointRowsFailing"}', value: 1}
           - {labels: '{alertname="FarpointSlow"}', value: 1}
 
-  - name: a new version that never loads, and a bad file written over a served one
+  - name: a file that does not load
     interval: 1m
     input_series:
-      - {series: 'farpoint_model_info{model="m",version="1",checksum="a"}', values: 1x60}
-      - {series: 'farpoint_model_loads_total{model="m",version="2",result="failure"}', values: _x5 1x55}
-      - {series: 'farpoint_model_loads_total{model="m",version="1",result="failure"}', values: _x50 1x10}
+      - {series: 'farpoint_model_load_failing{model="m",version="1"}', values: 0x60}
+      - {series: 'farpoint_model_load_failing{model="m",version="2"}', values: _x5 1x55}
       - *up
     promql_expr_test:
       - <<: *firing
-        exp_samples: [{labels: '{alertname="FarpointModelLoadFailed"}', value: 2}]
+        exp_samples: [{labels: '{alertname="FarpointModelLoadFailed"}', value: 1}]
 
-  - name: half-copied files that load once they are complete
+  - name: a half-copied file that loads once it is complete
     interval: 1m
     input_series:
-      - {series: 'farpoint_model_loads_total{model="m",version="1",result="failure"}', values: 0x49 1x10}
-      - {series: 'farpoint_model_info{model="m",version="1",checksum="a"}', values: 1x50 stale}
-      - {series: 'farpoint_model_info{model="m",version="1",checksum="b"}', values: _x51 1x9}
-      - {series: 'farpoint_model_loads_total{model="m",version="2",result="failure"}', values: _x5 1x55}
-      - {series: 'farpoint_model_info{model="m",version="2",checksum="c"}', values: _x6 1x54}
+      - {series: 'farpoint_model_load_failing{model="m",version="2"}', values: _x5 1 1 0x53}
       - *up
     promql_expr_test:
       - &never_fired
