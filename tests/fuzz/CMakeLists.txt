@@ -12,3 +12,10 @@ foreach(source ${sources})
     add_dependencies(fuzzers ${name})
   endif()
 endforeach()
+
+# Arithmetic has no paths for a fuzzer to find, and tracing it is slow.
+if(FARPOINT_FUZZ)
+  foreach(library simd gp train evaluate)
+    target_compile_options(farpoint_${library} PRIVATE -fno-sanitize=fuzzer-no-link)
+  endforeach()
+endif()
