@@ -12,9 +12,10 @@ import kubernetes.client
 import pandas as pd
 import pytest
 import yaml
+from harness import ROOT, fetch, free_address, run, wait_for
+
 from farpoint import Client
 from farpoint.v1.prediction_pb2 import GetModelResponse
-from harness import ROOT, fetch, free_address, run, wait_for
 
 DEPLOY = ROOT / "deploy"
 
@@ -110,7 +111,7 @@ def test_spark_gives_the_rows_of_predict(tool, farpoint, serve, pump_model, sens
         "SPARK_LOCAL_IP": "127.0.0.1",
     }
     submit = [tool("spark-submit"), "--master", "local[2]", "--conf", "spark.ui.enabled=false"]
-    submit += ["--conf", "spark.sql.files.maxPartitionBytes=64k", DEPLOY / "spark/predict.py"]
+    submit += ["--conf", "spark.sql.files.maxPartitionBytes=64k", DEPLOY / "spark/predict_job.py"]
     job = ["pump", "in.csv", "out", "--format", "csv", "--server", serve(pump_model).address]
     run(*submit, *job, "--explain", 2, env=environment, cwd=tmp_path)
     assert len(list(tmp_path.glob("out/*.parquet"))) > 1

@@ -11,8 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 import monitoring
 import pandas as pd
 import yaml
-from farpoint import Client
 from harness import ROOT, fetch, free_address, run, wait_for
+
+from farpoint import Client
 
 SPEEDUP = 40
 WINDOW = 300 / SPEEDUP

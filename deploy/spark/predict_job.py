@@ -1,6 +1,6 @@
 """Answers a table that is too large for one machine, from a served model.
 
-    spark-submit predict.py MODEL INPUT OUTPUT --server HOST:PORT[,HOST:PORT...]
+    spark-submit predict_job.py MODEL INPUT OUTPUT --server HOST:PORT[,HOST:PORT...]
 
 The executors need pandas, pyarrow and the farpoint package. The output is Parquet, with the input's
 columns and then those of `farpoint predict`.
@@ -10,10 +10,11 @@ import argparse
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import farpoint
 import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import BooleanType, DoubleType, LongType, StringType, StructType
+
+import farpoint
 
 TYPES = {"b": BooleanType(), "f": DoubleType(), "i": LongType(), "O": StringType()}
 
