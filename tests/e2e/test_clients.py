@@ -89,6 +89,31 @@ def test_every_form_of_the_data_gives_the_same_answers(client, table):
     pd.testing.assert_frame_equal(client.predict("mixed", rows[:0]), expected[:0])
 
 
+def test_images_go_as_arrays_of_pixels(serve, farpoint, tmp_path):
+    def write_idx(name, array):
+        sizes = np.array(array.shape, dtype=">u4").tobytes()
+        (tmp_path / name).write_bytes(bytes([0, 0, 8, array.ndim]) + sizes + array.tobytes())
+        return tmp_path / name
+
+    labels = np.arange(200, dtype=np.uint8) % 2
+    images = np.random.default_rng(0).integers(0, 100, (200, 8, 10), dtype=np.uint8)
+    images[labels == 1, :4] += 150
+    data, model = write_idx("images", images), tmp_path / "shapes.farpoint"
+    flags = ["--labels", write_idx("labels", labels), "--steps", 10, "--inducing", 4]
+    farpoint("train", data, "--family", "distdcgp", "--out", model, *flags)
+    server = serve(model)
+
+    printed = farpoint("predict", model, data).stdout
+    assert farpoint("predict", "shapes", data, "--server", server.address).stdout == printed
+    expected = pd.read_csv(io.StringIO(printed)).prob_1.to_numpy()
+    with Client(server.address, batch_rows=64) as client:
+        for array in (images, images[..., np.newaxis], images.reshape(200, -1)):
+            assert client.predict("shapes", array).prob_1.to_numpy() == pytest.approx(expected)
+        assert client.predict("shapes", images[0]).prob_1[0] == pytest.approx(expected[0])
+        with pytest.raises(package.InvalidRequestError, match="8, 10, 1"):
+            client.predict("shapes", images.transpose(0, 2, 1))
+
+
 def test_faults_raise_exceptions_that_name_them(server, client, table):
     with pytest.raises(package.ModelNotFoundError, match="no version 2; it has 1"):
         client.predict("pump@2", table)
