@@ -21,11 +21,8 @@ struct ServeFlags {
 void DeclareFlags(CLI::App& app, ServeFlags& flags) {
   server::ServerOptions& options = flags.options;
   std::string group = "Options";
-  // Each flag has a variable: --max-rows is FARPOINT_MAX_ROWS.
   const auto finish = [&](CLI::Option* option, const char* type) {
-    const std::string name = absl::StrReplaceAll(option->get_single_name(), {{"-", "_"}});
-    return option->type_name(type)->group(group)->envname("FARPOINT_" +
-                                                          absl::AsciiStrToUpper(name));
+    return option->type_name(type)->group(group);
   };
   const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
     return finish(app.add_option(flag, value, help)->capture_default_str(), type);
@@ -77,6 +74,15 @@ void DeclareFlags(CLI::App& app, ServeFlags& flags) {
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}).description(""));
 }
 
+// --max-rows is FARPOINT_MAX_ROWS.
+void DeclareVariables(CLI::App& app) {
+  for (CLI::Option* option : app.get_options()) {
+    if (option == app.get_help_ptr()) continue;
+    const std::string name = absl::StrReplaceAll(option->get_single_name(), {{"-", "_"}});
+    option->envname("FARPOINT_" + absl::AsciiStrToUpper(name));
+  }
+}
+
 absl::StatusOr<Exit> Serve(const ServeFlags& flags) {
   if (const absl::Status status = server::Validate(flags.options); !status.ok()) {
     return WrongUsage(absl::StrCat(status.message()));
@@ -107,6 +113,8 @@ absl::StatusOr<Exit> Serve(const ServeFlags& flags) {
 Command DeclareServe(CLI::App& app) {
   const auto flags = std::make_shared<ServeFlags>();
   DeclareFlags(app, *flags);
+  // Only once `serve` is chosen, or CLI11 would hold a bad variable against every command.
+  app.preparse_callback([&app](size_t) { DeclareVariables(app); });
   return [flags] { return Serve(*flags); };
 }
 

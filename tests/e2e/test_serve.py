@@ -197,3 +197,9 @@ def test_flagged_rows_go_to_a_private_file_of_bounded_size(serve, pump_model, tm
 )
 def test_a_bad_setting_is_refused(farpoint, pump_model, flags, status, cause):
     assert cause in farpoint("serve", pump_model, *flags, status=status).stderr
+
+
+def test_variables_concern_only_the_server(farpoint, pump_model):
+    environment = os.environ | {"FARPOINT_MODELS": str(pump_model), "FARPOINT_MAX_ROWS": "many"}
+    assert "--max-rows" in farpoint("serve", status=2, env=environment).stderr
+    farpoint("inspect", pump_model, env=environment)
