@@ -74,7 +74,6 @@ void DeclareFlags(CLI::App& app, ServeFlags& flags) {
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}).description(""));
 }
 
-// --max-rows is FARPOINT_MAX_ROWS.
 void DeclareVariables(CLI::App& app) {
   for (CLI::Option* option : app.get_options()) {
     if (option == app.get_help_ptr()) continue;
@@ -113,6 +112,12 @@ absl::StatusOr<Exit> Serve(const ServeFlags& flags) {
 Command DeclareServe(CLI::App& app) {
   const auto flags = std::make_shared<ServeFlags>();
   DeclareFlags(app, *flags);
+  for (CLI::Option* option : app.get_options()) {
+    if (const std::string value = option->get_default_str(); !value.empty()) {
+      option->description(absl::StrCat(option->get_description(), " (default ", value, ")"));
+    }
+  }
+  app.footer("Each flag is also an environment variable: --max-rows is FARPOINT_MAX_ROWS.");
   // Only once `serve` is chosen, or CLI11 would hold a bad variable against every command.
   app.preparse_callback([&app](size_t) { DeclareVariables(app); });
   return [flags] { return Serve(*flags); };
