@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "model/predict/predictor.h"
 #include "model/store/model_file.h"
 #include "tests/support/models.h"
@@ -25,7 +26,7 @@ using Code = absl::StatusCode;
 
 MATCHER_P2(Fails, code, text, "") {
   *result_listener << arg;
-  return arg.code() == code && std::string(arg.message()).find(text) != std::string::npos;
+  return arg.code() == code && absl::StrContains(arg.message(), text);
 }
 
 inline const v1::Model& Regressor() {
