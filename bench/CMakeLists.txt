@@ -1,4 +1,14 @@
-add_executable(grpc_benchmark grpc_benchmark.cc)
-target_compile_options(grpc_benchmark PRIVATE ${FARPOINT_WARNINGS})
-target_link_libraries(grpc_benchmark PRIVATE farpoint::client farpoint::server
-                      nlohmann_json::nlohmann_json spdlog::spdlog)
+add_custom_target(benchmarks DEPENDS farpoint)
+
+function(farpoint_benchmark name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LINK" ${ARGN})
+  add_executable(${name} ${name}.cc ${arg_SOURCES})
+  target_compile_options(${name} PRIVATE ${FARPOINT_WARNINGS})
+  target_link_libraries(${name} PRIVATE ${arg_LINK})
+  add_dependencies(benchmarks ${name})
+endfunction()
+
+farpoint_benchmark(grpc_benchmark
+                   LINK farpoint::client farpoint::server nlohmann_json::nlohmann_json spdlog::spdlog)
+farpoint_benchmark(internals LINK farpoint::train)
+farpoint_benchmark(speed SOURCES fma_peak.cc LINK farpoint::train)

@@ -4,8 +4,8 @@
 #include <numbers>
 #include <vector>
 
-#include "model/gp/cholesky.h"
 #include "model/gp/ops.h"
+#include "model/gp/posterior.h"
 #include "model/gp/sparse.h"
 
 namespace farpoint {
@@ -52,15 +52,6 @@ Var SumOfExponentials(Var points, Var inputs) {
     points.AddGradient(d.col(0).asDiagonal() * d_points);
     inputs.AddGradient(std::move(d_inputs));
   });
-}
-
-// The lower triangular R with R Rᵀ = (I + precision)⁻¹. Reversing rows and columns turns the upper
-// triangular L⁻ᵀ into it.
-absl::StatusOr<Matrix> PosteriorRoot(const Matrix& precision) {
-  const Matrix identity = Matrix::Identity(precision.rows(), precision.cols());
-  FARPOINT_ASSIGN_OR_RETURN(const Matrix inverse,
-                            InverseCholesky((identity + precision).reverse(), 0));
-  return Matrix(inverse.transpose().reverse());
 }
 
 // log ∫ N(v | 0, I) exp(shiftᵀ v - vᵀ precision v / 2) dv. Its gradients are the posterior's
@@ -119,18 +110,6 @@ Var CollapsedBound(const Evidence& evidence, Var kernel_variance, Var targets, V
     bound = bound + LogNormaliser(evidence.gram / own, Column(evidence.projection, p) / own);
   }
   return bound;
-}
-
-absl::StatusOr<Posterior> OptimalPosterior(const Matrix& gram, const Matrix& projection,
-                                           const Matrix& noise) {
-  Posterior posterior{projection, Matrix(projection.cols(), TriangleSize(gram.rows()))};
-  for (Index p = 0; p < projection.cols(); ++p) {
-    FARPOINT_ASSIGN_OR_RETURN(const Matrix root, PosteriorRoot(gram / noise(0, p)));
-    const Matrix shift = projection.col(p) / noise(0, p);
-    posterior.means.col(p) = Product(root, Product(Transposed(root), ViewOf(shift)));
-    PackTriangle(root, &posterior.roots(p, 0));
-  }
-  return posterior;
 }
 
 }  // namespace farpoint

@@ -26,13 +26,4 @@ Evidence WhitenedEvidence(const PsiStatistics& psi, Var k_uu, double jitter, Var
 // Expected log-likelihood minus this layer's KL, at its optimal posterior. `noise` is 1 x P.
 Var CollapsedBound(const Evidence& evidence, Var kernel_variance, Var targets, Var noise);
 
-struct Posterior {
-  Matrix means;  // M x P
-  Matrix roots;  // P packed lower triangles
-};
-
-// For each target, covariance S = (I + gram / noise)⁻¹ and mean S projection / noise.
-absl::StatusOr<Posterior> OptimalPosterior(const Matrix& gram, const Matrix& projection,
-                                           const Matrix& noise);
-
 }  // namespace farpoint

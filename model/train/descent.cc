@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "model/evaluate/scores.h"
+#include "model/gp/posterior.h"
 #include "model/predict/predictor.h"
 #include "model/simd/adam.h"
 #include "model/train/knob.h"
@@ -117,6 +118,29 @@ double Descent::LearningRate() const {
   return options_.learning_rate() * std::min(1.0, left) * std::pow(0.2, run_.divergences_size());
 }
 
+// Adam is slow to fit a regression layer's posterior, whose curvature spans many orders of
+// magnitude. This step takes its place, and leaves Adam no gradient there.
+bool Descent::TakeNaturalStep() {
+  constexpr double kNaturalRate = 0.1;
+  const Layer& last = network_.last_layer();
+  const auto within = [&](double* flat, const Parameter& wanted) {
+    for (auto next = network_.parameters().begin(); *next != &wanted; ++next) flat += (*next)->raw.size();
+    return Matrix::Map(flat, wanted.raw.rows(), wanted.raw.cols());
+  };
+  double *gradient = gradients_[0].data(), *parameters = run_.mutable_parameters()->mutable_data();
+  const double rows = static_cast<double>(set_.rows().size());
+  const absl::StatusOr<Posterior> moved =
+      NaturalStep({last.means.raw, last.roots.raw},
+                  {rows * within(gradient, last.means), rows * within(gradient, last.roots)},
+                  kNaturalRate * LearningRate() / options_.learning_rate());
+  if (!moved.ok()) return false;
+  within(parameters, last.means) = moved->means;
+  within(parameters, last.roots) = moved->roots;
+  within(gradient, last.means).setZero();
+  within(gradient, last.roots).setZero();
+  return true;
+}
+
 bool Descent::Update() {
   const int64_t fresh_from = run_.divergences().empty() ? 0 : *run_.divergences().rbegin();
   const int64_t age = run_.step() - fresh_from + 1;
@@ -132,6 +156,7 @@ bool Descent::Update() {
         Eigen::ArrayXd::Map(gradients_[share].data(), size);
   }
   const simd::FlushDenormals flush;
+  if (!collapsed_ && !network_.noise_variance().empty() && !TakeNaturalStep()) return false;
   return simd::Ascend(
       step, gradients_[0],
       {run_.mutable_parameters()->mutable_data(), run_.mutable_average()->mutable_data(),

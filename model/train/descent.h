@@ -37,6 +37,7 @@ class Descent {
   double Differentiate();
   // Returns whether every parameter is still finite.
   bool Update();
+  bool TakeNaturalStep();
   double LearningRate() const;
   void FallBack();
   void CoolIfStalled();

@@ -3,6 +3,7 @@
 #include "model/gp/collapsed.h"
 #include "model/gp/likelihood.h"
 #include "model/gp/ops.h"
+#include "model/gp/posterior.h"
 
 namespace farpoint {
 namespace {

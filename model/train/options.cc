@@ -120,7 +120,7 @@ absl::StatusOr<v1::Model> Outline(const TrainOptions& options, const v1::Schema&
   model.mutable_training()->set_rows(static_cast<int64_t>(rows));
   v1::TrainingOptions& chosen = *model.mutable_training()->mutable_options();
   chosen.set_layers(options.layers.value_or(family.default_layers));
-  const int width = images ? 5 : regression ? std::clamp(inputs, 2, 7) : std::clamp(inputs, 2, 15);
+  const int width = images ? 5 : regression ? std::clamp(inputs, 2, 8) : std::clamp(inputs, 2, 15);
   chosen.set_width(options.width.value_or(width));
   chosen.set_inducing(options.inducing.value_or(images ? 192 : collapsed ? 50 : 128));
   chosen.set_mean_function(options.mean_function);

@@ -15,6 +15,12 @@ namespace {
 
 constexpr size_t kRowsToCluster = 8192, kImagesToCluster = 512;
 
+// A hidden layer starts as its mean function, with this little deviation. The inducing points above
+// it start with the same, as Popescu et al. propose; a larger one drowns a low-noise target.
+constexpr double kHiddenSpread = 0.01;
+// The outputs of a wider layer share a posterior covariance, or each would cost M² a row.
+constexpr int kWidestWithOwnRoots = 5;
+
 struct LayerPlan {
   Matrix inducing;
   Index outputs;
@@ -22,7 +28,7 @@ struct LayerPlan {
   double lengthscale = std::sqrt(inducing.cols());
   double variance = 1;
   double jitter = 1e-5;
-  double spread = 0.01;  // R / I. A hidden layer starts as its mean function, with little noise.
+  double spread = kHiddenSpread;  // R = spread I.
   bool hybrid = false;
   bool shared_root = false;
 };
@@ -41,7 +47,7 @@ class Builder {
                            .outputs = options_.width(),
                            .variance = Knob("HV", 1),
                            .hybrid = family_.hybrid && i > 0,
-                           .shared_root = options_.width() > Knob("SHARE", 7)};
+                           .shared_root = options_.width() > kWidestWithOwnRoots};
       FARPOINT_RETURN_IF_ERROR(MakeHidden(plan, projection, stage));
       z = Product(z, projection);
       below = Product(below, projection);
@@ -156,7 +162,7 @@ class Builder {
     const Index order = plan.inducing.rows();
     Store(plan.inducing, layer.mutable_inducing_points());
     if (plan.hybrid) {
-      Store(Matrix::Constant(order, plan.inducing.cols(), Knob("SZ", 0.1)),
+      Store(Matrix::Constant(order, plan.inducing.cols(), kHiddenSpread),
             layer.mutable_inducing_deviations());
       Store(NoisePaths(model_.samples(), plan.inducing.size(), random_),
             layer.mutable_inducing_noise());

@@ -1,0 +1,69 @@
+"""Test scores on the public tables."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from common import folder, markdown, train
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+# From `bench/run gpytorch_peer quality FOLDER --dtype float64`, which trains on all rows.
+GPYTORCH = {
+    "boston": -2.33,
+    "concrete": -3.04,
+    "energy": -0.75,
+    "kin8nm": 1.27,
+    "naval": 6.98,
+    "power": -2.81,
+    "protein": -2.91,
+    "wine_red": -0.95,
+    "wine_white": -1.09,
+    "yacht": -0.52,
+}
+CLASSIFICATION = ["banana", "wisconsin", "avila", "letters"]
+LARGER = ["--inducing", 384, "--width", 8, "--batch", 512, "--steps", 6000]
+
+
+def scores(name: str, *flags: object) -> Any:
+    model = train(folder(name) / "train.csv", *flags)
+    return model.evaluate(folder(name) / "test.csv") | {"seconds": round(model.seconds)}
+
+
+def boosting_rmse(name: str) -> float:
+    seen, test = (pd.read_csv(folder(name) / f"{part}.csv") for part in ("train", "test"))
+    trees = HistGradientBoostingRegressor(max_iter=500, min_samples_leaf=5, random_state=0)
+    trees.fit(seen.drop(columns="y"), seen.y)
+    return float(np.sqrt(np.mean((trees.predict(test.drop(columns="y")) - test.y) ** 2)))
+
+
+def regression() -> str:
+    rows: list[dict[str, Any]] = []
+    for name, peer in GPYTORCH.items():
+        ddgp, dvmgp = scores(name), scores(name, "--family", "dvmgp")
+        rows.append(
+            {
+                "table": name,
+                "ddgp": ddgp["log_likelihood"],
+                "dvmgp": dvmgp["log_likelihood"],
+                "GPyTorch": peer,
+                "ddgp RMSE": f"{ddgp['rmse']:.3g}",
+                "boosting RMSE": f"{boosting_rmse(name):.3g}",
+                "seconds": f"{ddgp['seconds']}, {dvmgp['seconds']}",
+            }
+        )
+    return markdown([*rows, {"table": "**mean**"} | pd.DataFrame(rows).mean(numeric_only=True).to_dict()])
+
+
+def shown(name: str, columns: list[str], *flags: object) -> dict[str, Any]:
+    result = scores(name, *flags)
+    return {"table": name} | {column: result[column] for column in [*columns, "seconds"]}
+
+
+def classification() -> str:
+    columns = ["accuracy", "log_likelihood", "calibration_error"]
+    return markdown([shown(name, columns) for name in CLASSIFICATION])
+
+
+def larger() -> str:
+    rows = [shown(name, ["log_likelihood", "rmse"], *LARGER) for name in ("protein", "power")]
+    return f"With `{' '.join(map(str, LARGER))}`:\n\n{markdown(rows)}"

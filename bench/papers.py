@@ -1,0 +1,130 @@
+"""The experiments of Popescu et al. and of de Souza et al. on tables."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from accuracy import CLASSIFICATION, GPYTORCH, scores
+from common import BUILD, THREADS, as_file, farpoint, folder, markdown, picture, run, train
+from matplotlib.figure import Figure
+
+PAPER_SHAPE = ["--width", 5, "--inducing", 100, "--steps", 1000]
+FOLD_SHAPE = ["--inducing", 50, "--steps", 2000]
+
+
+def internals(*words: object) -> dict[str, np.ndarray]:
+    dump = json.loads(run(BUILD / "bench/internals", *words))
+    return {name: np.array(values) for name, values in dump.items()}
+
+
+def collapse() -> str:
+    random = np.random.default_rng(0)
+    x = random.uniform(-3, 3, 200)
+    toy = pd.DataFrame({"x": x, "y": np.sin(2 * x) + 0.3 * x + 0.1 * random.normal(size=200)})
+    line = pd.DataFrame({"x": np.linspace(-10, 10, 201)})
+    flags = ["--layers", 3, "--width", 1, "--mean-function", "zero", "--holdout", 0, "--steps", 3000]
+    figure, rows = Figure((12, 3.5), layout="constrained"), []
+    for axes, family in zip(figure.subplots(1, 2, sharey=True), ("dgp", "ddgp"), strict=True):
+        row: dict[str, Any] = {"far ÷ near, by inducing points": family}
+        for inducing in (10, 25, 50, 100):
+            model = train(toy, "--family", family, "--inducing", inducing, *flags)
+            h = model.predict(line).variance_nonparametric
+            axes.semilogy(line.x, h, label=f"{inducing} inducing points")
+            far, near = h[line.x.abs() > 7].mean(), h[line.x.abs() < 3].mean()
+            row[str(inducing)] = f"{far:.1e} ÷ {near:.1e}"
+        axes.axvspan(-3, 3, color="0.92")
+        axes.set(title=f"{family}: variance_nonparametric", xlabel="x (the data lies in the band)")
+        axes.legend()
+        rows.append(row)
+    return markdown(rows) + "\n" + picture(figure, "collapse", "Non-parametric variance on a line")
+
+
+def banana() -> str:
+    data, side = pd.read_csv(folder("banana") / "train.csv"), np.linspace(-6, 6, 60)
+    grid = pd.DataFrame([(a, b) for b in side for a in side], columns=["x1", "x2"])
+    focus = data[["x1", "x2"]][:2]
+    figure, rows = Figure((15, 5.2), layout="constrained"), []
+    for panels, family in zip(figure.subplots(2, 6), ("dgp", "ddgp"), strict=True):
+        model = train(data, "--family", family, "--layers", 3, "--inducing", 10, "--steps", 4000)
+        answers, near = model.predict(grid, "--detail"), model.predict(data, "--detail")
+        kernels = internals("correlations", model.path, as_file(pd.concat([focus, grid])))
+        for layer in (1, 2, 3):
+            column = f"variance_nonparametric_layer_{layer}"
+            correlation = kernels[f"layer {layer}"].reshape(2, -1)[:, 2:]
+            for axes, values, title, dots, size in (
+                (panels[layer - 1], answers[column].to_numpy(), "variance", data[:300], 1),
+                (panels[layer + 2], correlation.max(0), "correlation", focus, 20),
+            ):
+                axes.pcolormesh(side, side, values.reshape(60, 60), vmin=0)
+                axes.scatter(dots.x1, dots.x2, s=size, color="orangered")
+                axes.set(title=f"{family} layer {layer}: {title}", xticks=[], yticks=[])
+            far = answers[column][np.hypot(grid.x1, grid.x2) > 5]
+            rows.append(
+                {
+                    "family": family,
+                    "layer": layer,
+                    "far points above the data's 95th percentile": (far > near[column].quantile(0.95)).mean(),
+                    "plane correlated above 0.5": (correlation > 0.5).mean(),
+                }
+            )
+    return markdown(rows) + "\n" + picture(figure, "banana", "Banana, layer by layer")
+
+
+def depth() -> str:
+    models = [("svgp", 1)] + [(family, n) for n in (2, 3, 4) for family in ("dgp", "ddgp")]
+    rows = [
+        {"table": name}
+        | {
+            f"{family} {n}": scores(name, "--family", family, "--layers", n, *PAPER_SHAPE)["log_likelihood"]
+            for family, n in models
+        }
+        for name in [*GPYTORCH, *CLASSIFICATION]
+    ]
+    return f"Test log-likelihood with `{' '.join(map(str, PAPER_SHAPE))}`:\n\n{markdown(rows)}"
+
+
+def five_folds() -> str:
+    rows = []
+    for name in ("boston", "concrete", "energy", "wine_red"):
+        whole = pd.concat(pd.read_csv(folder(name) / f"{part}.csv") for part in ("train", "test"))
+        flags = ["--family", "dvmgp,dgp,svgp", *FOLD_SHAPE, *(["--threads", THREADS] if THREADS else [])]
+        folds = json.loads(farpoint("compare", as_file(whole), "--target", "y", "--json", *flags))
+        rows.append(
+            {"table": name}
+            | {f"{family} NLPD": -np.mean(f["log_likelihood"]) for family, f in folds.items()}
+            | {f"{family} MRAE": np.mean(f["mrae"]) for family, f in folds.items()}
+        )
+    return f"From `farpoint compare {' '.join(map(str, FOLD_SHAPE))}`:\n\n{markdown(rows)}"
+
+
+def two_clusters() -> str:
+    data, test = folder("two_clusters") / "train.csv", pd.read_csv(folder("two_clusters") / "test.csv")
+    rows = []
+    for family, seed in [("svgp", 0), ("dgp", 0)] + [("dvmgp", seed) for seed in range(5)]:
+        model = train(data, "--family", family, "--holdout", 0, "--seed", seed)
+        a = model.predict(test, "--detail")
+        nlpd = (np.log(2 * np.pi * a.variance) + (test.y - a["mean"]) ** 2 / a.variance) / 2
+        rows.append({"family": family, "seed": seed, "mean NLPD": nlpd.mean(), "median NLPD": nlpd.median()})
+        if family == "dvmgp":
+            share = a.relevance_x1 / (a.relevance_x1 + a.relevance_x2)
+            left = test.x1 < 0.5
+            rows[-1]["x1's median share, left"] = share[left].median()
+            rows[-1]["right"] = share[~left].median()
+            rows[-1]["latent relevance"] = ", ".join(f"{r:.2f}" for r in model.inspect()["latent_relevance"])
+    figure = Figure((11, 4), layout="constrained")
+    inputs, latent = figure.subplots(1, 2)
+    figure.colorbar(inputs.scatter(test.x1, test.x2, c=share, cmap="coolwarm"))
+    inputs.set(xlabel="x1", ylabel="x2", title="x1's share of the local relevance")
+    figure.colorbar(latent.scatter(a.latent_1, a.latent_2, c=test.y))
+    latent.set(xlabel="latent_1", ylabel="latent_2", title="y in the latent space")
+    return markdown(rows) + "\n" + picture(figure, "two-clusters", "Relevance and latent points")
+
+
+def priors() -> str:
+    figure = Figure((12, 5.2), layout="constrained")
+    panels = figure.subplots(2, 5).T.flat
+    for axes, (name, values) in zip(panels, internals("priors").items(), strict=True):
+        axes.imshow(values.reshape(40, 40), interpolation="bicubic")
+        axes.set(title=name, xticks=[], yticks=[])
+    return picture(figure, "priors", "A function from each prior, by depth")

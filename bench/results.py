@@ -1,0 +1,40 @@
+"""Measures the named parts of docs/results.md again, or all of them, and writes them into it.
+
+FARPOINT_BENCH_THREADS sets the threads of each training run, so that parts can run side by side.
+"""
+
+import re
+import sys
+
+import accuracy
+import images
+import ood
+import papers
+from common import BENCH
+
+PAGE = BENCH.parent / "docs/results.md"
+PARTS = {
+    part.__name__: part
+    for part in (
+        accuracy.regression,
+        accuracy.classification,
+        accuracy.larger,
+        ood.flag,
+        ood.flag_dvmgp,
+        images.mnist,
+        images.fashion,
+        images.table_1,
+        papers.collapse,
+        papers.banana,
+        papers.depth,
+        papers.five_folds,
+        papers.two_clusters,
+        papers.priors,
+    )
+}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or PARTS:
+        print(text := PARTS[name](), flush=True)
+        before, _, after = re.split(rf"(?s)(<!-- {name} -->.*?<!-- end -->)", PAGE.read_text())
+        PAGE.write_text(f"{before}<!-- {name} -->\n{text}<!-- end -->{after}")

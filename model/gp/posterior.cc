@@ -1,0 +1,45 @@
+#include "model/gp/posterior.h"
+
+#include "model/gp/cholesky.h"
+
+namespace farpoint {
+
+// Reversing rows and columns turns the upper triangular L⁻ᵀ into a lower triangle.
+absl::StatusOr<Matrix> PosteriorRoot(const Matrix& precision) {
+  const Matrix identity = Matrix::Identity(precision.rows(), precision.cols());
+  FARPOINT_ASSIGN_OR_RETURN(const Matrix inverse,
+                            InverseCholesky((identity + precision).reverse(), 0));
+  return Matrix(inverse.transpose().reverse());
+}
+
+absl::StatusOr<Posterior> OptimalPosterior(const Matrix& gram, const Matrix& projection,
+                                           const Matrix& noise) {
+  Posterior posterior{projection, Matrix(projection.cols(), TriangleSize(gram.rows()))};
+  for (Index p = 0; p < projection.cols(); ++p) {
+    FARPOINT_ASSIGN_OR_RETURN(const Matrix root, PosteriorRoot(gram / noise(0, p)));
+    const Matrix shift = projection.col(p) / noise(0, p);
+    posterior.means.col(p) = Product(root, Product(Transposed(root), ViewOf(shift)));
+    PackTriangle(root, &posterior.roots(p, 0));
+  }
+  return posterior;
+}
+
+// The symmetric G with the lower triangle of Rᵀ dR is 2 Rᵀ dS R, so the new precision
+// S⁻¹ - 2 rate dS is R⁻ᵀ (I - rate G) R⁻¹. The mean moves by rate (the new S) dm.
+absl::StatusOr<Posterior> NaturalStep(Posterior posterior, const Posterior& gradient, double rate) {
+  const Index order = posterior.means.rows();
+  for (Index p = 0; p < posterior.roots.rows(); ++p) {
+    const Matrix root = UnpackTriangle<double>(&posterior.roots(p, 0), order);
+    const Matrix d_root = UnpackTriangle<double>(&gradient.roots(p, 0), order);
+    Matrix g;
+    AddProduct(Transposed(root), ViewOf(d_root), g, /*lower=*/true);
+    FARPOINT_ASSIGN_OR_RETURN(const Matrix change,
+                              PosteriorRoot(-rate * Matrix(g.selfadjointView<Eigen::Lower>())));
+    const Matrix moved = Product(root, change), d_mean = rate * gradient.means.col(p);
+    posterior.means.col(p) += Product(moved, Product(Transposed(moved), ViewOf(d_mean)));
+    PackTriangle(moved, &posterior.roots(p, 0));
+  }
+  return posterior;
+}
+
+}  // namespace farpoint

@@ -1,0 +1,109 @@
+"""`farpoint train` and `farpoint compare`, as a user runs them."""
+
+import json
+import signal
+
+import pytest
+from harness import csv_rows, wait_for
+
+SMALL = ("--target", "power_kw", "--inducing", 12)
+
+
+@pytest.fixture
+def table(sensors):
+    return sensors("--rows", 400)
+
+
+def test_the_summary_names_the_fit_the_scores_and_the_rate(farpoint, table, tmp_path):
+    done = farpoint("train", table, *SMALL, "--steps", 100, "--out", tmp_path / "m")
+    assert "chose regression" in done.stderr
+    assert "raised the false-alarm rate" in done.stderr
+    for part in ("ddgp, 2 layers", "340 rows", "log_likelihood", "1.64%, calibrated on 60 rows"):
+        assert part in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "message"),
+    [
+        (["--family", "forest"], 2, "one of ddgp"),
+        (["--family", "svgp", "--layers", 3], 2, "svgp has 1 layer"),
+        (["--holdout", 15], 2, "--holdout"),
+        (["--steps", 0], 2, "--steps"),
+        (["--family", "dcgp"], 1, "for images"),
+        (["--false-alarm-rate", 0.001], 1, "at least 999 calibration rows"),
+        (["--ignore", "nothing"], 1, '"nothing"'),
+        (["--learning-rate", 1e30], 1, "diverged"),
+    ],
+)
+def test_a_failed_run_says_why_and_leaves_the_old_file(farpoint, table, tmp_path, flags, status, message):
+    (out := tmp_path / "m").write_text("last month's")
+    assert message in farpoint("train", table, *SMALL, "--out", out, *flags, status=status).stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["last month's"]
+
+
+def test_the_data_is_never_overwritten(farpoint, table, tmp_path):
+    (data := tmp_path / "rows.csv").write_text(table.read_text())
+    farpoint("train", data, *SMALL, "--out", data, status=1)
+    farpoint("train", data, *SMALL, "--out", tmp_path / "m", "--checkpoint", data, status=1)
+    assert data.read_text() == table.read_text()
+
+
+def test_a_killed_run_leaves_the_old_file_and_resumes_to_the_same_bytes(program, farpoint, spawn, table, tmp_path):
+    out, unbroken, checkpoint = tmp_path / "m", tmp_path / "unbroken", tmp_path / "checkpoint"
+    out.write_text("last month's")
+    command = ("train", table, *SMALL, "--steps", 4000, "--threads", 1)
+    killed = spawn(program, *command, "--out", out, "--checkpoint", checkpoint)
+    wait_for(checkpoint.exists, "the first checkpoint")
+    killed.process.kill()
+    assert killed.process.wait() == -signal.SIGKILL
+    assert out.read_text() == "last month's"
+    assert "resuming" in farpoint(*command, "--out", out, "--checkpoint", checkpoint).stderr
+    farpoint(*command, "--out", unbroken)
+    assert out.read_bytes() == unbroken.read_bytes()
+
+
+def test_ctrl_c_saves_the_best_model_so_far(program, farpoint, spawn, table, tmp_path):
+    out, checkpoint = tmp_path / "m", tmp_path / "checkpoint"
+    run = spawn(program, "train", table, *SMALL, "--steps", 10**7, "--out", out, "--checkpoint", checkpoint)
+    wait_for(checkpoint.exists, "the first checkpoint")
+    run.process.send_signal(signal.SIGINT)
+    assert run.process.wait() == 0
+    assert "saving the best model so far" in run.log
+    assert csv_rows(farpoint("predict", out, table).stdout)[0]["is_ood"] in ("true", "false")
+
+
+def test_calibration_rows_can_come_from_another_file(farpoint, train, table, sensors):
+    model = train(table, "power_kw", "--holdout", 0, "--calibration", sensors("--rows", 250))
+    summary = json.loads(farpoint("inspect", model, "--json").stdout)
+    assert (summary["training_rows"], summary["calibration_rows"]) == (400, 250)
+
+
+def test_init_goes_on_from_an_older_model(farpoint, pump_model, table, tmp_path):
+    def error(*flags):
+        farpoint("train", table, "--target", "power_kw", "--steps", 1, "--out", tmp_path / "m", *flags)
+        return json.loads(farpoint("evaluate", tmp_path / "m", table, "--json").stdout)["rmse"]
+
+    assert error("--init", pump_model) < error("--inducing", 16)
+
+
+def test_compare_prints_a_row_for_each_family(farpoint, table):
+    flags = ("--family", "svgp,dvmgp", "--folds", 2, "--steps", 50)
+    header, *rows = farpoint("compare", table, *SMALL, *flags).stdout.splitlines()
+    assert {"log_likelihood", "rmse", "training_seconds"} <= set(header.split())
+    assert [row.split()[0] for row in rows] == ["svgp", "dvmgp"]
+    folds = json.loads(farpoint("compare", table, *SMALL, *flags, "--json").stdout)["svgp"]
+    assert float(rows[0].split()[1]) == pytest.approx(sum(folds["log_likelihood"]) / 2, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "score", "least"),
+    [
+        ("regression/concrete", "y", "log_likelihood", -3.05),
+        ("regression/boston", "y", "log_likelihood", -2.65),
+        ("classification/banana", "label", "accuracy", 0.89),
+    ],
+)
+def test_defaults_fit_the_public_tables(farpoint, shared, tmp_path, name, target, score, least):
+    folder, model = shared / "data/uci" / name, tmp_path / "m"
+    farpoint("train", folder / "train.csv", "--target", target, "--out", model, "--threads", 2)
+    assert json.loads(farpoint("evaluate", model, folder / "test.csv", "--json").stdout)[score] > least

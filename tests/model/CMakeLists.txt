@@ -1,0 +1,2 @@
+farpoint_test(model . farpoint::test_support farpoint::train)
+target_compile_definitions(model_test PRIVATE FARPOINT_SHARED="${PROJECT_SOURCE_DIR}/../shared")

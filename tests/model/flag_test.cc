@@ -1,0 +1,126 @@
+#include <gmock/gmock.h>
+
+#include "model/predict/conformal.h"
+#include "model/train/calibrate.h"
+#include "tests/model/fixtures.h"
+
+namespace farpoint::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+double Mean(const std::vector<double>& values) {
+  return Eigen::ArrayXd::Map(values.data(), std::ssize(values)).mean();
+}
+
+// Three standard deviations of a share of `rows`, under a calibration on `held_out`.
+double Band(double rate, double held_out, double rows) {
+  return 3 * std::sqrt(rate * (1 - rate) * (1 / held_out + 1 / rows));
+}
+
+TEST(ConformalTest, PValueCountsTiesAgainstTheRow) {
+  v1::Calibration calibration;
+  for (const double score : {1, 2, 2, 3}) calibration.add_ood_scores(score);
+  EXPECT_EQ(PValue(calibration, 0), 1);
+  EXPECT_EQ(PValue(calibration, 2), 0.8);
+  EXPECT_EQ(PValue(calibration, 4), 0.2);
+  EXPECT_TRUE(CheckRate(0.01, 99).ok());
+  EXPECT_FALSE(CheckRate(0.01, 98).ok());
+}
+
+TEST(ConformalTest, IntervalsAreGaussianWithoutHeldOutRows) {
+  EXPECT_NEAR(IntervalWidth({}, 0, 0.95), 1.959963985, 1e-8);
+  EXPECT_NEAR(IntervalWidth({}, 0, 0.999999), 4.891638476, 1e-6);
+}
+
+TEST(FlagTest, RatesAndCoverageAreAsPromised) {
+  const auto predictor = Predictor::Create(TinyModel(RegressionData(20'000))).value();
+  const Dataset fresh = RegressionData(10'000, 1);
+  for (const double rate : {0.01, 0.05, 0.3}) {
+    const Predictions p =
+        predictor->Predict(fresh.inputs, {.false_alarm_rate = rate, .interval_level = 1 - rate})
+            .value();
+    const Scores scores = Score(fresh.schema, p, fresh.targets);
+    EXPECT_NEAR(scores.flagged_rate, rate, Band(rate, 2000, 10'000));
+    EXPECT_NEAR(scores.coverage, 1 - rate, Band(rate, 2000, 10'000));
+  }
+}
+
+TEST(FlagTest, CatchesABrokenRelationAndKeepsRising) {
+  const auto predictor = Predictor::Create(TinyModel(RegressionData(1000))).value();
+  // Each value is ordinary, but x3 should be near x2 - x1.
+  const Rows rows{3, {1, 0, -1, 1, 0, 1, 10, 0, 0, 1e3, 0, 0, 1e6, 0, 0}};
+  const Predictions p = predictor->Predict(rows).value();
+  EXPECT_THAT(p.is_ood, ::testing::ElementsAre(0, 1, 1, 1, 1));
+  EXPECT_TRUE(std::ranges::is_sorted(p.ood_score, std::less_equal()));
+}
+
+TEST(FlagTest, BlamesTheSpikedColumn) {
+  const auto predictor = Predictor::Create(TinyModel(RegressionData(1000))).value();
+  Dataset spiked = RegressionData(90, 1);
+  for (size_t i = 0; i < 90; ++i) spiked.inputs[i][i % 3] += i % 2 == 0 ? 8 : -8;
+  const Predictions p = predictor->Predict(spiked.inputs, {.explain = 5}).value();
+  ASSERT_EQ(p.blamed, 3);
+  for (size_t i = 0; i < 90; ++i) EXPECT_EQ(p.ood_features[3 * i], i % 3);
+}
+
+TEST(FlagTest, AnUnseenCategoryIsFlaggedAndBlamed) {
+  const auto predictor = Predictor::Create(TinyModel(ClassificationData(700))).value();
+  const Predictions p = predictor->Predict({3, {0, 0, 1, 0, 0, kUnseen}}, {.explain = 1}).value();
+  EXPECT_THAT(p.error, ::testing::Each(""));
+  EXPECT_THAT(p.is_ood, ::testing::ElementsAre(0, 1));
+  EXPECT_EQ(p.ood_features[1], 2);
+}
+
+TEST(FlagTest, AnImputedRowStillLooksOrdinary) {
+  const auto predictor = Predictor::Create(TinyModel(RegressionData(1000))).value();
+  Dataset gaps = RegressionData(500, 1);
+  for (size_t i = 0; i < 500; ++i) gaps.inputs[i][2] = kMissing;
+  EXPECT_LT(Mean(predictor->Predict(gaps.inputs).value().is_ood), 0.02);
+}
+
+TEST(FlagTest, TheEntropyScoreIsThePapersMeasure) {
+  const TrainOptions options{.inducing = 8, .steps = 20, .ood_score = "entropy"};
+  const auto predictor = Predictor::Create(Train({RegressionData(200), options})->model).value();
+  const Predictions p = predictor->Predict(RegressionData(20, 1).inputs).value();
+  EXPECT_EQ(p.ood_score, p.distributional_entropy);
+}
+
+TEST(FlagTest, FewRowsRaiseTheDefaultRateButRefuseAChosenOne) {
+  const auto predictor = Predictor::Create(TinyModel(RegressionData(200))).value();
+  EXPECT_EQ(predictor->summary().false_alarm_rate(), 1.0 / 31);
+  const Calibrated few = Calibrate(*predictor, RegressionData(19, 1), std::nullopt).value();
+  EXPECT_EQ(few.calibration.false_alarm_rate(), 0.05);
+  EXPECT_THAT(few.notes, ::testing::ElementsAre(HasSubstr("raised")));
+  EXPECT_EQ(Calibrate(*predictor, RegressionData(500, 1), std::nullopt)->calibration.false_alarm_rate(),
+            0.01);
+  EXPECT_THAT(std::string(Calibrate(*predictor, RegressionData(19, 1), 0.01).status().message()),
+              HasSubstr("at least 99"));
+}
+
+// Eight slow series: a row's neighbours in time are far nearer than any later row will be.
+TEST(FlagTest, OnASeriesOnlyTheLastRowsKeepThePromise) {
+  constexpr Index kRows = 8000, kFeatures = 8;
+  Matrix x = Random(0).Normal(kRows, kFeatures);
+  for (Index i = 1; i < kRows; ++i) x.row(i) = 0.95 * x.row(i - 1) + 0.31 * x.row(i);
+  Dataset past = RegressionData(kRows / 2);
+  past.schema.clear_features();
+  for (int j = 0; j < kFeatures; ++j) past.schema.add_features()->set_name(absl::StrCat("s", j));
+  past.inputs = {kFeatures, {x.data(), x.data() + x.size() / 2}};
+  const Rows future{kFeatures, {x.data() + x.size() / 2, x.data() + x.size()}};
+
+  std::string notes;
+  const auto flagged = [&](const char* split) {
+    notes.clear();
+    const TrainOptions options{.inducing = 8, .steps = 20, .split = split, .false_alarm_rate = 0.05};
+    const Watch watch{.note = [&](const std::string& note) { notes += note; }};
+    return Mean((*Predictor::Create(Train({past, options}, watch)->model))->Predict(future)->is_ood);
+  };
+  EXPECT_GT(flagged("random"), 0.5);
+  EXPECT_THAT(notes, HasSubstr("--split last"));
+  EXPECT_LT(flagged("last"), 0.2);
+  EXPECT_EQ(notes, "");
+}
+
+}  // namespace
+}  // namespace farpoint::testing

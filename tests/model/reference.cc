@@ -1,0 +1,76 @@
+#include "tests/model/reference.h"
+
+#include <algorithm>
+#include <numbers>
+#include <numeric>
+
+#include "model/gp/cholesky.h"
+#include "model/stages/tensors.h"
+
+namespace farpoint::testing {
+namespace {
+
+std::vector<size_t> Order(std::span<const double> values, size_t count) {
+  std::vector<size_t> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::partial_sort(order, order.begin() + count, {},
+                            [&](size_t i) { return std::pair(values[i], i); });
+  order.resize(count);
+  return order;
+}
+
+}  // namespace
+
+Reference::Reference(const v1::Model& model, const Matrix& x) {
+  const Network network(model);
+  const Index outputs = network.last_layer().means.raw.cols();
+  const double share = 1.0 / model.samples();
+  mean = parametric = nonparametric = propagated = probabilities = Matrix::Zero(x.rows(), outputs);
+  for (int path = 0; path < model.samples(); ++path) {
+    Tape tape(Tape::Mode::kValues);
+    const Moments last = network.Forward(tape.Constant(x), Noise(path));
+    const Matrix h = last.nonparametric.value().replicate(1, outputs);
+    const Matrix g = last.parametric.value().replicate(1, outputs / last.parametric.cols());
+    const Matrix odds =
+        (last.mean.value().array() / (1 + std::numbers::pi / 8 * (h + g).array()).sqrt()).exp();
+    mean += share * last.mean.value();
+    propagated += share * last.mean.value().cwiseAbs2();
+    nonparametric += share * h;
+    parametric += share * g;
+    probabilities += share * odds.rowwise().sum().cwiseInverse().asDiagonal() * odds;
+  }
+  propagated -= mean.cwiseAbs2();
+}
+
+Matrix ReferenceScores(const v1::Model& model, const Matrix& x) {
+  const v1::OodScore& score = model.ood_score();
+  const v1::Support& support = score.support();
+  const Matrix u = Product(x, ToMatrix(support.metric())), z = ToMatrix(support.inducing_points());
+  const Matrix distances = SquaredDistances(u, ToMatrix(support.points()));
+  const Matrix a =
+      Product(InverseCholesky(Rbf(z, z, 1), support.jitter()).value(), Rbf(z, u, 1));
+  const Reference reference(model, x);
+  Matrix scores(x.rows(), 1);
+  for (Index i = 0; i < x.rows(); ++i) {
+    scores(i, 0) =
+        support.layer_weight() * std::log(1 - a.col(i).squaredNorm()) +
+        score.entropy_weight() * std::log(reference.nonparametric(i, 0) + score.entropy_floor());
+    for (const size_t k : Order(RowOf(ViewOf(distances), i), support.neighbours())) {
+      scores(i, 0) += (std::log(distances(i, k) + support.floor()) - support.offsets(k)) /
+                      support.neighbours();
+    }
+  }
+  return scores;
+}
+
+double Spearman(std::span<const double> a, std::span<const double> b) {
+  const std::vector<size_t> by_a = Order(a, a.size()), by_b = Order(b, b.size());
+  Eigen::VectorXd gaps = Eigen::VectorXd::Zero(a.size());
+  for (size_t rank = 0; rank < a.size(); ++rank) {
+    gaps[by_a[rank]] += rank;
+    gaps[by_b[rank]] -= rank;
+  }
+  return 1 - 6 * gaps.squaredNorm() / (std::pow(a.size(), 3) - a.size());
+}
+
+}  // namespace farpoint::testing

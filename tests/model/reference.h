@@ -1,0 +1,21 @@
+// A model's answers by plain float64 arithmetic on the trainer's forward pass.
+#pragma once
+
+#include "model/stages/network.h"
+
+namespace farpoint::testing {
+
+// N x outputs, in standardised units.
+struct Reference {
+  Reference(const v1::Model& model, const Matrix& x);
+
+  Matrix mean, parametric, nonparametric, propagated, probabilities;
+};
+
+// N x 1: the `ood_score` of a table's rows, by sorting all distances.
+Matrix ReferenceScores(const v1::Model& model, const Matrix& x);
+
+// The correlation of the ranks.
+double Spearman(std::span<const double> a, std::span<const double> b);
+
+}  // namespace farpoint::testing

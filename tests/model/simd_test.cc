@@ -1,0 +1,107 @@
+#include <gtest/gtest.h>
+
+#include "model/simd/adam.h"
+#include "tests/model/fixtures.h"
+
+namespace farpoint::testing {
+namespace {
+
+template <typename T>
+class SimdTest : public ::testing::Test {};
+using Scalars = ::testing::Types<float, double>;
+TYPED_TEST_SUITE(SimdTest, Scalars, );
+
+template <typename T>
+constexpr double kTolerance = 300 * std::numeric_limits<T>::epsilon();
+
+template <typename T>
+void CheckProducts(Index rows, Index depth, Index columns, bool triangular, Random& random) {
+  const MatrixOf<T> left = random.Normal(rows, depth).cast<T>();
+  MatrixOf<T> right = random.Normal(depth, columns).cast<T>();
+  for (Index k = 0; triangular && k < depth; ++k) right.row(k).head(std::min(k, columns)).setZero();
+  const simd::Packed<T> packed(ViewOf(right));
+  MatrixOf<T> product(rows, columns), distances(rows, columns), norms(rows, 1);
+  MatrixOf<T> sum = MatrixOf<T>::Ones(rows, columns);
+  simd::Kernels<T>::Multiply(ViewOf(left), packed, Into(product));
+  simd::Kernels<T>::Multiply(ViewOf(left), packed, Into(sum), {.add = true, .lower = true});
+  simd::Kernels<T>::SquaredDistances(ViewOf(left), packed, Into(distances));
+  simd::Kernels<T>::SquaredNorms(ViewOf(product), Into(norms));
+  for (Index i = 0; i < rows; ++i) {
+    double norm = 0;
+    for (Index j = 0; j < columns; ++j) {
+      double dot = 0, distance = 0;
+      for (Index k = 0; k < depth; ++k) {
+        dot += 1.0 * left(i, k) * right(k, j);
+        distance += std::pow(1.0 * left(i, k) - right(k, j), 2);
+      }
+      norm += dot * dot;
+      ASSERT_NEAR(product(i, j), dot, kTolerance<T>);
+      ASSERT_TRUE(j > i || std::abs(sum(i, j) - dot - 1) < kTolerance<T>);
+      ASSERT_NEAR(distances(i, j), distance, kTolerance<T> * (1 + distance));
+    }
+    ASSERT_NEAR(norms(i, 0), norm, kTolerance<T> * (1 + norm));
+  }
+}
+
+TYPED_TEST(SimdTest, ProductsAndDistancesMatchPlainLoopsAtEverySize) {
+  ForEachTarget([] {
+    Random random(0);
+    for (Index columns = 1; columns <= 50; ++columns) {
+      for (const Index rows : {1, 2, 3, 5, 7, 13, 55}) {
+        CheckProducts<TypeParam>(rows, 1 + random.Below(40), columns, columns % 2, random);
+      }
+    }
+  });
+}
+
+TYPED_TEST(SimdTest, ExpIsAccurateDownToZeroAndKeepsNaN) {
+  using T = TypeParam;
+  ForEachTarget([] {
+    std::vector<T> x = {std::numeric_limits<T>::infinity(), 1e30F, NAN};
+    for (int i = 0; i < 1000; ++i) x.push_back(static_cast<T>(i) / 7);
+    std::vector<T> y = x;
+    simd::Kernels<T>::Exp(y, -0.5, 2);
+    EXPECT_EQ(y[0], 0);
+    EXPECT_EQ(y[1], 0);
+    EXPECT_TRUE(std::isnan(y[2]));
+    for (size_t i = 3; i < x.size(); ++i) {
+      ASSERT_NEAR(y[i] / (2 * std::exp(-0.5 * x[i])), 1, 4 * std::numeric_limits<T>::epsilon());
+    }
+  });
+}
+
+TYPED_TEST(SimdTest, SelectFindsWhatSortingDoes) {
+  using T = TypeParam;
+  ForEachTarget([] {
+    for (Index size = 6; size < 100; ++size) {
+      MatrixOf<T> values = Random(size).Normal(1, size).cast<T>();
+      simd::Smallest<T> smallest;
+      simd::Kernels<T>::Select(Values(values), 10, smallest);
+      std::vector<T> sorted(values.data(), values.data() + size);
+      std::ranges::sort(sorted);
+      for (size_t k = 0; k < smallest.values.size(); ++k) {
+        ASSERT_EQ(smallest.values[k], sorted[k]);
+        ASSERT_EQ(values(0, smallest.indices[k] - 10), sorted[k]);
+      }
+    }
+  });
+}
+
+TEST(AdamTest, FirstStepHasTheLengthOfTheLearningRate) {
+  ForEachTarget([] {
+    std::vector<double> gradient = {3, -0.2, 50, 1, -1, 2, 2, -2, 7, -9, 4};
+    std::vector<double> x(11), average(11), first(11), second(11);
+    const simd::AdamState state{x.data(), average.data(), first.data(), second.data()};
+    const simd::AdamStep step{.age = 1, .learning_rate = 0.1, .averaging = 0.5};
+    ASSERT_TRUE(simd::Ascend(step, gradient, state));
+    for (size_t i = 0; i < x.size(); ++i) {
+      EXPECT_NEAR(x[i], std::copysign(0.1, gradient[i]), 1e-7);
+      EXPECT_DOUBLE_EQ(average[i], x[i] / 2);
+    }
+    gradient.back() = NAN;
+    EXPECT_FALSE(simd::Ascend(step, gradient, state));
+  });
+}
+
+}  // namespace
+}  // namespace farpoint::testing

@@ -1,0 +1,171 @@
+#include <gmock/gmock.h>
+
+#include <filesystem>
+#include <set>
+
+#include "model/predict/predictor.h"
+#include "model/store/model_file.h"
+#include "model/train/compare.h"
+#include "tests/model/fixtures.h"
+
+namespace farpoint::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+Scores ScoreOn(const v1::Model& model, const Dataset& data) {
+  return Score(data.schema, Predictor::Create(model).value()->Predict(data.inputs).value(),
+               data.targets);
+}
+
+std::string Complaint(TrainJob job, const Watch& watch = {}) {
+  return std::string(Train(std::move(job), watch).status().message());
+}
+
+class LearningTest : public ::testing::TestWithParam<Case> {};
+
+TEST_P(LearningTest, PredictsFreshRows) {
+  const v1::Model model = GetParam().Trained(250, 16, 600);
+  const Dataset fresh = GetParam().data(300, 1);
+  const Predictions p = Predictor::Create(model).value()->Predict(fresh.inputs).value();
+  const Scores scores = Score(fresh.schema, p, fresh.targets, RowSet::kAll, 0);
+  if (fresh.schema.task() == v1::TASK_REGRESSION) {
+    EXPECT_LT(scores.rmse, 0.7);  // The target's deviation is 2.1, and its noise 0.2.
+  } else {
+    EXPECT_GT(scores.accuracy, 0.9);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Families, LearningTest, ::testing::ValuesIn(Cases()));
+
+TEST(TrainTest, TheSameSeedAndThreadsGiveTheSameFile) {
+  const auto file = [](uint64_t seed) {
+    const TrainOptions options{.inducing = 10, .steps = 60, .seed = seed, .threads = 3};
+    return Checksum(Train({RegressionData(400), options})->model);
+  };
+  EXPECT_EQ(file(1), file(1));
+  EXPECT_NE(file(1), file(2));
+}
+
+TEST(TrainTest, AResumedRunEndsAsAnUnbrokenOne) {
+  const TrainJob job{RegressionData(200), {.inducing = 8, .steps = 130, .restarts = 1, .threads = 2}};
+  Watch watch{.checkpoint = ::testing::TempDir() + absl::StrCat("train_test_", getpid())};
+  for (const int64_t stop : {7, 75, 130, 201}) {
+    watch.progress = [stop](const Progress& progress) { return progress.step < stop; };
+    EXPECT_TRUE(Train(job, watch).value().model.has_calibration());
+  }
+  watch.progress = [](const Progress& progress) {
+    EXPECT_GT(progress.step, 201);
+    return true;
+  };
+  EXPECT_EQ(Checksum(Train(job, watch)->model), Checksum(Train(job)->model));
+  EXPECT_THAT(Complaint({RegressionData(200, 1), job.options}, watch), HasSubstr("other data"));
+  std::filesystem::remove(watch.checkpoint);
+}
+
+TEST(TrainTest, ADivergedRunFallsBackAndSaysSo) {
+  std::string notes;
+  const Watch watch{.note = [&](const std::string& note) { notes += note; }};
+  const TrainOptions options{.inducing = 8, .steps = 600, .learning_rate = 30};
+  const v1::Model model = Train({RegressionData(300), options}, watch).value().model;
+  EXPECT_THAT(notes, HasSubstr("diverged"));
+  EXPECT_GT(ScoreOn(model, RegressionData(100, 1)).log_likelihood, -3);
+}
+
+TEST(TrainTest, KeepsTheBestPointOfTheCurveAndStopsWhenItStalls) {
+  Dataset noise = RegressionData(100);
+  noise.targets = RegressionData(100, 1).targets;
+  const v1::Training training = Train({noise, {.inducing = 8}})->model.training();
+  for (const v1::CurvePoint& point : training.curve()) {
+    EXPECT_LE(point.held_out_log_likelihood(), training.kept().held_out_log_likelihood());
+  }
+  EXPECT_LT(training.curve().rbegin()->step(), training.options().steps());
+}
+
+TEST(TrainTest, InitStartsWhereTheOldModelEndedWhateverTheColumnOrder) {
+  const v1::Model old = Cases()[2].Trained(300, 16, 600);
+  Dataset newer = RegressionData(300, 1);
+  newer.schema.mutable_features()->SwapElements(0, 1);
+  for (size_t i = 0; i < 300; ++i) std::swap(newer.inputs[i][0], newer.inputs[i][1]);
+  const TrainOptions options{.steps = 2, .learning_rate = 1e-4};
+  const Trained warm = Train({newer, options, std::nullopt, old}).value();
+  EXPECT_LT(warm.held_out.rmse, 0.7);
+  newer.schema.mutable_features(0)->set_name("other");
+  EXPECT_THAT(Complaint({newer, options, std::nullopt, old}), HasSubstr("column \"x2\""));
+}
+
+TEST(TrainTest, DegenerateTablesTrain) {
+  for (const std::string& family : {std::string("ddgp"), std::string("dvmgp")}) {
+    Dataset constant = RegressionData(50), tiny = RegressionData(2);
+    std::ranges::fill(constant.inputs.values, 7);
+    std::ranges::fill(constant.targets.values, 3);
+    for (const Dataset& data : {constant, tiny}) {
+      const v1::Model model = TinyModel(data, family);
+      EXPECT_TRUE(std::isfinite(ScoreOn(model, data).log_likelihood));
+      EXPECT_LE(model.stages(1).dense().layer().inducing_points().rows(), 2);
+    }
+  }
+}
+
+TEST(TrainTest, LatentRelevanceFallsOnTheDirectionsThatMatter) {
+  constexpr Index kRows = 1000, kInputs = 10;
+  Random random(0);
+  const Matrix x = random.Normal(kRows, kInputs), t = Product(x, 0.3 * random.Normal(kInputs, 2));
+  Dataset data = RegressionData(kRows);
+  data.schema.clear_features();
+  for (int j = 0; j < kInputs; ++j) data.schema.add_features()->set_name(absl::StrCat("x", j));
+  data.inputs = {kInputs, {x.data(), x.data() + x.size()}};
+  for (Index i = 0; i < kRows; ++i) {
+    data.targets[i][0] = std::sin(2 * t(i, 0)) + std::cos(2 * t(i, 1)) + 0.1 * random.Uniform();
+  }
+  const TrainOptions options{.family = "dvmgp", .width = 8, .inducing = 24, .steps = 2500, .batch = 64};
+  const auto shares = Train({data, options})->model.training().latent_relevance();
+  ASSERT_EQ(shares.size(), 8);
+  EXPECT_GT(shares[1], 0.1);
+  EXPECT_GT(shares[0] + shares[1], 0.97);
+}
+
+TEST(SplitTest, PartsHaveTheirSizesAndShareNoRows) {
+  const Split large = SplitRows(RegressionData(3000), {}, false).value();
+  EXPECT_EQ(large.validation.size(), 300);
+  EXPECT_EQ(large.calibration.size(), 300);
+  std::set<size_t> all(large.training.begin(), large.training.end());
+  all.insert(large.validation.begin(), large.validation.end());
+  all.insert(large.calibration.begin(), large.calibration.end());
+  EXPECT_EQ(large.training.size(), 2400);
+  EXPECT_EQ(all.size(), 3000);
+
+  const Split last = SplitRows(RegressionData(20), {.split = "last"}, false).value();
+  EXPECT_THAT(last.calibration, ::testing::ElementsAre(17, 18, 19));
+  EXPECT_EQ(last.validation, last.calibration);
+  EXPECT_EQ(SplitRows(RegressionData(20), {.holdout = 0}, false)->training.size(), 20);
+}
+
+TEST(SplitTest, CopiesAndGroupsStayTogether) {
+  Indices thrice(300);
+  for (size_t i = 0; i < 300; ++i) thrice[i] = i % 100;
+  Dataset grouped = RegressionData(300);
+  grouped.groups = thrice;
+  for (const Dataset& data : {Subset(RegressionData(100), thrice), grouped}) {
+    std::vector<Indices> parts = MakeFolds(data, 5, 0).value();
+    parts.push_back(SplitRows(data, {}, false)->calibration);
+    for (const Indices& part : parts) {
+      ASSERT_GE(part.size(), 45);
+      for (const size_t row : part) ASSERT_TRUE(std::ranges::binary_search(part, (row + 100) % 300));
+    }
+  }
+}
+
+TEST(SplitTest, HeldOutRowsLeaveNoTraceInTheScalingOrTheCategories) {
+  Dataset data = ClassificationData(100);
+  data.schema.mutable_features(2)->add_categories("late");
+  data.inputs[99][2] = 3;
+  data.inputs[98][0] = 1e6;
+  const v1::Model model = Train({data, {.inducing = 4, .steps = 1, .split = "last"}})->model;
+  EXPECT_EQ(model.schema().features(2).categories_size(), 3);
+  EXPECT_LT(model.scaling().input_scale(0), 2);
+  EXPECT_EQ(model.calibration().ood_scores_size(), 14);
+}
+
+}  // namespace
+}  // namespace farpoint::testing
