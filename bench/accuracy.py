@@ -51,7 +51,9 @@ def regression() -> str:
                 "seconds": f"{ddgp['seconds']}, {dvmgp['seconds']}",
             }
         )
-    return markdown([*rows, {"table": "**mean**"} | pd.DataFrame(rows).mean(numeric_only=True).to_dict()])
+    return markdown(
+        [*rows, {"table": "**mean**"} | pd.DataFrame(rows).mean(numeric_only=True).to_dict()]
+    )
 
 
 def shown(name: str, columns: list[str], *flags: object) -> dict[str, Any]:

@@ -15,7 +15,9 @@ class Svgp(gpytorch.models.ApproximateGP):
         order = len(ours["means"])
         posterior = gpytorch.variational.CholeskyVariationalDistribution(order)
         posterior.variational_mean.data = ours["means"]
-        posterior.chol_variational_covar.data[tuple(torch.tril_indices(order, order))] = ours["root"]
+        posterior.chol_variational_covar.data[tuple(torch.tril_indices(order, order))] = ours[
+            "root"
+        ]
         strategy = gpytorch.variational.VariationalStrategy(
             self, ours["inducing"].view(order, -1), posterior, jitter_val=jitter
         )

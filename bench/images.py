@@ -135,12 +135,16 @@ def table_1() -> str:
     files = {name: idx(read(stem)[: SCORED // 2]) for name, stem in TESTS.items()}
     rows = []
     for (family, hidden, inducing), paper in PAPER.items():
-        model = train_on("MNIST", "--family", family, "--layers", hidden + 1, "--inducing", inducing, *SHORT)
-        entropies = {name: model.predict(file).distributional_entropy for name, file in files.items()}
+        model = train_on(
+            "MNIST", "--family", family, "--layers", hidden + 1, "--inducing", inducing, *SHORT
+        )
+        entropies = {
+            name: model.predict(file).distributional_entropy for name, file in files.items()
+        }
         ours = zip(aurocs(entropies, "MNIST").items(), paper, strict=True)
         rows.append(
             {"family": family, "hidden layers": hidden, "inducing": inducing}
             | {name: f"{auroc:.2f} ({theirs:.2f})" for (name, auroc), theirs in ours}
             | {"held-out log-likelihood": model.inspect()["held_out_log_likelihood"]}
         )
-    return f"With `{' '.join(map(str, SHORT))}`; the paper's figure is in brackets:\n\n{markdown(rows)}"
+    return f"With `{' '.join(map(str, SHORT))}`, and the paper's in brackets:\n\n{markdown(rows)}"

@@ -23,7 +23,18 @@ def collapse() -> str:
     x = random.uniform(-3, 3, 200)
     toy = pd.DataFrame({"x": x, "y": np.sin(2 * x) + 0.3 * x + 0.1 * random.normal(size=200)})
     line = pd.DataFrame({"x": np.linspace(-10, 10, 201)})
-    flags = ["--layers", 3, "--width", 1, "--mean-function", "zero", "--holdout", 0, "--steps", 3000]
+    flags = [
+        "--layers",
+        3,
+        "--width",
+        1,
+        "--mean-function",
+        "zero",
+        "--holdout",
+        0,
+        "--steps",
+        3000,
+    ]
     figure, rows = Figure((12, 3.5), layout="constrained"), []
     for axes, family in zip(figure.subplots(1, 2, sharey=True), ("dgp", "ddgp"), strict=True):
         row: dict[str, Any] = {"far ÷ near, by inducing points": family}
@@ -64,7 +75,9 @@ def banana() -> str:
                 {
                     "family": family,
                     "layer": layer,
-                    "far points above the data's 95th percentile": (far > near[column].quantile(0.95)).mean(),
+                    "far points above the data's 95th percentile": (
+                        far > near[column].quantile(0.95)
+                    ).mean(),
                     "plane correlated above 0.5": (correlation > 0.5).mean(),
                 }
             )
@@ -76,7 +89,9 @@ def depth() -> str:
     rows = [
         {"table": name}
         | {
-            f"{family} {n}": scores(name, "--family", family, "--layers", n, *PAPER_SHAPE)["log_likelihood"]
+            f"{family} {n}": scores(name, "--family", family, "--layers", n, *PAPER_SHAPE)[
+                "log_likelihood"
+            ]
             for family, n in models
         }
         for name in [*GPYTORCH, *CLASSIFICATION]
@@ -88,7 +103,12 @@ def five_folds() -> str:
     rows = []
     for name in ("boston", "concrete", "energy", "wine_red"):
         whole = pd.concat(pd.read_csv(folder(name) / f"{part}.csv") for part in ("train", "test"))
-        flags = ["--family", "dvmgp,dgp,svgp", *FOLD_SHAPE, *(["--threads", THREADS] if THREADS else [])]
+        flags = [
+            "--family",
+            "dvmgp,dgp,svgp",
+            *FOLD_SHAPE,
+            *(["--threads", THREADS] if THREADS else []),
+        ]
         folds = json.loads(farpoint("compare", as_file(whole), "--target", "y", "--json", *flags))
         rows.append(
             {"table": name}
@@ -99,19 +119,26 @@ def five_folds() -> str:
 
 
 def two_clusters() -> str:
-    data, test = folder("two_clusters") / "train.csv", pd.read_csv(folder("two_clusters") / "test.csv")
+    data, test = (
+        folder("two_clusters") / "train.csv",
+        pd.read_csv(folder("two_clusters") / "test.csv"),
+    )
     rows = []
     for family, seed in [("svgp", 0), ("dgp", 0)] + [("dvmgp", seed) for seed in range(5)]:
         model = train(data, "--family", family, "--holdout", 0, "--seed", seed)
         a = model.predict(test, "--detail")
         nlpd = (np.log(2 * np.pi * a.variance) + (test.y - a["mean"]) ** 2 / a.variance) / 2
-        rows.append({"family": family, "seed": seed, "mean NLPD": nlpd.mean(), "median NLPD": nlpd.median()})
+        rows.append(
+            {"family": family, "seed": seed, "mean NLPD": nlpd.mean(), "median NLPD": nlpd.median()}
+        )
         if family == "dvmgp":
             share = a.relevance_x1 / (a.relevance_x1 + a.relevance_x2)
             left = test.x1 < 0.5
             rows[-1]["x1's median share, left"] = share[left].median()
             rows[-1]["right"] = share[~left].median()
-            rows[-1]["latent relevance"] = ", ".join(f"{r:.2f}" for r in model.inspect()["latent_relevance"])
+            rows[-1]["latent relevance"] = ", ".join(
+                f"{r:.2f}" for r in model.inspect()["latent_relevance"]
+            )
     figure = Figure((11, 4), layout="constrained")
     inputs, latent = figure.subplots(1, 2)
     figure.colorbar(inputs.scatter(test.x1, test.x2, c=share, cmap="coolwarm"))

@@ -50,7 +50,12 @@ def against_gpytorch(ours: Any) -> str:
     }
     return markdown(
         [
-            {"": name, "farpoint": microseconds(a), "GPyTorch": microseconds(b), "ratio": f"{b / a:.1f}"}
+            {
+                "": name,
+                "farpoint": microseconds(a),
+                "GPyTorch": microseconds(b),
+                "ratio": f"{b / a:.1f}",
+            }
             for name, (a, b) in pairs.items()
         ]
     )
@@ -70,7 +75,11 @@ def by_model(shape: Model, first: Any) -> str:
             figures = first if model is shape and not target else in_process(model, name, *target)
             rows.append(
                 {"model": label, "target": figures["target"]}
-                | {key: microseconds(x) for key, x in figures.items() if "row" in key or "step" in key}
+                | {
+                    key: microseconds(x)
+                    for key, x in figures.items()
+                    if "row" in key or "step" in key
+                }
             )
     return markdown(rows)
 

@@ -106,8 +106,8 @@ Var CollapsedBound(const Evidence& evidence, Var kernel_variance, Var targets, V
   const Var unexplained = ColumnSums(targets * targets) + (rows * kernel_variance - trace);
   Var bound = -0.5 * Sum(unexplained / noise + rows * Log(2 * std::numbers::pi * noise));
   for (Index p = 0; p < targets.cols(); ++p) {
-    const Var own = Column(noise, p);
-    bound = bound + LogNormaliser(evidence.gram / own, Column(evidence.projection, p) / own);
+    const Var own = Columns(noise, p, 1);
+    bound = bound + LogNormaliser(evidence.gram / own, Columns(evidence.projection, p, 1) / own);
   }
   return bound;
 }

@@ -110,8 +110,8 @@ Var SquaredNorms(Var x) {
   Matrix norms(x.rows(), 1);
   simd::Kernels<double>::SquaredNorms(ViewOf(x.value()), Into(norms));
   return Record(std::move(norms), {x}, [x](Matrix& d, const Matrix&) {
-    if (x.gradient().size() == 0) x.gradient().setZero(x.rows(), x.cols());
-    for (Index i = 0; i < x.rows(); ++i) x.gradient().row(i) += 2 * d(i, 0) * x.value().row(i);
+    Matrix& sum = x.FullGradient();
+    for (Index i = 0; i < x.rows(); ++i) sum.row(i) += 2 * d(i, 0) * x.value().row(i);
   });
 }
 
@@ -133,8 +133,9 @@ Var Join(const std::vector<Var>& parts) {
   });
 }
 
-Var Column(Var x, Index column) {
-  return Product(x, x.tape().Constant(Eigen::VectorXd::Unit(x.cols(), column)));
+Var Columns(Var x, Index first, Index count) {
+  return Record(x.value().middleCols(first, count), {x},
+                [=](Matrix& d, const Matrix&) { x.FullGradient().middleCols(first, count) += d; });
 }
 
 Var Reshape(Var x, Index columns) {
@@ -154,8 +155,7 @@ Var GatherRows(Var x, std::vector<Index> rows, Index side_by_side) {
   }
   return Record(std::move(gathered), {x},
                 [x, width, rows = std::move(rows)](Matrix& d, const Matrix&) {
-                  Matrix& sum = x.gradient();
-                  if (sum.size() == 0) sum.setZero(x.rows(), width);
+                  Matrix& sum = x.FullGradient();
                   for (size_t i = 0; i < rows.size(); ++i) {
                     for (Index j = 0; j < width; ++j) sum(rows[i], j) += d.data()[i * width + j];
                   }

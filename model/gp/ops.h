@@ -30,7 +30,7 @@ Var SquaredNorms(Var x);  // N x 1
 
 // The matrices side by side.
 Var Join(const std::vector<Var>& parts);
-Var Column(Var x, Index column);
+Var Columns(Var x, Index first, Index count);
 // The same values, in row-major order, in rows of another length.
 Var Reshape(Var x, Index columns);
 // The listed rows of x, `side_by_side` of them to a row of the result.

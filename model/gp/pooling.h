@@ -1,14 +1,16 @@
-// Weighted sums over the J patches of each of N images. `weights` is 1 x J.
 #pragma once
 
 #include "model/gp/tape.h"
 
 namespace farpoint {
 
-// N x M, from (N J) x M: Σ_p w_p x_p.
-Var Pool(Var x, Var weights);
+// The weighted convolutional kernel of N images, on the unit RBF k between patches.
+struct PooledKernels {
+  Var cross;  // N x M: Σ_p w_p k(x_p, z)
+  Var self;   // N x 1: Σ_pq w_p w_q k(x_p, x_q)
+};
 
-// N x 1, from (N J) x D: Σ_pq w_p w_q exp(-|x_p - x_q|² / 2).
-Var PooledSelfKernel(Var x, Var weights);
+// `patches` is (N J) x D, z is M x D, and `weights` is 1 x J.
+PooledKernels Pool(Var patches, Var z, Var weights);
 
 }  // namespace farpoint

@@ -33,8 +33,7 @@ void Tape::Backpropagate(Var objective, double weight) {
 
 Matrix Tape::TakeGradient(const Parameter& parameter) {
   const Var var = (*this)(parameter);
-  Matrix gradient = std::move(var.gradient());
-  if (gradient.size() == 0) return Matrix::Zero(var.rows(), var.cols());
+  Matrix gradient = std::move(var.FullGradient());
   if (parameter.positive) gradient.array() *= var.value().array();
   return gradient;
 }

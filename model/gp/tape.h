@@ -52,6 +52,11 @@ class Var {
   Tape& tape() const { return *node_->tape; }
   bool tracked() const { return node_->tracked; }
   Matrix& gradient() const { return node_->gradient; }
+  // The same, but zeros instead of empty.
+  Matrix& FullGradient() const {
+    if (gradient().size() == 0) gradient().setZero(rows(), cols());
+    return gradient();
+  }
 
   template <typename Expression>
   void AddGradient(Expression&& term) const {

@@ -40,8 +40,8 @@ Moments ConvolutionalStage::Forward(Var input, const Signal& below, const Noise&
   }
   const Var weights = (1.0 / weights_.raw.size()) * tape(weights_);
   const Var z = layer.InducingFeatures(tape, noise), variance = tape(layer.kernel_variance);
-  return layer.Condition(Pool(Rbf(features, z, variance), weights),
-                         variance * PooledSelfKernel(features, weights), z);
+  const PooledKernels pooled = Pool(features, z, weights);
+  return layer.Condition(variance * pooled.cross, variance * pooled.self, z);
 }
 
 void ConvolutionalStage::Store(v1::Stage* stored) const {

@@ -8,7 +8,6 @@
 #include "model/gp/posterior.h"
 #include "model/predict/predictor.h"
 #include "model/simd/adam.h"
-#include "model/train/knob.h"
 #include "model/train/objective.h"
 
 namespace farpoint {
@@ -49,7 +48,7 @@ Descent::Descent(v1::Model start, const TrainingSet& set, const Dataset& validat
   run_.mutable_first_moment()->Resize(parameters.size(), 0);
   run_.mutable_second_moment()->Resize(parameters.size(), 0);
   run_.set_end(options_.steps());
-  run_.set_cooling_from(static_cast<int64_t>(options_.steps() * Knob("COOL", 0.5)));
+  run_.set_cooling_from(options_.steps() / 2);
 }
 
 bool Descent::Fits() const {
@@ -103,9 +102,8 @@ double Descent::Differentiate() {
     for (const Parameter* parameter : network_.parameters()) {
       Matrix gradient = tape.TakeGradient(*parameter);
       // The paper's warm-up: with the noise free from the start, it explains everything.
-      const bool held = parameter == &network_.noise_variance() &&
-                        run_.step() < options_.steps() * Knob("HOLD", collapsed_ ? 0.2 : 0);
-      if (held) gradient.setZero();
+      const bool warming = collapsed_ && run_.step() < options_.steps() / 5;
+      if (warming && parameter == &network_.noise_variance()) gradient.setZero();
       next = std::ranges::copy(Values(gradient), next).out;
     }
   });
@@ -124,7 +122,8 @@ bool Descent::TakeNaturalStep() {
   constexpr double kNaturalRate = 0.1;
   const Layer& last = network_.last_layer();
   const auto within = [&](double* flat, const Parameter& wanted) {
-    for (auto next = network_.parameters().begin(); *next != &wanted; ++next) flat += (*next)->raw.size();
+    for (auto next = network_.parameters().begin(); *next != &wanted; ++next)
+      flat += (*next)->raw.size();
     return Matrix::Map(flat, wanted.raw.rows(), wanted.raw.cols());
   };
   double *gradient = gradients_[0].data(), *parameters = run_.mutable_parameters()->mutable_data();
@@ -147,9 +146,8 @@ bool Descent::Update() {
   const simd::AdamStep step{
       .age = age,
       .learning_rate = LearningRate(),
-      .second_decay = Knob("B2", 0.99),
-      // The average spans about the last twentieth of the run.
-      .averaging = 1 / (1 + std::min(age * Knob("AVG", 0.05), Knob("AVGMAX", 100)))};
+      // The average spans about the last twentieth of the run, up to 100 steps.
+      .averaging = 1 / (1 + std::min(age / 20.0, 100.0))};
   const size_t size = gradients_[0].size(), shares = gradients_.size();
   for (size_t share = 1; share < shares; ++share) {
     Eigen::ArrayXd::Map(gradients_[0].data(), size) +=

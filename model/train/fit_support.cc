@@ -8,7 +8,6 @@
 #include "model/stages/tensors.h"
 #include "model/store/shapes.h"
 #include "model/train/geometry.h"
-#include "model/train/knob.h"
 
 namespace farpoint {
 namespace {
@@ -75,8 +74,7 @@ Matrix ImageMetric(Matrix& x, v1::ImageBasis& basis) {
       std::max(0.0, total - leading.variances.sum()) / std::max<Index>(1, pixels - kept);
   SupportScratch scratch;
   x = Matrix::Map(ImageReducer(basis).Reduce(ViewOf(x), scratch).data, x.rows(), kept + 1);
-  const Eigen::VectorXd scales =
-      (variances.array() + Knob("ISOFT", 0.05) * total / pixels + kTiny).rsqrt();
+  const Eigen::VectorXd scales = (variances.array() + 0.05 * total / pixels + kTiny).rsqrt();
   return Normalised(scales.asDiagonal(), x);
 }
 
@@ -120,12 +118,12 @@ absl::Status FitOodScore(const TrainingSet& set, v1::Model& model) {
   const Matrix points = Product(x, metric);
   Store(metric, support.mutable_metric());
   Store(points, support.mutable_points());
-  FitOffsets(points, Knob("LOCAL", schema.has_image() ? 0.5 : 0.7), support);
+  FitOffsets(points, schema.has_image() ? 0.5 : 0.7, support);
   Store(KMeans(points, kInducing), support.mutable_inducing_points());
   support.set_jitter(1e-6);
   support.set_layer_weight(0.15);
 
-  score.set_entropy_weight(Knob("EW", 0.05));
+  score.set_entropy_weight(0.05);
   score.set_entropy_floor(1e-4 * FirstLayer(*model.stages().rbegin()).kernel_variance());
   return absl::OkStatus();
 }

@@ -122,7 +122,7 @@ absl::StatusOr<v1::Model> Outline(const TrainOptions& options, const v1::Schema&
   chosen.set_layers(options.layers.value_or(family.default_layers));
   const int width = images ? 5 : regression ? std::clamp(inputs, 2, 8) : std::clamp(inputs, 2, 15);
   chosen.set_width(options.width.value_or(width));
-  chosen.set_inducing(options.inducing.value_or(images ? 192 : collapsed ? 50 : 128));
+  chosen.set_inducing(options.inducing.value_or(images ? 256 : collapsed ? 50 : 128));
   chosen.set_mean_function(options.mean_function);
   chosen.set_bound(collapsed ? "collapsed" : "minibatch");
   if (images) {
@@ -133,7 +133,7 @@ absl::StatusOr<v1::Model> Outline(const TrainOptions& options, const v1::Schema&
   chosen.set_batch(static_cast<int>(std::min(batch, rows)));
   chosen.set_steps(options.steps.value_or(0));
   chosen.set_early_stopping(!options.steps);
-  chosen.set_restarts(options.restarts.value_or(0));
+  chosen.set_restarts(options.restarts.value_or(collapsed && rows <= kCollapsedByDefault ? 1 : 0));
   chosen.set_learning_rate(options.learning_rate);
   chosen.set_seed(options.seed);
   chosen.set_threads(options.threads);

@@ -8,7 +8,6 @@
 #include "model/stages/tensors.h"
 #include "model/store/shapes.h"
 #include "model/train/geometry.h"
-#include "model/train/knob.h"
 
 namespace farpoint {
 namespace {
@@ -45,7 +44,6 @@ class Builder {
       v1::DenseStage& stage = *AddHidden(options_.width()).mutable_dense();
       const LayerPlan plan{.inducing = z,
                            .outputs = options_.width(),
-                           .variance = Knob("HV", 1),
                            .hybrid = family_.hybrid && i > 0,
                            .shared_root = options_.width() > kWidestWithOwnRoots};
       FARPOINT_RETURN_IF_ERROR(MakeHidden(plan, projection, stage));
@@ -58,20 +56,18 @@ class Builder {
 
   // MGP is the case of one inducing point and a lengthscale beyond every input, so a constant W.
   absl::Status Mahalanobis(const Matrix& x) {
+    constexpr int kMostInducingOfW = 48;  // Each row of W has a kernel to factor.
     const bool constant = options_.layers() == 1;
     const Index entries = x.cols() + 1;
     const Matrix projection =
         Projection(x) / std::sqrt(std::min<Index>(x.cols(), options_.width()));
     Matrix w = Matrix::Zero(options_.width(), entries);
     w.leftCols(x.cols()) = projection.transpose();
-    Matrix z =
-        KMeans(x, constant ? 1 : static_cast<Index>((options_.inducing() + 1) * Knob("MW", 0.5)));
+    Matrix z = KMeans(x, constant ? 1 : std::min(kMostInducingOfW, (options_.inducing() + 1) / 2));
     for (int i = 0; i < std::max(1, options_.layers() - 1); ++i) {
       v1::MahalanobisStage& stage = *AddHidden(options_.width()).mutable_mahalanobis();
-      LayerPlan plan{.inducing = z,
-                     .outputs = entries,
-                     .variance = Knob("WV", 1) / entries,
-                     .shared_root = true};
+      LayerPlan plan{
+          .inducing = z, .outputs = entries, .variance = 1.0 / entries, .shared_root = true};
       if (constant) plan.lengthscale = 1e14;
       if (i > 0) plan.lengthscale = 1;
       const bool zero_mean = constant || options_.mean_function() == "zero";
@@ -104,15 +100,12 @@ class Builder {
       for (Index& row : chosen) row = static_cast<Index>(random_.Below(patches.rows()));
       const Matrix sample = patches(chosen, Eigen::all);
       LayerPlan plan{
-          .inducing =
-              KMeans(sample, last ? options_.inducing()
-                                  : std::min(options_.inducing(),
-                                             static_cast<int>(Knob("HM", kMostHiddenInducing)))),
+          .inducing = KMeans(sample, last ? options_.inducing()
+                                          : std::min(options_.inducing(), kMostHiddenInducing)),
           .outputs = options_.width(),
           .channels = shape.channels(),
-          .lengthscale =
-              Knob("CL", 1) * std::sqrt(Centred(sample).squaredNorm() / sample.rows()) + 0.01,
-          .variance = last ? Knob("CV", 10) : Knob("CHV", 1),
+          .lengthscale = std::sqrt(Centred(sample).squaredNorm() / sample.rows()) + 0.01,
+          .variance = last ? 100.0 : 1.0,  // Averaging over patches shrinks the logits.
           .jitter = 1e-3,
           .hybrid = family_.hybrid && i > 0,
           .shared_root = true};
@@ -202,7 +195,7 @@ class Builder {
   // Logits share a covariance, so that a class costs M rather than M².
   void MakeLast(LayerPlan plan, v1::Layer& layer) {
     plan.outputs = OutputCount(model_.schema());
-    plan.spread = model_.schema().task() == v1::TASK_REGRESSION ? 1 : Knob("CS", 0.3);
+    plan.spread = model_.schema().task() == v1::TASK_REGRESSION ? 1 : 0.3;
     plan.hybrid = family_.hybrid && options_.layers() > 1;
     plan.shared_root = model_.schema().task() == v1::TASK_CLASSIFICATION;
     MakeLayer(plan, layer);
@@ -220,7 +213,7 @@ absl::Status AddStages(const TrainingSet& set, Random& random, v1::Model& model)
   FARPOINT_ASSIGN_OR_RETURN(const Family family, FindFamily(model.family()));
   const bool collapsed = model.training().options().bound() == "collapsed";
   model.mutable_noise_variance()->Resize(model.scaling().target_scale_size(),
-                                         Knob("NV", collapsed ? 0.01 : 0.1));
+                                         collapsed ? 0.01 : 0.1);
   Builder builder(family, random, model);
   if (family.kind == Family::Kind::kConvolutional) {
     return builder.Convolutional(set.Inputs(set.Choose(kImagesToCluster, random)));

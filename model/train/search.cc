@@ -9,7 +9,6 @@
 #include "model/store/model_file.h"
 #include "model/store/shapes.h"
 #include "model/train/descent.h"
-#include "model/train/knob.h"
 
 namespace farpoint {
 namespace {
@@ -59,13 +58,14 @@ int64_t StepBudget(const v1::Model& model) {
   const v1::TrainingOptions& options = model.training().options();
   double work = 0;
   for (const v1::Stage& stage : model.stages()) work += StepWork(stage, options);
-  if (options.bound() == "collapsed") {
+  // The collapsed bound has an exact gradient, so it needs fewer steps, of more work.
+  const bool collapsed = options.bound() == "collapsed";
+  if (collapsed)
     work += options.batch() * std::pow(options.inducing(), 2) * (8 * options.width() + 60);
-  }
-  const double allowance = model.stages(0).has_convolutional() ? 2.5e13 : Knob("WORK", 2e12);
-  const double by_rows = Knob("ROWS", 250) * std::sqrt(model.training().rows());
-  const double by_work = allowance / work / (options.restarts() + 1);
-  return std::llround(std::max(std::min(std::max(by_rows, 6000.0), by_work), 500.0) / 100) * 100;
+  const double by_rows =
+      collapsed ? 2500 : std::max(6000.0, 250 * std::sqrt(model.training().rows()));
+  const double by_work = (model.stages(0).has_convolutional() ? 1.7e13 : 1e12) / work;
+  return std::llround(std::max(std::min(by_rows, by_work), 1000.0) / 100) * 100;
 }
 
 absl::StatusOr<v1::Model> Search(const std::vector<v1::Model>& starts, const TrainingSet& set,

@@ -35,7 +35,9 @@ def test_the_summary_names_the_fit_the_scores_and_the_rate(farpoint, table, tmp_
         (["--learning-rate", 1e30], 1, "diverged"),
     ],
 )
-def test_a_failed_run_says_why_and_leaves_the_old_file(farpoint, table, tmp_path, flags, status, message):
+def test_a_failed_run_says_why_and_leaves_the_old_file(
+    farpoint, table, tmp_path, flags, status, message
+):
     (out := tmp_path / "m").write_text("last month's")
     assert message in farpoint("train", table, *SMALL, "--out", out, *flags, status=status).stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["last month's"]
@@ -48,7 +50,9 @@ def test_the_data_is_never_overwritten(farpoint, table, tmp_path):
     assert data.read_text() == table.read_text()
 
 
-def test_a_killed_run_leaves_the_old_file_and_resumes_to_the_same_bytes(program, farpoint, spawn, table, tmp_path):
+def test_a_killed_run_leaves_the_old_file_and_resumes_to_the_same_bytes(
+    program, farpoint, spawn, table, tmp_path
+):
     out, unbroken, checkpoint = tmp_path / "m", tmp_path / "unbroken", tmp_path / "checkpoint"
     out.write_text("last month's")
     command = ("train", table, *SMALL, "--steps", 4000, "--threads", 1)
@@ -64,7 +68,9 @@ def test_a_killed_run_leaves_the_old_file_and_resumes_to_the_same_bytes(program,
 
 def test_ctrl_c_saves_the_best_model_so_far(program, farpoint, spawn, table, tmp_path):
     out, checkpoint = tmp_path / "m", tmp_path / "checkpoint"
-    run = spawn(program, "train", table, *SMALL, "--steps", 10**7, "--out", out, "--checkpoint", checkpoint)
+    run = spawn(
+        program, "train", table, *SMALL, "--steps", 10**7, "--out", out, "--checkpoint", checkpoint
+    )
     wait_for(checkpoint.exists, "the first checkpoint")
     run.process.send_signal(signal.SIGINT)
     assert run.process.wait() == 0
@@ -80,7 +86,9 @@ def test_calibration_rows_can_come_from_another_file(farpoint, train, table, sen
 
 def test_init_goes_on_from_an_older_model(farpoint, pump_model, table, tmp_path):
     def error(*flags):
-        farpoint("train", table, "--target", "power_kw", "--steps", 1, "--out", tmp_path / "m", *flags)
+        farpoint(
+            "train", table, "--target", "power_kw", "--steps", 1, "--out", tmp_path / "m", *flags
+        )
         return json.loads(farpoint("evaluate", tmp_path / "m", table, "--json").stdout)["rmse"]
 
     assert error("--init", pump_model) < error("--inducing", 16)
@@ -106,4 +114,6 @@ def test_compare_prints_a_row_for_each_family(farpoint, table):
 def test_defaults_fit_the_public_tables(farpoint, shared, tmp_path, name, target, score, least):
     folder, model = shared / "data/uci" / name, tmp_path / "m"
     farpoint("train", folder / "train.csv", "--target", target, "--out", model, "--threads", 2)
-    assert json.loads(farpoint("evaluate", model, folder / "test.csv", "--json").stdout)[score] > least
+    assert (
+        json.loads(farpoint("evaluate", model, folder / "test.csv", "--json").stdout)[score] > least
+    )
