@@ -12,7 +12,7 @@
 namespace farpoint::cli {
 namespace {
 
-struct Flags {
+struct CalibrateFlags {
   TestFlags test;
   std::string out;
   std::optional<double> false_alarm_rate;
@@ -26,7 +26,7 @@ bool Drifted(const v1::ModelSummary& old, const Scores& scores) {
   return scores.flagged_rate > rate + std::max(3 * deviation, rate / 2);
 }
 
-absl::StatusOr<Exit> Recalibrate(const Flags& flags) {
+absl::StatusOr<Exit> Recalibrate(const CalibrateFlags& flags) {
   FARPOINT_RETURN_IF_ERROR(flags.test.CheckOut(flags.out));
   FARPOINT_ASSIGN_OR_RETURN(TestRun run, RunTest(flags.test));
   const Predictor& predictor = *run.predictor;
@@ -59,7 +59,7 @@ absl::StatusOr<Exit> Recalibrate(const Flags& flags) {
 }  // namespace
 
 Command DeclareCalibrate(CLI::App& app) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<CalibrateFlags>();
   app.add_option("--out", flags->out, "The model file to write")->required()->type_name("FILE");
   app.add_option("--false-alarm-rate", flags->false_alarm_rate,
                  "The share of ordinary rows to flag (default: the model's)")

@@ -12,7 +12,7 @@
 namespace farpoint::cli {
 namespace {
 
-struct Flags {
+struct CompareFlags {
   TrainingFlags training;
   std::vector<std::string> families;
   int folds = 5;
@@ -53,7 +53,7 @@ std::string Table(const Results& results) {
   return TextTable(lines);
 }
 
-absl::StatusOr<Exit> RunCompare(Flags flags) {
+absl::StatusOr<Exit> RunCompare(CompareFlags flags) {
   if (flags.families.empty()) {
     flags.families = flags.training.images() ? std::vector<std::string>{"distdcgp", "dcgp"}
                                              : std::vector<std::string>{"ddgp", "dvmgp", "svgp"};
@@ -62,7 +62,7 @@ absl::StatusOr<Exit> RunCompare(Flags flags) {
   for (const std::string& family : flags.families) {
     usage.Update(OptionsFor(family, flags.training.options).status());
   }
-  if (!usage.ok()) return WrongUsage(std::string(usage.message()));
+  if (!usage.ok()) return WrongUsage(absl::StrCat(usage.message()));
   FARPOINT_ASSIGN_OR_RETURN(const Dataset data, flags.training.Read());
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<Indices> folds,
                             MakeFolds(data, flags.folds, flags.training.options.seed));
@@ -97,7 +97,7 @@ absl::StatusOr<Exit> RunCompare(Flags flags) {
 }  // namespace
 
 Command DeclareCompare(CLI::App& app) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<CompareFlags>();
   app.add_option("--family", flags->families, "The families to try (default: ddgp,dvmgp,svgp)")
       ->delimiter(',')
       ->allow_extra_args(false)

@@ -13,7 +13,7 @@ namespace {
 
 using Lines = std::vector<std::vector<std::string>>;
 
-struct Flags {
+struct InspectFlags {
   std::string model;
   bool json = false;
   ClientOptions client;
@@ -83,7 +83,7 @@ void PrintRelevance(const v1::ModelSummary& summary) {
   }
 }
 
-absl::StatusOr<Exit> Inspect(const Flags& flags) {
+absl::StatusOr<Exit> Inspect(const InspectFlags& flags) {
   v1::ModelSummary summary;
   Json json = Json::object();
   Lines lines;
@@ -115,7 +115,7 @@ absl::StatusOr<Exit> Inspect(const Flags& flags) {
 }  // namespace
 
 Command DeclareInspect(CLI::App& app) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<InspectFlags>();
   app.add_option("MODEL", flags->model, "A model file")->required()->type_name("");
   app.add_flag("--json", flags->json, "Print JSON");
   DeclareConnectionFlags(app, flags->client);

@@ -13,7 +13,7 @@ namespace {
 
 using Columns = std::vector<OutputColumn>;
 
-struct Flags {
+struct PredictFlags {
   std::string model, data, format = "csv", only;
   ReadOptions read{.targets = ReadOptions::Targets::kIgnored, .live = true};
   PredictOptions options;
@@ -29,7 +29,7 @@ struct Answerer {
   std::function<absl::StatusOr<Columns>(const Rows&)> answer;
 };
 
-absl::StatusOr<Answerer> Local(const Flags& flags, ThreadPool& pool) {
+absl::StatusOr<Answerer> Local(const PredictFlags& flags, ThreadPool& pool) {
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.model));
   return Answerer{predictor->summary(), size_t{2048} * pool.threads(),
                   [&flags, &pool, predictor](const Rows& rows) -> absl::StatusOr<Columns> {
@@ -40,7 +40,7 @@ absl::StatusOr<Answerer> Local(const Flags& flags, ThreadPool& pool) {
 }
 
 // One version answers the whole run, even if the server gets a newer one meanwhile.
-absl::StatusOr<Answerer> Served(const Flags& flags) {
+absl::StatusOr<Answerer> Served(const PredictFlags& flags) {
   FARPOINT_ASSIGN_OR_RETURN(const Client client, Client::Create(flags.client));
   FARPOINT_ASSIGN_OR_RETURN(ModelId id, ParseModelId(flags.model));
   FARPOINT_ASSIGN_OR_RETURN(const v1::GetModelResponse model, client.GetModel(id));
@@ -60,7 +60,7 @@ absl::StatusOr<Answerer> Served(const Flags& flags) {
 // Prints batches of answers, and counts them.
 class Output {
  public:
-  Output(const Flags& flags, const RowReader& reader, ThreadPool& pool)
+  Output(const PredictFlags& flags, const RowReader& reader, ThreadPool& pool)
       : flags_(flags), reader_(reader), pool_(pool), texts_(pool.threads()) {}
 
   absl::Status Print(const Cells& kept, const Columns& columns) {
@@ -114,7 +114,7 @@ class Output {
  private:
   static void Write(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
-  const Flags& flags_;
+  const PredictFlags& flags_;
   const RowReader& reader_;
   ThreadPool& pool_;
   std::optional<TableWriter> writer_;
@@ -123,7 +123,7 @@ class Output {
   std::string first_error_;
 };
 
-absl::StatusOr<Exit> Predict(const Flags& flags) {
+absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
   ThreadPool pool(flags.threads);
   FARPOINT_ASSIGN_OR_RETURN(const Answerer model,
                             flags.client.server.empty() ? Local(flags, pool) : Served(flags));
@@ -154,7 +154,7 @@ absl::StatusOr<Exit> Predict(const Flags& flags) {
 }  // namespace
 
 Command DeclarePredict(CLI::App& app) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<PredictFlags>();
   const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
     return app.add_option(name, value, help)->type_name(type);
   };

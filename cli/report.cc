@@ -8,12 +8,12 @@
 namespace farpoint::cli {
 namespace {
 
-struct Flags {
+struct ReportFlags {
   TestFlags test;
   std::string out;
 };
 
-absl::StatusOr<Exit> Report(const Flags& flags) {
+absl::StatusOr<Exit> Report(const ReportFlags& flags) {
   if (std::error_code absent; std::filesystem::equivalent(flags.test.model, flags.out, absent)) {
     return Invalid("--out would replace the model in ", flags.out, "; choose another name");
   }
@@ -30,7 +30,7 @@ absl::StatusOr<Exit> Report(const Flags& flags) {
 }  // namespace
 
 Command DeclareReport(CLI::App& app) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ReportFlags>();
   app.add_option("--out", flags->out, "The page to write")->required()->type_name("REPORT.html");
   flags->test.DeclareOod(app);
   flags->test.Declare(app, "Test rows, best with their targets; - is standard input");

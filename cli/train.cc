@@ -95,7 +95,7 @@ std::string Summary(const Trained& trained, double seconds) {
 
 absl::StatusOr<Exit> RunTrain(const Flags& flags) {
   if (const absl::Status usage = flags.training.Validate(); !usage.ok()) {
-    return WrongUsage(std::string(usage.message()));
+    return WrongUsage(absl::StrCat(usage.message()));
   }
   FARPOINT_RETURN_IF_ERROR(CheckOutputs(flags));
   FARPOINT_ASSIGN_OR_RETURN(TrainJob job, ReadJob(flags));
