@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Usage: tidy.sh FILE...
+#
+# clang-tidy spends nearly all its time in the libraries' headers, so a folder's files are first
+# checked joined into one. If that draws a complaint they are checked one by one, which decides.
+source "$(dirname "$0")/common.sh"
+cd "$root"
+
+# Prints the folder's files unless they pass together. The joined text stands in for the first file,
+# and so gets its compiler flags.
+try_together() {
+  local files joined=$scratch/${1//\//-}
+  mapfile -t files < <(grep "^$1/[^/]*$" "$scratch/files")
+  if ((${#files[@]} > 1)); then
+    cat "${files[@]}" >"$joined.cc"
+    printf '{"version": 0, "roots": [{"type": "file", "name": "%s", "external-contents": "%s"}]}' \
+      "$PWD/${files[0]}" "$joined.cc" >"$joined.json"
+    clang-tidy -p build --vfsoverlay="$joined.json" --checks=-readability-duplicate-include \
+      --extra-arg=-DFARPOINT_VERSION='""' "${files[0]}" >"$joined.log" 2>&1 && return
+    echo "Checking $1 file by file; together: $(grep -m 1 -o 'error: .*' "$joined.log")" >&2
+  fi
+  printf '%s\n' "${files[@]}"
+}
+
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+export scratch
+export -f try_together
+each=(xargs -r -d '\n' -n 1 -P "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}")
+
+printf '%s\n' "$@" >"$scratch/files"
+dirname "$@" | sort -u | "${each[@]}" bash -c 'try_together "$1"' - >"$scratch/singly"
+"${each[@]}" clang-tidy -p build --quiet <"$scratch/singly" 2>&1 | sed '/warnings\? generated/d'
