@@ -2,7 +2,6 @@
 
 import html
 import json
-import os
 import re
 import time
 import urllib.parse
@@ -11,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import monitoring
 import pandas as pd
 import yaml
-from harness import ROOT, fetch, free_address, run, wait_for
+from harness import ROOT, fetch, free_address, render, run, wait_for
 
 from farpoint import Client
 
@@ -29,17 +28,6 @@ def console_queries():
 def grafana_queries():
     dashboard = json.loads((ROOT / "deploy/grafana/dashboards/farpoint.json").read_text())
     return [target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", [])]
-
-
-def render(url, folder):
-    """The page once its script has run, and what the script wrote to the console."""
-    flags = ["--headless", "--dump-dom", "--virtual-time-budget=3000", "--enable-logging=stderr"]
-    flags += ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += ["--disable-background-networking", "--disable-component-update"]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
-    result = run("chromium", *flags, f"--user-data-dir={folder}", url)
-    return result.stdout.split("<script>")[0], re.findall(r".*:CONSOLE.*", result.stderr)
 
 
 def test_the_rules_pass_their_cases():
@@ -106,6 +94,7 @@ def test_drift_raises_the_alert_and_fills_the_dashboards(train, serve, spawn, se
     sender.result()
 
     assert messages == []
+    page = page.split("<script>")[0]
     assert "No data" not in page
     assert "NaN" not in page
     assert page.count("<svg") == 8

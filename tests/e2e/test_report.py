@@ -1,27 +1,20 @@
 """farpoint report, as Chromium draws it."""
 
-import os
 import re
-import shutil
 
 import pytest
-from harness import run
+from harness import render
 
 
 @pytest.fixture
 def draw(farpoint, tmp_path):
     """draw(*arguments) is the report's body after its scripts have run, without them."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
 
     def draw(*arguments):
         page = tmp_path / "report.html"
         farpoint("report", *arguments, "--out", page)
-        flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-        flags += " disable-component-update disable-sync dump-dom"
-        flags += " no-sandbox" if os.geteuid() == 0 else ""
-        profile = f"--user-data-dir={tmp_path / 'profile'}"
-        dom = run(chromium, *(f"--{flag}" for flag in flags.split()), profile, page.as_uri()).stdout
+        dom, messages = render(page.as_uri(), tmp_path / "profile")
+        assert messages == []
         assert '<body data-drawn="true">' in dom
         return re.search("<main>.*?</main>", dom, re.DOTALL)[0]
 
