@@ -29,5 +29,6 @@ export -f try_together
 each=(xargs -r -d '\n' -n 1 -P "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}")
 
 printf '%s\n' "$@" >"$scratch/files"
+# shellcheck disable=SC2016  # The inner shell expands it.
 dirname "$@" | sort -u | "${each[@]}" bash -c 'try_together "$1"' - >"$scratch/singly"
 "${each[@]}" clang-tidy -p build --quiet <"$scratch/singly" 2>&1 | sed '/warnings\? generated/d'
