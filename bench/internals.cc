@@ -22,7 +22,8 @@ namespace {
 
 std::string Member(const std::string& name, const Matrix& matrix) {
   const auto exactly = [](std::string* out, double x) { absl::StrAppendFormat(out, "%.17g", x); };
-  return absl::StrCat("\"", name, "\": [", absl::StrJoin(Values(ViewOf(matrix)), ",", exactly), "]");
+  return absl::StrCat("\"", name, "\": [", absl::StrJoin(Values(ViewOf(matrix)), ",", exactly),
+                      "]");
 }
 
 using Members = std::vector<std::string>;
@@ -32,19 +33,18 @@ Members Svgp(const v1::Model& model, Var x, const Matrix& y) {
   const Layer& layer = network.last_layer();
   const Moments f = network.Forward(x, Noise(0));
   const Var elbo = MinibatchElbo(network, x, y, y.rows(), Noise(0));
-  return {
-      Member("x", x.value()),
-      Member("y", y),
-      Member("inducing", layer.inducing_points->Value()),
-      Member("lengthscales", layer.lengthscales.Value()),
-      Member("kernel_variance", layer.kernel_variance.Value()),
-      Member("jitter", Scalar(layer.jitter)),
-      Member("means", layer.means.Value()),
-      Member("root", layer.roots.Value()),
-      Member("noise", network.noise_variance().Value()),
-      Member("mean", f.mean.value()),
-      Member("variance", (f.nonparametric + f.parametric).value()),
-      Member("elbo", elbo.value())};
+  return {Member("x", x.value()),
+          Member("y", y),
+          Member("inducing", layer.inducing_points->Value()),
+          Member("lengthscales", layer.lengthscales.Value()),
+          Member("kernel_variance", layer.kernel_variance.Value()),
+          Member("jitter", Scalar(layer.jitter)),
+          Member("means", layer.means.Value()),
+          Member("root", layer.roots.Value()),
+          Member("noise", network.noise_variance().Value()),
+          Member("mean", f.mean.value()),
+          Member("variance", (f.nonparametric + f.parametric).value()),
+          Member("elbo", elbo.value())};
 }
 
 // Averaged over the noise paths.

@@ -9,4 +9,5 @@ farpoint_library(store store PUBLIC farpoint::base farpoint::model_proto PRIVATE
 farpoint_library(stages stages PUBLIC farpoint::gp farpoint::store)
 farpoint_library(predict predict PUBLIC farpoint::base farpoint::store PRIVATE farpoint::stages)
 add_subdirectory(evaluate)
-farpoint_library(train train PUBLIC farpoint::evaluate farpoint::predict farpoint::stages)
+farpoint_library(train train PUBLIC farpoint::checkpoint_proto
+                 farpoint::evaluate farpoint::predict farpoint::stages)

@@ -1,5 +1,6 @@
 farpoint_proto(schema_proto FILES farpoint/v1/schema.proto)
 farpoint_proto(model_proto FILES farpoint/v1/model.proto LINK farpoint::schema_proto)
+farpoint_proto(checkpoint_proto FILES farpoint/v1/checkpoint.proto LINK farpoint::model_proto)
 farpoint_proto(prediction_proto GRPC FILES farpoint/v1/prediction.proto
                LINK farpoint::schema_proto gRPC::grpc++)
 farpoint_proto(inference_proto GRPC FILES inference/inference.proto LINK gRPC::grpc++)

@@ -29,7 +29,7 @@ bool IsReviewed(int64_t step) { return step % (step <= 1000 ? 50 : step <= 4000 
 }  // namespace
 
 Descent::Descent(v1::Model start, const TrainingSet& set, const Dataset& validation,
-                 ThreadPool& pool, v1::Run& run)
+                 ThreadPool& pool, v1::TrainingRun& run)
     : start_(std::move(start)),
       options_(start_.training().options()),
       set_(set),

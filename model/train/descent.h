@@ -1,20 +1,21 @@
 #pragma once
 
-#include <optional>
+#include <vector>
 
+#include "farpoint/v1/checkpoint.pb.h"
 #include "model/base/thread_pool.h"
 #include "model/stages/network.h"
 #include "model/train/training_set.h"
 
 namespace farpoint {
 
-// Adam on the ELBO from one starting point. All of its state is in a v1::Run, and its random
-// numbers depend on the step alone, so a saved run goes on exactly as an unbroken one would.
+// Adam on the ELBO from one starting point. All of its state is in a v1::TrainingRun, and its
+// random numbers depend on the step alone, so a saved run goes on exactly as an unbroken one would.
 class Descent {
  public:
   // All must outlive it. `validation` may have no rows. An empty `run` is started.
   Descent(v1::Model start, const TrainingSet& set, const Dataset& validation, ThreadPool& pool,
-          v1::Run& run);
+          v1::TrainingRun& run);
 
   // Whether the run can be one of this model.
   bool Fits() const;
@@ -47,7 +48,7 @@ class Descent {
   const TrainingSet& set_;
   const Dataset& validation_;
   ThreadPool& pool_;
-  v1::Run& run_;
+  v1::TrainingRun& run_;
   Network network_;
   const bool collapsed_;
   std::vector<std::vector<double>> gradients_;  // One for each share of the batch.

@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <filesystem>
 
-#include "model/base/files.h"
-#include "model/store/model_file.h"
 #include "model/store/shapes.h"
+#include "model/train/checkpoint.h"
 #include "model/train/descent.h"
 
 namespace farpoint {
@@ -34,20 +32,7 @@ double StepWork(const v1::Stage& stage, const v1::TrainingOptions& options) {
   return stage.has_mahalanobis() ? work * stage.mahalanobis().rows_size() : work;
 }
 
-absl::StatusOr<v1::Checkpoint> Resume(const std::string& path, const v1::Model& start) {
-  v1::Checkpoint checkpoint;
-  checkpoint.set_start(Checksum(start));
-  std::error_code absent;
-  if (path.empty() || !std::filesystem::exists(path, absent)) return checkpoint;
-  FARPOINT_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, 3 * kMaxModelBytes));
-  v1::Checkpoint saved;
-  FARPOINT_RETURN_IF_ERROR(At(path, Unseal("checkpoint", bytes, saved)));
-  if (saved.start() == checkpoint.start()) return saved;
-  return Invalid(path, " is the checkpoint of a run with other data or settings; repeat those, or ",
-                 "remove it to start afresh");
-}
-
-double Merit(const v1::Run& run) {
+double Merit(const v1::TrainingRun& run) {
   const v1::CurvePoint& kept = run.kept();
   return kept.has_held_out_log_likelihood() ? kept.held_out_log_likelihood() : kept.elbo();
 }
@@ -68,26 +53,26 @@ int64_t StepBudget(const v1::Model& model) {
   return std::llround(std::max(std::min(by_rows, by_work), 1000.0) / 100) * 100;
 }
 
-absl::StatusOr<v1::Model> Search(const std::vector<v1::Model>& starts, const TrainingSet& set,
+absl::StatusOr<v1::Model> Search(v1::TrainingCheckpoint& checkpoint, const TrainingSet& set,
                                  const Dataset& validation, ThreadPool& pool, const Watch& watch) {
   constexpr auto kCheckpointEvery = std::chrono::seconds(1);
-  FARPOINT_ASSIGN_OR_RETURN(v1::Checkpoint checkpoint, Resume(watch.checkpoint, starts[0]));
+  const auto& starts = checkpoint.starts();
   int64_t done = 0;
-  for (const v1::Run& run : checkpoint.runs()) done += run.step();
+  for (const v1::TrainingRun& run : checkpoint.runs()) done += run.step();
   if (done > 0) watch.note(absl::StrCat("resuming ", watch.checkpoint, " at step ", done));
   Clock::time_point saved_at;
   const auto save = [&] {
     saved_at = Clock::now();
     if (watch.checkpoint.empty()) return absl::OkStatus();
-    return WriteFileAtomically(watch.checkpoint, Seal("checkpoint", checkpoint));
+    return SaveCheckpoint(checkpoint, watch.checkpoint);
   };
 
   absl::StatusOr<v1::Model> best =
       Invalid("training diverged before it had a usable model; try a smaller --learning-rate");
   double best_merit = 0;
   bool going = true;
-  for (int i = 0; going && i < std::ssize(starts); ++i) {
-    v1::Run& run =
+  for (int i = 0; going && i < starts.size(); ++i) {
+    v1::TrainingRun& run =
         i < checkpoint.runs_size() ? *checkpoint.mutable_runs(i) : *checkpoint.add_runs();
     Descent descent(starts[i], set, validation, pool, run);
     if (!descent.Fits()) return Invalid(watch.checkpoint, " is damaged; remove it to start afresh");
@@ -100,7 +85,7 @@ absl::StatusOr<v1::Model> Search(const std::vector<v1::Model>& starts, const Tra
                                 run.kept().step(), " with a smaller learning rate"));
       }
       ++done;
-      const int64_t later = (std::ssize(starts) - i - 1) * run.end();
+      const int64_t later = (starts.size() - i - 1) * run.end();
       going = watch.progress({done, done + run.end() - run.step() + later, run.kept()});
     }
     FARPOINT_RETURN_IF_ERROR(save());

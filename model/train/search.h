@@ -3,8 +3,8 @@
 
 #include <functional>
 #include <string>
-#include <vector>
 
+#include "farpoint/v1/checkpoint.pb.h"
 #include "model/base/thread_pool.h"
 #include "model/train/training_set.h"
 
@@ -27,8 +27,9 @@ struct Watch {
 // arithmetic. It is not a time, so that runs can be repeated.
 int64_t StepBudget(const v1::Model& model);
 
-// The best model reached from any of `starts`: by held-out likelihood, or else by the ELBO.
-absl::StatusOr<v1::Model> Search(const std::vector<v1::Model>& starts, const TrainingSet& set,
+// The best model reached from any of the checkpoint's starts: by held-out likelihood, or else by
+// the ELBO.
+absl::StatusOr<v1::Model> Search(v1::TrainingCheckpoint& checkpoint, const TrainingSet& set,
                                  const Dataset& validation, ThreadPool& pool, const Watch& watch);
 
 }  // namespace farpoint

@@ -9,6 +9,7 @@
 #include "model/store/model_file.h"
 #include "model/store/validate.h"
 #include "model/train/calibrate.h"
+#include "model/train/checkpoint.h"
 #include "model/train/fit_support.h"
 #include "model/train/presets.h"
 #include "model/train/relevance.h"
@@ -17,14 +18,9 @@
 namespace farpoint {
 namespace {
 
-uint32_t Hash(const Dataset& data) {
-  uint32_t hash = 0;
-  for (const Rows* rows : {&data.inputs, &data.targets}) {
-    hash = Crc32(
-        {reinterpret_cast<const char*>(rows->values.data()), rows->values.size() * sizeof(double)},
-        hash);
-  }
-  return hash;
+template <typename T>
+std::string_view BytesOf(const std::vector<T>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
 }
 
 // The schema that the model will have: `init`'s, with the gaps that the new data allows.
@@ -78,17 +74,26 @@ absl::Status SettleSchema(const Split& split, TrainJob& job) {
   return job.calibration ? Restate(schema, *job.calibration) : absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<v1::Model>> Starts(const v1::Model& outline, const TrainingSet& set,
-                                              const std::optional<v1::Model>& init) {
-  std::vector<v1::Model> starts(outline.training().options().restarts() + 1, outline);
-  for (size_t i = 0; i < starts.size(); ++i) {
-    v1::Model& start = starts[i];
+// Fits the scaling, and gives the checkpoint an untrained model for each restart.
+absl::Status AddStarts(const TrainJob& job, const Indices& rows, uint32_t data_hash,
+                       v1::TrainingCheckpoint& checkpoint) {
+  FARPOINT_ASSIGN_OR_RETURN(v1::Model outline, Outline(job.options, job.data.schema, rows.size()));
+  outline.mutable_training()->set_data_hash(data_hash);
+  outline.mutable_training()->mutable_options()->set_holdout(1 - static_cast<double>(rows.size()) /
+                                                                     job.data.inputs.size());
+  outline.mutable_ood_score()->set_kind("entropy");  // Until there is a support layer.
+  v1::Scaling& scaling = *outline.mutable_scaling();
+  FARPOINT_ASSIGN_OR_RETURN(scaling, job.init ? job.init->scaling() : FitScaling(job.data, rows));
+  FARPOINT_RETURN_IF_ERROR(FitImputation(job.data, rows, scaling));
+
+  const TrainingSet set(job.data, rows, scaling);
+  for (uint64_t restart = 0; restart <= outline.training().options().restarts(); ++restart) {
+    v1::Model& start = *checkpoint.add_starts() = outline;
     v1::TrainingOptions& options = *start.mutable_training()->mutable_options();
-    options.set_seed(options.seed() + (uint64_t{i} << 32));
-    start.mutable_ood_score()->set_kind("entropy");  // Until there is a support layer.
-    if (init) {
-      *start.mutable_stages() = init->stages();
-      *start.mutable_noise_variance() = init->noise_variance();
+    options.set_seed(options.seed() + (restart << 32));
+    if (job.init) {
+      *start.mutable_stages() = job.init->stages();
+      *start.mutable_noise_variance() = job.init->noise_variance();
     } else {
       Random random(options.seed(), 1);
       FARPOINT_RETURN_IF_ERROR(AddStages(set, random, start));
@@ -96,7 +101,13 @@ absl::StatusOr<std::vector<v1::Model>> Starts(const v1::Model& outline, const Tr
     FARPOINT_RETURN_IF_ERROR(ValidateModel(start));
     if (options.steps() == 0) options.set_steps(StepBudget(start));
   }
-  return starts;
+  return absl::OkStatus();
+}
+
+// Covers the split too, which --group and --calibration bear on.
+uint32_t Identity(const TrainJob& job, const Indices& rows, uint32_t data_hash) {
+  const uint32_t with_rows = Crc32(BytesOf(rows), data_hash);
+  return JobIdentity(job.init ? Crc32(Checksum(*job.init), with_rows) : with_rows, job.options);
 }
 
 void WarnOfOrder(const TrainJob& job, const Watch& watch) {
@@ -132,7 +143,8 @@ absl::StatusOr<Trained> Finish(v1::Model model, const TrainJob& job, const Train
 
 absl::StatusOr<Trained> Train(TrainJob job, const Watch& watch) {
   FARPOINT_RETURN_IF_ERROR(job.options.Validate());
-  const uint32_t hash = Hash(job.data);
+  const uint32_t hash =
+      Crc32(BytesOf(job.data.targets.values), Crc32(BytesOf(job.data.inputs.values)));
   FARPOINT_ASSIGN_OR_RETURN(const Split split,
                             SplitRows(job.data, job.options, job.calibration.has_value()));
   if (!split.calibration.empty()) WarnOfOrder(job, watch);
@@ -144,20 +156,15 @@ absl::StatusOr<Trained> Train(TrainJob job, const Watch& watch) {
                                        job.calibration ? job.calibration->inputs.size() : 0));
   }
 
-  FARPOINT_ASSIGN_OR_RETURN(v1::Model outline,
-                            Outline(job.options, job.data.schema, split.training.size()));
-  outline.mutable_training()->set_data_hash(hash);
-  outline.mutable_training()->mutable_options()->set_holdout(
-      1 - static_cast<double>(split.training.size()) / job.data.inputs.size());
-  v1::Scaling& scaling = *outline.mutable_scaling();
-  FARPOINT_ASSIGN_OR_RETURN(scaling,
-                            job.init ? job.init->scaling() : FitScaling(job.data, split.training));
-  FARPOINT_RETURN_IF_ERROR(FitImputation(job.data, split.training, scaling));
-
-  const TrainingSet set(job.data, split.training, scaling);
+  FARPOINT_ASSIGN_OR_RETURN(
+      v1::TrainingCheckpoint checkpoint,
+      OpenCheckpoint(watch.checkpoint, Identity(job, split.training, hash), job.data.schema));
+  if (checkpoint.starts().empty()) {
+    FARPOINT_RETURN_IF_ERROR(AddStarts(job, split.training, hash, checkpoint));
+  }
+  const TrainingSet set(job.data, split.training, checkpoint.starts(0).scaling());
   ThreadPool pool(job.options.threads);
-  FARPOINT_ASSIGN_OR_RETURN(const std::vector<v1::Model> starts, Starts(outline, set, job.init));
-  FARPOINT_ASSIGN_OR_RETURN(v1::Model model, Search(starts, set, validation, pool, watch));
+  FARPOINT_ASSIGN_OR_RETURN(v1::Model model, Search(checkpoint, set, validation, pool, watch));
   return Finish(std::move(model), job, set, pool, watch);
 }
 

@@ -92,8 +92,9 @@ TEST(FlagTest, FewRowsRaiseTheDefaultRateButRefuseAChosenOne) {
   const Calibrated few = Calibrate(*predictor, RegressionData(19, 1), std::nullopt).value();
   EXPECT_EQ(few.calibration.false_alarm_rate(), 0.05);
   EXPECT_THAT(few.notes, ::testing::ElementsAre(HasSubstr("raised")));
-  EXPECT_EQ(Calibrate(*predictor, RegressionData(500, 1), std::nullopt)->calibration.false_alarm_rate(),
-            0.01);
+  EXPECT_EQ(
+      Calibrate(*predictor, RegressionData(500, 1), std::nullopt)->calibration.false_alarm_rate(),
+      0.01);
   EXPECT_THAT(std::string(Calibrate(*predictor, RegressionData(19, 1), 0.01).status().message()),
               HasSubstr("at least 99"));
 }
@@ -112,9 +113,11 @@ TEST(FlagTest, OnASeriesOnlyTheLastRowsKeepThePromise) {
   std::string notes;
   const auto flagged = [&](const char* split) {
     notes.clear();
-    const TrainOptions options{.inducing = 8, .steps = 20, .split = split, .false_alarm_rate = 0.05};
+    const TrainOptions options{
+        .inducing = 8, .steps = 20, .split = split, .false_alarm_rate = 0.05};
     const Watch watch{.note = [&](const std::string& note) { notes += note; }};
-    return Mean((*Predictor::Create(Train({past, options}, watch)->model))->Predict(future)->is_ood);
+    return Mean(
+        (*Predictor::Create(Train({past, options}, watch)->model))->Predict(future)->is_ood);
   };
   EXPECT_GT(flagged("random"), 0.5);
   EXPECT_THAT(notes, HasSubstr("--split last"));

@@ -47,7 +47,8 @@ TEST(SparseTest, WithEveryInputInducingItIsTheExactGp) {
   const Matrix x = 2 * random.Normal(kRows, 3), y = random.Normal(kRows, 1);
   const Matrix fresh = 2 * random.Normal(10, 3);
 
-  const Eigen::LLT<Matrix> exact(PlainRbf(x, x, kVariance) + kNoise * Matrix::Identity(kRows, kRows));
+  const Eigen::LLT<Matrix> exact(PlainRbf(x, x, kVariance) +
+                                 kNoise * Matrix::Identity(kRows, kRows));
   const double evidence = -0.5 * y.cwiseProduct(exact.solve(y)).sum() -
                           exact.matrixLLT().diagonal().array().log().sum() -
                           0.5 * kRows * std::log(2 * std::numbers::pi);
@@ -83,11 +84,14 @@ TEST(PosteriorTest, AWholeNaturalStepReachesTheOptimum) {
   const Parameter roots = Parameter::Free(random.Normal(2, TriangleSize(4)).cwiseAbs());
   Tape tape(Tape::Mode::kGradients);
   const Moments f = Condition(tape.Constant(a), tape.Constant(Scalar(1)), tape(means), tape(roots));
-  tape.Backpropagate(GaussianLogLikelihood(f.mean, f.parametric, tape.Constant(y), tape.Constant(noise)) -
-                     Divergence(tape(means), tape(roots)));
+  tape.Backpropagate(
+      GaussianLogLikelihood(f.mean, f.parametric, tape.Constant(y), tape.Constant(noise)) -
+      Divergence(tape(means), tape(roots)));
   const Posterior stepped =
-      NaturalStep({means.raw, roots.raw}, {tape.TakeGradient(means), tape.TakeGradient(roots)}, 1).value();
-  const Posterior optimal = OptimalPosterior(Gram(a), Product(Transposed(a), ViewOf(y)), noise).value();
+      NaturalStep({means.raw, roots.raw}, {tape.TakeGradient(means), tape.TakeGradient(roots)}, 1)
+          .value();
+  const Posterior optimal =
+      OptimalPosterior(Gram(a), Product(Transposed(a), ViewOf(y)), noise).value();
   EXPECT_LT(Gap(stepped.means, optimal.means), 1e-8);
   EXPECT_LT(Gap(stepped.roots, optimal.roots), 1e-8);
 }

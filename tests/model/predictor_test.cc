@@ -2,11 +2,11 @@
 
 #include <gmock/gmock.h>
 
-#include <cstdlib>
 #include <bit>
-#include <numeric>
+#include <cstdlib>
 #include <filesystem>
 #include <numbers>
+#include <numeric>
 
 #include "model/data/dataset_reader.h"
 #include "model/store/model_file.h"
@@ -30,7 +30,8 @@ void ExpectMatchesReference(const v1::Model& model, const Dataset& data) {
     for (Index k = 0; k < std::ssize(p.mean); ++k) {
       const int t = static_cast<int>(k % truth.mean.cols());
       const double scale = model.scaling().target_scale(t), square = scale * scale;
-      ASSERT_NEAR((p.mean[k] - model.scaling().target_centre(t)) / scale, truth.mean.data()[k], 1e-3);
+      ASSERT_NEAR((p.mean[k] - model.scaling().target_centre(t)) / scale, truth.mean.data()[k],
+                  1e-3);
       ASSERT_PRED2(near, p.variance_parametric[k] / square, truth.parametric.data()[k]);
       ASSERT_PRED2(near, p.variance_nonparametric[k] / square, truth.nonparametric.data()[k]);
       ASSERT_PRED2(near, p.variance_propagated[k] / square, truth.propagated.data()[k]);
@@ -57,8 +58,9 @@ std::vector<std::string> Bits(const v1::Schema& schema, const Predictions& predi
   std::vector<std::string> rows(predictions.rows);
   for (const OutputColumn& column : ToColumns(schema, predictions)) {
     for (size_t i = 0; i < rows.size(); ++i) {
-      rows[i] += column.texts.empty() ? absl::StrCat(std::bit_cast<uint64_t>(column.numbers[i]), " ")
-                                      : column.texts[i];
+      rows[i] += column.texts.empty()
+                     ? absl::StrCat(std::bit_cast<uint64_t>(column.numbers[i]), " ")
+                     : column.texts[i];
     }
   }
   return rows;
@@ -88,7 +90,8 @@ TEST_P(FamilyTest, ARowGetsTheSameBitsAloneInABatchOnThreadsAndFromTheFile) {
     for (size_t first = 0, count = 1; first + count < 60; first += count++) {
       Indices rows(count);
       std::iota(rows.begin(), rows.end(), first);
-      const auto part = Bits(data_.schema, *predictor->Predict(Subset(data_, rows).inputs, options));
+      const auto part =
+          Bits(data_.schema, *predictor->Predict(Subset(data_, rows).inputs, options));
       ASSERT_TRUE(std::equal(part.begin(), part.end(), batch.begin() + first)) << count;
     }
   });
@@ -103,7 +106,8 @@ TEST_P(FamilyTest, HugeInputsAreFlaggedWithSoundVariances) {
   const Predictions p = Predictor::Create(model_).value()->Predict(huge.inputs).value();
   EXPECT_THAT(p.error, ::testing::Each(""));
   EXPECT_THAT(p.is_ood, ::testing::Each(1));
-  for (const auto* part : {&p.variance_parametric, &p.variance_nonparametric, &p.variance_propagated}) {
+  for (const auto* part :
+       {&p.variance_parametric, &p.variance_nonparametric, &p.variance_propagated}) {
     EXPECT_THAT(*part, ::testing::Each(::testing::Ge(0)));
   }
   std::vector<double> entropy(p.rows);
@@ -123,11 +127,13 @@ class PublicTableTest : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(PublicTableTest, MatchesAndRanksAsTheFloat64Reference) {
   const char* shared = std::getenv("FARPOINT_SHARED");
-  const std::string folder = absl::StrCat(shared ? shared : FARPOINT_SHARED, "/data/uci/", GetParam());
+  const std::string folder =
+      absl::StrCat(shared ? shared : FARPOINT_SHARED, "/data/uci/", GetParam());
   if (!std::filesystem::exists(folder)) GTEST_SKIP() << "no public data at " << folder;
   std::vector<std::string> notes;
   const std::string target = GetParam().starts_with("regression") ? "y" : "label";
-  const Dataset data = ReadTrainingTable(folder + "/train.csv", {.targets = {target}}, notes).value();
+  const Dataset data =
+      ReadTrainingTable(folder + "/train.csv", {.targets = {target}}, notes).value();
   const v1::Model model = Train({data, {.steps = 1500, .restarts = 0}}).value().model;
   const Dataset test = ReadDataset(folder + "/test.csv", model.schema()).value();
   ExpectMatchesReference(model, test);
@@ -140,7 +146,8 @@ INSTANTIATE_TEST_SUITE_P(Public, PublicTableTest,
 
 TEST(PredictorTest, ABadRowFailsClosedAndSparesTheOthers) {
   const auto predictor = Predictor::Create(TinyModel(RegressionData(200))).value();
-  const Rows rows{3, {0, 0, 0, kMissing, 0, 0, 0, -INFINITY, 0, 0, 0, kMissing, 0, 0, 0}, {{4, "torn"}}};
+  const Rows rows{
+      3, {0, 0, 0, kMissing, 0, 0, 0, -INFINITY, 0, 0, 0, kMissing, 0, 0, 0}, {{4, "torn"}}};
   const Predictions p = predictor->Predict(rows, {.detail = true, .explain = 1}).value();
   EXPECT_THAT(p.error, ::testing::ElementsAre("", HasSubstr("\"x1\" is missing"),
                                               HasSubstr("\"x2\" is infinite"), "", "torn"));
@@ -159,7 +166,8 @@ TEST(PredictorTest, ABadRequestFailsAsAWhole) {
   };
   const Rows row{3, {0, 0, 0}};
   EXPECT_THAT(message({2, {0, 0}}, {}), HasSubstr("3 values, not 2"));
-  EXPECT_THAT(message(row, {.false_alarm_rate = 0.001}), HasSubstr("at least 999 calibration rows"));
+  EXPECT_THAT(message(row, {.false_alarm_rate = 0.001}),
+              HasSubstr("at least 999 calibration rows"));
   EXPECT_THAT(message(row, {.false_alarm_rate = NAN}), HasSubstr("between 0 and 1"));
   EXPECT_THAT(message(row, {.interval_level = 95}), HasSubstr("between 0 and 1"));
   EXPECT_EQ(predictor->Predict({3}).value().rows, 0);

@@ -47,8 +47,7 @@ Matrix ReferenceScores(const v1::Model& model, const Matrix& x) {
   const v1::Support& support = score.support();
   const Matrix u = Product(x, ToMatrix(support.metric())), z = ToMatrix(support.inducing_points());
   const Matrix distances = SquaredDistances(u, ToMatrix(support.points()));
-  const Matrix a =
-      Product(InverseCholesky(Rbf(z, z, 1), support.jitter()).value(), Rbf(z, u, 1));
+  const Matrix a = Product(InverseCholesky(Rbf(z, z, 1), support.jitter()).value(), Rbf(z, u, 1));
   const Reference reference(model, x);
   Matrix scores(x.rows(), 1);
   for (Index i = 0; i < x.rows(); ++i) {
@@ -56,8 +55,8 @@ Matrix ReferenceScores(const v1::Model& model, const Matrix& x) {
         support.layer_weight() * std::log(1 - a.col(i).squaredNorm()) +
         score.entropy_weight() * std::log(reference.nonparametric(i, 0) + score.entropy_floor());
     for (const size_t k : Order(RowOf(ViewOf(distances), i), support.neighbours())) {
-      scores(i, 0) += (std::log(distances(i, k) + support.floor()) - support.offsets(k)) /
-                      support.neighbours();
+      scores(i, 0) +=
+          (std::log(distances(i, k) + support.floor()) - support.offsets(k)) / support.neighbours();
     }
   }
   return scores;

@@ -110,7 +110,8 @@ TEST_P(SpoiltModelTest, IsRefusedOrAnswersWithFiniteNumbersOrErrors) {
 INSTANTIATE_TEST_SUITE_P(Families, SpoiltModelTest, ::testing::ValuesIn(Cases()));
 
 TEST(ValidateTest, RefusesAModelThatWouldTakeTooLongToLoad) {
-  const TrainOptions options{.width = 1, .inducing = kMaxInducing, .samples = kMaxSamples, .holdout = 0};
+  const TrainOptions options{
+      .width = 1, .inducing = kMaxInducing, .samples = kMaxSamples, .holdout = 0};
   EXPECT_TRUE(absl::IsResourceExhausted(Train({RegressionData(2100), options}).status()));
 }
 

@@ -48,7 +48,8 @@ TEST(TrainTest, TheSameSeedAndThreadsGiveTheSameFile) {
 }
 
 TEST(TrainTest, AResumedRunEndsAsAnUnbrokenOne) {
-  const TrainJob job{RegressionData(200), {.inducing = 8, .steps = 130, .restarts = 1, .threads = 2}};
+  const TrainJob job{RegressionData(200),
+                     {.inducing = 8, .steps = 130, .restarts = 1, .threads = 2}};
   Watch watch{.checkpoint = ::testing::TempDir() + absl::StrCat("train_test_", getpid())};
   for (const int64_t stop : {7, 75, 130, 201}) {
     watch.progress = [stop](const Progress& progress) { return progress.step < stop; };
@@ -118,7 +119,8 @@ TEST(TrainTest, LatentRelevanceFallsOnTheDirectionsThatMatter) {
   for (Index i = 0; i < kRows; ++i) {
     data.targets[i][0] = std::sin(2 * t(i, 0)) + std::cos(2 * t(i, 1)) + 0.1 * random.Uniform();
   }
-  const TrainOptions options{.family = "dvmgp", .width = 8, .inducing = 24, .steps = 2500, .batch = 64};
+  const TrainOptions options{
+      .family = "dvmgp", .width = 8, .inducing = 24, .steps = 2500, .batch = 64};
   const auto shares = Train({data, options})->model.training().latent_relevance();
   ASSERT_EQ(shares.size(), 8);
   EXPECT_GT(shares[1], 0.1);
@@ -151,7 +153,8 @@ TEST(SplitTest, CopiesAndGroupsStayTogether) {
     parts.push_back(SplitRows(data, {}, false)->calibration);
     for (const Indices& part : parts) {
       ASSERT_GE(part.size(), 45);
-      for (const size_t row : part) ASSERT_TRUE(std::ranges::binary_search(part, (row + 100) % 300));
+      for (const size_t row : part)
+        ASSERT_TRUE(std::ranges::binary_search(part, (row + 100) % 300));
     }
   }
 }
