@@ -3,6 +3,7 @@
 #include <cmath>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "absl/strings/str_format.h"
 #include "cli/progress_bar.h"
@@ -65,10 +66,11 @@ absl::StatusOr<Exit> RunCompare(CompareFlags flags) {
   if (!usage.ok()) return WrongUsage(absl::StrCat(usage.message()));
   FARPOINT_ASSIGN_OR_RETURN(const Dataset data, flags.training.Read());
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<Indices> folds,
-                            MakeFolds(data, flags.folds, flags.training.options.seed));
+                            MakeFolds(data, flags.folds, flags.training.options));
   TuneAllocatorForTraining();
 
   Results results;
+  std::set<std::string> said;
   for (const std::string& family : flags.families) {
     if (results.contains(family)) continue;
     FARPOINT_ASSIGN_OR_RETURN(const TrainOptions options,
@@ -76,6 +78,10 @@ absl::StatusOr<Exit> RunCompare(CompareFlags flags) {
     for (size_t k = 0; k < folds.size(); ++k) {
       ProgressBar bar(absl::StrCat(family, ", fold ", k + 1, " of ", folds.size()));
       Watch watch;
+      watch.note = [&](const std::string& note) {
+        bar.Clear();
+        if (said.insert(note).second) Say(note);
+      };
       watch.progress = [&](const Progress& progress) {
         bar.Show(progress);
         return true;

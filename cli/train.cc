@@ -54,7 +54,20 @@ absl::StatusOr<TrainJob> ReadJob(const Flags& flags) {
   if (!flags.init.empty()) {
     FARPOINT_ASSIGN_OR_RETURN(job.init, LoadModel(flags.init));
   }
-  FARPOINT_ASSIGN_OR_RETURN(job.data, flags.training.Read());
+  TrainingFlags training = flags.training;
+  if (job.init) {  // The table is read as the older model's was.
+    const v1::Schema& schema = job.init->schema();
+    ColumnOptions& columns = training.columns;
+    if (!columns.task) columns.task = schema.task();
+    columns.na_values.insert(columns.na_values.end(), schema.na_values().begin(),
+                             schema.na_values().end());
+    const bool choose = columns.features.empty() && columns.ignore.empty();
+    for (const v1::Feature& feature : schema.features()) {
+      if (choose) columns.features.push_back(feature.name());
+      if (!feature.categories().empty()) columns.categorical.push_back(feature.name());
+    }
+  }
+  FARPOINT_ASSIGN_OR_RETURN(job.data, training.Read());
   if (!flags.calibration.empty()) {
     const ReadOptions read{.labels = flags.calibration_labels,
                            .decimal = flags.training.columns.decimal};

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "google/protobuf/message_lite.h"
 #include "model/base/status.h"
@@ -13,6 +14,11 @@ namespace farpoint {
 inline constexpr int kFormatVersion = 1;
 
 uint32_t Crc32(std::string_view bytes, uint32_t so_far = 0);
+
+template <typename T>
+uint32_t Crc32Of(const std::vector<T>& values, uint32_t so_far = 0) {
+  return Crc32({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)}, so_far);
+}
 
 // `kind` is "model" or "checkpoint".
 std::string Seal(const std::string& kind, const google::protobuf::MessageLite& content);

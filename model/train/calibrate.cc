@@ -4,17 +4,12 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "model/data/text.h"
 #include "model/predict/conformal.h"
+#include "model/store/envelope.h"
 
 namespace farpoint {
 namespace {
-
-bool HasUnseenCategory(const v1::Schema& schema, std::span<const double> row) {
-  for (int j = 0; j < schema.features_size(); ++j) {
-    if (row[j] == kUnseen && !schema.features(j).categories().empty()) return true;
-  }
-  return false;
-}
 
 // Of the rows that have all of their targets.
 v1::Tensor SortedResiduals(const Predictions& answers, const Rows& targets,
@@ -38,16 +33,45 @@ v1::Tensor SortedResiduals(const Predictions& answers, const Rows& targets,
 
 }  // namespace
 
+uint32_t DataHash(const Dataset& data) {
+  return Crc32Of(data.targets.values, Crc32Of(data.inputs.values));
+}
+
+absl::StatusOr<std::vector<size_t>> UsableRows(const Dataset& data,
+                                               std::optional<double> false_alarm_rate) {
+  std::vector<size_t> rows;
+  for (size_t i = 0; i < data.inputs.size(); ++i) {
+    if (!data.inputs.errors.contains(i)) rows.push_back(i);
+  }
+  for (int j = 0; j < data.schema.features_size(); ++j) {
+    const v1::Feature& feature = data.schema.features(j);
+    if (feature.categories().empty()) continue;
+    const size_t unseen =
+        std::erase_if(rows, [&](size_t i) { return data.inputs[i][j] == kUnseen; });
+    if (unseen > rows.size()) {
+      return Invalid(
+          "in most calibration rows, column ", Quote(feature.name()),
+          " has a category that no training row has, so most new rows would be flagged; ",
+          "train with --ignore for that column, or on rows with those categories");
+    }
+  }
+  if (false_alarm_rate) FARPOINT_RETURN_IF_ERROR(CheckRate(*false_alarm_rate, rows.size()));
+  return rows;
+}
+
 absl::StatusOr<Calibrated> Calibrate(const Predictor& predictor, const Dataset& data,
                                      std::optional<double> false_alarm_rate, ThreadPool* pool) {
   FARPOINT_ASSIGN_OR_RETURN(const Predictions answers, predictor.Predict(data.inputs, {}, pool));
   Calibrated result;
   v1::Calibration& calibration = result.calibration;
-  std::vector<size_t> rows;
-  for (size_t i = 0; i < answers.rows; ++i) {
-    if (!answers.error[i].empty() || HasUnseenCategory(predictor.schema(), data.inputs[i]))
-      continue;
-    rows.push_back(i);
+  if (DataHash(data) == predictor.model().training().data_hash()) {
+    result.notes.emplace_back(
+        "warning: these are the training rows, which look more familiar than new ones will, so far "
+        "too many rows will be flagged; calibrate on others");
+  }
+  FARPOINT_ASSIGN_OR_RETURN(std::vector<size_t> rows, UsableRows(data, false_alarm_rate));
+  std::erase_if(rows, [&](size_t i) { return !answers.error[i].empty(); });
+  for (const size_t i : rows) {
     calibration.add_ood_scores(answers.ood_score[i]);
     calibration.add_distributional_entropies(answers.distributional_entropy[i]);
   }

@@ -16,6 +16,14 @@ struct Calibrated {
   std::vector<std::string> notes;  // For the user: a raised rate, rows left out.
 };
 
+// What a model remembers of its training data.
+uint32_t DataHash(const Dataset& data);
+
+// The rows without an error or an unseen category. Fails if they are too few for the rate, or if
+// one column rules out most rows.
+absl::StatusOr<std::vector<size_t>> UsableRows(const Dataset& data,
+                                               std::optional<double> false_alarm_rate);
+
 // Scores rows that nothing was fitted on. Rows with an error or an unseen category are left out,
 // since they are flagged by rule. `data.targets` may be empty or have gaps; without targets the
 // intervals keep the calibration that they had. Without `false_alarm_rate` the model's own rate,

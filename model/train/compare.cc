@@ -17,17 +17,17 @@ double SecondsSince(Clock::time_point start) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Indices>> MakeFolds(const Dataset& data, int folds, uint64_t seed) {
+absl::StatusOr<std::vector<Indices>> MakeFolds(const Dataset& data, int folds,
+                                               const TrainOptions& options) {
   std::vector<Indices> sets = Inseparable(data);
   if (std::ssize(sets) < folds) {
     return Invalid(folds, " folds need as many different rows or groups, and there are ",
                    sets.size());
   }
-  Random(seed).Shuffle(sets);
+  if (options.split == "random") Random(options.seed).Shuffle(sets);
   std::vector<Indices> dealt(folds);
-  for (const Indices& set : sets) {
-    Indices& smallest = *std::ranges::min_element(dealt, {}, &Indices::size);
-    smallest.insert(smallest.end(), set.begin(), set.end());
+  for (size_t s = 0; s < sets.size(); ++s) {
+    std::ranges::copy(sets[s], std::back_inserter(dealt[s * folds / sets.size()]));
   }
   for (Indices& fold : dealt) std::ranges::sort(fold);
   return dealt;

@@ -6,8 +6,10 @@
 
 namespace farpoint {
 
-// Deals the rows into test folds, keeping groups and copies of a row together.
-absl::StatusOr<std::vector<Indices>> MakeFolds(const Dataset& data, int folds, uint64_t seed);
+// Deals the rows into test folds, keeping inseparable ones together. With `--split last`, each fold
+// is one stretch of the table.
+absl::StatusOr<std::vector<Indices>> MakeFolds(const Dataset& data, int folds,
+                                               const TrainOptions& options);
 
 struct FoldResult {
   Scores scores;

@@ -89,6 +89,9 @@ absl::StatusOr<v1::Model> Search(v1::TrainingCheckpoint& checkpoint, const Train
       going = watch.progress({done, done + run.end() - run.step() + later, run.kept()});
     }
     FARPOINT_RETURN_IF_ERROR(save());
+    if (!going && !run.has_kept() && !best.ok()) {
+      return absl::CancelledError("stopped before there was a model worth saving");
+    }
     if (!going) descent.Review();  // After saving, since an unbroken run would not review here.
     if (!run.has_kept() || (best.ok() && Merit(run) <= best_merit)) continue;
     best_merit = Merit(run);

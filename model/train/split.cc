@@ -13,8 +13,6 @@ namespace farpoint {
 namespace {
 
 constexpr size_t kSmallTable = 2000, kMostHeldOut = 5000;
-// More copies than this are no accident but a common value, which new rows will have too.
-constexpr size_t kMostCopies = 10;
 
 size_t Hash(std::span<const double> values) {
   return std::hash<std::string_view>()(
@@ -46,15 +44,16 @@ std::vector<Indices> Inseparable(const Dataset& data) {
   std::vector<Indices> sets;
   std::unordered_map<size_t, size_t> set_of;
   for (size_t i = 0; i < data.inputs.size(); ++i) {
-    const size_t key =
-        data.groups.empty() ? Hash(data.inputs[i]) + 31 * Hash(data.targets[i]) : data.groups[i];
+    const size_t key = data.groups.empty() ? Hash(data.inputs[i]) : data.groups[i];
     const auto [entry, is_new] = set_of.try_emplace(key, sets.size());
     if (is_new) sets.emplace_back();
     sets[entry->second].push_back(i);
   }
   if (!data.groups.empty()) return sets;
+  // So many repeats are no accident but a common value, which new rows will have too.
+  const size_t most_repeats = std::max<size_t>(10, data.inputs.size() / 50);
   for (size_t s = 0; s < sets.size(); ++s) {
-    if (sets[s].size() <= kMostCopies) continue;
+    if (sets[s].size() <= most_repeats) continue;
     const Indices copies = std::exchange(sets[s], {sets[s].front()});
     for (size_t i = 1; i < copies.size(); ++i) sets.push_back({copies[i]});
   }
@@ -84,7 +83,9 @@ absl::StatusOr<Split> SplitRows(const Dataset& data, const TrainOptions& options
   Split split;
   size_t left = rows;
   for (auto set = sets.rbegin(); set != sets.rend(); ++set) {
-    const bool free = set->size() + 2 <= left &&
+    // A large group is not held out if that would leave too little to train on.
+    const size_t least_left = set->size() <= part ? 2 : std::max<size_t>(2, rows / 3);
+    const bool free = set->size() + least_left <= left &&
                       std::ranges::none_of(*set, [&](size_t row) { return needed[row]; });
     Indices* side = &split.training;
     if (free && split.validation.size() < part) side = &split.validation;
@@ -97,27 +98,6 @@ absl::StatusOr<Split> SplitRows(const Dataset& data, const TrainOptions& options
     std::ranges::sort(*side);
   }
   return split;
-}
-
-double NeighbourCorrelation(const Dataset& data) {
-  const size_t rows = std::min<size_t>(data.inputs.size(), 100'000);
-  std::vector<double> correlations;
-  for (int j = 0; j < data.schema.features_size(); ++j) {
-    if (!data.schema.features(j).categories().empty()) continue;
-    std::vector<double> column;
-    for (size_t i = 0; i < rows; ++i) {
-      if (!std::isnan(data.inputs[i][j])) column.push_back(data.inputs[i][j]);
-    }
-    if (column.size() < 50 || std::ranges::min(column) == std::ranges::max(column)) continue;
-    Eigen::ArrayXd x = Eigen::ArrayXd::Map(column.data(), static_cast<Index>(column.size()));
-    x -= x.mean();
-    const double correlation =
-        (x.head(x.size() - 1) * x.tail(x.size() - 1)).sum() / x.square().sum();
-    if (std::isfinite(correlation)) correlations.push_back(correlation);
-  }
-  if (correlations.empty()) return 0;
-  std::ranges::sort(correlations);
-  return correlations[correlations.size() / 2];
 }
 
 Dataset Subset(const Dataset& data, const Indices& rows) {

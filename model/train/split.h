@@ -22,11 +22,8 @@ absl::StatusOr<Split> SplitRows(const Dataset& data, const TrainOptions& options
                                 bool calibrated_elsewhere);
 
 // Sets of rows that must stay on one side of any split, in order of their first row: the user's
-// groups, or else copies of one row.
+// groups, or else rows with the same inputs.
 std::vector<Indices> Inseparable(const Dataset& data);
-
-// The median over the numeric features of the correlation between each row and the next.
-double NeighbourCorrelation(const Dataset& data);
 
 Dataset Subset(const Dataset& data, const Indices& rows);
 

@@ -3,11 +3,11 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <set>
 
-#include "absl/strings/str_format.h"
-#include "model/predict/conformal.h"
 #include "model/store/model_file.h"
 #include "model/store/validate.h"
+#include "model/train/advice.h"
 #include "model/train/calibrate.h"
 #include "model/train/checkpoint.h"
 #include "model/train/fit_support.h"
@@ -17,11 +17,6 @@
 
 namespace farpoint {
 namespace {
-
-template <typename T>
-std::string_view BytesOf(const std::vector<T>& values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
-}
 
 // The schema that the model will have: `init`'s, with the gaps that the new data allows.
 v1::Schema InheritedSchema(const v1::Model& init, const v1::Schema& fresh) {
@@ -39,7 +34,8 @@ v1::Schema InheritedSchema(const v1::Model& init, const v1::Schema& fresh) {
 absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, TrainOptions& options) {
   if (options.family.value_or(init.family()) != init.family() || options.layers || options.width ||
       options.inducing || options.samples || options.patch || options.stride ||
-      options.restarts > 0) {
+      options.restarts > 0 ||
+      (options.mean_function == "zero" && init.training().options().mean_function() != "zero")) {
     return Invalid("it sets the family, the sizes and the starting point; leave those flags out");
   }
   for (const v1::Feature& feature : fresh.features()) {
@@ -106,18 +102,20 @@ absl::Status AddStarts(const TrainJob& job, const Indices& rows, uint32_t data_h
 
 // Covers the split too, which --group and --calibration bear on.
 uint32_t Identity(const TrainJob& job, const Indices& rows, uint32_t data_hash) {
-  const uint32_t with_rows = Crc32(BytesOf(rows), data_hash);
+  const uint32_t with_rows = Crc32Of(rows, data_hash);
   return JobIdentity(job.init ? Crc32(Checksum(*job.init), with_rows) : with_rows, job.options);
 }
 
-void WarnOfOrder(const TrainJob& job, const Watch& watch) {
-  if (job.options.split != "random" || !job.data.groups.empty() || job.calibration) return;
-  if (const double correlation = NeighbourCorrelation(job.data); correlation > 0.5) {
-    watch.note(absl::StrFormat(
-        "neighbouring rows are alike (correlation %.2f); if they are in time order, a random split "
-        "promises too few false alarms, so use --split last",
-        correlation));
+// Such as "variance_noise_y", for the targets "y" and "noise_y".
+absl::Status CheckColumnNames(const v1::Model& start) {
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(start));
+  FARPOINT_ASSIGN_OR_RETURN(const Predictions none, predictor->Prepare({}, {.detail = true}));
+  std::set<std::string> names;
+  for (const OutputColumn& column : ToColumns(start.schema(), none)) {
+    if (names.insert(column.name).second) continue;
+    return Invalid("two output columns would be named \"", column.name, "\"; rename a target");
   }
+  return absl::OkStatus();
 }
 
 // Fits the flag, and scores the calibration rows.
@@ -143,24 +141,24 @@ absl::StatusOr<Trained> Finish(v1::Model model, const TrainJob& job, const Train
 
 absl::StatusOr<Trained> Train(TrainJob job, const Watch& watch) {
   FARPOINT_RETURN_IF_ERROR(job.options.Validate());
-  const uint32_t hash =
-      Crc32(BytesOf(job.data.targets.values), Crc32(BytesOf(job.data.inputs.values)));
+  const uint32_t hash = DataHash(job.data);
   FARPOINT_ASSIGN_OR_RETURN(const Split split,
                             SplitRows(job.data, job.options, job.calibration.has_value()));
-  if (!split.calibration.empty()) WarnOfOrder(job, watch);
+  for (const std::string& note : Advise(job, split)) watch.note(note);
   FARPOINT_RETURN_IF_ERROR(SettleSchema(split, job));
   const Dataset validation = Subset(job.data, split.validation);
   if (!split.calibration.empty()) job.calibration = Subset(job.data, split.calibration);
-  if (job.options.false_alarm_rate) {  // Better said before the long part.
-    FARPOINT_RETURN_IF_ERROR(CheckRate(*job.options.false_alarm_rate,
-                                       job.calibration ? job.calibration->inputs.size() : 0));
-  }
+  // Better said before the long part.
+  FARPOINT_RETURN_IF_ERROR(
+      UsableRows(job.calibration ? *job.calibration : Dataset(), job.options.false_alarm_rate)
+          .status());
 
   FARPOINT_ASSIGN_OR_RETURN(
       v1::TrainingCheckpoint checkpoint,
       OpenCheckpoint(watch.checkpoint, Identity(job, split.training, hash), job.data.schema));
   if (checkpoint.starts().empty()) {
     FARPOINT_RETURN_IF_ERROR(AddStarts(job, split.training, hash, checkpoint));
+    FARPOINT_RETURN_IF_ERROR(CheckColumnNames(checkpoint.starts(0)));
   }
   const TrainingSet set(job.data, split.training, checkpoint.starts(0).scaling());
   ThreadPool pool(job.options.threads);

@@ -51,7 +51,9 @@ TEST(TrainTest, AResumedRunEndsAsAnUnbrokenOne) {
   const TrainJob job{RegressionData(200),
                      {.inducing = 8, .steps = 130, .restarts = 1, .threads = 2}};
   Watch watch{.checkpoint = ::testing::TempDir() + absl::StrCat("train_test_", getpid())};
-  for (const int64_t stop : {7, 75, 130, 201}) {
+  watch.progress = [](const Progress& progress) { return progress.step < 7; };
+  EXPECT_TRUE(absl::IsCancelled(Train(job, watch).status()));
+  for (const int64_t stop : {75, 130, 201}) {
     watch.progress = [stop](const Progress& progress) { return progress.step < stop; };
     EXPECT_TRUE(Train(job, watch).value().model.has_calibration());
   }
@@ -143,13 +145,15 @@ TEST(SplitTest, PartsHaveTheirSizesAndShareNoRows) {
   EXPECT_EQ(SplitRows(RegressionData(20), {.holdout = 0}, false)->training.size(), 20);
 }
 
-TEST(SplitTest, CopiesAndGroupsStayTogether) {
+TEST(SplitTest, RepeatedInputsAndGroupsStayTogether) {
   Indices thrice(300);
   for (size_t i = 0; i < 300; ++i) thrice[i] = i % 100;
   Dataset grouped = RegressionData(300);
   grouped.groups = thrice;
-  for (const Dataset& data : {Subset(RegressionData(100), thrice), grouped}) {
-    std::vector<Indices> parts = MakeFolds(data, 5, 0).value();
+  Dataset repeated = Subset(RegressionData(100), thrice);
+  repeated.targets = grouped.targets;
+  for (const Dataset& data : {repeated, grouped}) {
+    std::vector<Indices> parts = MakeFolds(data, 5, {}).value();
     parts.push_back(SplitRows(data, {}, false)->calibration);
     for (const Indices& part : parts) {
       ASSERT_GE(part.size(), 45);
@@ -157,6 +161,48 @@ TEST(SplitTest, CopiesAndGroupsStayTogether) {
         ASSERT_TRUE(std::ranges::binary_search(part, (row + 100) % 300));
     }
   }
+}
+
+TEST(SplitTest, TheLargestGroupIsLeftToTrainOn) {
+  Dataset data = RegressionData(300);
+  for (size_t i = 0; i < 300; ++i) data.groups.push_back(std::min<size_t>(i / 10, 3));
+  for (uint64_t seed = 0; seed < 5; ++seed) {
+    EXPECT_EQ(SplitRows(data, {.seed = seed}, false)->training.size(), 270);
+  }
+}
+
+TEST(SplitTest, FoldsOfASeriesAreStretches) {
+  EXPECT_EQ(MakeFolds(RegressionData(6), 3, {.split = "last"}).value(),
+            (std::vector<Indices>{{0, 1}, {2, 3}, {4, 5}}));
+}
+
+TEST(TrainTest, WarnsOfWhatWouldSpoilTheModel) {
+  const auto notes = [](TrainJob job) {
+    std::string all;
+    job.options.inducing = 4;
+    job.options.steps = 1;
+    EXPECT_TRUE(Train(job, {.note = [&](const std::string& note) { all += note; }}).ok());
+    return all;
+  };
+  Dataset data = RegressionData(700);
+  EXPECT_EQ(notes({data}), "");
+  EXPECT_THAT(notes({data, {}, data}), HasSubstr("these are the training rows"));
+  data.inputs[5][1] = -9999;
+  data.targets[6][0] = 1e5;
+  EXPECT_THAT(notes({data}), ::testing::ContainsRegex("x2.*holds -9999.*y.*holds 100000"));
+  Dataset classes = ClassificationData(100);
+  classes.schema.add_classes("late");
+  classes.targets[99][0] = 3;
+  EXPECT_THAT(notes({classes, {.split = "last"}}), HasSubstr("never predict"));
+}
+
+TEST(TrainTest, RefusesWhatCouldNotBeCalibratedOrNamed) {
+  Dataset months = ClassificationData(100), targets = TwoTargetData(50, 0);
+  months.schema.mutable_features(2)->add_categories("late");
+  for (size_t i = 85; i < 98; ++i) months.inputs[i][2] = 3;
+  EXPECT_THAT(Complaint({months, {.split = "last"}}), HasSubstr("column \"colour\""));
+  targets.schema.set_targets(1, "noise_y");
+  EXPECT_THAT(Complaint({targets}), HasSubstr("variance_noise_y"));
 }
 
 TEST(SplitTest, HeldOutRowsLeaveNoTraceInTheScalingOrTheCategories) {

@@ -1,0 +1,93 @@
+#include "model/train/advice.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_format.h"
+#include "model/data/text.h"
+
+namespace farpoint {
+namespace {
+
+using Notes = std::vector<std::string>;
+
+Eigen::ArrayXd Present(const Rows& rows, size_t column) {
+  Eigen::ArrayXd values(rows.size());
+  Index count = 0;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (!std::isnan(rows[i][column])) values[count++] = rows[i][column];
+  }
+  return values.head(count);
+}
+
+// Between each value and the next; NaN for a constant column.
+double NeighbourCorrelation(Eigen::ArrayXd x) {
+  x -= x.mean();
+  return (x.head(x.size() - 1) * x.tail(x.size() - 1)).sum() / x.square().sum();
+}
+
+// A few values that set a column's deviation make all the others look alike.
+void NoteWildValue(Eigen::ArrayXd x, const std::string& name, Notes& notes) {
+  const double deviation = std::sqrt((x - x.mean()).square().mean());
+  const double lowest = x.minCoeff(), highest = x.maxCoeff();
+  const auto ranked = [&](Index rank) {
+    std::nth_element(x.data(), x.data() + rank, x.data() + x.size());
+    return x[rank];
+  };
+  const double low = ranked(x.size() / 50), high = ranked(x.size() - 1 - x.size() / 50);
+  if (high == low || deviation < 2 * (high - low)) return;
+  notes.push_back(absl::StrFormat(
+      "column %s lies mostly from %g to %g but also holds %g, which will blunt the model and the "
+      "flag; mend such values, or name them with --na-values",
+      Quote(name), low, high, highest - high > low - lowest ? highest : lowest));
+}
+
+bool SortedByClass(const Dataset& data) {
+  int runs = 1;
+  for (size_t i = 1; i < data.targets.size(); ++i)
+    runs += data.targets[i][0] != data.targets[i - 1][0];
+  return runs == data.schema.classes_size();
+}
+
+void NoteUntrainedClasses(const Dataset& data, const Indices& training, Notes& notes) {
+  if (data.schema.classes().empty()) return;
+  std::vector<bool> trained(data.schema.classes_size());
+  for (const size_t row : training) trained[static_cast<size_t>(data.targets[row][0])] = true;
+  for (int c = 0; c < data.schema.classes_size(); ++c) {
+    if (trained[c]) continue;
+    notes.push_back(absl::StrCat("no training row has the class ", Quote(data.schema.classes(c)),
+                                 ", so the model will never predict it; see --split"));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> Advise(const TrainJob& job, const Split& split) {
+  constexpr Index kLeastValues = 50;
+  const v1::Schema& schema = job.data.schema;
+  Notes notes;
+  std::vector<double> correlations;
+  for (int j = 0; j < schema.features_size(); ++j) {
+    const Eigen::ArrayXd values = Present(job.data.inputs, j);
+    if (!schema.features(j).categories().empty() || values.size() < kLeastValues) continue;
+    NoteWildValue(values, schema.features(j).name(), notes);
+    if (const double r = NeighbourCorrelation(values); std::isfinite(r)) correlations.push_back(r);
+  }
+  for (int t = 0; schema.classes().empty() && t < schema.targets_size(); ++t) {
+    NoteWildValue(Present(job.data.targets, t), schema.targets(t), notes);
+  }
+  NoteUntrainedClasses(job.data, split.training, notes);
+
+  std::ranges::sort(correlations);
+  const double median = correlations.empty() ? 0 : correlations[correlations.size() / 2];
+  if (median > 0.5 && job.options.split == "random" && job.data.groups.empty() &&
+      !split.calibration.empty() && !SortedByClass(job.data)) {
+    notes.push_back(absl::StrFormat(
+        "neighbouring rows are alike (correlation %.2f); if they are in time order, a random split "
+        "promises too few false alarms, so use --split last",
+        median));
+  }
+  return notes;
+}
+
+}  // namespace farpoint
