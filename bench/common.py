@@ -12,7 +12,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -24,7 +24,7 @@ THREADS = os.environ.get("FARPOINT_BENCH_THREADS")
 SCRATCH = Path(tempfile.mkdtemp(prefix="farpoint-bench-"))
 atexit.register(shutil.rmtree, SCRATCH)
 
-Rows = Path | pd.DataFrame
+Rows: TypeAlias = Path | pd.DataFrame
 _numbers = itertools.count()
 
 

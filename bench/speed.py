@@ -69,9 +69,10 @@ def by_model(shape: Model, first: Any) -> str:
         "dvmgp": (train(tables["kin8nm"], "--steps", 500, "--family", "dvmgp"), "kin8nm"),
         "default, 26 classes": (train(tables["letters"], "--steps", 500), "letters"),
     }
+    targets: list[list[str]] = [[]] if first["target"] == "AVX2" else [[], ["avx2"]]
     rows = []
     for label, (model, name) in models.items():
-        for target in [[]] if first["target"] == "AVX2" else [[], ["avx2"]]:
+        for target in targets:
             figures = first if model is shape and not target else in_process(model, name, *target)
             rows.append(
                 {"model": label, "target": figures["target"]}
