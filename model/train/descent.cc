@@ -4,10 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "model/evaluate/scores.h"
 #include "model/gp/posterior.h"
-#include "model/predict/predictor.h"
 #include "model/simd/adam.h"
+#include "model/train/held_out.h"
 #include "model/train/objective.h"
 
 namespace farpoint {
@@ -75,6 +74,12 @@ absl::StatusOr<v1::Model> Descent::ModelAt(const Numbers& parameters) {
   }
   v1::Model model = start_;
   network_.Store(model);
+  return model;
+}
+
+absl::StatusOr<v1::Model> Descent::Best() {
+  FARPOINT_ASSIGN_OR_RETURN(v1::Model model, ModelAt(run_.best()));
+  FARPOINT_RETURN_IF_ERROR(TuneAndScore(model, validation_, pool_).status());
   return model;
 }
 
@@ -188,16 +193,9 @@ void Descent::Review() {
 
   absl::StatusOr<v1::Model> model = ModelAt(run_.average());
   if (!model.ok() || point.elbo() < kRuinous * start_.schema().targets_size()) return FallBack();
-  const auto predictor = Predictor::Create(*std::move(model));
-  if (!predictor.ok()) return FallBack();
-  if (validation_.inputs.size() > 0) {
-    const auto answers = (*predictor)->Predict(validation_.inputs, {}, &pool_);
-    const double score = answers.ok()
-                             ? Score(start_.schema(), *answers, validation_.targets).log_likelihood
-                             : kMissing;
-    if (!std::isfinite(score)) return FallBack();
-    point.set_held_out_log_likelihood(score);
-  }
+  const absl::StatusOr<double> score = TuneAndScore(*model, validation_, pool_);
+  if (!score.ok()) return FallBack();
+  if (!std::isnan(*score)) point.set_held_out_log_likelihood(*score);
   *run_.add_curve() = point;
   // Without held-out rows both scores are 0, and the latest point is kept.
   if (!run_.has_kept() ||

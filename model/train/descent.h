@@ -27,7 +27,7 @@ class Descent {
   void Review();
 
   // The model at `run.kept`.
-  absl::StatusOr<v1::Model> Best() { return ModelAt(run_.best()); }
+  absl::StatusOr<v1::Model> Best();
 
  private:
   using Numbers = google::protobuf::RepeatedField<double>;

@@ -23,6 +23,7 @@ constexpr std::array kFamilies = {
     Family{"dcgp", Kind::kConvolutional, false, 1, 4, 2},
 };
 
+constexpr size_t kNarrowBelow = 2000;
 // The collapsed bound visits every row at every step.
 constexpr size_t kCollapsedByDefault = 300, kMaxCollapsedRows = 20'000;
 
@@ -120,9 +121,14 @@ absl::StatusOr<v1::Model> Outline(const TrainOptions& options, const v1::Schema&
   model.mutable_training()->set_rows(static_cast<int64_t>(rows));
   v1::TrainingOptions& chosen = *model.mutable_training()->mutable_options();
   chosen.set_layers(options.layers.value_or(family.default_layers));
-  const int width = images ? 5 : regression ? std::clamp(inputs, 2, 8) : std::clamp(inputs, 2, 15);
-  chosen.set_width(options.width.value_or(width));
-  chosen.set_inducing(options.inducing.value_or(images ? 256 : collapsed ? 50 : 128));
+  // A small regression table is fitted better by the narrower model of Popescu et al.
+  const bool narrow = family.kind == Kind::kDense && regression && rows < kNarrowBelow;
+  const int widest = narrow ? 5 : regression ? 8 : 15;
+  chosen.set_width(options.width.value_or(images ? 5 : std::clamp(inputs, 2, widest)));
+  chosen.set_inducing(options.inducing.value_or(images      ? 256
+                                                : collapsed ? 50
+                                                : narrow    ? 100
+                                                            : 128));
   chosen.set_mean_function(options.mean_function);
   chosen.set_bound(collapsed ? "collapsed" : "minibatch");
   if (images) {
