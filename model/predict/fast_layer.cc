@@ -31,16 +31,15 @@ absl::StatusOr<FastLayer> FastLayer::Create(const v1::Layer& stored, size_t samp
     FARPOINT_ASSIGN_OR_RETURN(const Matrix inverse,
                               InverseCholesky(Rbf(z, z, stored.kernel_variance()), layer.jitter));
     const Matrix whitening = stored.kernel_variance() * inverse.colwise().reverse();
-    fast.paths_.push_back(
-        {simd::Packed<float>(Transposed(z)), simd::Packed<float>(Transposed(whitening))});
+    const Matrix weights =
+        stored.kernel_variance() * Product(Transposed(inverse), ViewOf(layer.means.raw));
+    fast.paths_.push_back({simd::Packed<float>(Transposed(z)),
+                           simd::Packed<float>(Transposed(whitening)),
+                           simd::Packed<float>(ViewOf(weights))});
   }
-  const auto reversed = [](const Matrix& matrix) {
-    return simd::Packed<float>(ViewOf(Matrix(matrix.colwise().reverse())));
-  };
-  fast.means_ = reversed(layer.means.raw);
   for (Index g = 0; g < layer.roots.raw.rows(); ++g) {
-    fast.roots_.push_back(
-        reversed(UnpackTriangle<double>(&layer.roots.raw(g, 0), layer.means.raw.rows())));
+    const Matrix root = UnpackTriangle<double>(&layer.roots.raw(g, 0), layer.means.raw.rows());
+    fast.roots_.emplace_back(ViewOf(Matrix(root.colwise().reverse())));
   }
   return fast;
 }
@@ -63,7 +62,7 @@ ConstFloats FastLayer::Features(const FastSignal& signal, LayerScratch& scratch)
 }
 
 Floats FastLayer::Correlations(ConstFloats features, LayerScratch& scratch) const {
-  const Floats kernel = scratch.kernel.Padded(features.rows, means_.rows());
+  const Floats kernel = scratch.kernel.Padded(features.rows, paths_[0].weights.rows());
   const size_t rows = features.rows / paths_.size();
   for (size_t s = 0; s < paths_.size(); ++s) {
     const Floats block = kernel.Rows(s * rows, rows);
@@ -75,15 +74,14 @@ Floats FastLayer::Correlations(ConstFloats features, LayerScratch& scratch) cons
 
 FastMoments FastLayer::Condition(ConstFloats correlations, ConstFloats self, size_t paths,
                                  LayerScratch& scratch) const {
-  const size_t rows = correlations.rows, block = rows / paths_.size(), outputs = means_.columns();
-  const Floats a = scratch.whitened.Padded(rows, means_.rows());
+  const size_t rows = correlations.rows, block = rows / paths_.size();
+  const size_t order = paths_[0].weights.rows(), outputs = paths_[0].weights.columns();
+  const Floats a = scratch.whitened.Padded(rows, order), mean = scratch.mean.Padded(rows, outputs);
   for (size_t s = 0; s < paths_.size(); ++s) {
-    Simd::Multiply(correlations.Rows(s * block, block), paths_[s].whitening,
-                   a.Rows(s * block, block));
+    const ConstFloats own = correlations.Rows(s * block, block);
+    Simd::Multiply(own, paths_[s].whitening, a.Rows(s * block, block));
+    Simd::Multiply(own, paths_[s].weights, mean.Rows(s * block, block));
   }
-
-  const Floats mean = scratch.mean.Padded(rows, outputs);
-  Simd::Multiply(a, means_, mean);
 
   const Floats h = scratch.nonparametric.Shape(rows, 1);
   Simd::SquaredNorms(a, h);
@@ -92,7 +90,7 @@ FastMoments FastLayer::Condition(ConstFloats correlations, ConstFloats self, siz
   }
 
   const Floats g = scratch.parametric.Shape(rows, roots_.size());
-  const Floats projected = scratch.projected.Padded(rows, means_.rows());
+  const Floats projected = scratch.projected.Padded(rows, order);
   for (size_t p = 0; p < roots_.size(); ++p) {
     Simd::Multiply(a, roots_[p], projected);
     Simd::SquaredNorms(projected, g.Columns(p, 1));

@@ -33,8 +33,6 @@ class FastLayer {
   // Factors K_uu in float64, for each of the `samples` paths if the kernel is hybrid.
   static absl::StatusOr<FastLayer> Create(const v1::Layer& stored, size_t samples);
 
-  float variance() const { return variance_; }
-
   // φ, as Layer::Features gives it.
   ConstFloats Features(const FastSignal& signal, LayerScratch& scratch) const;
   // k(x, Z) / σ², padded.
@@ -49,13 +47,14 @@ class FastLayer {
   struct Path {
     simd::Packed<float> inducing;   // features x M
     simd::Packed<float> whitening;  // M x M: σ² L⁻ᵀ
+    // M x P: σ² L⁻ᵀ m. Its terms cancel in float64 here; by way of a they would in float32.
+    simd::Packed<float> weights;
   };
 
   bool hybrid_ = false;
   float variance_ = 0;
   std::vector<float> inverse_lengthscales_;
   std::vector<Path> paths_;  // One for all, unless the kernel is hybrid.
-  simd::Packed<float> means_;
   std::vector<simd::Packed<float>> roots_;
 };
 

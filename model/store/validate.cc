@@ -132,8 +132,8 @@ class Validator {
     const double square = 1.0 * order * order, features = (hybrid ? 3.0 : 1.0) * inputs;
     const double factors = hybrid ? model_.samples() : 1;
     const double evaluations = 1.0 * points * (first ? 1 : model_.samples());
-    load_flops_ += factors * square * (order + 3 * features);
-    loaded_values_ += factors * (square + order * features) + roots * square;
+    load_flops_ += factors * square * (order + 3 * features + outputs);
+    loaded_values_ += factors * (square + order * (features + outputs)) + roots * square;
     row_flops_ += evaluations * ((roots + 1) * square + 3 * (order + points) * features);
     row_values_ =
         std::max(row_values_, evaluations * (3 * order + features + 3 * outputs + points));
