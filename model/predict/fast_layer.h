@@ -26,12 +26,19 @@ struct FastMoments {
 
 struct LayerScratch {
   simd::Buffer<float> features, kernel, whitened, projected, mean, nonparametric, parametric;
+  simd::Buffer<double> wide_features, wide_kernel, wide_product, wide_norms;
+};
+
+// With `wide`, FastLayer::At takes the mean and h in float64.
+struct FastOptions {
+  size_t samples;
+  bool wide;
 };
 
 class FastLayer {
  public:
-  // Factors K_uu in float64, for each of the `samples` paths if the kernel is hybrid.
-  static absl::StatusOr<FastLayer> Create(const v1::Layer& stored, size_t samples);
+  // Factors K_uu in float64, for each path if the kernel is hybrid.
+  static absl::StatusOr<FastLayer> Create(const v1::Layer& stored, FastOptions options);
 
   // φ, as Layer::Features gives it.
   ConstFloats Features(const FastSignal& signal, LayerScratch& scratch) const;
@@ -44,17 +51,27 @@ class FastLayer {
   FastMoments At(ConstFloats features, size_t paths, LayerScratch& scratch) const;
 
  private:
+  template <typename T>
   struct Path {
-    simd::Packed<float> inducing;   // features x M
-    simd::Packed<float> whitening;  // M x M: σ² L⁻ᵀ
+    Path(simd::View<const double> z, simd::View<const double> a, simd::View<const double> mean)
+        : inducing(z), whitening(a), weights(mean) {}
+
+    simd::Packed<T> inducing;   // features x M
+    simd::Packed<T> whitening;  // M x M: σ² L⁻ᵀ
     // M x P: σ² L⁻ᵀ m. Its terms cancel in float64 here; by way of a they would in float32.
-    simd::Packed<float> weights;
+    simd::Packed<T> weights;
   };
 
+  FastMoments WideAt(ConstFloats features, size_t paths, LayerScratch& scratch) const;
+  // Adds g to the padded means and h.
+  FastMoments Complete(ConstFloats a, Floats mean, Floats h, size_t paths,
+                       LayerScratch& scratch) const;
+
   bool hybrid_ = false;
-  float variance_ = 0;
+  double variance_ = 0;
   std::vector<float> inverse_lengthscales_;
-  std::vector<Path> paths_;  // One for all, unless the kernel is hybrid.
+  std::vector<Path<float>> paths_;        // One for all, unless the kernel is hybrid.
+  std::vector<Path<double>> wide_paths_;  // The same, if wide.
   std::vector<simd::Packed<float>> roots_;
 };
 

@@ -9,9 +9,13 @@ absl::StatusOr<FastNetwork> FastNetwork::Create(const v1::Model& model) {
   FastNetwork network;
   network.samples_ = model.samples();
   network.tile_rows_ = model.stages(0).has_convolutional() ? 1 : 24;
+  // To fit a nearly noiseless target, the last layer magnifies the hidden ones' rounding errors.
+  const bool low_noise =
+      std::ranges::any_of(model.noise_variance(), [](double v) { return v < 0.01; });
   for (const v1::Stage& stage : model.stages()) {
-    FARPOINT_ASSIGN_OR_RETURN(network.stages_.emplace_back(),
-                              FastStage::Create(stage, network.samples_));
+    FARPOINT_ASSIGN_OR_RETURN(
+        network.stages_.emplace_back(),
+        FastStage::Create(stage, {network.samples_, low_noise && stage.has_noise()}));
     network.noise_.emplace_back(stage.noise().values().begin(), stage.noise().values().end());
   }
   return network;

@@ -152,15 +152,15 @@ class FastConvolutional : public FastStage {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<const FastStage>> FastStage::Create(const v1::Stage& stored,
-                                                                   size_t samples) {
+                                                                   FastOptions options) {
   if (stored.has_mahalanobis()) {
     std::vector<FastLayer> rows;
     for (const v1::Layer& row : stored.mahalanobis().rows()) {
-      FARPOINT_ASSIGN_OR_RETURN(rows.emplace_back(), FastLayer::Create(row, samples));
+      FARPOINT_ASSIGN_OR_RETURN(rows.emplace_back(), FastLayer::Create(row, options));
     }
     return std::make_unique<FastMahalanobis>(stored.mahalanobis(), std::move(rows));
   }
-  FARPOINT_ASSIGN_OR_RETURN(FastLayer layer, FastLayer::Create(FirstLayer(stored), samples));
+  FARPOINT_ASSIGN_OR_RETURN(FastLayer layer, FastLayer::Create(FirstLayer(stored), options));
   if (stored.has_dense()) return std::make_unique<FastDense>(stored.dense(), std::move(layer));
   return std::make_unique<FastConvolutional>(stored.convolutional(), std::move(layer));
 }

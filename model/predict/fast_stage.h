@@ -18,7 +18,7 @@ struct StageScratch {
 class FastStage {
  public:
   static absl::StatusOr<std::unique_ptr<const FastStage>> Create(const v1::Stage& stored,
-                                                                 size_t samples);
+                                                                 FastOptions options);
   virtual ~FastStage() = default;
 
   // `input` is the model's own, without paths. The result lives in `scratch`.
