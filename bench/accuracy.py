@@ -21,7 +21,7 @@ GPYTORCH = {
     "yacht": -0.52,
 }
 CLASSIFICATION = ["banana", "wisconsin", "avila", "letters"]
-LARGER = ["--inducing", 384, "--width", 8, "--batch", 512, "--steps", 6000]
+LARGER = ["--inducing", 256, "--batch", 512, "--steps", 5000]
 
 
 def scores(name: str, *flags: object) -> Any:

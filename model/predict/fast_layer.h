@@ -53,26 +53,24 @@ class FastLayer {
  private:
   template <typename T>
   struct Path {
-    Path(simd::View<const double> z, simd::View<const double> a, simd::View<const double> mean)
-        : inducing(z), whitening(a), weights(mean) {}
-
     simd::Packed<T> inducing;   // features x M
-    simd::Packed<T> whitening;  // M x M: σ² L⁻ᵀ
-    // M x P: σ² L⁻ᵀ m. Its terms cancel in float64 here; by way of a they would in float32.
-    simd::Packed<T> weights;
+    simd::Packed<T> transform;  // M x (P + M): σ² L⁻ᵀ [m, I], which gives the mean and then a
   };
 
   FastMoments WideAt(ConstFloats features, size_t paths, LayerScratch& scratch) const;
-  // Adds g to the padded means and h.
+  // Takes the means out of rows [mean, a], leaving zeros.
+  Floats TakeMeans(Floats rows, LayerScratch& scratch) const;
+  // Adds g to the other moments.
   FastMoments Complete(ConstFloats a, Floats mean, Floats h, size_t paths,
                        LayerScratch& scratch) const;
 
+  size_t order_ = 0, outputs_ = 0;  // M and P
   bool hybrid_ = false;
   double variance_ = 0;
   std::vector<float> inverse_lengthscales_;
-  std::vector<Path<float>> paths_;        // One for all, unless the kernel is hybrid.
-  std::vector<Path<double>> wide_paths_;  // The same, if wide.
-  std::vector<simd::Packed<float>> roots_;
+  std::vector<Path<float>> paths_;          // One for all, unless the kernel is hybrid.
+  std::vector<Path<double>> wide_paths_;    // The same, if wide.
+  std::vector<simd::Packed<float>> roots_;  // (P + M) x M, with zero rows against the means
 };
 
 }  // namespace farpoint

@@ -35,32 +35,44 @@ struct Job {
   Write write;
 };
 
-// Sums kRows rows against kPanels panels in registers, into `out`.
-template <Term kTerm, size_t kRows, size_t kPanels, typename T>
-HWY_INLINE void SumTile(const Job<T>& job, size_t row, size_t panel, T* out, size_t out_stride) {
-  constexpr Tag<T> kTag;
-  constexpr size_t kVectors = kPanels * kPanel<T> / kLanes<T>;
-  typename Packed<T>::Range range{0, job.right.rows()};
+// The terms of one or two neighbouring panels, from their first row that counts.
+template <typename T>
+struct Strip {
+  const T* right;
+  size_t first, depth, panel_stride;
+};
+
+template <Term kTerm, size_t kPanels, typename T>
+Strip<T> StripOf(const Packed<T>& right, size_t panel) {
+  typename Packed<T>::Range range{0, right.rows()};
   if (kTerm == Term::kProduct) {
-    const auto first = job.right.range(panel), last = job.right.range(panel + kPanels - 1);
+    const auto first = right.range(panel), last = right.range(panel + kPanels - 1);
     range = {std::min(first.begin, last.begin), std::max(first.end, last.end)};
   }
+  return {right.panel(panel) + range.begin * kPanel<T>, range.begin, range.end - range.begin,
+          right.rows() * kPanel<T>};
+}
+
+// Sums kRows rows of `left` against a strip in registers, into `out`.
+template <Term kTerm, size_t kRows, size_t kPanels, typename T>
+HWY_INLINE void SumTile(View<const T> left, Strip<T> strip, bool add, T* out, size_t out_stride) {
+  constexpr Tag<T> kTag;
+  constexpr size_t kVectors = kPanels * kPanel<T> / kLanes<T>;
   hn::Vec<Tag<T>> sums[kRows][kVectors];
 #pragma GCC unroll 32
   for (size_t i = 0; i < kRows * kVectors; ++i) {
     const T* old = out + i / kVectors * out_stride + i % kVectors * kLanes<T>;
-    sums[i / kVectors][i % kVectors] = job.write.add ? hn::LoadU(kTag, old) : hn::Zero(kTag);
+    sums[i / kVectors][i % kVectors] = add ? hn::LoadU(kTag, old) : hn::Zero(kTag);
   }
-  const size_t row_stride = job.left.row_stride, column_stride = job.left.column_stride;
-  const size_t panel_stride = job.right.rows() * kPanel<T>;
-  const T* left = job.left.Row(row) + range.begin * column_stride;
-  const T* right = job.right.panel(panel) + range.begin * kPanel<T>;
-  for (size_t k = range.begin; k < range.end; ++k, left += column_stride, right += kPanel<T>) {
+  const T* term = left.data + strip.first * left.column_stride;
+  const T* const end = strip.right + strip.depth * kPanel<T>;
+  for (const T* right = strip.right; right != end; term += left.column_stride, right += kPanel<T>) {
 #pragma GCC unroll 32
     for (size_t i = 0; i < kRows * kVectors; ++i) {
       const size_t column = i % kVectors * kLanes<T>;
-      const auto x = hn::Set(kTag, left[i / kVectors * row_stride]);
-      const auto z = hn::Load(kTag, right + column / kPanel<T> * panel_stride + column % kPanel<T>);
+      const auto x = hn::Set(kTag, term[i / kVectors * left.row_stride]);
+      const auto z =
+          hn::Load(kTag, right + column / kPanel<T> * strip.panel_stride + column % kPanel<T>);
       auto& sum = sums[i / kVectors][i % kVectors];
       sum = kTerm == Term::kProduct ? hn::MulAdd(x, z, sum)
                                     : hn::MulAdd(hn::Sub(x, z), hn::Sub(x, z), sum);
@@ -73,27 +85,44 @@ HWY_INLINE void SumTile(const Job<T>& job, size_t row, size_t panel, T* out, siz
   }
 }
 
-// Covers rows [row, end) of the panels with tiles of kRows, then with smaller ones.
+// Covers all rows of `left`, in tiles of kRows and then in smaller ones.
 template <Term kTerm, size_t kRows, size_t kPanels, typename T>
-void SumRows(const Job<T>& job, size_t row, size_t end, size_t panel) {
-  constexpr size_t kWidth = kPanels * kPanel<T>;
-  const size_t column = panel * kPanel<T>, width = std::min(kWidth, job.out.columns - column);
-  for (; row + kRows <= end; row += kRows) {
-    // A tile that overhangs the output goes through a buffer.
-    std::array<T, kRows * kWidth> buffer;
-    const View<T> out = job.out.Rows(row, kRows).Columns(column, width);
-    const View<T> tile = width == kWidth ? out : View<T>{buffer.data(), kRows, kWidth};
-    if (width < kWidth && job.write.add) {
-      buffer.fill(0);
-      for (size_t i = 0; i < kRows; ++i) std::copy_n(out.Row(i), width, tile.Row(i));
-    }
-    SumTile<kTerm, kRows, kPanels>(job, row, panel, tile.data, tile.row_stride);
-    if (width < kWidth) {
-      for (size_t i = 0; i < kRows; ++i) std::copy_n(tile.Row(i), width, out.Row(i));
-    }
+HWY_NOINLINE void SumTiles(const View<const T> left, const Strip<T> strip, bool add, T* out,
+                           size_t out_stride) {
+  size_t row = 0;
+  for (; row + kRows <= left.rows; row += kRows, out += kRows * out_stride) {
+    SumTile<kTerm, kRows, kPanels>(left.Rows(row, kRows), strip, add, out, out_stride);
   }
   if constexpr (kRows > 1) {
-    if (row < end) SumRows<kTerm, (kRows > 4 ? 4 : kRows / 2), kPanels>(job, row, end, panel);
+    if (row == left.rows) return;
+    SumTiles<kTerm, (kRows > 4 ? 4 : kRows / 2), kPanels>(left.Rows(row, left.rows - row), strip,
+                                                          add, out, out_stride);
+  }
+}
+
+constexpr size_t kBlockRows = 48;  // These rows and one panel stay in the first-level cache.
+
+// Rows [row, end) of one strip, at most kBlockRows. One that overhangs the output goes through a
+// buffer.
+template <Term kTerm, size_t kRows, size_t kPanels, typename T>
+void SumRows(const Job<T>& job, size_t row, size_t end, size_t panel) {
+  if (row >= end) return;
+  constexpr size_t kWidth = kPanels * kPanel<T>;
+  const size_t column = panel * kPanel<T>, width = std::min(kWidth, job.out.columns - column);
+  const View<const T> left = job.left.Rows(row, end - row);
+  const View<T> out = job.out.Rows(row, left.rows).Columns(column, width);
+  const Strip<T> strip = StripOf<kTerm, kPanels>(job.right, panel);
+  if (width == kWidth) {
+    return SumTiles<kTerm, kRows, kPanels>(left, strip, job.write.add, out.data, out.row_stride);
+  }
+  std::array<T, kBlockRows * kWidth> buffer;
+  if (job.write.add) std::fill_n(buffer.begin(), left.rows * kWidth, 0);
+  for (size_t j = 0; job.write.add && j < width; ++j) {
+    for (size_t i = 0; i < left.rows; ++i) buffer[i * kWidth + j] = out.Row(i)[j];
+  }
+  SumTiles<kTerm, kRows, kPanels>(left, strip, job.write.add, buffer.data(), kWidth);
+  for (size_t j = 0; j < width; ++j) {
+    for (size_t i = 0; i < left.rows; ++i) out.Row(i)[j] = buffer[i * kWidth + j];
   }
 }
 
@@ -101,7 +130,6 @@ template <Term kTerm, typename T>
 void Sum(const Job<T>& job) {
   // Twelve sums fill the registers and hide the latency of a multiply-add.
   constexpr size_t kTileRows = std::max<size_t>(1, 12 * kLanes<T> / kPanel<T>);
-  constexpr size_t kBlockRows = 48;  // These rows and one panel stay in the first-level cache.
   const size_t rows = job.left.rows, panels = job.right.panels();
   if (rows == 1) {  // A single row finds its independent sums in two panels.
     for (size_t panel = 0; panel + 1 < panels; panel += 2) SumRows<kTerm, 1, 2>(job, 0, 1, panel);

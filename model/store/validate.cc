@@ -133,7 +133,8 @@ class Validator {
     const double factors = hybrid ? model_.samples() : 1;
     const double evaluations = 1.0 * points * (first ? 1 : model_.samples());
     load_flops_ += factors * square * (order + 3 * features + outputs);
-    loaded_values_ += factors * (square + order * (features + outputs)) + roots * square;
+    loaded_values_ +=
+        factors * (square + order * (features + outputs)) + roots * order * (order + outputs);
     row_flops_ += evaluations * ((roots + 1) * square + 3 * (order + points) * features);
     row_values_ =
         std::max(row_values_, evaluations * (3 * order + features + 3 * outputs + points));

@@ -95,7 +95,7 @@ TEST(FlagTest, FewRowsRaiseTheDefaultRateButRefuseAChosenOne) {
   EXPECT_EQ(
       Calibrate(*predictor, RegressionData(500, 1), std::nullopt)->calibration.false_alarm_rate(),
       0.01);
-  EXPECT_THAT(std::string(Calibrate(*predictor, RegressionData(19, 1), 0.01).status().message()),
+  EXPECT_THAT(absl::StrCat(Calibrate(*predictor, RegressionData(19, 1), 0.01).status().message()),
               HasSubstr("at least 99"));
 }
 

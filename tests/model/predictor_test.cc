@@ -162,7 +162,7 @@ TEST(PredictorTest, ABadRowFailsClosedAndSparesTheOthers) {
 TEST(PredictorTest, ABadRequestFailsAsAWhole) {
   const auto predictor = Predictor::Create(TinyModel(RegressionData(200))).value();
   const auto message = [&](const Rows& rows, const PredictOptions& options) {
-    return std::string(predictor->Predict(rows, options).status().message());
+    return absl::StrCat(predictor->Predict(rows, options).status().message());
   };
   const Rows row{3, {0, 0, 0}};
   EXPECT_THAT(message({2, {0, 0}}, {}), HasSubstr("3 values, not 2"));

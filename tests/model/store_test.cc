@@ -18,7 +18,7 @@ using ::testing::HasSubstr;
 v1::Model SmallModel() { return Cases()[2].Trained(12, 2, 1); }
 
 std::string Complaint(const std::string& bytes) {
-  return std::string(ParseModel(bytes).status().message());
+  return absl::StrCat(ParseModel(bytes).status().message());
 }
 
 TEST(ModelFileTest, EveryTruncationAndBitFlipIsRefused) {

@@ -19,7 +19,7 @@ Scores ScoreOn(const v1::Model& model, const Dataset& data) {
 }
 
 std::string Complaint(TrainJob job, const Watch& watch = {}) {
-  return std::string(Train(std::move(job), watch).status().message());
+  return absl::StrCat(Train(std::move(job), watch).status().message());
 }
 
 class LearningTest : public ::testing::TestWithParam<Case> {};
