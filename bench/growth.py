@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from common import BUILD, as_file, markdown, run, scratch_file
 
-BASE = {"rows": 100_000, "features": 20, "inducing": 64, "classes": 5}
+BASE = {"rows": 100_000, "features": 20, "inducing": 32, "classes": 5}
 
 
 def measure(rows: int, features: int, inducing: int, classes: int) -> dict[str, Any]:

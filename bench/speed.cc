@@ -43,7 +43,7 @@ double MedianSeconds(const std::function<void()>& call) {
 
 double StepSeconds(const v1::Model& model, const Dataset& data, int threads) {
   const v1::TrainingOptions& stored = model.training().options();
-  TrainJob job{data, {.bound = stored.bound(), .steps = 200, .batch = stored.batch()}, {}, model};
+  TrainJob job{data, {.bound = stored.bound(), .steps = 60, .batch = stored.batch()}, {}, model};
   job.options.threads = threads;
   std::vector<double> laps;
   Clock::time_point since = Clock::now();

@@ -65,9 +65,9 @@ def by_model(shape: Model, first: Any) -> str:
     tables = {name: folder(name) / "train.csv" for name in ("kin8nm", "letters")}
     models = {
         "benchmark shape": (shape, "kin8nm"),
-        "default": (train(tables["kin8nm"], "--steps", 500), "kin8nm"),
-        "dvmgp": (train(tables["kin8nm"], "--steps", 500, "--family", "dvmgp"), "kin8nm"),
-        "default, 26 classes": (train(tables["letters"], "--steps", 500), "letters"),
+        "default": (train(tables["kin8nm"], "--steps", 100), "kin8nm"),
+        "dvmgp": (train(tables["kin8nm"], "--steps", 100, "--family", "dvmgp"), "kin8nm"),
+        "default, 26 classes": (train(tables["letters"], "--steps", 100), "letters"),
     }
     targets: list[list[str]] = [[]] if first["target"] == "AVX2" else [[], ["avx2"]]
     rows = []
