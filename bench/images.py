@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
-TRAINING = {"MNIST": DATA / "images/mnist-train", "Fashion": FASHION / "train"}
+TRAINING = {"MNIST": DATA / "images/mnist-train"}
 TESTS = {
     "MNIST": DATA / "images/mnist-test",
     "notMNIST": DATA / "images/notmnist-test",
@@ -125,10 +125,6 @@ def perturbations(model: Model) -> str:
 def mnist() -> str:
     model = train_on("MNIST")
     return f"{detection(model, 'MNIST')}\n{perturbations(model)}"
-
-
-def fashion() -> str:
-    return detection(train_on("Fashion", "--steps", 1500), "Fashion")
 
 
 def table_1() -> str:

@@ -5,12 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from accuracy import CLASSIFICATION, GPYTORCH, scores
-from common import BUILD, THREADS, as_file, farpoint, folder, markdown, picture, run, train
+from common import BUILD, as_file, folder, markdown, picture, run, train
 from matplotlib.figure import Figure
-
-PAPER_SHAPE = ["--width", 5, "--inducing", 100, "--steps", 1000]
-FOLD_SHAPE = ["--inducing", 50, "--steps", 2000]
 
 
 def internals(*words: object) -> dict[str, np.ndarray]:
@@ -82,40 +78,6 @@ def banana() -> str:
                 }
             )
     return markdown(rows) + "\n" + picture(figure, "banana", "Banana, layer by layer")
-
-
-def depth() -> str:
-    models = [("svgp", 1)] + [(family, n) for n in (2, 3, 4) for family in ("dgp", "ddgp")]
-    rows = [
-        {"table": name}
-        | {
-            f"{family} {n}": scores(name, "--family", family, "--layers", n, *PAPER_SHAPE)[
-                "log_likelihood"
-            ]
-            for family, n in models
-        }
-        for name in [*GPYTORCH, *CLASSIFICATION]
-    ]
-    return f"Test log-likelihood with `{' '.join(map(str, PAPER_SHAPE))}`:\n\n{markdown(rows)}"
-
-
-def five_folds() -> str:
-    rows = []
-    for name in ("boston", "concrete", "energy", "wine_red"):
-        whole = pd.concat(pd.read_csv(folder(name) / f"{part}.csv") for part in ("train", "test"))
-        flags = [
-            "--family",
-            "dvmgp,dgp,svgp",
-            *FOLD_SHAPE,
-            *(["--threads", THREADS] if THREADS else []),
-        ]
-        folds = json.loads(farpoint("compare", as_file(whole), "--target", "y", "--json", *flags))
-        rows.append(
-            {"table": name}
-            | {f"{family} NLPD": -np.mean(f["log_likelihood"]) for family, f in folds.items()}
-            | {f"{family} MRAE": np.mean(f["mrae"]) for family, f in folds.items()}
-        )
-    return f"From `farpoint compare {' '.join(map(str, FOLD_SHAPE))}`:\n\n{markdown(rows)}"
 
 
 def two_clusters() -> str:

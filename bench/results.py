@@ -22,12 +22,9 @@ PARTS = {
         ood.flag,
         ood.flag_dvmgp,
         images.mnist,
-        images.fashion,
         images.table_1,
         papers.collapse,
         papers.banana,
-        papers.depth,
-        papers.five_folds,
         papers.two_clusters,
         papers.priors,
     )

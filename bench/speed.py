@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 from common import BENCH, BUILD, Model, as_file, folder, markdown, run, train
+from images import TESTS, images_file, labels_file
 
 SHAPE = ["--width", 5, "--inducing", 100, "--samples", 8, "--batch", 256, "--ood-score", "entropy"]
 
@@ -39,8 +40,18 @@ def csv_row_seconds(model: Model) -> float:
     return min(spent) / len(rows)
 
 
-def against_gpytorch(ours: Any) -> str:
-    one, two = gpytorch(1), gpytorch(2)
+def image_seconds() -> float:
+    images, labels = images_file(TESTS["MNIST"]), labels_file(TESTS["MNIST"])
+    model = train(images, "--labels", labels, "--steps", 10, "--holdout", 0.01)
+    return float(json.loads(run(BUILD / "bench/speed", model.path, images))["one_row"])
+
+
+def least(rounds: tuple[Any, ...]) -> Any:
+    """A virtual machine is slowed by its host's other guests, so the best round counts."""
+    return {key: min(figures[key] for figures in rounds) for key in rounds[0]}
+
+
+def against_gpytorch(ours: Any, one: Any, two: Any) -> str:
     pairs = {
         "bulk prediction, a row": (ours["bulk_row"], one["bulk_row"]),
         "bulk prediction, two threads": (ours["bulk_row_two_threads"], two["bulk_row"]),
@@ -87,9 +98,11 @@ def by_model(shape: Model, first: Any) -> str:
 
 def main() -> None:
     shape = train(folder("kin8nm") / "train.csv", "--steps", 1000, *SHAPE)
-    ours = in_process(shape, "kin8nm")
+    rounds = [(in_process(shape, "kin8nm"), gpytorch(1), gpytorch(2)) for _ in range(3)]
+    ours, one, two = map(least, zip(*rounds, strict=True))
     print(f"{ours['target']}, FMA peak {ours['fma_peak_flops'] / 1e9:.0f} GFLOP/s a core\n")
-    print(against_gpytorch(ours), by_model(shape, ours), sep="\n")
+    print(against_gpytorch(ours, one, two), by_model(shape, ours), sep="\n")
+    print(f"Default distdcgp: {microseconds(image_seconds())} for one image\n")
     print(f"CSV to CSV: {ours['bulk_row'] / csv_row_seconds(shape):.0%} of the in-process rate\n")
     print(run(BUILD / "bench/grpc_benchmark", shape.path, folder("kin8nm") / "train.csv"))
 
