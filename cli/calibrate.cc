@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_format.h"
 #include "cli/common_flags.h"
+#include "model/base/files.h"
 #include "model/evaluate/scores.h"
 #include "model/store/model_file.h"
 
@@ -27,7 +28,7 @@ bool Drifted(const v1::ModelSummary& old, const Scores& scores) {
 }
 
 absl::StatusOr<Exit> Recalibrate(const CalibrateFlags& flags) {
-  FARPOINT_RETURN_IF_ERROR(flags.test.CheckOut(flags.out));
+  FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, flags.test.DataFiles()));
   FARPOINT_ASSIGN_OR_RETURN(TestRun run, RunTest(flags.test));
   const Predictor& predictor = *run.predictor;
   if (const v1::ModelSummary& old = predictor.summary(); old.calibration_rows() > 0) {
@@ -41,11 +42,11 @@ absl::StatusOr<Exit> Recalibrate(const CalibrateFlags& flags) {
     }
   }
 
-  ThreadPool pool(flags.test.threads);
   const Dataset data{predictor.schema(), std::move(run.test.batch.inputs),
                      std::move(run.test.batch.targets)};
-  FARPOINT_ASSIGN_OR_RETURN(const Calibrated fresh,
-                            Calibrate(predictor, data, flags.false_alarm_rate, &pool));
+  FARPOINT_ASSIGN_OR_RETURN(
+      const Calibrated fresh,
+      Calibrate(predictor.model(), data, run.test.predictions, flags.false_alarm_rate));
   for (const std::string& note : fresh.notes) Say(note);
   v1::Model model = predictor.model();
   *model.mutable_calibration() = fresh.calibration;

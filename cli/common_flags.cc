@@ -1,9 +1,6 @@
 #include "cli/common_flags.h"
 
-#include <filesystem>
-
 #include "absl/strings/numbers.h"
-#include "model/base/files.h"
 
 namespace farpoint::cli {
 
@@ -53,15 +50,10 @@ void TestFlags::DeclareOod(CLI::App& app) {
       ->type_name("DATA");
 }
 
-absl::Status TestFlags::CheckOut(const std::string& out) const {
-  std::vector<std::string> inputs = ood;
-  inputs.insert(inputs.end(), {data, read.labels});
-  for (const std::string& input : inputs) {
-    if (std::error_code absent; std::filesystem::equivalent(input, out, absent)) {
-      return Invalid("--out would replace the data in ", input, "; choose another name");
-    }
-  }
-  return CheckWritable(out);
+std::vector<std::string> TestFlags::DataFiles() const {
+  std::vector<std::string> files = ood;
+  files.insert(files.end(), {data, read.labels});
+  return files;
 }
 
 absl::StatusOr<TestRun> RunTest(const TestFlags& flags, const PredictOptions& options) {

@@ -24,8 +24,7 @@ void DeclareThreadsFlag(CLI::App& app, int& threads);
 struct TestFlags {
   void Declare(CLI::App& app, const std::string& about_data);
   void DeclareOod(CLI::App& app);
-  // Fails if `out` cannot be written, or is one of the data files.
-  absl::Status CheckOut(const std::string& out) const;
+  std::vector<std::string> DataFiles() const;
 
   std::string model, data;
   std::vector<std::string> ood;

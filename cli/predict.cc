@@ -7,6 +7,7 @@
 #include "cli/common_flags.h"
 #include "cli/connection_flags.h"
 #include "model/data/table_writer.h"
+#include "model/store/shapes.h"
 
 namespace farpoint::cli {
 namespace {
@@ -135,7 +136,7 @@ absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
   const v1::Schema& schema = model.summary.schema();
   FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(flags.data, schema, flags.read));
   // Wide rows go in smaller batches, so that memory is bounded whatever the model.
-  const size_t values = RowWidth(schema) + schema.classes_size() + 8 * schema.targets_size();
+  const size_t values = RowWidth(schema) + AnswerWidth(schema);
   const size_t batch_rows = std::clamp<size_t>((1 << 19) / values, 1, model.batch_rows);
 
   Output output(flags, *reader, pool);

@@ -14,10 +14,9 @@ struct ReportFlags {
 };
 
 absl::StatusOr<Exit> Report(const ReportFlags& flags) {
-  if (std::error_code absent; std::filesystem::equivalent(flags.test.model, flags.out, absent)) {
-    return Invalid("--out would replace the model in ", flags.out, "; choose another name");
-  }
-  FARPOINT_RETURN_IF_ERROR(flags.test.CheckOut(flags.out));
+  std::vector<std::string> inputs = flags.test.DataFiles();
+  inputs.push_back(flags.test.model);
+  FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, inputs));
   FARPOINT_ASSIGN_OR_RETURN(const TestRun run, RunTest(flags.test, {.detail = true}));
   const std::string title = std::filesystem::path(flags.test.model).stem();
   FARPOINT_ASSIGN_OR_RETURN(const std::string page,

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <csignal>
-#include <filesystem>
 #include <iostream>
 
 #include "absl/strings/str_format.h"
@@ -18,7 +17,7 @@
 namespace farpoint::cli {
 namespace {
 
-struct Flags {
+struct TrainFlags {
   TrainingFlags training;
   std::string out, calibration, calibration_labels, checkpoint, init;
 };
@@ -33,23 +32,14 @@ void CatchInterrupt() {
   });
 }
 
-absl::Status CheckOutputs(const Flags& flags) {
-  namespace fs = std::filesystem;
-  const auto same = [](const std::string& a, const std::string& b) {
-    std::error_code ignored;
-    return !b.empty() && fs::weakly_canonical(fs::absolute(a), ignored) ==
-                             fs::weakly_canonical(fs::absolute(b), ignored);
-  };
-  FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out));
-  for (const std::string& other : {flags.training.data, flags.training.labels, flags.calibration,
-                                   flags.calibration_labels, flags.checkpoint}) {
-    if (same(flags.out, other))
-      return Invalid("--out would replace ", other, "; choose another name");
-  }
+absl::Status CheckOutputs(const TrainFlags& flags) {
+  FARPOINT_RETURN_IF_ERROR(
+      CheckWritable(flags.out, {flags.training.data, flags.training.labels, flags.calibration,
+                                flags.calibration_labels, flags.checkpoint}));
   return flags.checkpoint.empty() ? absl::OkStatus() : CheckWritable(flags.checkpoint);
 }
 
-absl::StatusOr<TrainJob> ReadJob(const Flags& flags) {
+absl::StatusOr<TrainJob> ReadJob(const TrainFlags& flags) {
   TrainJob job{.options = flags.training.options};
   if (!flags.init.empty()) {
     FARPOINT_ASSIGN_OR_RETURN(job.init, LoadModel(flags.init));
@@ -106,7 +96,7 @@ std::string Summary(const Trained& trained, double seconds) {
   return TextTable(lines, 2);
 }
 
-absl::StatusOr<Exit> RunTrain(const Flags& flags) {
+absl::StatusOr<Exit> RunTrain(const TrainFlags& flags) {
   if (const absl::Status usage = flags.training.Validate(); !usage.ok()) {
     return WrongUsage(absl::StrCat(usage.message()));
   }
@@ -140,7 +130,7 @@ absl::StatusOr<Exit> RunTrain(const Flags& flags) {
 }  // namespace
 
 Command DeclareTrain(CLI::App& app) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<TrainFlags>();
   TrainOptions& options = flags->training.options;
   app.add_option("--out", flags->out, "The model file to write")->required()->type_name("FILE");
   app.add_option("--family", options.family,

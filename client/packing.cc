@@ -5,6 +5,8 @@
 #include <iterator>
 #include <string>
 
+#include "model/store/shapes.h"
+
 namespace farpoint {
 namespace {
 
@@ -57,9 +59,7 @@ size_t PackedRowBytes(const v1::Schema& schema) {
     for (const std::string& text : feature.categories()) longest = std::max(longest, text.size());
     bytes += longest;
   }
-  constexpr size_t kColumnsOfATarget = 8;
-  const size_t outputs = schema.classes_size() + kColumnsOfATarget * schema.targets_size();
-  return std::max(bytes, outputs * sizeof(double));
+  return std::max(bytes, AnswerWidth(schema) * sizeof(double));
 }
 
 void PackRows(const v1::Schema& schema, const Rows& rows, size_t begin, size_t end,

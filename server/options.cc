@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "absl/strings/numbers.h"
+#include "model/base/range.h"
 #include "model/data/text.h"
 
 namespace farpoint::server {
@@ -22,12 +23,6 @@ absl::Status CheckAddress(const char* flag, const std::string& address) {
   }
   return Invalid(flag, " is ", Quote(address),
                  "; give HOST:PORT, where HOST is 127.0.0.1 for this machine or 0.0.0.0 for all");
-}
-
-template <typename Number>
-absl::Status CheckRange(const char* flag, Number value, Number least, Number most) {
-  if (value >= least && value <= most) return absl::OkStatus();
-  return Invalid(flag, " is ", value, "; it must be from ", least, " to ", most);
 }
 
 }  // namespace
@@ -52,14 +47,14 @@ absl::Status Validate(const ServerOptions& options) {
            CheckRange("--poll-interval", options.poll_interval.count(), 0.001, longest),
            CheckRange("--drain-delay", options.drain_delay.count(), 0.0, longest),
            CheckRange("--drain-timeout", options.drain_timeout.count(), 0.0, longest),
-           CheckRange<int>("--threads", options.threads, 1, kMaxThreads),
-           CheckRange<size_t>("--max-message-bytes", limits.message_bytes, 1024, most),
-           CheckRange<size_t>("--max-rows", limits.rows, 1, most),
-           CheckRange<size_t>("--max-rows-in-flight", limits.rows_in_flight, 1, most),
-           CheckRange<size_t>("--max-requests", limits.requests_in_flight, 1, kMaxThreads),
-           CheckRange<size_t>("--max-streams", limits.streams, 1, kMaxThreads),
-           CheckRange<size_t>("--max-model-bytes", limits.model_bytes, 1, kMaxModelBytes),
-           CheckRange<size_t>("--max-flagged-rows-bytes", options.flagged_rows_bytes, 1024, most),
+           CheckRange("--threads", options.threads, 1, kMaxThreads),
+           CheckRange("--max-message-bytes", limits.message_bytes, 1024, most),
+           CheckRange("--max-rows", limits.rows, 1, most),
+           CheckRange("--max-rows-in-flight", limits.rows_in_flight, 1, most),
+           CheckRange("--max-requests", limits.requests_in_flight, 1, kMaxThreads),
+           CheckRange("--max-streams", limits.streams, 1, kMaxThreads),
+           CheckRange("--max-model-bytes", limits.model_bytes, 1, kMaxModelBytes),
+           CheckRange("--max-flagged-rows-bytes", options.flagged_rows_bytes, 1024, most),
        }) {
     FARPOINT_RETURN_IF_ERROR(status);
   }

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
 #include "model/base/files.h"
 #include "model/data/text.h"
 #include "model/store/model_file.h"
@@ -20,8 +19,7 @@ namespace {
 constexpr size_t kMaxDefaultVersionBytes = 256;
 
 absl::StatusOr<int64_t> ReadDefaultVersion(const std::string& path) {
-  FARPOINT_ASSIGN_OR_RETURN(const std::string file, ReadFile(path, kMaxDefaultVersionBytes));
-  const std::string text(absl::StripAsciiWhitespace(absl::StripPrefix(file, "\xEF\xBB\xBF")));
+  FARPOINT_ASSIGN_OR_RETURN(const std::string text, ReadValue(path, kMaxDefaultVersionBytes));
   if (const std::optional<int64_t> version = ParseVersion(text)) return *version;
   return Invalid(path, " holds ", Quote(text), ", which is not a version number");
 }

@@ -1,6 +1,5 @@
 #include "server/row_decoder.h"
 
-#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -13,11 +12,6 @@ void Store(Rows& rows, size_t row, size_t feature, const absl::StatusOr<double>&
   } else {
     rows.errors.try_emplace(row, value.status().message());
   }
-}
-
-absl::StatusOr<double> Pixel(size_t index, double number) {
-  if (std::isfinite(number)) return number;
-  return Invalid("pixel value ", index + 1, " is not a finite number");
 }
 
 }  // namespace
@@ -45,8 +39,7 @@ absl::StatusOr<std::vector<size_t>> RowDecoder::Locate(std::vector<std::string> 
 }
 
 void RowDecoder::SetNumber(Rows& rows, size_t row, size_t feature, double number) const {
-  Store(rows, row, feature,
-        parsers_.empty() ? Pixel(feature, number) : parsers_[feature].FromNumber(number));
+  Store(rows, row, feature, parsers_.empty() ? number : parsers_[feature].FromNumber(number));
 }
 
 void RowDecoder::SetText(Rows& rows, size_t row, size_t feature, std::string_view text) const {

@@ -4,13 +4,14 @@
 #include <chrono>
 #include <utility>
 
+#include "model/store/shapes.h"
+
 namespace farpoint::server {
 namespace {
 
 constexpr std::chrono::milliseconds kChunkTime{1};
 constexpr size_t kTrialRows = 16, kMaxChunkRows = 1024;
 constexpr size_t kValuesInARow = 64;
-constexpr size_t kColumnsOfATarget = 8;
 
 // The best of a few trials, since a busy machine only ever adds time. This warms the model too.
 size_t ChunkRows(const Predictor& predictor, const Rows& trial) {
@@ -26,8 +27,7 @@ size_t ChunkRows(const Predictor& predictor, const Rows& trial) {
 }
 
 size_t RowWeight(const v1::Schema& schema) {
-  const size_t outputs = schema.classes_size() + kColumnsOfATarget * schema.targets_size();
-  return (std::max(RowWidth(schema), outputs) + kValuesInARow - 1) / kValuesInARow;
+  return (std::max(RowWidth(schema), AnswerWidth(schema)) + kValuesInARow - 1) / kValuesInARow;
 }
 
 }  // namespace

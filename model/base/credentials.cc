@@ -4,7 +4,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/strip.h"
 #include "model/base/files.h"
 
 namespace farpoint {
@@ -26,8 +25,7 @@ absl::StatusOr<std::string> ReadPem(const std::string& path) {
 
 absl::StatusOr<std::string> ReadToken(const std::string& path) {
   if (path.empty()) return "";
-  FARPOINT_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxTokenBytes));
-  std::string token(absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF")));
+  FARPOINT_ASSIGN_OR_RETURN(std::string token, ReadValue(path, kMaxTokenBytes));
   if (token.empty() || !std::ranges::all_of(token, absl::ascii_isgraph)) {
     return Invalid(path, " must hold one token: a line of ASCII characters without spaces");
   }

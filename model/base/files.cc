@@ -8,13 +8,23 @@
 #include <filesystem>
 #include <memory>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
+
 namespace farpoint {
 namespace {
+
+namespace fs = std::filesystem;
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 absl::Status Failed(const char* verb, const std::string& path, int error = errno) {
   return absl::ErrnoToStatus(error, absl::StrCat("cannot ", verb, " ", path));
+}
+
+fs::path Resolved(const std::string& path) {
+  std::error_code unresolved;
+  return fs::weakly_canonical(fs::absolute(path), unresolved);
 }
 
 }  // namespace
@@ -26,7 +36,7 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes) 
       absl::StrCat(path, " is larger than the limit of ", max_bytes, " bytes"));
   std::string bytes;
   std::error_code no_size;  // A pipe has none.
-  if (const size_t size = std::filesystem::file_size(path, no_size); !no_size) {
+  if (const size_t size = fs::file_size(path, no_size); !no_size) {
     if (size > max_bytes) return too_large;
     bytes.reserve(size);
   }
@@ -37,6 +47,11 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes) 
   }
   if (std::ferror(file.get())) return Failed("read", path);
   return bytes;
+}
+
+absl::StatusOr<std::string> ReadValue(const std::string& path, size_t max_bytes) {
+  FARPOINT_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, max_bytes));
+  return absl::StrCat(absl::StripAsciiWhitespace(absl::StripPrefix(text, "\ufeff")));
 }
 
 absl::Status WriteFileAtomically(const std::string& path, std::string_view bytes) {
@@ -53,14 +68,18 @@ absl::Status WriteFileAtomically(const std::string& path, std::string_view bytes
   return failure;
 }
 
-absl::Status CheckWritable(const std::string& path) {
+absl::Status CheckWritable(const std::string& path, const std::vector<std::string>& others) {
   std::error_code absent;
-  const auto existing = std::filesystem::status(path, absent);
-  if (std::filesystem::exists(existing) && !std::filesystem::is_regular_file(existing)) {
+  const auto existing = fs::status(path, absent);
+  if (fs::exists(existing) && !fs::is_regular_file(existing)) {
     return Invalid("cannot write ", path, ": it is not a regular file");
   }
   if (path.empty()) return Invalid("the name of the file to write is empty");
-  const std::filesystem::path folder = std::filesystem::path(path).parent_path() / ".";
+  for (const std::string& other : others) {
+    if (other.empty() || Resolved(other) != Resolved(path)) continue;
+    return Invalid("writing ", path, " would replace ", other, "; choose another name");
+  }
+  const fs::path folder = fs::path(path).parent_path() / ".";
   return access(folder.c_str(), W_OK) == 0 ? absl::OkStatus() : Failed("write", path);
 }
 

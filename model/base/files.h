@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/base/status.h"
 
@@ -12,10 +13,14 @@ namespace farpoint {
 // RESOURCE_EXHAUSTED if the file holds more than `max_bytes`.
 absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes);
 
+// A file that holds one value, without the byte order mark and white space that editors add.
+absl::StatusOr<std::string> ReadValue(const std::string& path, size_t max_bytes);
+
 // Writes beside `path` and renames, so that a failure or a kill leaves an existing file as it was.
 absl::Status WriteFileAtomically(const std::string& path, std::string_view bytes);
 
-// Whether WriteFileAtomically could succeed; worth asking before a long job.
-absl::Status CheckWritable(const std::string& path);
+// Whether WriteFileAtomically could succeed, and would replace none of `others`, which need not
+// exist yet. Worth asking before a long job.
+absl::Status CheckWritable(const std::string& path, const std::vector<std::string>& others = {});
 
 }  // namespace farpoint

@@ -6,17 +6,13 @@
 #include <vector>
 
 #include "model/simd/kernels.h"
+#include "model/stages/tensors.h"
 #include "model/store/shapes.h"
 
 namespace farpoint {
 namespace {
 
 using Simd = simd::Kernels<float>;
-
-simd::View<const double> TensorView(const v1::Tensor& tensor) {
-  return {tensor.values().data(), static_cast<size_t>(tensor.rows()),
-          static_cast<size_t>(tensor.columns())};
-}
 
 // The layer's mean is padded, so whole panels can be added to it; nothing reads the padding.
 void AddLinearMean(ConstFloats inputs, const simd::Packed<float>& weights, Floats mean) {
@@ -27,7 +23,7 @@ void AddLinearMean(ConstFloats inputs, const simd::Packed<float>& weights, Float
 class FastDense : public FastStage {
  public:
   FastDense(const v1::DenseStage& stored, FastLayer layer)
-      : layer_(std::move(layer)), linear_mean_(TensorView(stored.linear_mean())) {}
+      : layer_(std::move(layer)), linear_mean_(ViewOf(stored.linear_mean())) {}
 
   FastMoments Forward(ConstFloats, const FastSignal& below, StageScratch& scratch) const override {
     const FastMoments moments =
@@ -87,7 +83,7 @@ class FastConvolutional : public FastStage {
         pixels_(stored.input().height() * stored.input().width()),
         patch_pixels_(stored.patch() * stored.patch()),
         patches_(PatchPixels(stored)),
-        linear_mean_(TensorView(stored.linear_mean())) {
+        linear_mean_(ViewOf(stored.linear_mean())) {
     for (const double weight : stored.patch_weights().values()) {
       weights_.push_back(static_cast<float>(weight / stored.patch_weights().columns()));
     }

@@ -37,7 +37,7 @@ Matrix Directions(const v1::Model& model, const Encoder& encoder) {
 
 ImageReducer::ImageReducer(const v1::ImageBasis& basis)
     : centre_(basis.centre().values().begin(), basis.centre().values().end()),
-      components_(ViewOf(ToMatrix(basis.components()))) {}
+      components_(ViewOf(basis.components())) {}
 
 double ImageReducer::Root(double pixel) { return std::copysign(std::sqrt(std::abs(pixel)), pixel); }
 
@@ -82,8 +82,8 @@ std::span<const simd::Smallest<float>> PointSet::Nearest(simd::View<const double
 Support::Support(const v1::Support& stored)
     : stored_(&stored),
       reducer_(stored.image_basis()),
-      points_(ViewOf(ToMatrix(stored.points()))),
-      metric_(ViewOf(ToMatrix(stored.metric()))) {}
+      points_(ViewOf(stored.points())),
+      metric_(ViewOf(stored.metric())) {}
 
 absl::StatusOr<Support> Support::Create(const v1::Model& model, const Encoder& encoder) {
   const v1::Support& stored = model.ood_score().support();
@@ -94,7 +94,7 @@ absl::StatusOr<Support> Support::Create(const v1::Model& model, const Encoder& e
   support.whitening_.Pack(Transposed(inverse));
   if (!stored.has_image_basis()) {
     const Matrix directions = Directions(model, encoder);
-    Matrix coordinates = Product(ViewOf(directions), Transposed(ToMatrix(stored.points())));
+    Matrix coordinates = Product(ViewOf(directions), ViewOf(stored.points()).Transposed());
     support.directions_.Pack(Transposed(directions));
     support.coordinates_.assign(coordinates.data(), coordinates.data() + coordinates.size());
   }

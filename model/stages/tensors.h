@@ -6,6 +6,11 @@
 
 namespace farpoint {
 
+inline simd::View<const double> ViewOf(const v1::Tensor& tensor) {
+  return {tensor.values().data(), static_cast<size_t>(tensor.rows()),
+          static_cast<size_t>(tensor.columns())};
+}
+
 inline Matrix ToMatrix(const v1::Tensor& tensor) {
   return Matrix::Map(tensor.values().data(), tensor.rows(), tensor.columns());
 }

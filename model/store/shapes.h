@@ -29,6 +29,12 @@ inline int OutputCount(const v1::Schema& schema) {
   return schema.task() == v1::TASK_REGRESSION ? schema.targets_size() : schema.classes_size();
 }
 
+// About how many numbers a row's answer holds.
+inline size_t AnswerWidth(const v1::Schema& schema) {
+  constexpr size_t kColumnsOfATarget = 8;
+  return schema.classes_size() + kColumnsOfATarget * schema.targets_size();
+}
+
 // The image with one pixel for each of the stage's patches.
 inline v1::ImageShape PatchGrid(const v1::ConvolutionalStage& stage) {
   v1::ImageShape grid;

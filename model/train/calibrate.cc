@@ -59,12 +59,12 @@ absl::StatusOr<std::vector<size_t>> UsableRows(const Dataset& data,
   return rows;
 }
 
-absl::StatusOr<Calibrated> Calibrate(const Predictor& predictor, const Dataset& data,
-                                     std::optional<double> false_alarm_rate, ThreadPool* pool) {
-  FARPOINT_ASSIGN_OR_RETURN(const Predictions answers, predictor.Predict(data.inputs, {}, pool));
+absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data,
+                                     const Predictions& answers,
+                                     std::optional<double> false_alarm_rate) {
   Calibrated result;
   v1::Calibration& calibration = result.calibration;
-  if (DataHash(data) == predictor.model().training().data_hash()) {
+  if (DataHash(data) == model.training().data_hash()) {
     result.notes.emplace_back(
         "warning: these are the training rows, which look more familiar than new ones will, so far "
         "too many rows will be flagged; calibrate on others");
@@ -87,9 +87,9 @@ absl::StatusOr<Calibrated> Calibrate(const Predictor& predictor, const Dataset& 
   std::ranges::sort(*calibration.mutable_ood_scores());
   std::ranges::sort(*calibration.mutable_distributional_entropies());
 
-  const v1::Calibration& old = predictor.model().calibration();
+  const v1::Calibration& old = model.calibration();
   if (old.has_residuals()) *calibration.mutable_residuals() = old.residuals();
-  if (predictor.schema().task() == v1::TASK_REGRESSION && data.targets.size() > 0) {
+  if (model.schema().task() == v1::TASK_REGRESSION && data.targets.size() > 0) {
     v1::Tensor residuals = SortedResiduals(answers, data.targets, rows);
     if (residuals.columns() > 0) *calibration.mutable_residuals() = std::move(residuals);
   }

@@ -5,7 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "model/predict/predictor.h"
+#include "farpoint/v1/model.pb.h"
+#include "model/base/status.h"
+#include "model/data/rows.h"
+#include "model/predict/predictions.h"
 
 namespace farpoint {
 
@@ -24,13 +27,13 @@ uint32_t DataHash(const Dataset& data);
 absl::StatusOr<std::vector<size_t>> UsableRows(const Dataset& data,
                                                std::optional<double> false_alarm_rate);
 
-// Scores rows that nothing was fitted on. Rows with an error or an unseen category are left out,
-// since they are flagged by rule. `data.targets` may be empty or have gaps; without targets the
-// intervals keep the calibration that they had. Without `false_alarm_rate` the model's own rate,
-// or else the default, is raised to the lowest that the rows allow; a given one that they do not
-// allow is an error.
-absl::StatusOr<Calibrated> Calibrate(const Predictor& predictor, const Dataset& data,
-                                     std::optional<double> false_alarm_rate,
-                                     ThreadPool* pool = nullptr);
+// Ranks the model's `answers` to rows that nothing was fitted on. Rows with an error or an unseen
+// category are left out, since they are flagged by rule. `data.targets` may be empty or have gaps;
+// without targets the intervals keep the calibration that they had. Without `false_alarm_rate` the
+// model's own rate, or else the default, is raised to the lowest that the rows allow; a given one
+// that they do not allow is an error.
+absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data,
+                                     const Predictions& answers,
+                                     std::optional<double> false_alarm_rate);
 
 }  // namespace farpoint

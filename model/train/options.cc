@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "absl/strings/str_join.h"
+#include "model/base/range.h"
 #include "model/store/shapes.h"
 #include "model/store/validate.h"
 
@@ -26,12 +27,6 @@ constexpr std::array kFamilies = {
 constexpr size_t kNarrowBelow = 2000;
 // The collapsed bound visits every row at every step.
 constexpr size_t kCollapsedByDefault = 300, kMaxCollapsedRows = 20'000;
-
-template <typename T>
-absl::Status CheckRange(const char* flag, std::optional<T> value, int64_t low, int64_t high) {
-  if (!value || (*value >= low && *value <= high)) return absl::OkStatus();
-  return Invalid(flag, " must be from ", low, " to ", high, ", not ", *value);
-}
 
 absl::Status CheckChoice(const char* flag, const std::string& value,
                          const std::vector<std::string>& choices) {
@@ -78,8 +73,7 @@ absl::Status TrainOptions::Validate() const {
         CheckRange("--patch", patch, 1, kMaxImageSide),
         CheckRange("--stride", stride, 1, kMaxImageSide),
         CheckRange("--steps", steps, 1, 100'000'000), CheckRange("--batch", batch, 1, 16'384),
-        CheckRange("--restarts", restarts, 0, 99),
-        CheckRange("--threads", std::optional(threads), 1, 1024),
+        CheckRange("--restarts", restarts, 0, 99), CheckRange("--threads", threads, 1, 1024),
         CheckChoice("--mean-function", mean_function, {"pca", "zero"}),
         CheckChoice("--bound", bound.value_or("minibatch"), {"collapsed", "minibatch"}),
         CheckChoice("--split", split, {"random", "last"}),

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "model/data/text.h"
+#include "model/predict/detail.h"
+#include "model/predict/predictor.h"
 #include "model/store/model_file.h"
 #include "model/store/validate.h"
 #include "model/train/advice.h"
@@ -108,12 +111,11 @@ uint32_t Identity(const TrainJob& job, const Indices& rows, uint32_t data_hash) 
 
 // Such as "variance_noise_y", for the targets "y" and "noise_y".
 absl::Status CheckColumnNames(const v1::Model& start) {
-  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(start));
-  FARPOINT_ASSIGN_OR_RETURN(const Predictions none, predictor->Prepare({}, {.detail = true}));
   std::set<std::string> names;
-  for (const OutputColumn& column : ToColumns(start.schema(), none)) {
+  for (const OutputColumn& column :
+       ToColumns(start.schema(), {.detail_names = DetailNames(start)})) {
     if (names.insert(column.name).second) continue;
-    return Invalid("two output columns would be named \"", column.name, "\"; rename a target");
+    return Invalid("two output columns would be named ", Quote(column.name), "; rename a target");
   }
   return absl::OkStatus();
 }
@@ -127,12 +129,12 @@ absl::StatusOr<Trained> Finish(v1::Model model, const TrainJob& job, const Train
   if (!job.calibration) return Trained{std::move(model)};
 
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(model));
-  FARPOINT_ASSIGN_OR_RETURN(Calibrated calibrated, Calibrate(*predictor, *job.calibration,
-                                                             job.options.false_alarm_rate, &pool));
-  for (const std::string& note : calibrated.notes) watch.note(note);
-  *model.mutable_calibration() = std::move(calibrated.calibration);
   FARPOINT_ASSIGN_OR_RETURN(const Predictions answers,
                             predictor->Predict(job.calibration->inputs, {}, &pool));
+  FARPOINT_ASSIGN_OR_RETURN(Calibrated calibrated, Calibrate(model, *job.calibration, answers,
+                                                             job.options.false_alarm_rate));
+  for (const std::string& note : calibrated.notes) watch.note(note);
+  *model.mutable_calibration() = std::move(calibrated.calibration);
   const Scores scores = Score(model.schema(), answers, job.calibration->targets);
   return Trained{std::move(model), scores};
 }

@@ -89,14 +89,15 @@ TEST(FlagTest, TheEntropyScoreIsThePapersMeasure) {
 TEST(FlagTest, FewRowsRaiseTheDefaultRateButRefuseAChosenOne) {
   const auto predictor = Predictor::Create(TinyModel(RegressionData(200))).value();
   EXPECT_EQ(predictor->summary().false_alarm_rate(), 1.0 / 31);
-  const Calibrated few = Calibrate(*predictor, RegressionData(19, 1), std::nullopt).value();
+  const auto calibrate = [&](size_t rows, std::optional<double> rate) {
+    const Dataset data = RegressionData(rows, 1);
+    return Calibrate(predictor->model(), data, predictor->Predict(data.inputs).value(), rate);
+  };
+  const Calibrated few = calibrate(19, std::nullopt).value();
   EXPECT_EQ(few.calibration.false_alarm_rate(), 0.05);
   EXPECT_THAT(few.notes, ::testing::ElementsAre(HasSubstr("raised")));
-  EXPECT_EQ(
-      Calibrate(*predictor, RegressionData(500, 1), std::nullopt)->calibration.false_alarm_rate(),
-      0.01);
-  EXPECT_THAT(absl::StrCat(Calibrate(*predictor, RegressionData(19, 1), 0.01).status().message()),
-              HasSubstr("at least 99"));
+  EXPECT_EQ(calibrate(500, std::nullopt)->calibration.false_alarm_rate(), 0.01);
+  EXPECT_THAT(absl::StrCat(calibrate(19, 0.01).status().message()), HasSubstr("at least 99"));
 }
 
 // Eight slow series: a row's neighbours in time are far nearer than any later row will be.
