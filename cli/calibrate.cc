@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_format.h"
 #include "cli/common_flags.h"
+#include "cli/test_run.h"
 #include "model/base/files.h"
 #include "model/evaluate/scores.h"
 #include "model/store/model_file.h"

@@ -1,6 +1,7 @@
 #include "cli/common_flags.h"
 
 #include "absl/strings/numbers.h"
+#include "model/base/thread_pool.h"
 
 namespace farpoint::cli {
 
@@ -32,47 +33,6 @@ void DeclareThreadsFlag(CLI::App& app, int& threads) {
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N")
       ->group("More options");
-}
-
-void TestFlags::Declare(CLI::App& app, const std::string& about_data) {
-  app.add_option("MODEL", model, "A model file")->required()->type_name("");
-  app.add_option("DATA", data, about_data)->required()->type_name("");
-  app.add_option("--labels", read.labels, "The classes of an IDX file's images")
-      ->type_name("FILE")
-      ->group("More options");
-  DeclareDecimalFlag(app, read.decimal);
-  DeclareThreadsFlag(app, threads);
-}
-
-void TestFlags::DeclareOod(CLI::App& app) {
-  app.add_option("--ood", ood, "Unfamiliar rows that the flag should catch; may be repeated")
-      ->allow_extra_args(false)
-      ->type_name("DATA");
-}
-
-std::vector<std::string> TestFlags::DataFiles() const {
-  std::vector<std::string> files = ood;
-  files.insert(files.end(), {data, read.labels});
-  return files;
-}
-
-absl::StatusOr<TestRun> RunTest(const TestFlags& flags, const PredictOptions& options) {
-  TestRun run;
-  FARPOINT_ASSIGN_OR_RETURN(run.predictor, Predictor::Load(flags.model));
-  ThreadPool pool(flags.threads);
-  std::vector<std::string> notes;
-  ReadOptions read = flags.read;
-  if (run.predictor->schema().has_image()) read.keep = {"file"};
-  FARPOINT_ASSIGN_OR_RETURN(run.test,
-                            AnswerFile(*run.predictor, flags.data, read, options, &pool, notes));
-  read.targets = ReadOptions::Targets::kIgnored;
-  read.labels.clear();
-  for (const std::string& path : flags.ood) {
-    FARPOINT_ASSIGN_OR_RETURN(run.unfamiliar.emplace_back(),
-                              AnswerFile(*run.predictor, path, read, options, &pool, notes));
-  }
-  for (const std::string& note : notes) Say(note);
-  return run;
 }
 
 }  // namespace farpoint::cli

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_format.h"
-#include "cli/common_flags.h"
+#include "cli/test_run.h"
 #include "cli/text_table.h"
 
 namespace farpoint::cli {

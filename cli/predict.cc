@@ -7,6 +7,7 @@
 #include "cli/common_flags.h"
 #include "cli/connection_flags.h"
 #include "model/data/table_writer.h"
+#include "model/predict/predictor.h"
 #include "model/store/shapes.h"
 
 namespace farpoint::cli {

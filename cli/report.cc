@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "cli/common_flags.h"
+#include "cli/test_run.h"
 #include "model/base/files.h"
 
 namespace farpoint::cli {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/data/column_index.h"
 #include "model/data/text.h"
 
 namespace farpoint::server {

@@ -3,6 +3,8 @@
 #include <numeric>
 #include <utility>
 
+#include "model/data/column_index.h"
+
 namespace farpoint::server {
 namespace {
 

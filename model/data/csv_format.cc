@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "model/data/feature_parser.h"
+#include "model/data/column_index.h"
 #include "model/data/table_format.h"
 #include "model/data/text.h"
 

@@ -1,4 +1,4 @@
-// From a user's columns and values, in a file or a request, to the values of Rows.
+// From a user's values, in a file or a request, to the values of Rows.
 #pragma once
 
 #include <cstddef>
@@ -64,23 +64,5 @@ std::string LooseCategory(std::string_view text, DecimalMark mark = DecimalMark:
 absl::Status NotANumber(const std::string& name, std::string_view text, ParsedNumber parsed);
 
 std::vector<std::string> FeatureNames(const v1::Schema& schema);
-
-// Finds columns by name: exactly if it can, and otherwise ignoring letter case and spacing.
-class ColumnIndex {
- public:
-  explicit ColumnIndex(std::vector<std::string> columns);
-
-  // The positions of all columns that `name` could mean.
-  std::vector<size_t> Candidates(const std::string& name) const;
-
-  // The position of each of `names`. A missing column is NOT_FOUND, and an ambiguous one
-  // INVALID_ARGUMENT. Messages begin with `owner`, as in "the request has no column ...".
-  absl::StatusOr<std::vector<size_t>> Find(const std::vector<std::string>& names,
-                                           const std::string& owner) const;
-
- private:
-  std::vector<std::string> columns_;
-  absl::flat_hash_map<std::string, std::vector<size_t>> exact_, loose_;
-};
 
 }  // namespace farpoint

@@ -220,4 +220,10 @@ absl::StatusOr<std::unique_ptr<ImageSource>> ImageSource::Open(const std::string
   return std::make_unique<ImageFiles>(stream->name(), std::move(bytes));
 }
 
+absl::Status Unlabelled(const std::string& path) {
+  return Invalid("the images of ", path,
+                 " have no classes; give --labels with an IDX file, or put image files in one "
+                 "folder for each class");
+}
+
 }  // namespace farpoint

@@ -32,4 +32,7 @@ class ImageSource {
                             absl::StatusOr<Image>& image) = 0;
 };
 
+// Why images without classes will not do.
+absl::Status Unlabelled(const std::string& path);
+
 }  // namespace farpoint

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "model/data/feature_parser.h"
+#include "model/data/column_index.h"
 #include "model/data/table_format.h"
 #include "model/data/text.h"
 

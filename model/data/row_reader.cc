@@ -3,6 +3,7 @@
 #include <numeric>
 #include <utility>
 
+#include "model/data/column_index.h"
 #include "model/data/feature_parser.h"
 #include "model/data/image_reader.h"
 #include "model/data/table_reader.h"

@@ -15,7 +15,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 
 namespace farpoint {
 namespace {
@@ -158,6 +160,10 @@ std::string FoldCase(std::string_view text) {
   const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> folded(
       utf8proc_NFKC_Casefold(Bytes(copy)), std::free);
   return folded ? reinterpret_cast<const char*>(folded.get()) : copy;
+}
+
+std::string Respace(const std::string& text, const char* spaces, const char* joint) {
+  return absl::StrJoin(absl::StrSplit(text, absl::ByAnyChar(spaces), absl::SkipEmpty()), joint);
 }
 
 std::string Quote(std::string_view text, size_t max_bytes) {

@@ -38,6 +38,9 @@ bool IsUtf8(std::string_view text);
 // `text` in one letter case and one Unicode form.
 std::string FoldCase(std::string_view text);
 
+// The words of `text`, which any of `spaces` part, with one `joint` between them.
+std::string Respace(const std::string& text, const char* spaces, const char* joint);
+
 // A user's text for a message: in quotes, cut short, with control characters escaped.
 std::string Quote(std::string_view text, size_t max_bytes = 60);
 

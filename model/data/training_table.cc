@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "model/data/column_index.h"
 #include "model/data/column_profile.h"
 #include "model/data/dataset_reader.h"
 

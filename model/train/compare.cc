@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "model/predict/predictor.h"
-#include "model/train/scaling.h"
+#include "model/train/schema.h"
 
 namespace farpoint {
 namespace {

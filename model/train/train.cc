@@ -13,10 +13,11 @@
 #include "model/train/advice.h"
 #include "model/train/calibrate.h"
 #include "model/train/checkpoint.h"
-#include "model/train/fit_support.h"
+#include "model/train/fit_ood_score.h"
 #include "model/train/presets.h"
 #include "model/train/relevance.h"
 #include "model/train/scaling.h"
+#include "model/train/schema.h"
 
 namespace farpoint {
 namespace {

@@ -12,6 +12,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "model/data/column_index.h"
 #include "model/data/dataset_reader.h"
 #include "model/data/feature_parser.h"
 #include "model/data/table_reader.h"

@@ -1,4 +1,4 @@
-#include "model/train/fit_support.h"
+#include "model/train/fit_ood_score.h"
 
 #include <algorithm>
 #include <cmath>
