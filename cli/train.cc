@@ -13,6 +13,7 @@
 #include "model/base/files.h"
 #include "model/store/model_file.h"
 #include "model/store/shapes.h"
+#include "model/train/warm_start.h"
 
 namespace farpoint::cli {
 namespace {
@@ -45,18 +46,7 @@ absl::StatusOr<TrainJob> ReadJob(const TrainFlags& flags) {
     FARPOINT_ASSIGN_OR_RETURN(job.init, LoadModel(flags.init));
   }
   TrainingFlags training = flags.training;
-  if (job.init) {  // The table is read as the older model's was.
-    const v1::Schema& schema = job.init->schema();
-    ColumnOptions& columns = training.columns;
-    if (!columns.task) columns.task = schema.task();
-    columns.na_values.insert(columns.na_values.end(), schema.na_values().begin(),
-                             schema.na_values().end());
-    const bool choose = columns.features.empty() && columns.ignore.empty();
-    for (const v1::Feature& feature : schema.features()) {
-      if (choose) columns.features.push_back(feature.name());
-      if (!feature.categories().empty()) columns.categorical.push_back(feature.name());
-    }
-  }
+  if (job.init) InheritColumns(job.init->schema(), training.columns);
   FARPOINT_ASSIGN_OR_RETURN(job.data, training.Read());
   if (!flags.calibration.empty()) {
     const ReadOptions read{.labels = flags.calibration_labels,

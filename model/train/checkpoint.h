@@ -1,22 +1,21 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 
 #include "farpoint/v1/checkpoint.pb.h"
-#include "model/train/options.h"
+#include "model/train/split.h"
+#include "model/train/train.h"
 
 namespace farpoint {
 
-// Tells one job from another by what the user chose. Defaults are left out, as they may change from
-// release to release, and so is what only matters after the last step.
-uint32_t JobIdentity(uint32_t data_hash, const TrainOptions& options);
-
 // The checkpoint at `path`, or one without starts if there is no such file. It is an error if the
 // file is that of another job.
-absl::StatusOr<v1::TrainingCheckpoint> OpenCheckpoint(const std::string& path, uint32_t job,
-                                                      const v1::Schema& schema);
+absl::StatusOr<v1::TrainingCheckpoint> OpenCheckpoint(const std::string& path, const TrainJob& job);
 
 absl::Status SaveCheckpoint(const v1::TrainingCheckpoint& checkpoint, const std::string& path);
+
+void StoreSplit(const Split& split, v1::TrainingCheckpoint& checkpoint);
+// For an opened checkpoint, whose job has `rows`.
+Split StoredSplit(const v1::TrainingCheckpoint& checkpoint, size_t rows);
 
 }  // namespace farpoint

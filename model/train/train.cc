@@ -2,13 +2,11 @@
 
 #include <malloc.h>
 
-#include <algorithm>
 #include <set>
 
 #include "model/data/text.h"
 #include "model/predict/detail.h"
 #include "model/predict/predictor.h"
-#include "model/store/model_file.h"
 #include "model/store/validate.h"
 #include "model/train/advice.h"
 #include "model/train/calibrate.h"
@@ -18,59 +16,24 @@
 #include "model/train/relevance.h"
 #include "model/train/scaling.h"
 #include "model/train/schema.h"
+#include "model/train/warm_start.h"
 
 namespace farpoint {
 namespace {
 
-// The schema that the model will have: `init`'s, with the gaps that the new data allows.
-v1::Schema InheritedSchema(const v1::Model& init, const v1::Schema& fresh) {
-  v1::Schema schema = init.schema();
-  for (v1::Feature& feature : *schema.mutable_features()) {
-    const auto same = std::ranges::find(fresh.features(), feature.name(), &v1::Feature::name);
-    if (same != fresh.features().end() && same->may_be_missing()) feature.set_may_be_missing(true);
-  }
-  for (const std::string& spelling : fresh.na_values()) {
-    if (std::ranges::count(schema.na_values(), spelling) == 0) schema.add_na_values(spelling);
-  }
-  return schema;
-}
-
-absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, TrainOptions& options) {
-  if (options.family.value_or(init.family()) != init.family() || options.layers || options.width ||
-      options.inducing || options.samples || options.patch || options.stride ||
-      options.restarts > 0 ||
-      (options.mean_function == "zero" && init.training().options().mean_function() != "zero")) {
-    return Invalid("it sets the family, the sizes and the starting point; leave those flags out");
-  }
-  for (const v1::Feature& feature : fresh.features()) {
-    const auto old =
-        std::ranges::find(init.schema().features(), feature.name(), &v1::Feature::name);
-    if (old == init.schema().features().end() || old->categories().empty()) continue;
-    for (const std::string& category : feature.categories()) {
-      if (std::ranges::count(old->categories(), category) > 0) continue;
-      return Invalid("it does not know \"", category, "\" in column \"", feature.name(), "\"");
-    }
-  }
-  const v1::TrainingOptions& old = init.training().options();
-  options.family = init.family();
-  options.layers = old.layers();
-  options.width = old.width();
-  options.inducing = old.inducing();
-  options.samples = init.samples();
-  options.mean_function = old.mean_function();
-  options.restarts = 0;
-  return options.Validate();
-}
-
 // Puts the job's data into the model's schema.
-absl::Status SettleSchema(const Split& split, TrainJob& job) {
-  const std::string place = "cannot start from the --init model";
-  if (job.init) {
-    FARPOINT_RETURN_IF_ERROR(At(place, InheritOptions(*job.init, job.data.schema, job.options)));
+absl::Status SettleSchema(const v1::TrainingCheckpoint& checkpoint, const Split& split,
+                          TrainJob& job) {
+  v1::Schema schema;
+  if (!checkpoint.starts().empty()) {
+    schema = checkpoint.starts(0).schema();
+  } else if (job.init) {
+    FARPOINT_RETURN_IF_ERROR(InheritOptions(*job.init, job.data.schema, job.options));
+    schema = InheritedSchema(*job.init, job.data.schema);
+  } else {
+    schema = SeenSchema(job.data, split.training);
   }
-  const v1::Schema schema =
-      job.init ? InheritedSchema(*job.init, job.data.schema) : SeenSchema(job.data, split.training);
-  FARPOINT_RETURN_IF_ERROR(At(place, Restate(schema, job.data)));
+  FARPOINT_RETURN_IF_ERROR(Restate(schema, job.data));
   return job.calibration ? Restate(schema, *job.calibration) : absl::OkStatus();
 }
 
@@ -92,8 +55,7 @@ absl::Status AddStarts(const TrainJob& job, const Indices& rows, uint32_t data_h
     v1::TrainingOptions& options = *start.mutable_training()->mutable_options();
     options.set_seed(options.seed() + (restart << 32));
     if (job.init) {
-      *start.mutable_stages() = job.init->stages();
-      *start.mutable_noise_variance() = job.init->noise_variance();
+      FARPOINT_RETURN_IF_ERROR(InheritStages(*job.init, set, start));
     } else {
       Random random(options.seed(), 1);
       FARPOINT_RETURN_IF_ERROR(AddStages(set, random, start));
@@ -102,12 +64,6 @@ absl::Status AddStarts(const TrainJob& job, const Indices& rows, uint32_t data_h
     if (options.steps() == 0) options.set_steps(StepBudget(start));
   }
   return absl::OkStatus();
-}
-
-// Covers the split too, which --group and --calibration bear on.
-uint32_t Identity(const TrainJob& job, const Indices& rows, uint32_t data_hash) {
-  const uint32_t with_rows = Crc32Of(rows, data_hash);
-  return JobIdentity(job.init ? Crc32(Checksum(*job.init), with_rows) : with_rows, job.options);
 }
 
 // Such as "variance_noise_y", for the targets "y" and "noise_y".
@@ -145,21 +101,24 @@ absl::StatusOr<Trained> Finish(v1::Model model, const TrainJob& job, const Train
 absl::StatusOr<Trained> Train(TrainJob job, const Watch& watch) {
   FARPOINT_RETURN_IF_ERROR(job.options.Validate());
   const uint32_t hash = DataHash(job.data);
+  FARPOINT_ASSIGN_OR_RETURN(v1::TrainingCheckpoint checkpoint,
+                            OpenCheckpoint(watch.checkpoint, job));
+  const bool fresh = checkpoint.starts().empty();
   FARPOINT_ASSIGN_OR_RETURN(const Split split,
-                            SplitRows(job.data, job.options, job.calibration.has_value()));
+                            fresh ? SplitRows(job.data, job.options, job.calibration.has_value())
+                                  : StoredSplit(checkpoint, job.data.inputs.size()));
   for (const std::string& note : Advise(job, split)) watch.note(note);
-  FARPOINT_RETURN_IF_ERROR(SettleSchema(split, job));
+  FARPOINT_RETURN_IF_ERROR(At(fresh ? "cannot start from the --init model" : watch.checkpoint,
+                              SettleSchema(checkpoint, split, job)));
+
   const Dataset validation = Subset(job.data, split.validation);
   if (!split.calibration.empty()) job.calibration = Subset(job.data, split.calibration);
-  // Better said before the long part.
+  const Dataset none;  // What would stop the calibration is better said before the long part.
   FARPOINT_RETURN_IF_ERROR(
-      UsableRows(job.calibration ? *job.calibration : Dataset(), job.options.false_alarm_rate)
-          .status());
+      UsableRows(job.calibration ? *job.calibration : none, job.options.false_alarm_rate).status());
 
-  FARPOINT_ASSIGN_OR_RETURN(
-      v1::TrainingCheckpoint checkpoint,
-      OpenCheckpoint(watch.checkpoint, Identity(job, split.training, hash), job.data.schema));
-  if (checkpoint.starts().empty()) {
+  if (fresh) {
+    StoreSplit(split, checkpoint);
     FARPOINT_RETURN_IF_ERROR(AddStarts(job, split.training, hash, checkpoint));
     FARPOINT_RETURN_IF_ERROR(CheckColumnNames(checkpoint.starts(0)));
   }

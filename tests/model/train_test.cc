@@ -5,6 +5,7 @@
 
 #include "model/predict/predictor.h"
 #include "model/store/model_file.h"
+#include "model/train/checkpoint.h"
 #include "model/train/compare.h"
 #include "tests/model/fixtures.h"
 
@@ -66,6 +67,24 @@ TEST(TrainTest, AResumedRunEndsAsAnUnbrokenOne) {
   std::filesystem::remove(watch.checkpoint);
 }
 
+// As if a later release dealt the rows otherwise.
+TEST(TrainTest, AResumedRunKeepsTheSplitOfItsCheckpoint) {
+  TrainJob job{RegressionData(200), {.inducing = 4, .steps = 60}};
+  const Watch watch{.checkpoint = ::testing::TempDir() + absl::StrCat("split_test_", getpid())};
+  ASSERT_EQ(Train(job, watch).value().model.calibration().ood_scores_size(), 30);
+  v1::TrainingCheckpoint checkpoint = OpenCheckpoint(watch.checkpoint, job).value();
+  checkpoint.mutable_calibration_rows()->Truncate(20);
+  ASSERT_TRUE(SaveCheckpoint(checkpoint, watch.checkpoint).ok());
+  EXPECT_EQ(Train(job, watch).value().model.calibration().ood_scores_size(), 20);
+
+  checkpoint.add_calibration_rows(200);
+  ASSERT_TRUE(SaveCheckpoint(checkpoint, watch.checkpoint).ok());
+  EXPECT_THAT(Complaint(job, watch), HasSubstr("damaged"));
+  job.options.seed = 1;
+  EXPECT_THAT(Complaint(job, watch), HasSubstr("other data or flags"));
+  std::filesystem::remove(watch.checkpoint);
+}
+
 TEST(TrainTest, ADivergedRunFallsBackAndSaysSo) {
   std::string notes;
   const Watch watch{.note = [&](const std::string& note) { notes += note; }};
@@ -95,6 +114,16 @@ TEST(TrainTest, InitStartsWhereTheOldModelEndedWhateverTheColumnOrder) {
   EXPECT_LT(warm.held_out.rmse, 0.7);
   newer.schema.mutable_features(0)->set_name("other");
   EXPECT_THAT(Complaint({newer, options, std::nullopt, old}), HasSubstr("column \"x2\""));
+}
+
+TEST(TrainTest, InitFollowsATargetThatHasMoved) {
+  Dataset moved = RegressionData(300, 1);
+  for (double& y : moved.targets.values) y += 100;
+  const Watch watch{.note = [](const std::string& note) {
+    EXPECT_THAT(note, ::testing::Not(HasSubstr("diverged")));
+  }};
+  const TrainJob job{moved, {.steps = 1500}, std::nullopt, Cases()[2].Trained(300, 16, 600)};
+  EXPECT_LT(Train(job, watch).value().held_out.rmse, 1.5);  // The target's deviation is 2.1.
 }
 
 TEST(TrainTest, DegenerateTablesTrain) {
