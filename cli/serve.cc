@@ -57,7 +57,8 @@ void DeclareFlags(CLI::App& app, ServeFlags& flags) {
   add_bytes("--max-message-bytes", limits.message_bytes, "The largest request");
   add("--max-rows", limits.rows, "N", "Rows in one request");
   add("--max-rows-in-flight", limits.rows_in_flight, "N", "Rows in all large requests at once");
-  add("--max-requests", limits.requests_in_flight, "N", "Requests being answered at once");
+  add("--max-requests-in-flight", limits.requests_in_flight, "N",
+      "Requests being answered at once");
   add("--max-streams", limits.streams, "N", "Open streams");
   add_bytes("--max-model-bytes", limits.model_bytes, "The largest model file");
 

@@ -53,7 +53,6 @@ farpoint_install_headers(${PROJECT_SOURCE_DIR}
   model/data/rows.h
   model/predict/predictions.h
   model/predict/predictor.h
-  model/store/envelope.h
   model/store/model_file.h)
 farpoint_install_headers(${PROJECT_BINARY_DIR}/generated
   farpoint/v1/model.pb.h

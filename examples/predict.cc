@@ -1,12 +1,22 @@
 // Asks a served model about one row: predict_example HOST:PORT MODEL VALUE...
+#include <algorithm>
+#include <cstdlib>
 #include <iostream>
 #include <string>
 #include <vector>
 
 #include "client/client.h"
-#include "model/data/feature_parser.h"
 
 namespace {
+
+// A row holds numbers, and the indices of categories.
+double ValueOf(const farpoint::v1::Feature& feature, const std::string& text) {
+  const auto& categories = feature.categories();
+  if (categories.empty()) return std::strtod(text.c_str(), nullptr);
+  const auto found = std::ranges::find(categories, text);
+  return found == categories.end() ? farpoint::kUnseen
+                                   : static_cast<double>(found - categories.begin());
+}
 
 absl::Status Run(const std::string& server, const std::string& name,
                  const std::vector<std::string>& values) {
@@ -14,22 +24,19 @@ absl::Status Run(const std::string& server, const std::string& name,
   FARPOINT_ASSIGN_OR_RETURN(const auto model, client.GetModel({name}));
   const farpoint::v1::Schema& schema = model.summary().schema();
 
-  const std::vector<farpoint::FeatureParser> parsers = farpoint::FeatureParsers(schema);
-  if (values.size() != parsers.size()) {
-    return farpoint::Invalid("give ", farpoint::QuoteList(farpoint::FeatureNames(schema)));
+  if (values.size() != schema.features_size()) {
+    return farpoint::Invalid("give one value for each of ", schema.features_size(), " features");
   }
   farpoint::Rows rows{.width = values.size()};
-  for (size_t i = 0; i < values.size(); ++i) {
-    FARPOINT_ASSIGN_OR_RETURN(rows.values.emplace_back(), parsers[i].FromText(values[i]));
+  for (int i = 0; i < schema.features_size(); ++i) {
+    rows.values.push_back(ValueOf(schema.features(i), values[i]));
   }
 
   FARPOINT_ASSIGN_OR_RETURN(const auto answers,
                             client.Predict({name}, schema, rows, {.explain = 1}));
   for (const farpoint::OutputColumn& column : answers.columns) {
     std::cout << column.name << ": "
-              << (column.texts.empty() ? farpoint::FormatNumber(column.numbers[0])
-                                       : column.texts[0])
-              << "\n";
+              << (column.texts.empty() ? absl::StrCat(column.numbers[0]) : column.texts[0]) << "\n";
   }
   return absl::OkStatus();
 }

@@ -51,7 +51,7 @@ absl::Status Validate(const ServerOptions& options) {
            CheckRange("--max-message-bytes", limits.message_bytes, 1024, most),
            CheckRange("--max-rows", limits.rows, 1, most),
            CheckRange("--max-rows-in-flight", limits.rows_in_flight, 1, most),
-           CheckRange("--max-requests", limits.requests_in_flight, 1, kMaxThreads),
+           CheckRange("--max-requests-in-flight", limits.requests_in_flight, 1, kMaxThreads),
            CheckRange("--max-streams", limits.streams, 1, kMaxThreads),
            CheckRange("--max-model-bytes", limits.model_bytes, 1, kMaxModelBytes),
            CheckRange("--max-flagged-rows-bytes", options.flagged_rows_bytes, 1024, most),

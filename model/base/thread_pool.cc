@@ -31,6 +31,7 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::Run(size_t count, const std::function<void(size_t)>& task) {
+  const std::lock_guard turn(turn_);
   std::unique_lock lock(mutex_);
   task_ = &task;
   count_ = unfinished_ = count;

@@ -12,7 +12,7 @@ namespace farpoint {
 // The cores that this process may use.
 int AvailableCores();
 
-// Runs loops on `threads` threads, the caller's among them. One loop runs at a time.
+// Runs loops on `threads` threads, the caller's among them. Loops from several callers take turns.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
@@ -26,6 +26,7 @@ class ThreadPool {
  private:
   void RunTasks(std::unique_lock<std::mutex>& lock);
 
+  std::mutex turn_;  // Held for a whole loop.
   std::mutex mutex_;
   std::condition_variable started_, ended_;
   // Guarded by mutex_.

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_format.h"
 #include "model/base/files.h"
+#include "model/store/envelope.h"
 #include "model/store/validate.h"
 
 namespace farpoint {

@@ -8,7 +8,6 @@
 
 #include "farpoint/v1/model.pb.h"
 #include "model/base/status.h"
-#include "model/store/envelope.h"
 
 namespace farpoint {
 

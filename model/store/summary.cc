@@ -1,6 +1,7 @@
 #include "model/store/summary.h"
 
 #include "absl/strings/str_format.h"
+#include "model/store/envelope.h"
 #include "model/store/model_file.h"
 #include "model/store/shapes.h"
 

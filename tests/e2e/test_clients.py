@@ -152,7 +152,7 @@ def test_the_examples_run(server, program, sensors):
         program.parent / "examples/predict_example", server.address, "pump", *first
     ).stdout
     fields = dict(line.split(": ") for line in printed.splitlines())
-    assert float(fields["mean"]) == answers["mean"][0]
+    assert float(fields["mean"]) == pytest.approx(answers["mean"][0], rel=1e-5)
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

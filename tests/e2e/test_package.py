@@ -65,13 +65,9 @@ def test_a_program_embeds_the_predictor_without_grpc(
     assert float(mean) == pytest.approx(float(expected["mean"]), rel=1e-5)
 
 
-def test_a_program_uses_the_client_and_every_header(prefix, serve, pump_model, tmp_path):
+def test_the_client_example_builds_with_every_header(prefix, serve, pump_model, tmp_path):
     includes = "".join(f'#include "{path}"\n' for path in (prefix / "include").rglob("*.h"))
-    (tmp_path / "main.cc").write_text(
-        includes + "int main(int, char** argv) {\n"
-        "  return farpoint::Client::Create({.server = argv[1]})->ListModels()->models_size() - 1;\n"
-        "}\n"
-    )
+    (tmp_path / "main.cc").write_text(includes + (ROOT / "examples/predict.cc").read_text())
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.25)\n"
         "project(user CXX)\n"
@@ -80,7 +76,8 @@ def test_a_program_uses_the_client_and_every_header(prefix, serve, pump_model, t
         "target_link_libraries(main farpoint::client)\n"
     )
     build(tmp_path, prefix)
-    run(tmp_path / "main", serve(pump_model).address)
+    odd_row = run(tmp_path / "main", serve(pump_model).address, "pump", *[0] * 6).stdout
+    assert "is_ood: 1" in odd_row
 
 
 # Each prints the completions of the line in $LINE, from the files under $SHARE.
