@@ -76,7 +76,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What farpoint::predict links, and what farpoint::client adds.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libabsl-dev, libhwy-dev, libprotobuf-dev, zlib1g-dev")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libcsv-dev, libfmt-dev, libgrpc++-dev, libpng-dev, libstb-dev, \
-libturbojpeg0-dev, libutf8proc-dev, protobuf-compiler-grpc")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libcsv-dev, libexif-dev, libfmt-dev, libgrpc++-dev, libpng-dev, \
+libstb-dev, libturbojpeg0-dev, libutf8proc-dev, protobuf-compiler-grpc")
 set(CPACK_VERBATIM_VARIABLES ON)
 include(CPack)

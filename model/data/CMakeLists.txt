@@ -1,3 +1,4 @@
 farpoint_library(data .
   PUBLIC farpoint::base farpoint::schema_proto absl::flat_hash_map
-  PRIVATE csv fmt png stb turbojpeg utf8proc z $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE csv exif fmt png stb turbojpeg utf8proc z
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -1,5 +1,6 @@
 #include "model/data/image.h"
 
+#include <libexif/exif-data.h>
 #include <png.h>
 #include <stb/stb_image_resize.h>
 #include <turbojpeg.h>
@@ -28,6 +29,36 @@ absl::StatusOr<Image> DecodePng(std::string_view bytes, bool size_only) {
   return image;
 }
 
+// A camera stores its sensor's rows, and says in an EXIF tag, from 1 to 8, how to stand them up.
+int Orientation(const unsigned char* jpeg, size_t size) {
+  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(exif_data_new_from_data(jpeg, size),
+                                                            exif_data_unref);
+  const ExifEntry* tag = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+  if (tag == nullptr || tag->format != EXIF_FORMAT_SHORT || tag->size < 2) return 1;
+  return exif_get_short(tag->data, exif_data_get_byte_order(exif.get()));
+}
+
+Image Upright(Image stored, int orientation) {
+  if (orientation < 2 || orientation > 8) return stored;
+  const auto among = [&](std::initializer_list<int> tags) {
+    return std::ranges::count(tags, orientation) > 0;
+  };
+  const bool transposed = orientation > 4, rows_reversed = among({3, 4, 6, 7}),
+             columns_reversed = among({2, 3, 7, 8});
+  Image image{stored.height, stored.width, stored.channels};
+  if (transposed) std::swap(image.height, image.width);
+  image.pixels.resize(stored.pixels.size());
+  for (size_t i = 0; i < image.pixels.size() / image.channels; ++i) {
+    size_t row = i / image.width, column = i % image.width;
+    if (transposed) std::swap(row, column);
+    if (rows_reversed) row = stored.height - 1 - row;
+    if (columns_reversed) column = stored.width - 1 - column;
+    std::copy_n(&stored.pixels[(row * stored.width + column) * image.channels], image.channels,
+                &image.pixels[i * image.channels]);
+  }
+  return image;
+}
+
 absl::StatusOr<Image> DecodeJpeg(std::string_view bytes, bool size_only) {
   const std::unique_ptr<void, int (*)(tjhandle)> jpeg(tjInitDecompress(), tjDestroy);
   const auto damaged = [&] {
@@ -42,13 +73,14 @@ absl::StatusOr<Image> DecodeJpeg(std::string_view bytes, bool size_only) {
     return damaged();
   }
   FARPOINT_RETURN_IF_ERROR(CheckImageSize(image.height, image.width));
-  if (size_only) return image;
+  const int orientation = Orientation(data, bytes.size());
+  if (size_only) return Upright(image, orientation);
   image.pixels.resize(image.size());
   if (tjDecompress2(jpeg.get(), data, bytes.size(), image.pixels.data(), image.width, 0,
                     image.height, TJPF_RGB, TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS) != 0) {
     return damaged();
   }
-  return image;
+  return Upright(std::move(image), orientation);
 }
 
 Image WithChannels(const Image& image, int channels) {

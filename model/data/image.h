@@ -23,8 +23,8 @@ struct Image {
   size_t size() const { return static_cast<size_t>(height) * width * channels; }
 };
 
-// Decodes PNG or JPEG bytes to RGB, over white where they are transparent. With `size_only` there
-// are no pixels.
+// Decodes PNG or JPEG bytes to upright RGB, over white where they are transparent. With `size_only`
+// there are no pixels.
 absl::StatusOr<Image> DecodeImage(std::string_view bytes, bool size_only = false);
 
 // The bytes of a PNG file.

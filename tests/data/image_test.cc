@@ -121,6 +121,29 @@ TEST_F(Images, ScalesAFolderDownAsPredictionDoes) {
   EXPECT_THAT(ReadDataset(red, data.schema)->inputs.values, Each(76));
 }
 
+TEST(ImageTest, APhotographIsTurnedUprightAsItsExifTagSays) {
+  // Blocks of 8x8 pixels, which JPEG keeps flat: 1 2 3 above 4 5 6, in steps of 40.
+  Image stored{16, 24, 1};
+  for (int i = 0; i < 16 * 24; ++i) stored.pixels.push_back(40 * (i / 192 * 3 + i % 24 / 8 + 1));
+  const std::vector<std::string> upright = {"123/456/",  "321/654/",  "654/321/",  "456/123/",
+                                            "14/25/36/", "41/52/63/", "63/52/41/", "36/25/14/"};
+  for (uint32_t tag = 1; tag <= 8; ++tag) {
+    std::string exif = BigEndian(0xffe10022) + "Exif";
+    for (const uint32_t word : {0x4d4dU, 0x2a0000U, 0x80001U, 0x1120003U, 1U, tag << 16, 0U})
+      exif += BigEndian(word);
+    const std::string jpeg = Jpeg(stored).insert(2, exif);
+    const Image image = DecodeImage(jpeg).value();
+    std::string blocks;
+    for (int row = 0; row < image.height; row += 8, blocks += '/') {
+      for (int column = 0; column < image.width; column += 8) {
+        absl::StrAppend(&blocks, (image.pixels[3 * (row * image.width + column)] + 20) / 40);
+      }
+    }
+    EXPECT_EQ(blocks, upright[tag - 1]);
+    EXPECT_EQ(DecodeImage(jpeg, /*size_only=*/true)->width, image.width);
+  }
+}
+
 TEST_F(Images, EachBadFileGetsItsOwnError) {
   const std::string png = EncodePng(Flat(8, 8, {7})), jpeg = Jpeg(Flat(64, 64, {7}));
   Write("a/1.png", EncodePng(Flat(4, 8, {7})));
