@@ -90,8 +90,9 @@ absl::Status Run(const std::string& model_path, const std::string& data_path) {
     figures.emplace_back("train_step_two_threads", StepSeconds(model, data, 2));
   }
   std::cout << R"({"target": ")" << simd::TargetName() << '"';
-  for (const auto& [name, value] : figures)
+  for (const auto& [name, value] : figures) {
     std::cout << absl::StrFormat(R"(, "%s": %g)", name, value);
+  }
   std::cout << "}\n";
   return absl::OkStatus();
 }

@@ -72,8 +72,9 @@ std::string Summary(const Trained& trained, double seconds) {
   std::vector<std::string> scores;
   for (const auto& [name, value] : NamedScores(model.schema(), trained.held_out)) {
     // These rows set the intervals and the flag, so they cannot judge them.
-    if (name == "rows" || name == "coverage" || name == "flagged_rate" || std::isnan(value))
+    if (name == "rows" || name == "coverage" || name == "flagged_rate" || std::isnan(value)) {
       continue;
+    }
     scores.push_back(absl::StrFormat("%s %.4g", name, value));
   }
   if (!scores.empty()) lines.push_back({"held out", absl::StrJoin(scores, ", ")});

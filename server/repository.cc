@@ -119,8 +119,9 @@ class Repository::WatchedModel {
         versions_, [](const auto& entry) { return entry.second.on_disk && entry.second.model; });
     std::erase_if(versions_, [&](const auto& entry) {
       const auto& [number, version] = entry;
-      if (version.on_disk || (number == default_ && replacement_expected && !replaced))
+      if (version.on_disk || (number == default_ && replacement_expected && !replaced)) {
         return false;
+      }
       if (version.model) spdlog::info("{} is unloaded", Label(number));
       return true;
     });

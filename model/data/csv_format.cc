@@ -144,8 +144,9 @@ class CsvFormat : public TableFormat {
           !std::all_of(cells.begin() + columns.size(), cells.end(), IsBlank)))) {
       record.error = absl::StrCat("the row has ", Count(cells.size(), "cell"),
                                   " where the header has ", slots_);
-      if (cells.size() > slots_)
+      if (cells.size() > slots_) {
         record.error += "; put quotes around a cell that holds a separator";
+      }
     }
     cells.resize(columns.size());
     return Step::kGot;

@@ -43,8 +43,9 @@ absl::Status TableReader::Sample(bool live) {
     sample_cut_short_ = step.ok() && *step == Step::kPending;
     if (!step.ok() || *step != Step::kGot) break;
     WeighMarks(record);
-    if (row == 0 && !record.error.empty())
+    if (row == 0 && !record.error.empty()) {
       first_error = Invalid(Place(record.line), ": ", record.error);
+    }
   }
   lines_.Rewind(start);
   return columns().empty() && !sample_cut_short_ ? first_error : absl::OkStatus();

@@ -16,8 +16,9 @@ namespace {
 
 bool IsFormula(std::string_view text) {
   const std::string_view bare = Trim(text);
-  if (bare.empty() || std::string_view("=+-@").find(bare[0]) == std::string_view::npos)
+  if (bare.empty() || std::string_view("=+-@").find(bare[0]) == std::string_view::npos) {
     return false;
+  }
   const ParsedNumber parsed = ParseNumber(bare, DecimalMark::kPoint);
   return parsed.kind != ParsedNumber::Kind::kNumber || std::isinf(parsed.value);
 }

@@ -30,8 +30,9 @@ absl::Status ReadClasses(const ImageSource& source, const std::string& path, Dat
   data.schema.set_task(v1::TASK_CLASSIFICATION);
   data.schema.add_targets("label");
   data.targets.width = 1;
-  for (size_t i = 0; i < source.size(); ++i)
+  for (size_t i = 0; i < source.size(); ++i) {
     data.targets.values.push_back(indices[source.Label(i)]);
+  }
   return absl::OkStatus();
 }
 

@@ -43,8 +43,9 @@ template <typename T>
 std::vector<T> Thin(const std::vector<T>& all) {
   if (all.size() <= kMaxPoints) return all;
   std::vector<T> some;
-  for (size_t i = 0; i < kMaxPoints; ++i)
+  for (size_t i = 0; i < kMaxPoints; ++i) {
     some.push_back(all[i * (all.size() - 1) / (kMaxPoints - 1)]);
+  }
   return some;
 }
 

@@ -14,8 +14,9 @@ Matrix Zip(const Matrix& a, const Matrix& b, Function function) {
     const double* a_row = &a(a.rows() > 1 ? i : 0, 0);
     const double* b_row = &b(b.rows() > 1 ? i : 0, 0);
     double* out = &result(i, 0);
-    for (Index j = 0; j < result.cols(); ++j)
+    for (Index j = 0; j < result.cols(); ++j) {
       out[j] = function(a_row[j * a_step], b_row[j * b_step]);
+    }
   }
   return result;
 }
@@ -90,10 +91,12 @@ Var Sqrt(Var x) {
 Var Product(Var left, Var right) {
   return Record(Product(left.value(), right.value()), {left, right},
                 [left, right](Matrix& d, const Matrix&) {
-                  if (left.tracked())
+                  if (left.tracked()) {
                     AddProduct(ViewOf(d), Transposed(right.value()), left.gradient());
-                  if (right.tracked())
+                  }
+                  if (right.tracked()) {
                     AddProduct(Transposed(left.value()), ViewOf(d), right.gradient());
+                  }
                 });
 }
 

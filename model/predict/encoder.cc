@@ -75,8 +75,9 @@ void Encoder::Impute(std::span<const double> row, std::span<double> inputs) cons
 }
 
 std::string Encoder::Fault(std::span<const double> row, int value) const {
-  if (schema_.has_image())
+  if (schema_.has_image()) {
     return absl::StrCat("pixel value ", value + 1, " is not a finite number");
+  }
   const std::string column = absl::StrCat("column \"", schema_.features(value).name(), "\"");
   if (std::isnan(row[value])) {
     return column +

@@ -14,8 +14,9 @@ OutputColumn Numbers(std::string name, const std::vector<double>& matrix, size_t
                      size_t columns = 1, Kind kind = Kind::kNumber) {
   OutputColumn output{std::move(name), kind};
   output.numbers.resize(matrix.size() / columns);
-  for (size_t i = 0; i < output.numbers.size(); ++i)
+  for (size_t i = 0; i < output.numbers.size(); ++i) {
     output.numbers[i] = matrix[i * columns + column];
+  }
   return output;
 }
 

@@ -157,8 +157,9 @@ void Support::Blame(std::span<const double> row, std::span<const double> inputs,
     if (row[j] >= 1 && row[j] < choices) input += static_cast<size_t>(row[j]);  // Its category.
     const auto from = static_cast<float>(own(0, input));
     const float* to = &coordinates_[input * count];
-    for (size_t i = 0; i < count; ++i)
+    for (size_t i = 0; i < count; ++i) {
       freed[i] = distances.data[i] - (from - to[i]) * (from - to[i]);
+    }
     simd::Smallest<float> nearest;
     Singles::Select(freed, 0, nearest);
     remaining[j] = 0;

@@ -51,8 +51,9 @@ inline std::vector<int> PatchPixels(const v1::ConvolutionalStage& stage) {
   std::vector<int> pixels;
   for (int cell = 0; cell < grid.height() * grid.width(); ++cell) {
     const int corner = (cell / grid.width() * width + cell % grid.width()) * stage.stride();
-    for (int i = 0; i < patch * patch; ++i)
+    for (int i = 0; i < patch * patch; ++i) {
       pixels.push_back(corner + i / patch * width + i % patch);
+    }
   }
   return pixels;
 }

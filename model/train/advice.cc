@@ -44,8 +44,9 @@ void NoteWildValue(Eigen::ArrayXd x, const std::string& name, Notes& notes) {
 
 bool SortedByClass(const Dataset& data) {
   int runs = 1;
-  for (size_t i = 1; i < data.targets.size(); ++i)
+  for (size_t i = 1; i < data.targets.size(); ++i) {
     runs += data.targets[i][0] != data.targets[i - 1][0];
+  }
   return runs == data.schema.classes_size();
 }
 

@@ -127,8 +127,9 @@ bool Descent::TakeNaturalStep() {
   constexpr double kNaturalRate = 0.1;
   const Layer& last = network_.last_layer();
   const auto within = [&](double* flat, const Parameter& wanted) {
-    for (auto next = network_.parameters().begin(); *next != &wanted; ++next)
+    for (auto next = network_.parameters().begin(); *next != &wanted; ++next) {
       flat += (*next)->raw.size();
+    }
     return Matrix::Map(flat, wanted.raw.rows(), wanted.raw.cols());
   };
   double *gradient = gradients_[0].data(), *parameters = run_.mutable_parameters()->mutable_data();

@@ -26,8 +26,9 @@ absl::StatusOr<Standard> Standardise(const Rows& table, size_t column, const Ind
     mean += gap / ++count;
     squares += gap * (value - mean);
   }
-  if (!std::isfinite(squares))
+  if (!std::isfinite(squares)) {
     return Invalid("column ", Quote(name), " holds numbers too large to use");
+  }
   if (squares > 0) return Standard{mean, std::sqrt(squares / count)};
   // In a constant column a change of 1% counts as one deviation.
   return Standard{mean, std::abs(mean) > 1e-100 ? 0.01 * std::abs(mean) : 1};

@@ -45,8 +45,9 @@ int64_t StepBudget(const v1::Model& model) {
   for (const v1::Stage& stage : model.stages()) work += StepWork(stage, options);
   // The collapsed bound has an exact gradient, so it needs fewer steps, of more work.
   const bool collapsed = options.bound() == "collapsed";
-  if (collapsed)
+  if (collapsed) {
     work += options.batch() * std::pow(options.inducing(), 2) * (8 * options.width() + 60);
+  }
   const double by_rows =
       collapsed ? 2500 : std::max(6000.0, 250 * std::sqrt(model.training().rows()));
   const double by_work = (model.stages(0).has_convolutional() ? 1.7e13 : 1e12) / work;
@@ -78,8 +79,9 @@ absl::StatusOr<v1::Model> Search(v1::TrainingCheckpoint& checkpoint, const Train
     if (!descent.Fits()) return Invalid(watch.checkpoint, " is damaged; remove it to start afresh");
     while (going && !descent.Ended()) {
       const int divergences = run.divergences_size();
-      if (descent.Step() && Clock::now() - saved_at > kCheckpointEvery)
+      if (descent.Step() && Clock::now() - saved_at > kCheckpointEvery) {
         FARPOINT_RETURN_IF_ERROR(save());
+      }
       if (run.divergences_size() > divergences) {
         watch.note(absl::StrCat("training diverged at step ", run.step(), "; falling back to step ",
                                 run.kept().step(), " with a smaller learning rate"));

@@ -129,8 +129,9 @@ TEST(ImageTest, APhotographIsTurnedUprightAsItsExifTagSays) {
                                             "14/25/36/", "41/52/63/", "63/52/41/", "36/25/14/"};
   for (uint32_t tag = 1; tag <= 8; ++tag) {
     std::string exif = BigEndian(0xffe10022) + "Exif";
-    for (const uint32_t word : {0x4d4dU, 0x2a0000U, 0x80001U, 0x1120003U, 1U, tag << 16, 0U})
+    for (const uint32_t word : {0x4d4dU, 0x2a0000U, 0x80001U, 0x1120003U, 1U, tag << 16, 0U}) {
       exif += BigEndian(word);
+    }
     const std::string jpeg = Jpeg(stored).insert(2, exif);
     const Image image = DecodeImage(jpeg).value();
     std::string blocks;

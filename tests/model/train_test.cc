@@ -186,8 +186,9 @@ TEST(SplitTest, RepeatedInputsAndGroupsStayTogether) {
     parts.push_back(SplitRows(data, {}, false)->calibration);
     for (const Indices& part : parts) {
       ASSERT_GE(part.size(), 45);
-      for (const size_t row : part)
+      for (const size_t row : part) {
         ASSERT_TRUE(std::ranges::binary_search(part, (row + 100) % 300));
+      }
     }
   }
 }
