@@ -1,10 +1,11 @@
 """Test scores on the public tables."""
 
+import json
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import folder, markdown, train
+from common import THREAD_FLAGS, as_file, farpoint, folder, markdown, train
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 # From `bench/run gpytorch_peer quality FOLDER --dtype float64`, which trains on all rows.
@@ -22,6 +23,8 @@ GPYTORCH = {
 }
 CLASSIFICATION = ["banana", "wisconsin", "avila", "letters"]
 LARGER = ["--inducing", 256, "--batch", 512, "--steps", 5000]
+PAPER_SHAPE = ["--width", 5, "--inducing", 100, "--steps", 3000]
+SEEDS = 3
 
 
 def scores(name: str, *flags: object) -> Any:
@@ -69,3 +72,36 @@ def classification() -> str:
 def larger() -> str:
     rows = [shown(name, ["log_likelihood", "rmse"], *LARGER) for name in ("protein", "power")]
     return f"With `{' '.join(map(str, LARGER))}`:\n\n{markdown(rows)}"
+
+
+def depth() -> str:
+    """Figure 9 of Popescu et al."""
+    models = [("svgp", 1)] + [(family, n) for n in (2, 3, 4) for family in ("dgp", "ddgp")]
+    rows = []
+    for name in [*GPYTORCH, *CLASSIFICATION]:
+        row: dict[str, Any] = {"table": name}
+        variances = []
+        for family, layers in models:
+            flags = ["--family", family, "--layers", layers, *PAPER_SHAPE]
+            runs = [scores(name, *flags, "--seed", s)["log_likelihood"] for s in range(SEEDS)]
+            row[f"{family} {layers}"] = np.mean(runs)
+            variances.append(np.var(runs, ddof=1))
+        rows.append(row | {"±": np.sqrt(np.mean(variances) / SEEDS)})
+    return f"With `{' '.join(map(str, PAPER_SHAPE))}` and {SEEDS} seeds:\n\n{markdown(rows)}"
+
+
+def five_folds() -> str:
+    """Section 3.2 of de Souza et al."""
+
+    def mean_and_error(values: np.ndarray) -> str:
+        return f"{values.mean():.3f} ± {values.std(ddof=1) / np.sqrt(len(values)):.3f}"
+
+    rows = []
+    for name in ("boston", "concrete", "energy", "wine_red"):
+        whole = pd.concat(pd.read_csv(folder(name) / f"{part}.csv") for part in ("train", "test"))
+        flags = ["--target", "y", "--family", "dvmgp,dgp,svgp", "--json", *THREAD_FLAGS]
+        folds = json.loads(farpoint("compare", as_file(whole), *flags))
+        for title, key, sign in (("NLPD", "log_likelihood", -1), ("MRAE", "mrae", 1)):
+            cells = {family: mean_and_error(sign * np.array(f[key])) for family, f in folds.items()}
+            rows.append({"table": name, "score": title} | cells)
+    return markdown(rows)

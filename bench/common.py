@@ -21,6 +21,7 @@ BENCH = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("FARPOINT_BUILD", BENCH.parent / "build"))
 DATA = Path(os.environ.get("FARPOINT_SHARED", BENCH.parent.parent / "shared")) / "data"
 THREADS = os.environ.get("FARPOINT_BENCH_THREADS")
+THREAD_FLAGS = ("--threads", THREADS) if THREADS else ()
 SCRATCH = Path(tempfile.mkdtemp(prefix="farpoint-bench-"))
 atexit.register(shutil.rmtree, SCRATCH)
 
@@ -79,8 +80,8 @@ def train(rows: Rows, *flags: object) -> Model:
     """A table's last column is its target."""
     data, out = as_file(rows), scratch_file(".farpoint")
     target = [] if "--labels" in flags else ["--target", target_of(data)]
-    if THREADS and "--threads" not in flags:
-        flags += ("--threads", THREADS)
+    if "--threads" not in flags:
+        flags += THREAD_FLAGS
     began = time.perf_counter()
     farpoint("train", data, *target, "--out", out, *flags)
     return Model(out, time.perf_counter() - began)

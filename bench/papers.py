@@ -19,18 +19,7 @@ def collapse() -> str:
     x = random.uniform(-3, 3, 200)
     toy = pd.DataFrame({"x": x, "y": np.sin(2 * x) + 0.3 * x + 0.1 * random.normal(size=200)})
     line = pd.DataFrame({"x": np.linspace(-10, 10, 201)})
-    flags = [
-        "--layers",
-        3,
-        "--width",
-        1,
-        "--mean-function",
-        "zero",
-        "--holdout",
-        0,
-        "--steps",
-        3000,
-    ]
+    flags = "--layers 3 --width 1 --mean-function zero --holdout 0 --steps 3000".split()
     figure, rows = Figure((12, 3.5), layout="constrained"), []
     for axes, family in zip(figure.subplots(1, 2, sharey=True), ("dgp", "ddgp"), strict=True):
         row: dict[str, Any] = {"far ÷ near, by inducing points": family}

@@ -19,6 +19,8 @@ PARTS = {
         accuracy.regression,
         accuracy.classification,
         accuracy.larger,
+        accuracy.depth,
+        accuracy.five_folds,
         ood.flag,
         ood.flag_dvmgp,
         images.mnist,
