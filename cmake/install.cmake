@@ -7,13 +7,19 @@ set(header_folder ${CMAKE_INSTALL_INCLUDEDIR}/farpoint)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/farpoint)
 
 install(TARGETS farpoint)
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(DIRECTORY proto deploy/prometheus deploy/grafana DESTINATION ${data_folder}/farpoint
         PATTERN CMakeLists.txt EXCLUDE)
 install(FILES deploy/completions/farpoint.bash
         DESTINATION ${data_folder}/bash-completion/completions RENAME farpoint)
 install(FILES deploy/completions/_farpoint DESTINATION ${data_folder}/zsh/vendor-completions)
 install(FILES deploy/completions/farpoint.fish DESTINATION ${data_folder}/fish/vendor_completions.d)
+
+# Our terms, and those of what is compiled into the program.
+file(GLOB terms /usr/share/doc/libjs-chart.js/copyright /usr/share/doc/libcli11-dev/copyright
+     /usr/share/doc/libeigen3-dev/copyright /usr/share/doc/nlohmann-json3-dev/copyright)
+execute_process(COMMAND ${CMAKE_COMMAND} -E cat NOTICE LICENSE ${terms}
+                WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_FILE ${PROJECT_BINARY_DIR}/copyright)
+install(FILES ${PROJECT_BINARY_DIR}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 # Installs `library`, and those of ours that it links, in the export set `set`.
 function(farpoint_install_library library set)

@@ -44,6 +44,12 @@ def test_it_names_its_libraries_and_not_the_checkout(package, prefix):
     run("grep", "-rIF", ROOT, prefix, status=1)
 
 
+def test_it_carries_its_licence_and_that_of_chart_js(prefix):
+    terms = (prefix / "share/doc/farpoint/copyright").read_text()
+    assert (ROOT / "LICENSE").read_text() in terms
+    assert "Upstream-Name: chart.js" in terms
+
+
 def test_the_protos_compile(prefix):
     folder = prefix / "share/farpoint/proto"
     protos = sorted(path.relative_to(folder) for path in folder.rglob("*.proto"))
