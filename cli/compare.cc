@@ -104,6 +104,7 @@ absl::StatusOr<Exit> RunCompare(CompareFlags flags) {
 
 Command DeclareCompare(CLI::App& app) {
   const auto flags = std::make_shared<CompareFlags>();
+  flags->training.Declare(app);
   app.add_option("--family", flags->families, "The families to try (default: ddgp,dvmgp,svgp)")
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -112,7 +113,6 @@ Command DeclareCompare(CLI::App& app) {
       ->check(CLI::Range(2, 100).description(""))
       ->type_name("N");
   app.add_flag("--json", flags->json, "Print each fold's scores as JSON");
-  flags->training.Declare(app);
   return [flags] { return RunCompare(*flags); };
 }
 

@@ -123,6 +123,7 @@ absl::StatusOr<Exit> RunTrain(const TrainFlags& flags) {
 Command DeclareTrain(CLI::App& app) {
   const auto flags = std::make_shared<TrainFlags>();
   TrainOptions& options = flags->training.options;
+  flags->training.Declare(app);
   app.add_option("--out", flags->out, "The model file to write")->required()->type_name("FILE");
   app.add_option("--family", options.family,
                  absl::StrJoin(FamilyNames(), ", ") + " (default: ddgp, or distdcgp for images)")
@@ -131,7 +132,6 @@ Command DeclareTrain(CLI::App& app) {
                  "The share of ordinary rows to flag (default: 0.01)")
       ->check(Fraction())
       ->type_name("X");
-  flags->training.Declare(app);
   const auto add_file = [&](const char* flag, std::string& path, const char* about,
                             const char* group) {
     return app.add_option(flag, path, about)->type_name("FILE")->group(group);

@@ -109,28 +109,43 @@ absl::Status ColumnProfile::TooManyValues() const {
       is_target_ ? " classes" : " categories; if it is an identifier, leave it out with --ignore"));
 }
 
+size_t ColumnProfile::WordCells() const {
+  size_t cells = 0;
+  for (const Word& word : words_) cells += word.count;
+  return cells;
+}
+
+bool ColumnProfile::MostlyNumbers() const {
+  return numbers_ >= WordCells() || DistinctNumbers(words_.size() + 1) > words_.size();
+}
+
+bool ColumnProfile::LooksUnfit() const {
+  return !categorical_ && !MostlyNumbers() && !CheckKindOfWords().ok();
+}
+
 absl::Status ColumnProfile::CheckWordsAreCategories() const {
-  const char* insist = is_target_ ? "--task classification" : "--categorical";
-  size_t cells = 0, times = 0, quantities = 0;
+  if (!MostlyNumbers()) return CheckKindOfWords();
+  const Word& stray = *std::ranges::find(words_, false, &Word::gap_among_numbers);
+  const ParsedNumber parsed = ParseNumber(stray.text, DecimalMark::kPoint);
+  const bool may_be_unit = is_word_[0] && WordCells() == 1 && parsed.kind == Kind::kOther &&
+                           stray.text[0] != '#' &&
+                           stray.text.find_first_of(kDigits) == std::string::npos;
+  return Invalid(table_.Place(stray.line), ": ", NotANumber(name(), stray.text, parsed).message(),
+                 may_be_unit ? "; delete the line if it holds units" : "; correct it",
+                 ", or use --na-values if it marks a gap, or ", FlagToInsist(),
+                 " if the numbers are codes");
+}
+
+absl::Status ColumnProfile::CheckKindOfWords() const {
+  const size_t cells = WordCells();
+  size_t times = 0, quantities = 0;
   for (const Word& word : words_) {
-    cells += word.count;
     times += LooksLikeTime(word.text);
     quantities += LooksLikeQuantity(word.text);
   }
-  if (numbers_ >= cells || DistinctNumbers(words_.size() + 1) > words_.size()) {
-    const Word& stray = *std::ranges::find(words_, false, &Word::gap_among_numbers);
-    const ParsedNumber parsed = ParseNumber(stray.text, DecimalMark::kPoint);
-    const bool may_be_unit = is_word_[0] && cells == 1 && parsed.kind == Kind::kOther &&
-                             stray.text[0] != '#' &&
-                             stray.text.find_first_of(kDigits) == std::string::npos;
-    return Invalid(table_.Place(stray.line), ": ", NotANumber(name(), stray.text, parsed).message(),
-                   may_be_unit ? "; delete the line if it holds units" : "; correct it",
-                   ", or use --na-values if it marks a gap, or ", insist,
-                   " if the numbers are codes");
-  }
   const std::string example = Quote(words_[0].text);
   const std::string remedy = absl::StrCat(is_target_ ? "choose another target" : "use --ignore",
-                                          ", or ", insist, " if these are categories");
+                                          ", or ", FlagToInsist(), " if these are categories");
   const bool many = words_.size() >= kManyValues;
   const bool unique = words_.size() > kMaxCategories || (many && 2 * words_.size() > cells) ||
                       (!is_target_ && words_.size() > 5 && words_.size() == cells);

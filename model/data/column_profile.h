@@ -27,6 +27,9 @@ class ColumnProfile {
   bool IsGap(const Record& record) const;
   absl::Status Add(const Record& record);
 
+  // Whether its words so far look like identifiers, timestamps or numbers with units.
+  bool LooksUnfit() const;
+
   // After the last row: decides what the column holds, and makes its values those of Rows.
   absl::Status Settle(std::vector<std::string>& notes);
   // Makes categories of a settled numeric column.
@@ -47,7 +50,13 @@ class ColumnProfile {
   };
 
   absl::StatusOr<size_t> Intern(std::string_view text, size_t line);
+  size_t WordCells() const;
+  bool MostlyNumbers() const;
   absl::Status CheckWordsAreCategories() const;
+  absl::Status CheckKindOfWords() const;
+  const char* FlagToInsist() const {
+    return is_target_ ? "--task classification" : "--categorical";
+  }
   absl::Status TooManyValues() const;
   absl::Status Unfit(const std::string& what) const;
   void MergeSpellings(std::vector<std::string>& notes);

@@ -140,7 +140,9 @@ class TrainingTable {
       return absl::OkStatus();
     }
     for (ColumnProfile& target : targets_) FARPOINT_RETURN_IF_ERROR(target.Add(record));
-    for (ColumnProfile& feature : features_) FARPOINT_RETURN_IF_ERROR(feature.Add(record));
+    for (ColumnProfile& feature : features_) {
+      FARPOINT_RETURN_IF_ERROR(WithOthersUnfit(feature, feature.Add(record)));
+    }
     for (const size_t column : roles_.group) {
       const std::string name(Trim(record.cells[column]));
       if (name.empty()) {
@@ -150,6 +152,17 @@ class TrainingTable {
       groups_.push_back(group_numbers_.try_emplace(name, group_numbers_.size()).first->second);
     }
     return absl::OkStatus();
+  }
+
+  // One refusal names every column that would be refused next, to save the user a run for each.
+  absl::Status WithOthersUnfit(const ColumnProfile& column, absl::Status status) const {
+    if (status.ok()) return status;
+    std::vector<std::string> others;
+    for (const ColumnProfile& other : features_) {
+      if (&other != &column && other.LooksUnfit()) others.push_back(other.name());
+    }
+    if (others.empty()) return status;
+    return Invalid(status.message(), ". You may need to --ignore ", QuoteList(others), " as well");
   }
 
   absl::Status SettleTargets(v1::Schema& schema) {
@@ -196,7 +209,7 @@ class TrainingTable {
     std::vector<std::string> categorical, gappy;
     for (size_t i = 0; i < features_.size(); ++i) {
       ColumnProfile& column = features_[i];
-      FARPOINT_RETURN_IF_ERROR(column.Settle(notes_));
+      FARPOINT_RETURN_IF_ERROR(WithOthersUnfit(column, column.Settle(notes_)));
       const size_t gaps = column.gaps();
       if (gaps == column.values().size()) {
         notes_.push_back(

@@ -173,6 +173,17 @@ TEST_F(Table, RefusalsNameTheirCause) {
               HasSubstr("limit of 1000 categories"));
 }
 
+TEST_F(Table, OneRefusalNamesEveryUnfitColumn) {
+  for (const int rows : {30, 2000}) {
+    std::string text = "id,colour,x,when,weight,y\n";
+    for (int i = 0; i < rows; ++i) {
+      absl::StrAppend(&text, "p", i, ",red,", i % 7, ",12:", i, ",", i, " kg,", i, "\n");
+    }
+    EXPECT_THAT(Refusal(text),
+                ::testing::ContainsRegex(R"("id" looks.*--ignore "when" and "weight" as well)"));
+  }
+}
+
 TEST_F(Table, InfersTheSchema) {
   const auto data = Train(
       ",size,colour,code,batch,spare,y\n0,1.5,red,10,b,,3\n1,-999,None,9,a,,4.5\n"
