@@ -1,11 +1,15 @@
 #!/usr/bin/python3
 """Measures a server's memory and failures under version swaps, and under ten times its load.
 
-Usage: server_soak.py FARPOINT MODEL DATA.csv    (a model of numeric features)
+Usage: server_soak.py FARPOINT
+
+The server gets one core and the callers the others, so that they can outrun it.
 """
 
 import contextlib
+import io
 import json
+import os
 import re
 import shutil
 import statistics
@@ -27,7 +31,10 @@ from farpoint import Client
 from farpoint.v1 import prediction_pb2 as pb
 
 CALLERS, SWAPS, OVERLOAD, OVERLOAD_SECONDS = 16, 200, 10, 10
-BULK_ROWS = 20_000
+SENSORS = Path(__file__).resolve().parents[1] / "scripts/lib/sensors.py"
+SERVER_CORE, *CALLER_CORES = os.sched_getaffinity(0)
+# One row of this takes milliseconds, so that Python can send ten times too many of them.
+SLOW_MODEL = "--family dgp --layers 4 --inducing 512 --samples 64 --steps 1 --holdout 0".split()
 
 
 class Server:
@@ -61,7 +68,8 @@ def serving(program: str, model: bytes, table: pd.DataFrame) -> Iterator[tuple[S
         folder, log = Path(name) / "m", Path(name) / "log"
         publish(folder, 1, model)
         ports = ["--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"]
-        command = [program, "serve", name, "--poll-interval", "0.01", *ports]
+        pinned = ["taskset", "--cpu-list", str(SERVER_CORE)]
+        command = [*pinned, program, "serve", name, "--poll-interval", "0.01", *ports]
         with log.open("w") as output, subprocess.Popen(command, stderr=output) as process:
             try:
                 yield Server(process, log, table), folder
@@ -125,26 +133,29 @@ def overload(server: Server, rows: int) -> dict[str, Any]:
         return statistics.median(seconds(lambda: predict(request)) for _ in range(9))
 
     before, mb_before = usual(), server.megabytes()
-    codes, small_times = Counter[str](), []
+    codes, small_times = list[str](), []
 
-    def send() -> None:
+    def send() -> float:
+        """Returns the load that it offered, as a multiple of the capacity."""
         start, count = time.monotonic(), int(OVERLOAD * OVERLOAD_SECONDS / before)
         for i in range(count):
             time.sleep(max(0, start + i * before / OVERLOAD - time.monotonic()))
             call = senders[i % CALLERS].future(request, timeout=30)
-            call.add_done_callback(lambda done: codes.update([done.code().name]))
-        while codes.total() < count:
+            call.add_done_callback(lambda done: codes.append(done.code().name))
+        load = count * before / (time.monotonic() - start)
+        while len(codes) < count:
             time.sleep(0.05)
+        return load
 
     with ThreadPoolExecutor(1) as pool:
-        start, sending = time.monotonic(), pool.submit(send)
+        sending = pool.submit(send)
         while not sending.done():
-            small_times.append(seconds(lambda: predict(small)))
+            with contextlib.suppress(grpc.RpcError):
+                small_times.append(seconds(lambda: predict(small)))
             time.sleep(0.02)
-        sending.result()
     return {
-        "offered_times_capacity": round(codes.total() * before / (time.monotonic() - start), 1),
-        "requests": codes,
+        "offered_times_capacity": round(sending.result(), 1),
+        "requests": Counter(codes),
         "one_row_ms_meanwhile": round(1e3 * statistics.median(small_times), 1),
         "request_ms_before": round(1e3 * before, 1),
         "request_ms_after": round(1e3 * usual(), 1),
@@ -154,16 +165,27 @@ def overload(server: Server, rows: int) -> dict[str, Any]:
     }
 
 
-def main(program: str, model_path: str, data: str) -> None:
-    model, table = Path(model_path).read_bytes(), pd.read_csv(data)
+def train(program: str, table: bytes, *flags: str) -> bytes:
+    with tempfile.NamedTemporaryFile() as out:
+        command = [program, "train", "-", "--target", "power_kw", "--out", out.name, *flags]
+        subprocess.run(command, input=table, capture_output=True, check=True)
+        return Path(out.name).read_bytes()
+
+
+def main(program: str) -> None:
+    text = subprocess.check_output([SENSORS, "--rows", "4000"])
+    table = pd.read_csv(io.BytesIO(text))
+    model, slow = train(program, text, "--steps", "200"), train(program, text, *SLOW_MODEL)
+    os.sched_setaffinity(0, CALLER_CORES)
     with serving(program, model, table) as (server, folder):
         results = {"swaps": swaps(server, folder, model)}
-    with serving(program, model, table) as (server, _):
-        results["overload"] = overload(server, BULK_ROWS)
+    for served, rows in ((model, 20_000), (model, 1000), (slow, 1)):
+        with serving(program, served, table) as (server, _):
+            results[f"overload by requests of {rows} rows"] = overload(server, rows)
     print(json.dumps(results, indent=2))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4:
+    if len(sys.argv) != 2:
         sys.exit(__doc__)
     main(*sys.argv[1:])
