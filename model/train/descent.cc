@@ -22,8 +22,13 @@ size_t Shares(const v1::Model& model) {
   return std::clamp(options.batch() / least_rows, 1, options.threads());
 }
 
-// Often at first, when a small table is quick to overfit.
-bool IsReviewed(int64_t step) { return step % (step <= 1000 ? 50 : step <= 4000 ? 100 : 250) == 0; }
+// Often at first, when a small table is quick to overfit. But once there is a model to keep, the
+// steps between two reviews see at least twice the rows that a review scores.
+bool IsReviewed(int64_t step, int64_t batch, int64_t held_out) {
+  constexpr int64_t kFirst = 50;
+  const int64_t usual = step <= 1000 ? kFirst : step <= 4000 ? 100 : 250;
+  return step == kFirst || step % (usual * (1 + 2 * held_out / (usual * batch))) == 0;
+}
 
 }  // namespace
 
@@ -177,7 +182,8 @@ bool Descent::Step() {
   }
   run_.set_elbo_sum(run_.elbo_sum() + elbo);
   run_.set_elbo_count(run_.elbo_count() + 1);
-  if (!IsReviewed(run_.step()) && !Ended()) return false;
+  if (!IsReviewed(run_.step(), options_.batch(), validation_.inputs.size()) && !Ended())
+    return false;
   Review();
   CoolIfStalled();
   return true;
