@@ -56,9 +56,11 @@ absl::StatusOr<Predictions> Engine::Predict(const ServedModel& model, const Quer
   // Roughly how many times dearer a row is with its detail or its explanation.
   const size_t cost = query.options.detail || query.options.explain > 0 ? 8 : 1;
   const size_t rows = query.rows.size(), chunk = std::max<size_t>(model.chunk_rows / cost, 1);
-  if (rows <= chunk) return predictor.Predict(query.rows, query.options);
+  if (rows <= chunk) {
+    const Budget::Share share(at_once_, 1);
+    if (share.granted()) return predictor.Predict(query.rows, query.options);
+  }
 
-  FARPOINT_RETURN_IF_ERROR(wanted());
   FARPOINT_ASSIGN_OR_RETURN(Predictions predictions, predictor.Prepare(query.rows, query.options));
   absl::Status status;
   const bool finished = scheduler_.Run(

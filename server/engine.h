@@ -19,14 +19,15 @@ namespace farpoint::server {
 using Wanted = std::function<absl::Status()>;
 
 // Takes a request of either protocol through the limits, the predictor and the metrics. A small
-// request is answered on its own thread at once; a large one is cut into chunks for the scheduler.
-// Thread-safe.
+// request is answered on its own thread at once, unless many others are; the rest are cut into
+// chunks for the scheduler. Thread-safe.
 class Engine {
  public:
   Engine(const Limits& limits, int threads, std::unique_ptr<FlaggedSample> flagged)
       : limits_(limits),
         requests_(limits.requests_in_flight),
         rows_(limits.rows_in_flight),
+        at_once_(4 * threads),
         scheduler_(threads),
         flagged_(std::move(flagged)) {}
 
@@ -44,6 +45,8 @@ class Engine {
 
   const Limits limits_;
   Budget requests_, rows_;
+  // Small requests on their own threads. More would gain nothing, and each takes working memory.
+  Budget at_once_;
   Scheduler scheduler_;
   std::unique_ptr<FlaggedSample> flagged_;
 };

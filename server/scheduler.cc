@@ -1,13 +1,10 @@
 #include "server/scheduler.h"
 
-#include <chrono>
-
 namespace farpoint::server {
-
-constexpr std::chrono::milliseconds kAskEvery{10};
 
 struct Scheduler::Loop {
   const std::function<void(size_t)>& task;
+  const std::function<bool()>& abandoned;
   // Guarded by the scheduler's mutex.
   size_t count, begun = 0, ended = 0;
   std::condition_variable finished;
@@ -29,23 +26,12 @@ Scheduler::~Scheduler() {
 bool Scheduler::Run(size_t count, const std::function<void(size_t)>& task,
                     const std::function<bool()>& abandoned) {
   if (count == 0) return true;
-  Loop loop{task, count};
-  const auto done = [&] { return loop.ended == loop.count; };
+  Loop loop{task, abandoned, count};
   std::unique_lock lock(mutex_);
   turns_.push_back(&loop);
-  queued_.notify_all();
-  while (!loop.finished.wait_for(lock, kAskEvery, done)) {
-    lock.unlock();
-    const bool stop = abandoned();
-    lock.lock();
-    if (stop) {
-      std::erase(turns_, &loop);
-      loop.count = loop.begun;
-      loop.finished.wait(lock, done);
-      return false;
-    }
-  }
-  return true;
+  queued_.notify_one();
+  loop.finished.wait(lock, [&] { return loop.ended == loop.count; });
+  return loop.count == count;
 }
 
 void Scheduler::Work() {
@@ -55,12 +41,23 @@ void Scheduler::Work() {
     if (closing_) return;
     Loop& loop = *turns_.front();
     turns_.pop_front();
-    const size_t index = loop.begun++;
-    if (loop.begun < loop.count) turns_.push_back(&loop);
     lock.unlock();
-    loop.task(index);
+    const bool abandoned = loop.abandoned();
     lock.lock();
-    if (++loop.ended == loop.count) loop.finished.notify_one();
+    if (abandoned) {
+      loop.count = loop.begun;
+    } else {
+      const size_t index = loop.begun++;
+      if (loop.begun < loop.count) {
+        turns_.push_back(&loop);
+        queued_.notify_one();
+      }
+      lock.unlock();
+      loop.task(index);
+      lock.lock();
+      ++loop.ended;
+    }
+    if (loop.ended == loop.count) loop.finished.notify_one();
   }
 }
 

@@ -17,9 +17,9 @@ class Scheduler {
   explicit Scheduler(int threads);
   ~Scheduler();
 
-  // Calls `task(i)` for each i below `count`. While it waits, the caller's thread asks `abandoned`
-  // now and then; once that is true no more tasks begin, and the result is false. Either way none
-  // is running on return.
+  // Calls `task(i)` for each i below `count`. Before each, one thread at a time asks `abandoned`;
+  // once that is true no more tasks begin, and the result is false. Either way none is running on
+  // return.
   bool Run(size_t count, const std::function<void(size_t)>& task,
            const std::function<bool()>& abandoned);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <list>
+#include <mutex>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -17,7 +19,7 @@
 namespace farpoint {
 namespace {
 
-// One thread's working memory, shared by all models.
+// The working memory of one call, for any model.
 struct Scratch {
   simd::Buffer<double> inputs, logits, remaining;
   std::vector<Encoder::Outcome> outcomes;
@@ -25,6 +27,34 @@ struct Scratch {
   FastNetwork::Scratch network;
   SupportScratch support;
   RelevanceScratch relevance;
+};
+
+// Lends out Scratch. Memory thus grows with the calls that run at once, and not with the threads
+// that have ever made one, of which a server has hundreds.
+class ScratchLoan {
+ public:
+  ScratchLoan() {
+    const std::lock_guard lock(mutex_);
+    if (idle_.empty()) idle_.emplace_back();
+    own_.splice(own_.end(), idle_, idle_.begin());
+  }
+  ~ScratchLoan() {
+    const std::lock_guard lock(mutex_);
+    idle_.splice(idle_.begin(), own_);
+  }
+
+  Scratch& operator*() { return own_.front(); }
+
+ private:
+  // Never destroyed, since a thread may still answer while the program exits.
+  static std::list<Scratch>& Idle() {
+    static auto* const idle = new std::list<Scratch>;
+    return *idle;
+  }
+
+  static inline std::mutex mutex_;
+  std::list<Scratch>& idle_ = Idle();  // Guarded by mutex_.
+  std::list<Scratch> own_;
 };
 
 absl::Status CheckOptions(const v1::Model& model, const PredictOptions& options) {
@@ -196,11 +226,11 @@ absl::StatusOr<Predictions> Predictor::Prepare(const Rows& rows,
 }
 
 void Predictor::Fill(const Rows& rows, size_t begin, size_t end, Predictions& predictions) const {
-  thread_local Scratch scratch;
+  ScratchLoan scratch;
   const simd::FlushDenormals flush;
   const size_t tile = parts_->network.tile_rows();
   for (size_t first = begin; first < end; first += tile) {
-    parts_->FillTile(rows, first, std::min(tile, end - first), predictions, scratch);
+    parts_->FillTile(rows, first, std::min(tile, end - first), predictions, *scratch);
   }
 }
 
