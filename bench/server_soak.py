@@ -117,6 +117,7 @@ def swaps(server: Server, folder: Path, model: bytes) -> dict[str, Any]:
                 give_up = time.monotonic() + 30
                 while version not in seen and time.monotonic() < give_up:
                     time.sleep(0.005)
+            time.sleep(1)  # Until the next poll, the last two versions are both in memory.
             after = server.megabytes()
         finally:
             running = False
