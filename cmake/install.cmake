@@ -44,13 +44,14 @@ foreach(set predict client)
   install(EXPORT ${set} NAMESPACE farpoint:: DESTINATION ${config_folder})
 endforeach()
 
-# The public headers; all others may change.
+# The two headers that programs include, and those that they bring in.
 function(farpoint_install_headers from)
   foreach(header ${ARGN})
     cmake_path(GET header PARENT_PATH folder)
     install(FILES ${from}/${header} DESTINATION ${header_folder}/${folder})
   endforeach()
 endfunction()
+farpoint_install_headers(${PROJECT_SOURCE_DIR}/include farpoint/client.h farpoint/predict.h)
 farpoint_install_headers(${PROJECT_SOURCE_DIR}
   client/client.h
   model/base/status.h

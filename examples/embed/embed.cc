@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "model/predict/predictor.h"
+#include "farpoint/predict.h"
 
 int main(int argc, char** argv) {
   if (argc < 3) {
