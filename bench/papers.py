@@ -15,24 +15,32 @@ def internals(*words: object) -> dict[str, np.ndarray]:
 
 
 def collapse() -> str:
+    """Figure 5 of Popescu et al."""
     random = np.random.default_rng(0)
-    x = random.uniform(-3, 3, 200)
+    x = random.uniform(-5, 5, 200)
     toy = pd.DataFrame({"x": x, "y": np.sin(2 * x) + 0.3 * x + 0.1 * random.normal(size=200)})
-    line = pd.DataFrame({"x": np.linspace(-10, 10, 201)})
+    line = pd.DataFrame({"x": np.linspace(-15, 15, 301)})
     flags = "--layers 3 --width 1 --mean-function zero --holdout 0 --steps 3000".split()
     figure, rows = Figure((12, 3.5), layout="constrained"), []
     for axes, family in zip(figure.subplots(1, 2, sharey=True), ("dgp", "ddgp"), strict=True):
-        row: dict[str, Any] = {"far ÷ near, by inducing points": family}
         for inducing in (10, 25, 50, 100):
-            model = train(toy, "--family", family, "--inducing", inducing, *flags)
-            h = model.predict(line).variance_nonparametric
-            axes.semilogy(line.x, h, label=f"{inducing} inducing points")
-            far, near = h[line.x.abs() > 7].mean(), h[line.x.abs() < 3].mean()
-            row[str(inducing)] = f"{far:.1e} ÷ {near:.1e}"
-        axes.axvspan(-3, 3, color="0.92")
+            shape = ["--family", family, "--inducing", inducing, *flags]
+            models = [train(toy, *shape, "--seed", seed) for seed in range(5)]
+            h = np.array([model.predict(line).variance_nonparametric for model in models])
+            axes.semilogy(line.x, np.median(h, axis=0), label=f"{inducing} inducing points")
+            far, near = h[:, line.x.abs() > 7].mean(1), h[:, line.x.abs() < 5].mean(1)
+            rows.append(
+                {
+                    "family": family,
+                    "inducing points": inducing,
+                    "near, median": f"{np.median(near):.1e}",
+                    "far, median": f"{np.median(far):.1e}",
+                    "far, lowest": f"{far.min():.1e}",
+                }
+            )
+        axes.axvspan(-5, 5, color="0.92")
         axes.set(title=f"{family}: variance_nonparametric", xlabel="x (the data lies in the band)")
         axes.legend()
-        rows.append(row)
     return markdown(rows) + "\n" + picture(figure, "collapse", "Non-parametric variance on a line")
 
 
