@@ -57,7 +57,8 @@ void AddOverview(const v1::ModelSummary& summary, Lines& lines) {
                                             Count(summary.training_steps(), "step"))});
   if (summary.has_held_out_log_likelihood()) {
     lines.push_back(
-        {"held out", absl::StrFormat("log-likelihood %.4g", summary.held_out_log_likelihood())});
+        {"held out", absl::StrFormat("log-likelihood %.4g on the rows that chose the step",
+                                     summary.held_out_log_likelihood())});
   }
   if (!schema.na_values().empty()) lines.push_back({"gaps", List(schema.na_values())});
   lines.push_back({"checksum", absl::StrCat(summary.checksum(), " (file format ",

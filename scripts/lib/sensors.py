@@ -51,6 +51,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--per-second", type=int, help="pace the rows, like a live feed")
     parser.add_argument("--drift-after", type=int, metavar="ROWS", help="then faults creep in")
+    parser.add_argument("--faulty", action="store_true", help="a fault in every row")
     args = parser.parse_args()
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -59,7 +60,8 @@ def main() -> None:
     out.writerow(reading(rng))
     for index in itertools.islice(itertools.count(), args.rows):
         row = reading(rng)
-        if args.drift_after is not None and rng.random() < faulty_share(index, args.drift_after):
+        drifts = args.drift_after is not None
+        if args.faulty or (drifts and rng.random() < faulty_share(index, args.drift_after)):
             row |= rng.choices(list(FAULTS.values()), weights=(6, 1, 1, 3))[0](row)
         out.writerow(row.values())
         if args.per_second and index % math.ceil(args.per_second / 10) == 0:
