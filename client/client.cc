@@ -49,7 +49,7 @@ grpc::ChannelArguments Arguments(const ClientOptions& options) {
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // A restarted replica is found again within the retries; gRPC would wait up to two minutes.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kLongestPause.count());
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 250);
   if (!options.tls_server_name.empty()) arguments.SetSslTargetNameOverride(options.tls_server_name);
   return arguments;
 }
@@ -75,6 +75,7 @@ class Client::Replicas {
  public:
   struct Replica {
     std::string address;
+    std::shared_ptr<grpc::Channel> channel;
     std::unique_ptr<Stub> stub;
   };
 
@@ -111,13 +112,19 @@ class Client::Replicas {
                   {static_cast<absl::StatusCode>(status.error_code()), status.error_message()});
       }
       if (all_tried) {
-        std::this_thread::sleep_for(pause);
+        PauseUntil(Clock::now() + pause);
         pause = std::min(2 * pause, kLongestPause);
       }
     }
   }
 
  private:
+  // gRPC reconnects only while a thread waits on it, so a plain sleep would miss a restart.
+  void PauseUntil(Clock::time_point end) const {
+    for (const Replica& replica : replicas_) replica.channel->WaitForConnected(end);
+    std::this_thread::sleep_until(end);
+  }
+
   const std::vector<Replica> replicas_;
   const ClientOptions options_;
   const std::string authorization_;
@@ -156,8 +163,8 @@ absl::StatusOr<Client> Client::Create(const ClientOptions& options) {
     if (address.starts_with("http://") || address.starts_with("https://")) {
       return Invalid("\"", address, "\" is a URL; give the server as HOST:PORT");
     }
-    replicas.push_back({address, v1::PredictionService::NewStub(grpc::CreateCustomChannel(
-                                     address, credentials, Arguments(options)))});
+    const auto channel = grpc::CreateCustomChannel(address, credentials, Arguments(options));
+    replicas.push_back({address, channel, v1::PredictionService::NewStub(channel)});
   }
   if (replicas.empty()) return Invalid("no server was given; give it as HOST:PORT");
   return Client(std::make_shared<Replicas>(std::move(replicas), options, token));

@@ -3,12 +3,13 @@
 import io
 import os
 import shutil
+import socket
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
-from harness import ROOT, run
+from harness import PATIENCE, ROOT, run
 
 import farpoint as package
 from farpoint import Client
@@ -138,6 +139,24 @@ def test_calls_take_turns_and_outlive_a_replica(serve, pump_model, server):
         other.stop()
         with pytest.raises(package.UnavailableError):
             client.list_models()
+
+
+@pytest.mark.parametrize("language", ["c++", "python"])
+def test_retries_find_a_server_that_comes_late(language, program, spawn, serve, pump_model):
+    with socket.create_server(("127.0.0.1", 0)) as absent:
+        address = f"127.0.0.1:{absent.getsockname()[1]}"
+        call = f"import farpoint; farpoint.Client('{address}', retries=30).get_model('pump')"
+        commands = {
+            "c++": [program, "inspect", "pump", "--server", address, "--retries", 30],
+            "python": [sys.executable, "-c", call],
+        }
+        # Left on, gRPC's own poll reconnects after 5 s, which is too late for the default retries.
+        quiet = {"GRPC_CLIENT_CHANNEL_BACKUP_POLL_INTERVAL_MS": "0", "PYTHONPATH": str(SOURCE)}
+        caller = spawn(*commands[language], env=os.environ | quiet)
+        absent.settimeout(PATIENCE)
+        absent.accept()[0].close()
+    serve(pump_model, "--listen", address)
+    assert caller.process.wait(PATIENCE) == 0, caller.log
 
 
 def test_the_examples_run(server, program, sensors):

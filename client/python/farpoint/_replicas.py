@@ -1,5 +1,6 @@
 """Calls that take turns over replicas, and move on from one that is unavailable."""
 
+import contextlib
 import itertools
 import time
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ _CHANNEL_OPTIONS = [
     ("grpc.use_local_subchannel_pool", 1),
     # A restarted replica is found again within the retries; gRPC would wait up to two minutes.
     ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", int(1000 * _LONGEST_PAUSE)),
+    ("grpc.max_reconnect_backoff_ms", 250),
 ]
 
 
@@ -71,5 +72,13 @@ class Replicas:
                 if error.code() not in _LOST or (spent and not untried):
                     raise from_status(error.code(), f"{address}: {error.details()}") from None
             if not untried:
-                time.sleep(pause)
+                self._pause_until(time.monotonic() + pause)
                 pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def _pause_until(self, end: float) -> None:
+        """gRPC reconnects only while a thread waits on it, so a sleep would miss a restart."""
+        for _, channel in self._channels:
+            check = channel.unary_unary("/grpc.health.v1.Health/Check")
+            with contextlib.suppress(grpc.RpcError):
+                check(b"", timeout=end - time.monotonic(), wait_for_ready=True)
+        time.sleep(max(0, end - time.monotonic()))
