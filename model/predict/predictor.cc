@@ -115,7 +115,9 @@ void Predictor::Parts::FillTile(const Rows& rows, size_t first, size_t count, Pr
       continue;
     }
     const bool finite = WriteOutputs(model, moments.back(), i, at, out, scratch.logits);
-    Flag(moments.back(), i, outcome.unseen, at, out);
+    // A row of gaps is imputed to the middle of the data, but nothing is known of it.
+    const bool empty = outcome.imputed == rows.width;
+    Flag(moments.back(), i, empty ? 1 : outcome.unseen, at, out);
     if (!finite || !std::isfinite(out.ood_score[at])) {
       out.Fail(at, "the model's numbers overflow on this row");
       continue;

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "model/data/text.h"
+#include "model/train/scaling.h"
 
 namespace farpoint {
 namespace {
@@ -26,20 +29,41 @@ double NeighbourCorrelation(Eigen::ArrayXd x) {
   return (x.head(x.size() - 1) * x.tail(x.size() - 1)).sum() / x.square().sum();
 }
 
-// A few values that set a column's deviation make all the others look alike.
-void NoteWildValue(Eigen::ArrayXd x, const std::string& name, Notes& notes) {
-  const double deviation = std::sqrt((x - x.mean()).square().mean());
-  const double lowest = x.minCoeff(), highest = x.maxCoeff();
-  const auto ranked = [&](Index rank) {
-    std::nth_element(x.data(), x.data() + rank, x.data() + x.size());
+// The range of `x` without its lowest and highest 2%.
+std::pair<double, double> UsualRange(std::vector<double> x) {
+  const auto ranked = [&](size_t rank) {
+    std::ranges::nth_element(x, x.begin() + rank);
     return x[rank];
   };
-  const double low = ranked(x.size() / 50), high = ranked(x.size() - 1 - x.size() / 50);
-  if (high == low || deviation < 2 * (high - low)) return;
+  return {ranked(x.size() / 50), ranked(x.size() - 1 - x.size() / 50)};
+}
+
+// A few values that set a column's deviation make all the others look alike. So does a code such as
+// -999, which is the lowest or highest value and may fill many rows.
+void NoteWildValue(const Eigen::ArrayXd& x, const std::string& name, Notes& notes) {
+  const double deviation = std::sqrt((x - x.mean()).square().mean());
+  const double lowest = x.minCoeff(), highest = x.maxCoeff();
+  std::vector<double> inner(x.begin(), x.end());
+  std::erase_if(inner, [&](double value) { return value == lowest || value == highest; });
+  if (2 * std::ssize(inner) < x.size()) inner.assign(x.begin(), x.end());
+  const auto [low, high] = UsualRange(std::move(inner));
+  if (high - low <= kRounding * std::abs(high) || deviation < 2 * (high - low)) return;
   notes.push_back(absl::StrFormat(
       "column %s lies mostly from %g to %g but also holds %g, which will blunt the model and the "
       "flag; mend such values, or name them with --na-values",
       Quote(name), low, high, highest - high > low - lowest ? highest : lowest));
+}
+
+// Rows of one group are alike, so it is the number of groups that makes a calibration sure.
+void NoteFewGroups(const Dataset& data, const Indices& calibration, Notes& notes) {
+  constexpr size_t kEnough = 20;
+  if (data.groups.empty() || calibration.empty()) return;
+  std::set<size_t> groups;
+  for (const size_t row : calibration) groups.insert(data.groups[row]);
+  if (groups.size() >= kEnough) return;
+  notes.push_back(absl::StrCat("the calibration rows come from ", Count(groups.size(), "group"),
+                               ", so on new groups the false-alarm rate and the intervals may be "
+                               "far off; a larger --holdout takes more"));
 }
 
 bool SortedByClass(const Dataset& data) {
@@ -78,6 +102,7 @@ std::vector<std::string> Advise(const TrainJob& job, const Split& split) {
     NoteWildValue(Present(job.data.targets, t), schema.targets(t), notes);
   }
   NoteUntrainedClasses(job.data, split.training, notes);
+  NoteFewGroups(job.data, split.calibration, notes);
 
   std::ranges::sort(correlations);
   const double median = correlations.empty() ? 0 : correlations[correlations.size() / 2];

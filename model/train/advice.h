@@ -9,7 +9,7 @@
 
 namespace farpoint {
 
-// Notes on rows that are in time order, wild values, and classes that the split leaves untrained.
+// Notes on rows in time order, wild values, and a split with untrained classes or few groups.
 std::vector<std::string> Advise(const TrainJob& job, const Split& split);
 
 }  // namespace farpoint

@@ -11,6 +11,18 @@
 namespace farpoint {
 namespace {
 
+constexpr int kEnoughTargets = 100;
+
+// New rows have uniform p-values under the old calibration, and training rows' pile up near 1.
+bool TooFamiliar(const Predictions& answers, const std::vector<size_t>& rows,
+                 const v1::Calibration& old) {
+  if (rows.empty() || old.ood_scores().empty()) return false;
+  double sum = 0;
+  for (const size_t row : rows) sum += answers.ood_p_value[row];
+  const double deviation = std::sqrt((1.0 / rows.size() + 1.0 / old.ood_scores_size()) / 12);
+  return sum / rows.size() > 0.5 + std::max(0.1, 3 * deviation);
+}
+
 // Of the rows that have all of their targets.
 v1::Tensor SortedResiduals(const Predictions& answers, const Rows& targets,
                            std::vector<size_t> rows) {
@@ -41,7 +53,8 @@ absl::StatusOr<std::vector<size_t>> UsableRows(const Dataset& data,
                                                std::optional<double> false_alarm_rate) {
   std::vector<size_t> rows;
   for (size_t i = 0; i < data.inputs.size(); ++i) {
-    if (!data.inputs.errors.contains(i)) rows.push_back(i);
+    const bool empty = std::ranges::all_of(data.inputs[i], [](double x) { return std::isnan(x); });
+    if (!empty && !data.inputs.errors.contains(i)) rows.push_back(i);
   }
   for (int j = 0; j < data.schema.features_size(); ++j) {
     const v1::Feature& feature = data.schema.features(j);
@@ -64,13 +77,14 @@ absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data
                                      std::optional<double> false_alarm_rate) {
   Calibrated result;
   v1::Calibration& calibration = result.calibration;
-  if (DataHash(data) == model.training().data_hash()) {
-    result.notes.emplace_back(
-        "warning: these are the training rows, which look more familiar than new ones will, so far "
-        "too many rows will be flagged; calibrate on others");
-  }
+  const v1::Calibration& old = model.calibration();
   FARPOINT_ASSIGN_OR_RETURN(std::vector<size_t> rows, UsableRows(data, false_alarm_rate));
   std::erase_if(rows, [&](size_t i) { return !answers.error[i].empty(); });
+  if (DataHash(data) == model.training().data_hash() || TooFamiliar(answers, rows, old)) {
+    result.notes.emplace_back(
+        "warning: these look like the training rows, which are more familiar than new ones will "
+        "be, so far too many rows will be flagged; calibrate on others");
+  }
   for (const size_t i : rows) {
     calibration.add_ood_scores(answers.ood_score[i]);
     calibration.add_distributional_entropies(answers.distributional_entropy[i]);
@@ -80,18 +94,22 @@ absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data
   }
   if (rows.size() < answers.rows) {
     result.notes.push_back(absl::StrFormat(
-        "left out %d of %d calibration rows, which have an error or an unseen category; such rows "
-        "are always flagged, on top of the false-alarm rate",
+        "left out %d of %d calibration rows, which have an error, an unseen category or only gaps; "
+        "such rows are always flagged, on top of the false-alarm rate",
         answers.rows - rows.size(), answers.rows));
   }
   std::ranges::sort(*calibration.mutable_ood_scores());
   std::ranges::sort(*calibration.mutable_distributional_entropies());
 
-  const v1::Calibration& old = model.calibration();
   if (old.has_residuals()) *calibration.mutable_residuals() = old.residuals();
   if (model.schema().task() == v1::TASK_REGRESSION && data.targets.size() > 0) {
     v1::Tensor residuals = SortedResiduals(answers, data.targets, rows);
-    if (residuals.columns() > 0) *calibration.mutable_residuals() = std::move(residuals);
+    if (residuals.columns() < std::min(old.residuals().columns(), kEnoughTargets)) {
+      result.notes.push_back(absl::StrCat("the intervals keep their calibration: a target in ",
+                                          Count(residuals.columns(), "row"), " is too little"));
+    } else if (residuals.columns() > 0) {
+      *calibration.mutable_residuals() = std::move(residuals);
+    }
   }
 
   if (false_alarm_rate) FARPOINT_RETURN_IF_ERROR(CheckRate(*false_alarm_rate, rows.size()));

@@ -22,16 +22,15 @@ struct Calibrated {
 // What a model remembers of its training data.
 uint32_t DataHash(const Dataset& data);
 
-// The rows without an error or an unseen category. Fails if they are too few for the rate, or if
-// one column rules out most rows.
+// The rows that no rule flags: those without an error or an unseen category, and with some input.
+// Fails if they are too few for the rate, or if one column rules out most rows.
 absl::StatusOr<std::vector<size_t>> UsableRows(const Dataset& data,
                                                std::optional<double> false_alarm_rate);
 
-// Ranks the model's `answers` to rows that nothing was fitted on. Rows with an error or an unseen
-// category are left out, since they are flagged by rule. `data.targets` may be empty or have gaps;
-// without targets the intervals keep the calibration that they had. Without `false_alarm_rate` the
-// model's own rate, or else the default, is raised to the lowest that the rows allow; a given one
-// that they do not allow is an error.
+// Ranks the model's `answers` to the usable ones among rows that nothing was fitted on.
+// `data.targets` may be empty or have gaps; with too few targets the intervals keep the calibration
+// that they had. Without `false_alarm_rate` the model's own rate, or else the default, is raised to
+// the lowest that the rows allow; a given one that they do not allow is an error.
 absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data,
                                      const Predictions& answers,
                                      std::optional<double> false_alarm_rate);

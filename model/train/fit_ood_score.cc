@@ -43,12 +43,26 @@ absl::StatusOr<Matrix> Whitening(Matrix scatter, double softness, const Matrix& 
   return Normalised(inverse.transpose(), x);
 }
 
+// Whitening alone would put the rows of a rare category far from all others. They would set the
+// flag's threshold, and hide faults in the numbers. So an indicator's variance is raised, the more
+// as its category has too few rows to be each other's neighbours.
+Matrix Scatter(const Matrix& x, const Encoder& encoder, int features) {
+  Matrix scatter = Gram(Centred(x)) / x.rows();
+  for (int j = 0; j < features; ++j) {
+    const Index first = encoder.first_input(j), end = encoder.first_input(j + 1);
+    for (Index i = first; end - first > 1 && i < end; ++i) {
+      scatter(i, i) += kNeighbours / std::max(1.0, 1.0 * (x.col(i).array() > 0).count());
+    }
+  }
+  return scatter;
+}
+
 // Whitens the table, and then the directions between neighbours, which shows a thin sheet's normal
 // even where the sheet curves. Neighbours seldom differ in a category, which would then outweigh
 // the numbers, so a table with categories stops at the first step.
-absl::StatusOr<Matrix> TableMetric(const Matrix& x, bool has_categories) {
-  FARPOINT_ASSIGN_OR_RETURN(Matrix global, Whitening(Gram(Centred(x)), 0.05, x));
-  if (has_categories || x.rows() <= kNeighbours) return global;
+absl::StatusOr<Matrix> TableMetric(const Matrix& x, const Encoder& encoder, int features) {
+  FARPOINT_ASSIGN_OR_RETURN(Matrix global, Whitening(Scatter(x, encoder, features), 0.05, x));
+  if (x.cols() > features || x.rows() <= kNeighbours) return global;
   const auto neighbours = Neighbours(Product(x, global));
   Matrix directions(x.rows() * kNeighbours, x.cols());
   for (Index i = 0; i < x.rows(); ++i) {
@@ -113,7 +127,7 @@ absl::Status FitOodScore(const TrainingSet& set, v1::Model& model) {
   if (schema.has_image()) {
     metric = ImageMetric(x, *support.mutable_image_basis());
   } else {
-    FARPOINT_ASSIGN_OR_RETURN(metric, TableMetric(x, inputs > schema.features_size()));
+    FARPOINT_ASSIGN_OR_RETURN(metric, TableMetric(x, set.encoder(), schema.features_size()));
   }
   const Matrix points = Product(x, metric);
   Store(metric, support.mutable_metric());

@@ -29,7 +29,8 @@ absl::StatusOr<Standard> Standardise(const Rows& table, size_t column, const Ind
   if (!std::isfinite(squares)) {
     return Invalid("column ", Quote(name), " holds numbers too large to use");
   }
-  if (squares > 0) return Standard{mean, std::sqrt(squares / count)};
+  const double deviation = std::sqrt(squares / count);
+  if (deviation > kRounding * std::abs(mean)) return Standard{mean, deviation};
   // In a constant column a change of 1% counts as one deviation.
   return Standard{mean, std::abs(mean) > 1e-100 ? 0.01 * std::abs(mean) : 1};
 }

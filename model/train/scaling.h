@@ -6,6 +6,9 @@
 
 namespace farpoint {
 
+// Values that differ by less than this share are one value, as 0.1 + 0.2 and 0.3 are.
+inline constexpr double kRounding = 1e-14;
+
 absl::StatusOr<v1::Scaling> FitScaling(const Dataset& data, const Indices& rows);
 
 // Sets `scaling.imputation`, by regressing each input that may be missing on the other columns.

@@ -2,16 +2,13 @@
 
 #include <algorithm>
 
+#include "model/data/feature_parser.h"
 #include "model/data/text.h"
 
 namespace farpoint {
 namespace {
 
-template <typename Names>
-double IndexOf(const Names& names, const std::string& name) {
-  const auto found = std::ranges::find(names, name);
-  return found == names.end() ? kUnseen : static_cast<double>(found - names.begin());
-}
+using Names = google::protobuf::RepeatedPtrField<std::string>;
 
 // Where one column of the new table comes from, and the new index of each old category.
 struct Source {
@@ -19,10 +16,15 @@ struct Source {
   std::vector<double> codes;
 };
 
-template <typename Names>
+// Categories match as they do in prediction.
 Source MakeSource(size_t column, const Names& old_names, const Names& new_names) {
+  v1::Feature feature;
+  *feature.mutable_categories() = new_names;
+  const FeatureParser parser(feature, {});
   Source source{column};
-  for (const std::string& name : old_names) source.codes.push_back(IndexOf(new_names, name));
+  for (const std::string& name : old_names) {
+    source.codes.push_back(parser.FromText(name).value_or(kUnseen));
+  }
   return source;
 }
 
@@ -80,13 +82,13 @@ absl::Status Restate(const v1::Schema& schema, Dataset& data) {
     inputs.push_back(
         MakeSource(found - old.features().begin(), found->categories(), feature.categories()));
   }
-  for (const std::string& label : old.classes()) {
-    if (IndexOf(schema.classes(), label) == kUnseen) {
-      return Invalid("it does not know the class ", Quote(label));
-    }
+  const Source labels = MakeSource(0, old.classes(), schema.classes());
+  for (int c = 0; c < old.classes_size(); ++c) {
+    if (labels.codes[c] != kUnseen) continue;
+    return Invalid("it does not know the class ", Quote(old.classes(c)));
   }
   Rewrite(inputs, data.inputs);
-  Rewrite({MakeSource(0, old.classes(), schema.classes())}, data.targets);
+  Rewrite({labels}, data.targets);
   data.schema = schema;
   return absl::OkStatus();
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/data/feature_parser.h"
 #include "model/stages/network.h"
 
 namespace farpoint {
@@ -28,8 +29,9 @@ absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, Trai
     const auto old =
         std::ranges::find(init.schema().features(), feature.name(), &v1::Feature::name);
     if (old == init.schema().features().end() || old->categories().empty()) continue;
+    const FeatureParser parser(*old, {});
     for (const std::string& category : feature.categories()) {
-      if (std::ranges::count(old->categories(), category) > 0) continue;
+      if (parser.FromText(category).value_or(kUnseen) != kUnseen) continue;
       return Invalid("it does not know ", Quote(category), " in column ", Quote(feature.name()));
     }
   }

@@ -73,6 +73,44 @@ TEST(FlagTest, AnUnseenCategoryIsFlaggedAndBlamed) {
   EXPECT_EQ(p.ood_features[1], 2);
 }
 
+TEST(FlagTest, RareCategoriesDoNotHideAFaultInTheNumbers) {
+  const auto with_long_tail = [](size_t rows, uint64_t seed) {
+    const Matrix x = Random(seed).Normal(static_cast<Index>(rows), 3);
+    Dataset data = RegressionData(rows, seed);
+    for (int c = 0; c < 100; ++c) data.schema.mutable_features(2)->add_categories(absl::StrCat(c));
+    data.inputs.values.assign(x.data(), x.data() + x.size());
+    for (size_t i = 0; i < rows; ++i) data.inputs[i][2] = i % 8 == 0 ? i / 8 % 100 : i % 2;
+    return data;
+  };
+  const auto predictor = Predictor::Create(TinyModel(with_long_tail(2400, 0))).value();
+  Dataset faulty = with_long_tail(400, 1);
+  for (size_t i = 0; i < 400; ++i) faulty.inputs[i][0] = 7;
+  EXPECT_GT(Mean(predictor->Predict(faulty.inputs).value().is_ood), 0.95);
+}
+
+TEST(FlagTest, ARowOfNothingButGapsIsFlagged) {
+  Dataset data = RegressionData(1000);
+  for (v1::Feature& feature : *data.schema.mutable_features()) feature.set_may_be_missing(true);
+  for (size_t i = 0; i < 1000; i += 4) std::ranges::fill(data.inputs[i], kMissing);
+  const auto predictor = Predictor::Create(TinyModel(data)).value();
+  const Rows rows{3, {kMissing, kMissing, kMissing, 0, kMissing, kMissing, 10, 0, 0}};
+  EXPECT_THAT(predictor->Predict(rows).value().is_ood, ::testing::ElementsAre(1, 0, 1));
+}
+
+TEST(FlagTest, RecalibrationNoticesTrainingRowsAndTooFewTargets) {
+  Dataset data = RegressionData(1000);
+  const auto predictor = Predictor::Create(TinyModel(data)).value();
+  const auto calibrate = [&] {
+    return Calibrate(predictor->model(), data, predictor->Predict(data.inputs).value(), {}).value();
+  };
+  data.inputs[0][0] += 0.1;  // No longer the same file.
+  EXPECT_THAT(calibrate().notes, ::testing::ElementsAre(HasSubstr("like the training rows")));
+  data = RegressionData(1000, 1);
+  std::fill(data.targets.values.begin() + 3, data.targets.values.end(), kMissing);
+  EXPECT_THAT(calibrate().notes, ::testing::ElementsAre(HasSubstr("a target in 3 rows")));
+  EXPECT_EQ(calibrate().calibration.residuals().columns(), 150);
+}
+
 TEST(FlagTest, AnImputedRowStillLooksOrdinary) {
   const auto predictor = Predictor::Create(TinyModel(RegressionData(1000))).value();
   Dataset gaps = RegressionData(500, 1);
@@ -96,7 +134,7 @@ TEST(FlagTest, FewRowsRaiseTheDefaultRateButRefuseAChosenOne) {
   };
   const Calibrated few = calibrate(19, std::nullopt).value();
   EXPECT_EQ(few.calibration.false_alarm_rate(), 0.05);
-  EXPECT_THAT(few.notes, ::testing::ElementsAre(HasSubstr("raised")));
+  EXPECT_THAT(few.notes, ::testing::Contains(HasSubstr("raised")));
   EXPECT_EQ(calibrate(500, std::nullopt)->calibration.false_alarm_rate(), 0.01);
   EXPECT_THAT(absl::StrCat(calibrate(19, 0.01).status().message()), HasSubstr("at least 99"));
 }

@@ -116,6 +116,16 @@ TEST(TrainTest, InitStartsWhereTheOldModelEndedWhateverTheColumnOrder) {
   EXPECT_THAT(Complaint({newer, options, std::nullopt, old}), HasSubstr("column \"x2\""));
 }
 
+TEST(TrainTest, InitKnowsCategoriesAndClassesInAnotherSpelling) {
+  Dataset data = ClassificationData(300);
+  const v1::Model old = TinyModel(data);
+  const TrainOptions options{.steps = 2};
+  const double expected = Train({data, options, std::nullopt, old})->held_out.log_likelihood;
+  data.schema.mutable_features(2)->mutable_categories(0)->append(".");
+  data.schema.mutable_classes(0)->append(".");
+  EXPECT_EQ(Train({data, options, std::nullopt, old}).value().held_out.log_likelihood, expected);
+}
+
 TEST(TrainTest, InitFollowsATargetThatHasMoved) {
   Dataset moved = RegressionData(300, 1);
   for (double& y : moved.targets.values) y += 100;
@@ -216,10 +226,17 @@ TEST(TrainTest, WarnsOfWhatWouldSpoilTheModel) {
   };
   Dataset data = RegressionData(700);
   EXPECT_EQ(notes({data}), "");
-  EXPECT_THAT(notes({data, {}, data}), HasSubstr("these are the training rows"));
+  EXPECT_THAT(notes({data, {}, data}), HasSubstr("look like the training rows"));
   data.inputs[5][1] = -9999;
   data.targets[6][0] = 1e5;
   EXPECT_THAT(notes({data}), ::testing::ContainsRegex("x2.*holds -9999.*y.*holds 100000"));
+  data = RegressionData(700);
+  for (size_t i = 0; i < 700; ++i) data.inputs[i][0] = i % 2 == 0 ? 0.3 : 0.1 + 0.2;
+  EXPECT_EQ(notes({data}), "");
+  for (size_t i = 0; i < 700; i += 10) data.inputs[i][1] = -999;
+  EXPECT_THAT(notes({data}), HasSubstr("holds -999"));
+  for (size_t i = 0; i < 700; ++i) data.groups.push_back(i % 5);
+  EXPECT_THAT(notes({data}), HasSubstr("come from 1 group"));
   Dataset classes = ClassificationData(100);
   classes.schema.add_classes("late");
   classes.targets[99][0] = 3;
