@@ -101,6 +101,7 @@ class Output {
 
   absl::StatusOr<Exit> Conclude() const {
     if (rows_ == 0) return Invalid(reader_.name(), " has no rows");
+    for (const std::string& note : reader_.Notes()) Say(reader_.name() + ": " + note);
     if (bad_ > 0) {
       Say(absl::StrCat(reader_.name(), ": ", bad_, " of ", Count(rows_, "row"),
                        " could not be answered; see ", first_error_));

@@ -53,11 +53,8 @@ void RowDecoder::SetText(Rows& rows, size_t row, size_t feature, std::string_vie
 }
 
 void RowDecoder::SetFlag(Rows& rows, size_t row, size_t feature, bool flag) const {
-  if (!parsers_.empty()) {
-    const absl::StatusOr<double> category = parsers_[feature].FromText(flag ? "true" : "false");
-    if (category.ok() && *category != kUnseen) return Store(rows, row, feature, category);
-  }
-  SetNumber(rows, row, feature, flag);
+  if (parsers_.empty()) return SetNumber(rows, row, feature, flag);
+  SetText(rows, row, feature, flag ? "true" : "false");
 }
 
 }  // namespace farpoint::server

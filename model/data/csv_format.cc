@@ -124,6 +124,11 @@ bool IsUnit(std::string_view cell) {
           ParseNumber(cell, DecimalMark::kPoint).kind == ParsedNumber::Kind::kOther);
 }
 
+// Database shells end with "(600 rows)" or "(600 rows affected)".
+bool IsRowCount(std::string_view cell) {
+  return cell.starts_with('(') && cell.ends_with(')') && cell.find(" row") != cell.npos;
+}
+
 class CsvFormat : public TableFormat {
  public:
   absl::Status FindHeader(LineReader& lines, const HeaderHint& hint);
@@ -135,7 +140,10 @@ class CsvFormat : public TableFormat {
           const Step step,
           splitter_.Next(lines, separator, wait, columns.size(), slots_ + 1, record));
       if (step != Step::kGot) return step;
+      empty_above_ +=
+          !sampling && record.cells.size() > 1 && std::ranges::all_of(record.cells, IsBlank);
     } while (record.error.empty() && IsDecoration(record));
+    empty_rows += std::exchange(empty_above_, 0);
 
     std::vector<std::string_view>& cells = record.cells;
     if (record.error.empty() &&
@@ -146,6 +154,7 @@ class CsvFormat : public TableFormat {
                                   " where the header has ", slots_);
       if (cells.size() > slots_) {
         record.error += "; put quotes around a cell that holds a separator";
+        if (record.line == line_below_header_) record.error += ", or name every column";
       }
     }
     cells.resize(columns.size());
@@ -153,11 +162,11 @@ class CsvFormat : public TableFormat {
   }
 
  private:
-  // A blank row, a rule, a comment, the units under the header, or the header again.
+  // A blank row, a rule, a comment or count, the units under the header, or the header again.
   bool IsDecoration(const Record& record) const {
     const std::vector<std::string_view>& cells = record.cells;
     return std::ranges::all_of(cells, IsRule) ||
-           (IsRemark(cells[0]) && cells.size() < columns.size()) ||
+           ((IsRemark(cells[0]) || IsRowCount(cells[0])) && cells.size() < columns.size()) ||
            (record.line == line_below_header_ && std::ranges::all_of(cells, IsUnit)) ||
            (cells.size() == slots_ && std::equal(columns.begin(), columns.end(), cells.begin()));
   }
@@ -165,6 +174,7 @@ class CsvFormat : public TableFormat {
   Splitter splitter_;
   size_t slots_ = 0;  // The header's cells, with any empty ones after the last column.
   size_t line_below_header_ = 0;
+  size_t empty_above_ = 0;  // Rows of empty cells since the last other row.
 };
 
 // The header is the line, under any separator, with the most of the hinted names; then with its

@@ -15,6 +15,23 @@ using Kind = ParsedNumber::Kind;
 constexpr std::array<std::string_view, 10> kGapWords = {"",    "NA",   "N/A",  "n/a",  "NaN",
                                                         "nan", "NULL", "null", "#N/A", "<NA>"};
 
+bool SameWord(std::string_view a, std::string_view b) {
+  return absl::EqualsIgnoreCase({a.data(), a.size()}, {b.data(), b.size()});
+}
+
+// What a fraction has become once a caller has held it in float32.
+double Narrowed(double number) {
+  return number == std::trunc(number) ? number : static_cast<float>(number);
+}
+
+// Another way in which programs write the category with this loose key, or else the key.
+std::string Alias(const std::string& key) {
+  if (key == "true" || key == "false") return key == "true" ? "1" : "0";
+  if (key == "1" || key == "0") return key == "1" ? "true" : "false";
+  const ParsedNumber parsed = ParseNumber(key, DecimalMark::kPoint);
+  return parsed.kind == Kind::kNumber ? FormatNumber(Narrowed(parsed.value)) : key;
+}
+
 }  // namespace
 
 std::string LooseCategory(std::string_view text, DecimalMark mark) {
@@ -28,7 +45,8 @@ Gaps::Gaps(const v1::Schema& schema) {
   for (const std::string& text : schema.na_values()) {
     texts_.emplace_back(Trim(text));
     const ParsedNumber parsed = ParseNumber(texts_.back(), DecimalMark::kPoint);
-    if (parsed.kind == Kind::kNumber) numbers_.push_back(parsed.value);
+    if (parsed.kind != Kind::kNumber) continue;
+    numbers_.insert(numbers_.end(), {parsed.value, Narrowed(parsed.value)});
   }
 }
 
@@ -37,9 +55,7 @@ bool Gaps::AmongWords(std::string_view text) const {
 }
 
 bool Gaps::AmongNumbers(std::string_view text) const {
-  const auto is = [&](std::string_view gap) {
-    return absl::EqualsIgnoreCase({text.data(), text.size()}, {gap.data(), gap.size()});
-  };
+  const auto is = [&](std::string_view gap) { return SameWord(text, gap); };
   return std::ranges::any_of(kGapWords, is) || std::ranges::any_of(texts_, is) || is("None") ||
          is("-nan");
 }
@@ -55,6 +71,10 @@ FeatureParser::FeatureParser(const v1::Feature& feature, const v1::Schema& schem
     const auto [entry, added] = loose_.emplace(LooseCategory(feature.categories(i)), i);
     if (!added) entry->second = kUnseen;
   }
+  for (const std::string& category : feature.categories()) {
+    const std::string key = LooseCategory(category);
+    loose_.emplace(Alias(key), FindLoosely(key));
+  }
 }
 
 absl::StatusOr<double> FeatureParser::FromText(std::string_view text, DecimalMark mark) const {
@@ -65,8 +85,12 @@ absl::StatusOr<double> FeatureParser::FromText(std::string_view text, DecimalMar
   }
   const ParsedNumber parsed = ParseNumber(text, mark);
   if (parsed.kind == Kind::kNumber) return FromNumber(parsed.value);
-  if (exact_.empty()) return gaps_.AmongNumbers(text) ? Gap() : NotANumber(name_, text, parsed);
-  return gaps_.AmongWords(text) ? Gap() : FindLoosely(LooseCategory(text, mark));
+  if (!exact_.empty()) {
+    return gaps_.AmongWords(text) ? Gap() : FindLoosely(LooseCategory(text, mark));
+  }
+  if (gaps_.AmongNumbers(text)) return Gap();
+  if (SameWord(text, "true") || SameWord(text, "false")) return FromNumber(SameWord(text, "true"));
+  return NotANumber(name_, text, parsed);
 }
 
 absl::StatusOr<double> FeatureParser::FromNumber(double number) const {

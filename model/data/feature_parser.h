@@ -36,7 +36,8 @@ class FeatureParser {
 
   // Each gives a finite number, a category's index, kUnseen or kMissing, or else the row's error:
   // a word for a number, infinity, or a forbidden gap. Categories match exactly if they can, and
-  // otherwise by value (3, "3" and "3.0") or in another letter case. NaN is a gap.
+  // otherwise by value (3, "3" and "3.0") or in another letter case. True and false are 1 and 0.
+  // NaN is a gap.
   absl::StatusOr<double> FromText(std::string_view text,
                                   DecimalMark mark = DecimalMark::kLikelyPoint) const;
   absl::StatusOr<double> FromNumber(double number) const;

@@ -47,6 +47,13 @@ class TableRows : public RowReader {
     const ColumnIndex index(table_.columns());
     FARPOINT_ASSIGN_OR_RETURN(inputs_.columns, index.Find(FeatureNames(schema), name_));
     inputs_.parsers = FeatureParsers(schema);
+    for (int j = 0; j < schema.features_size(); ++j) {
+      if (schema.features(j).categories().empty()) table_.ReadAsNumbers(inputs_.columns[j]);
+    }
+    for (const std::string& name : schema.targets()) {  // Even where the targets go unread.
+      const std::vector<size_t> found = index.Candidates(name);
+      if (found.size() == 1 && schema.classes().empty()) table_.ReadAsNumbers(found[0]);
+    }
 
     if (options.targets != ReadOptions::Targets::kIgnored) {
       std::vector<std::string> names = FeatureNames(schema);
@@ -85,6 +92,8 @@ class TableRows : public RowReader {
     }
     return absl::OkStatus();
   }
+
+  std::vector<std::string> Notes() const override { return table_.Notes(); }
 
  private:
   TableReader table_;

@@ -71,6 +71,9 @@ class RowReader {
   // error of its own. After a fault of the stream, `batch` holds the rows before it.
   virtual absl::Status Read(size_t rows, Batch& batch) = 0;
 
+  // The rows that were passed over so far, if the user may miss them.
+  virtual std::vector<std::string> Notes() const { return {}; }
+
  protected:
   std::string name_;
   std::vector<std::string> kept_columns_;

@@ -47,6 +47,7 @@ class TableFormat {
   std::vector<std::string> columns;
   char separator = 0;       // 0 for JSON.
   std::string late_column;  // The first that came after sampling, and so was left out.
+  size_t empty_rows = 0;    // Those passed over that had separators, and a row below them.
 };
 
 // Finds the separator and the header, and leaves `lines` after it.

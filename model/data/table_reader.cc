@@ -2,14 +2,26 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
+
 namespace farpoint {
+namespace {
+
+bool IsTotal(const Record& record) {
+  const auto first = std::ranges::find(record.cells, false, &std::string_view::empty);
+  if (first == record.cells.end() || first->size() > 12) return false;
+  std::string word = absl::AsciiStrToLower(absl::string_view(first->data(), first->size()));
+  if (word.ends_with(':')) word.pop_back();
+  return word == "total" || word == "totals" || word == "grand total" || word == "sum";
+}
+
+}  // namespace
 
 absl::StatusOr<TableReader> TableReader::Open(const std::string& path, const Options& options) {
   FARPOINT_ASSIGN_OR_RETURN(std::unique_ptr<ByteStream> stream, ByteStream::Open(path));
-  TableReader reader{LineReader(std::move(stream))};
-  reader.given_mark_ = options.decimal;
+  TableReader reader(LineReader(std::move(stream)), options);
   FARPOINT_RETURN_IF_ERROR(reader.ChooseFormat(options.header));
-  FARPOINT_RETURN_IF_ERROR(reader.Sample(options.live));
+  FARPOINT_RETURN_IF_ERROR(reader.Sample());
   return reader;
 }
 
@@ -31,13 +43,13 @@ absl::Status TableReader::ChooseFormat(const HeaderHint& hint) {
   return absl::OkStatus();
 }
 
-absl::Status TableReader::Sample(bool live) {
+absl::Status TableReader::Sample() {
   const LineReader::Position start = lines_.position();
   Record record;
   absl::Status first_error;
   for (size_t row = 0; row < kSampleRows; ++row) {
     if (lines_.position().offset - start.offset > kMaxLineBytes) break;
-    const absl::StatusOr<Step> step = format_->Next(lines_, !live || row == 0, true, record);
+    const absl::StatusOr<Step> step = format_->Next(lines_, !live_ || row == 0, true, record);
     if (!step.ok() && (row == 0 || columns().size() > kMaxColumns)) return step.status();
     // A later fault of the stream comes again, once the rows before it have been read.
     sample_cut_short_ = step.ok() && *step == Step::kPending;
@@ -53,27 +65,42 @@ absl::Status TableReader::Sample(bool live) {
 
 void TableReader::WeighMarks(const Record& record) {
   if (!record.error.empty()) return;
-  for (const std::string_view cell : record.cells) {
+  seen_.resize(columns().size());
+  for (size_t i = 0; i < record.cells.size(); ++i) {
+    const std::string_view cell = record.cells[i];
     const size_t last = cell.find_last_of(".,");
     if (last == std::string_view::npos ||
         ParseNumber(cell, DecimalMark::kUnknown).kind != ParsedNumber::Kind::kNumber) {
       continue;
     }
     const bool groups = std::ranges::count(cell, cell[last]) > 1;  // As in 1,234,567.
-    ((cell[last] == '.') != groups ? saw_point_ : saw_comma_) = true;
+    const Marks mark = (cell[last] == '.') != groups ? kPoint : kComma;
+    seen_[i].marks |= mark;
+    all_marks_ |= mark;
+    if (seen_[i].numeric) numeric_marks_ |= mark;
   }
 }
 
+void TableReader::ReadAsNumbers(size_t column) {
+  seen_.resize(columns().size());
+  seen_[column].numeric = true;
+  numeric_marks_ |= seen_[column].marks;
+}
+
 DecimalMark TableReader::decimal_mark() const {
-  if (is_json()) return saw_point_ && !saw_comma_ ? DecimalMark::kPoint : DecimalMark::kLikelyPoint;
+  if (is_json()) return numeric_marks_ == kPoint ? DecimalMark::kPoint : DecimalMark::kLikelyPoint;
   if (given_mark_) return *given_mark_;
-  // Semicolons are how places with a decimal comma write CSV. Between commas, a cell such as "1,2"
-  // may as well be a list, which is too little to make 1.234 a thousand.
+  // Semicolons are how places with a decimal comma write CSV. Other columns may confirm that custom
+  // or cast doubt on it, but not overturn it.
   const char separator = format_->separator;
-  if (saw_comma_ && !saw_point_) {
-    return separator == ',' ? DecimalMark::kUnknown : DecimalMark::kComma;
+  const Marks custom = separator == ';' ? kComma : kPoint;
+  if (numeric_marks_ == kNone && all_marks_ != kNone && all_marks_ != custom) {
+    return DecimalMark::kUnknown;
   }
-  if (saw_point_ && !saw_comma_) return DecimalMark::kPoint;
+  const int marks = numeric_marks_ == kNone ? all_marks_ : numeric_marks_;
+  // Between commas, a cell such as "1,2" is too little to make 1.234 a thousand.
+  if (marks == kComma) return separator == ',' ? DecimalMark::kUnknown : DecimalMark::kComma;
+  if (marks == kPoint) return DecimalMark::kPoint;
   return separator == ';' ? DecimalMark::kUnknown : DecimalMark::kLikelyPoint;
 }
 
@@ -83,8 +110,35 @@ void TableReader::Expect(const std::string& name, bool optional) {
 
 absl::StatusOr<Step> TableReader::Next(bool wait, Record& record) {
   absl::StatusOr<Step> step = format_->Next(lines_, wait, false, record);
-  if (!saw_point_ && !saw_comma_ && step.ok() && *step == Step::kGot) WeighMarks(record);
-  return step;
+  if (!step.ok() || *step != Step::kGot) return step;
+  if (numeric_marks_ == kNone) WeighMarks(record);
+  return live_ || is_json() || !first_total_.empty() || !IsTotal(record) ? step
+                                                                         : SkipIfLast(record);
+}
+
+// If the first row that begins with "Total" is also the last row, it is a spreadsheet's sums.
+Step TableReader::SkipIfLast(Record& total) {
+  first_total_.assign(total.cells.begin(), total.cells.end());
+  total.cells.assign(first_total_.begin(), first_total_.end());
+  const LineReader::Position below = lines_.position();
+  Record next;
+  if (format_->Next(lines_, true, true, next).value_or(Step::kGot) == Step::kEnd) {
+    skipped_total_line_ = total.line;
+    return Step::kEnd;
+  }
+  lines_.Rewind(below);
+  return Step::kGot;
+}
+
+std::vector<std::string> TableReader::Notes() const {
+  std::vector<std::string> notes;
+  if (format_->empty_rows > 0) {
+    notes.push_back(absl::StrCat("skipped ", Count(format_->empty_rows, "row"), " of empty cells"));
+  }
+  if (skipped_total_line_ > 0) {
+    notes.push_back(absl::StrCat("skipped the row of totals on line ", skipped_total_line_));
+  }
+  return notes;
 }
 
 }  // namespace farpoint

@@ -21,7 +21,7 @@ class TableReader {
   struct Options {
     HeaderHint header;
     std::optional<DecimalMark> decimal;
-    bool live = false;  // Sample only the rows that have arrived, so as to answer a slow pipe.
+    bool live = false;  // Never wait for later rows, so as to answer a slow pipe.
   };
 
   // "-" is standard input.
@@ -32,26 +32,47 @@ class TableReader {
   const std::vector<std::string>& columns() const { return format_->columns; }
   const std::string& late_column() const { return format_->late_column; }
   bool is_json() const { return format_->separator == 0; }
+
+  // Only the columns that are read as numbers can settle the decimal mark: in another, "1,2" may be
+  // a list and "1.2" a version.
+  void ReadAsNumbers(size_t column);
   DecimalMark decimal_mark() const;
 
   // JSON rows may leave keys out, so one that the sample lacks may yet come. This makes `name` a
   // column if it is `optional`, or if a slow pipe cut the sample short.
   void Expect(const std::string& name, bool optional);
 
-  // A fault of one row is that record's error; only a fault of the stream fails the call.
+  // A fault of one row is that record's error; only a fault of the stream fails the call. Unless
+  // the reader is live, it passes over a last row of totals.
   absl::StatusOr<Step> Next(bool wait, Record& record);
 
+  // The rows that were passed over so far, if the user may miss them.
+  std::vector<std::string> Notes() const;
+
  private:
-  explicit TableReader(LineReader lines) : lines_(std::move(lines)) {}
+  // The marks seen in numbers that read only one way.
+  enum Marks { kNone = 0, kPoint = 1, kComma = 2 };
+  struct Column {
+    int marks = kNone;
+    bool numeric = false;
+  };
+
+  TableReader(LineReader lines, const Options& options)
+      : lines_(std::move(lines)), live_(options.live), given_mark_(options.decimal) {}
   absl::Status ChooseFormat(const HeaderHint& hint);
-  absl::Status Sample(bool live);
+  absl::Status Sample();
   void WeighMarks(const Record& record);
+  Step SkipIfLast(Record& total);
 
   LineReader lines_;
+  bool live_;
   std::unique_ptr<TableFormat> format_;
   bool sample_cut_short_ = false;
   std::optional<DecimalMark> given_mark_;
-  bool saw_point_ = false, saw_comma_ = false;  // In a number that reads only one way.
+  std::vector<Column> seen_;
+  int all_marks_ = kNone, numeric_marks_ = kNone;
+  std::vector<std::string> first_total_;  // The cells of the first row that began with "Total".
+  size_t skipped_total_line_ = 0;
 };
 
 }  // namespace farpoint

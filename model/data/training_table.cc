@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <optional>
 #include <utility>
 
 #include "model/data/column_index.h"
@@ -67,26 +66,21 @@ absl::Status TooManyInputs(const TableReader& table) {
                  "--features or --ignore");
 }
 
-bool IsTotal(const Record& record) {
-  const auto first = std::ranges::find(record.cells, false, &std::string_view::empty);
-  if (first == record.cells.end() || first->size() > 12) return false;
-  std::string word = FoldCase(*first);
-  if (word.ends_with(':')) word.pop_back();
-  return word == "total" || word == "totals" || word == "grand total" || word == "sum";
-}
-
 class TrainingTable {
  public:
   TrainingTable(TableReader& table, const ColumnOptions& options, Roles roles,
                 const v1::Schema& schema, std::vector<std::string>& notes)
       : table_(table), options_(options), roles_(std::move(roles)), gaps_(schema), notes_(notes) {
     for (const size_t column : roles_.features) {
-      features_.emplace_back(table, column, gaps_, Has(roles_.categorical, column), false);
+      const bool codes = Has(roles_.categorical, column);
+      features_.emplace_back(table, column, gaps_, codes, false);
+      if (!codes) table.ReadAsNumbers(column);
     }
     for (const size_t column : roles_.targets) {
       const bool classes =
           options.task == v1::TASK_CLASSIFICATION || Has(roles_.categorical, column);
       targets_.emplace_back(table, column, gaps_, classes, true);
+      if (!classes) table.ReadAsNumbers(column);
     }
   }
 
@@ -110,26 +104,13 @@ class TrainingTable {
   }
 
  private:
-  // The first row that begins with "Total" is held back: if it is the last, it is a spreadsheet's
-  // sums.
   absl::Status AddRecords() {
-    Record record;
-    std::optional<Record> total;
-    std::vector<std::string> total_text;
-    while (true) {
+    for (Record record;;) {
       FARPOINT_ASSIGN_OR_RETURN(const Step step, table_.Next(true, record));
       if (step == Step::kEnd) break;
-      if (total) FARPOINT_RETURN_IF_ERROR(Add(*total));
-      total.reset();
-      if (total_text.empty() && IsTotal(record)) {
-        total_text.assign(record.cells.begin(), record.cells.end());
-        total = record;
-        total->cells.assign(total_text.begin(), total_text.end());
-      } else {
-        FARPOINT_RETURN_IF_ERROR(Add(record));
-      }
+      FARPOINT_RETURN_IF_ERROR(Add(record));
     }
-    if (total) notes_.push_back(absl::StrCat("skipped the row of totals on line ", total->line));
+    for (const std::string& note : table_.Notes()) notes_.push_back(note);
     return absl::OkStatus();
   }
 

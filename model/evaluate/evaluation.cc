@@ -58,6 +58,7 @@ absl::StatusOr<Answered> AnswerFile(const Predictor& predictor, const std::strin
   FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(path, predictor.schema(), read));
   Answered file{reader->name()};
   FARPOINT_ASSIGN_OR_RETURN(file.batch, ReadAll(*reader));
+  for (const std::string& note : reader->Notes()) notes.push_back(file.name + ": " + note);
   FARPOINT_ASSIGN_OR_RETURN(file.predictions, predictor.Predict(file.batch.inputs, options, pool));
   if (const size_t bad = BadRows(file.predictions); bad > 0) {
     const std::string& first =

@@ -96,6 +96,26 @@ TEST_F(Table, OtherNumbersSettleAnAmbiguousMark) {
   EXPECT_THAT(Refusal("x;y\n1.234;5\n"), HasSubstr("line 2: column \"x\" holds \"1.234\""));
 }
 
+TEST_F(Table, AListOrAVersionNeverOverturnsTheMark) {
+  EXPECT_THAT(Refusal("x\tfloors\ty\n2,013\t1,2\t5\n", {.ignore = {"floors"}}),
+              HasSubstr("--decimal"));
+  EXPECT_THAT(Refusal("x;v;y\n2.626;1.2;5\n", {.categorical = {"v"}}), HasSubstr("--decimal"));
+  EXPECT_THAT(Read("a;flow rate;v\n2.626;1;1.2\n")->inputs.errors,
+              ElementsAre(Pair(0, HasSubstr("--decimal"))));
+  EXPECT_THAT(Read("a;flow rate;v\n2.626;0,5;1.2\n")->inputs.values, ElementsAre(2626, 0.5));
+  EXPECT_THAT(Read("a;flow rate;v\n2.626;1;0,5\n")->inputs.values, ElementsAre(2626, 1));
+}
+
+TEST_F(Table, SaysWhichRowsItSkipped) {
+  const std::string text = "id,a,flow rate\n1,1,2\n,,\n\n2,3,4\nTotal,4,6\n,,\n";
+  const auto reader = RowReader::Open(Write(text), Schema(), {}).value();
+  EXPECT_THAT(ReadAll(*reader)->inputs.values, ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(reader->Notes(),
+              ElementsAre("skipped 1 row of empty cells", "skipped the row of totals on line 6"));
+  EXPECT_THAT(Read("id,a,flow rate\nSum,1,2\nx,3,4\nSum,5,6\n")->inputs.values,
+              ElementsAre(1, 2, 3, 4, 5, 6));
+}
+
 TEST_F(Table, VariantsGiveTheSameRows) {
   for (const char* text : {
            "a,flow rate,y\n1.5,2,0\n-3,4,1\n",
@@ -106,6 +126,7 @@ TEST_F(Table, VariantsGiveTheSameRows) {
            "sep=;\n\"a\";\"flow rate\";y\n1,5;2;0\n;;\n-3;4;1\n\n",
            "Pump 7, \"west\nExported,today\n\ny\t Flow_Rate\tA\n0\t2\t1.5\n1\t4\t-3\n",
            ",a,\"Flow\nRate\",y,\n,(m),[l/s],,\n0,1.5,2,0,\n# note\n1,-3,4,1,\n",
+           "a|flowrate|y\n1.5|2|False\n-3|4|TRUE\n(2 rows)\n",
            "a|flowrate|y\n---|---|---\n1.5|2|0\na|flowrate|y\n-3|4|1\n",
            "{\"a\":1.5,\"flow rate\":2,\"y\":0}\n\n{\"y\":1,\"Flow Rate\":\"4\",\"a\":-3}\n",
            R"([{"a":1.5,"flow rate":2,"y":0,"n":"}\""},{"a":-3,"flow rate":4,"y":1}])",
@@ -242,6 +263,22 @@ TEST(FeatureParser, MatchesCategoriesExactlyAndThenLoosely) {
   EXPECT_EQ(*parser.FromText(" Dark  Red "), 5);
   EXPECT_EQ(*parser.FromText("green"), kUnseen);
   EXPECT_FALSE(parser.FromText("NA").ok());
+}
+
+TEST(FeatureParser, KnowsBooleansAndFloat32InTheirOtherForms) {
+  v1::Feature words, codes;
+  for (const char* category : {"False", "True"}) words.add_categories(category);
+  for (const char* category : {"0", "0.1", "1", "16777217"}) codes.add_categories(category);
+  v1::Schema schema;
+  schema.add_na_values("-999.9");
+  codes.set_may_be_missing(true);
+  const FeatureParser word(words, schema), code(codes, schema);
+  EXPECT_EQ(*word.FromNumber(1), 1);
+  EXPECT_EQ(*word.FromText("0"), 0);
+  EXPECT_EQ(*code.FromText("TRUE"), 2);
+  EXPECT_EQ(*code.FromNumber(0.1F), 1);
+  EXPECT_EQ(*code.FromNumber(16777216), kUnseen);
+  EXPECT_THAT(*code.FromNumber(-999.9F), IsNan());
 }
 
 TEST(ColumnIndex, NeverGuesses) {
