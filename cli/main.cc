@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdio>
 #include <iostream>
 #include <memory>
@@ -42,6 +43,14 @@ class PlainHelp : public CLI::Formatter {
   }
 };
 
+// An unset variable in `--token-file "$TOKEN"` must not pass for a flag that was left out.
+void RefuseEmptyValues(const CLI::App& command) {
+  for (const CLI::Option* option : command.get_options()) {
+    if (std::ranges::count(option->results(), "") == 0) continue;
+    throw CLI::ValidationError(option->get_name() + " is empty");
+  }
+}
+
 Exit Run(int argc, char** argv) {
   CLI::App app("Deep Gaussian processes that say when not to trust them.", "farpoint");
   app.set_version_flag("--version", "farpoint " FARPOINT_VERSION);
@@ -55,6 +64,7 @@ Exit Run(int argc, char** argv) {
 
   try {
     app.parse(argc, argv);
+    for (const CLI::App* chosen : app.get_subcommands()) RefuseEmptyValues(*chosen);
   } catch (const CLI::Success& request) {  // --help or --version
     app.exit(request);
     return Exit::kDone;

@@ -98,6 +98,7 @@ absl::StatusOr<Exit> Serve(const ServeFlags& flags) {
   sigaddset(&signals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGHUP, SIG_IGN);  // Operators send it to ask for a reload, which the polling does.
 
   FARPOINT_ASSIGN_OR_RETURN(const auto running, server::Server::Start(flags.options));
   int received = 0;

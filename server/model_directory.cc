@@ -30,7 +30,7 @@ absl::StatusOr<std::vector<fs::path>> List(const fs::path& directory) {
 
 ModelPaths ScanModel(const fs::path& folder) {
   const absl::StatusOr<std::vector<fs::path>> entries = List(folder);
-  if (!entries.ok()) return {.readable = false};
+  if (!entries.ok()) return {.scan = entries.status()};
   ModelPaths paths{.default_version = folder / "default_version"};
   for (const fs::path& entry : *entries) {
     if (const std::optional<int64_t> version = ParseVersion(entry.filename().string())) {
@@ -46,10 +46,12 @@ absl::StatusOr<std::map<std::string, ModelPaths>> ScanDirectory(const std::strin
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<fs::path> entries, List(directory));
   std::map<std::string, ModelPaths> models;
   for (const fs::path& entry : entries) {
-    std::error_code gone;
-    if (fs::is_directory(entry, gone)) {
+    std::error_code error;
+    const bool is_folder = fs::is_directory(entry, error);
+    const bool unknown = error && error != std::errc::no_such_file_or_directory;
+    if (is_folder || (unknown && entry.extension() != ".farpoint")) {
       ModelPaths paths = ScanModel(entry);
-      if (!paths.readable || !paths.versions.empty()) models[entry.filename()] = std::move(paths);
+      if (!paths.scan.ok() || !paths.versions.empty()) models[entry.filename()] = std::move(paths);
     } else if (entry.extension() == ".farpoint") {
       // NAME sorts before NAME.farpoint, so the folder's own version 1 wins.
       models[entry.stem()].versions.emplace(1, entry);
@@ -69,9 +71,12 @@ std::optional<int64_t> ParseVersion(std::string_view text) {
   return version;
 }
 
-std::optional<FileStamp> StampOf(const std::string& path) {
+absl::StatusOr<FileStamp> StampOf(const std::string& path) {
   struct stat file;
-  if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return std::nullopt;
+  if (lstat(path.c_str(), &file) != 0) return absl::ErrnoToStatus(errno, "cannot read " + path);
+  if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) {
+    return Invalid(path, " is neither a file nor a link to one");
+  }
   return FileStamp{static_cast<int64_t>(file.st_ino), file.st_size, file.st_ctim.tv_sec,
                    file.st_ctim.tv_nsec};
 }

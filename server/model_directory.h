@@ -17,7 +17,7 @@ namespace farpoint::server {
 struct ModelPaths {
   std::map<int64_t, std::string> versions;  // A version's file need not exist yet.
   std::string default_version;              // Empty for a plain file.
-  bool readable = true;                     // Otherwise `versions` says nothing.
+  absl::Status scan;                        // Unless it is OK, `versions` says nothing.
 };
 
 // The models in `directory`, by name. Hidden names are passed over.
@@ -32,7 +32,8 @@ std::optional<int64_t> ParseVersion(std::string_view text);
 // Differs once a file has been written to, replaced, or had its permissions changed.
 using FileStamp = std::array<int64_t, 4>;
 
-// Nothing unless `path` is a regular file.
-std::optional<FileStamp> StampOf(const std::string& path);
+// Fails unless `path` is a regular file, and with NOT_FOUND only if it is known that nothing is
+// there.
+absl::StatusOr<FileStamp> StampOf(const std::string& path);
 
 }  // namespace farpoint::server

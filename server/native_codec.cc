@@ -66,12 +66,38 @@ absl::StatusOr<std::vector<std::string>> FeatureKeys(const v1::PredictRequest& r
   return keys;
 }
 
+// The value of each key, which this row may spell in its own way. Null if it has none.
+std::vector<const Value*> ValuesOf(const std::vector<std::string>& keys, const v1::Row& given) {
+  const auto& features = given.features();
+  std::vector<const Value*> values;
+  values.reserve(keys.size());
+  for (const std::string& key : keys) {
+    const auto entry = features.find(key);
+    values.push_back(entry == features.end() ? nullptr : &entry->second);
+  }
+  const size_t found = keys.size() - std::ranges::count(values, nullptr);
+  if (found == keys.size() || found == features.size()) return values;
+
+  const std::set<const Value*> taken(values.begin(), values.end());
+  std::vector<std::string> others;
+  for (const auto& [key, value] : features) {
+    if (!taken.contains(&value)) others.push_back(key);
+  }
+  std::ranges::sort(others);
+  const ColumnIndex index(others);
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (values[i]) continue;
+    const std::vector<size_t> spellings = index.Candidates(keys[i]);
+    if (!spellings.empty()) values[i] = &features.at(others[spellings[0]]);
+  }
+  return values;
+}
+
 void ReadFeatures(const RowDecoder& decoder, const std::vector<std::string>& keys,
                   const v1::Row& given, Rows& rows, size_t row) {
+  const std::vector<const Value*> values = ValuesOf(keys, given);
   for (size_t i = 0; i < keys.size(); ++i) {
-    const auto entry = given.features().find(keys[i]);
-    const Value& value =
-        entry == given.features().end() ? Value::default_instance() : entry->second;
+    const Value& value = values[i] ? *values[i] : Value::default_instance();
     if (value.has_string_value()) {
       decoder.SetText(rows, row, i, value.string_value());
     } else if (value.has_bool_value()) {

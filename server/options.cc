@@ -34,6 +34,9 @@ absl::Status Validate(const ServerOptions& options) {
   if (!options.tls_client_ca.empty() && options.tls_cert.empty()) {
     return Invalid("--tls-client-ca needs --tls-cert and --tls-key");
   }
+  if (options.flagged_rows.ends_with(".farpoint")) {
+    return Invalid("--flagged-rows names a model file; give it a name such as flagged.jsonl");
+  }
   const Limits& limits = options.limits;
   if (limits.rows_in_flight < limits.rows) {
     return Invalid("--max-rows-in-flight is ", limits.rows_in_flight,

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_join.h"
@@ -56,15 +57,21 @@ class Repository::WatchedModel {
       : name_(std::move(name)), max_bytes_(max_bytes) {}
 
   void Update(const ModelPaths& paths, std::vector<absl::Status>& failures) {
-    if (!paths.readable) return;
+    if (std::exchange(scan_, paths.scan) != paths.scan && !scan_.ok()) failures.push_back(scan_);
+    if (!scan_.ok()) return;
     for (auto& [number, version] : versions_) version.on_disk = false;
+    const std::set<int64_t> awaited = std::exchange(awaited_, {});
     for (const auto& [number, path] : paths.versions) {
-      const std::optional<FileStamp> stamp = StampOf(path);
-      if (!stamp) continue;
+      const absl::StatusOr<FileStamp> stamp = StampOf(path);
+      if (absl::IsNotFound(stamp.status())) {
+        awaited_.insert(number);
+        if (!awaited.contains(number)) spdlog::info("{} waits for {}", Label(number), path);
+        continue;
+      }
       Version& version = versions_.try_emplace(number, name_, number).first->second;
       version.on_disk = true;
-      if (std::exchange(version.stamp, *stamp) == *stamp) continue;
-      const absl::Status status = Load(path, number, version.model);
+      if (std::exchange(version.stamp, stamp) == stamp) continue;
+      const absl::Status status = stamp.ok() ? Load(path, number, version.model) : stamp.status();
       version.loads.Record(status.ok());
       if (!status.ok()) failures.push_back(At(Label(number) + " did not load", status));
     }
@@ -91,8 +98,8 @@ class Repository::WatchedModel {
     Version(const std::string& name, int64_t number) : loads(name, std::to_string(number)) {}
 
     bool on_disk = false;
-    FileStamp stamp{};  // Of the file that was tried last.
-    ModelHandle model;  // From the last file that loaded; null if none has.
+    absl::StatusOr<FileStamp> stamp;  // Of the file that was tried last.
+    ModelHandle model;                // From the last file that loaded; null if none has.
     LoadMetrics loads;
   };
 
@@ -139,8 +146,8 @@ class Repository::WatchedModel {
       return;
     }
     int64_t chosen = loaded.back();
-    if (StampOf(path)) {
-      const absl::StatusOr<int64_t> named = ReadDefaultVersion(path);
+    if (const absl::Status file = StampOf(path).status(); !absl::IsNotFound(file)) {
+      const absl::StatusOr<int64_t> named = file.ok() ? ReadDefaultVersion(path) : file;
       absl::Status status = named.status();
       if (named.ok() && std::ranges::binary_search(loaded, *named)) {
         chosen = *named;
@@ -169,6 +176,8 @@ class Repository::WatchedModel {
   const std::string name_;
   const size_t max_bytes_;
   std::map<int64_t, Version> versions_;
+  std::set<int64_t> awaited_;  // Versions with a folder but no file.
+  absl::Status scan_;
   int64_t default_ = kNone;
   absl::Status choice_status_;
   std::optional<LoadMetrics> choice_loads_;
@@ -187,7 +196,8 @@ absl::StatusOr<std::unique_ptr<Repository>> Repository::Open(const std::string& 
   std::error_code error;
   const bool is_directory = std::filesystem::is_directory(path, error);
   if (error) return absl::ErrnoToStatus(error.value(), "cannot read " + path);
-  if (!is_directory && !StampOf(path)) return Invalid(path, " is neither a file nor a directory");
+  if (!is_directory && !StampOf(path).ok())
+    return Invalid(path, " is neither a file nor a directory");
 
   std::unique_ptr<Repository> repository(new Repository(path, is_directory, max_model_bytes));
   std::vector<absl::Status> failures;

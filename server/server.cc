@@ -48,9 +48,9 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const Serve
       options.tls_client_ca.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
                                     : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
   auto& pair = tls.pem_key_cert_pairs.emplace_back();
-  FARPOINT_ASSIGN_OR_RETURN(pair.cert_chain, ReadPem(options.tls_cert));
-  FARPOINT_ASSIGN_OR_RETURN(pair.private_key, ReadPem(options.tls_key));
-  FARPOINT_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadPem(options.tls_client_ca));
+  FARPOINT_ASSIGN_OR_RETURN(pair.cert_chain, ReadCertificates(options.tls_cert));
+  FARPOINT_ASSIGN_OR_RETURN(pair.private_key, ReadPrivateKey(options.tls_key));
+  FARPOINT_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadCertificates(options.tls_client_ca));
   return grpc::SslServerCredentials(tls);
 }
 

@@ -21,6 +21,7 @@ using grpc::ServerContext;
 // A status travels in a header, and clients drop the call if the headers pass 8 KiB. Each byte of
 // the message may take three there.
 constexpr size_t kMaxStatusBytes = 2000;
+constexpr const char* kNotRead = "/";  // No model has this name.
 
 absl::Status Authenticate(const ServerContext& context, const std::string& token) {
   if (token.empty()) return absl::OkStatus();
@@ -139,7 +140,12 @@ class PredictionService final : public v1::PredictionService::Service {
     while (true) {
       v1::PredictStreamRequest in;
       v1::PredictStreamResponse out;
-      if (!stream->Read(&in)) return grpc::Status::OK;
+      // Read fails alike at the end and on a message that does not parse. Only parsing clears `in`.
+      in.mutable_request()->set_model(kNotRead);
+      if (!stream->Read(&in)) {
+        if (in.request().model() == kNotRead) return grpc::Status::OK;
+        return opening.Finish(Invalid("a message is not a valid PredictStreamRequest"));
+      }
       grpc::Status status =
           Answer(*context, Method::kPredictStream, in.request(), *out.mutable_response());
       if (!status.ok()) return status;

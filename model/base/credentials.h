@@ -8,8 +8,9 @@
 
 namespace farpoint {
 
-// A certificate, a chain or a key.
-absl::StatusOr<std::string> ReadPem(const std::string& path);
+// PEM text.
+absl::StatusOr<std::string> ReadCertificates(const std::string& path);
+absl::StatusOr<std::string> ReadPrivateKey(const std::string& path);
 
 // A bearer token, without the white space around it.
 absl::StatusOr<std::string> ReadToken(const std::string& path);

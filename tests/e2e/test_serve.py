@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import urllib.error
 from pathlib import Path
 
@@ -129,6 +130,24 @@ def test_the_metrics_count_what_was_sent(serve, pump_model):
     assert "987.654" not in server.log
 
 
+def test_a_stream_message_that_does_not_parse_is_an_error(serve, pump_model):
+    request = {"model": "pump", "rows": [{"values": ORDINARY}]}
+    good = pb.PredictStreamRequest(request=request).SerializeToString()
+    with grpc.insecure_channel(serve(pump_model).address) as channel:
+        stream = channel.stream_stream(f"/{SERVICE}/PredictStream")
+        assert len(list(stream(iter([good, good])))) == 2
+        for bad in (good[:-3], b"\xff"):
+            with pytest.raises(grpc.RpcError, match="not a valid PredictStreamRequest"):
+                list(stream(iter([good, bad, good])))
+
+
+def test_sighup_does_not_end_the_server(serve, pump_model):
+    server = serve(pump_model)
+    server.process.send_signal(signal.SIGHUP)
+    assert readiness(server) == [True] * 3
+    assert server.stop() == 0
+
+
 def test_a_deadline_stops_the_work(serve, pump_model):
     server = serve(pump_model, "--threads", 1, "--max-rows", 300_000)
     request = pb.PredictRequest(model="pump", packed={"values": SHAKING * 300_000}, explain=6)
@@ -190,7 +209,10 @@ def test_flagged_rows_go_to_a_private_file_of_bounded_size(serve, pump_model, tm
     [
         (["--listen", "50051"], 2, "give HOST:PORT"),
         (["--tls-cert", "cert.pem"], 2, "--tls-key"),
-        (["--max-rows", 0], 2, "--max-rows is 0"),
+        (["--token-file", ""], 2, "--token-file is empty"),
+        (["--tls-cert", os.devnull, "--tls-key", os.devnull], 1, "with a CERTIFICATE"),
+        (["--flagged-rows", "pump.farpoint"], 2, "names a model file"),
+        (["--max-rows", 0], 2, "--max-rows must be from 1"),
         (["--token-file", os.devnull], 1, "must hold one token"),
         (["--max-model-bytes", "1KiB"], 1, "limit of 1024 bytes"),
     ],

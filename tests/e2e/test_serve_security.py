@@ -94,3 +94,20 @@ def test_both_clients_can_connect(server, keys, farpoint):
     impostor = options | {"tls_server_name": "other.test"}
     with Client(server.address, **impostor) as client, pytest.raises(UnavailableError):
         client.list_models()
+
+
+def test_a_key_with_a_passphrase_is_named_as_the_cause(keys, farpoint, pump_model, tmp_path):
+    locked = tmp_path / "locked.key"
+    run(
+        "openssl",
+        "pkey",
+        "-in",
+        keys / "server.key",
+        "-aes128",
+        "-passout",
+        "pass:x",
+        "-out",
+        locked,
+    )
+    flags = ["--tls-cert", keys / "server.pem", "--tls-key", locked]
+    assert "needs a passphrase" in farpoint("serve", pump_model, *flags, status=1).stderr

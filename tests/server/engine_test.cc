@@ -102,6 +102,18 @@ TEST_F(EngineTest, EveryFormOfARowGivesTheSameAnswer) {
   }
 }
 
+TEST_F(EngineTest, EachRowMaySpellAKeyInItsOwnWay) {
+  Serve(Regressor());
+  v1::PredictRequest request;
+  for (const char* last : {"x3", "X3", "other"}) {
+    auto& features = *request.add_rows()->mutable_features();
+    for (const char* key : {"x1", "x2", last}) features[key].set_number_value(1);
+  }
+  const v1::PredictResponse response = Ask(request).value();
+  EXPECT_EQ(response.predictions(1).mean(0), Local({1, 1, 1}).mean[0]);
+  EXPECT_EQ(response.predictions(2).imputed(), 1);
+}
+
 TEST_F(EngineTest, ABadRowFailsClosedAndCountsOnlyAsAnError) {
   Serve(Regressor());
   const v1::PredictResponse response = Ask(R"(

@@ -119,6 +119,27 @@ TEST_F(RepositoryTest, ModelsStayWhileTheDirectoryIsAway) {
   EXPECT_EQ(Default(), 1);
 }
 
+// Links stand in for permissions, which do not stop root.
+TEST_F(RepositoryTest, WhatCannotBeReadIsNotTakenForRemoved) {
+  const auto make_loop = [&](const std::string& name) {
+    folder_.Remove(name);
+    std::filesystem::create_symlink(folder_.path() + "/" + name, folder_.path() + "/" + name);
+  };
+  for (const std::string version : {"1", "2", "3"}) {
+    folder_.Write("m/" + version + "/model.farpoint", whole_);
+  }
+  folder_.Write("m/default_version", "2");
+  EXPECT_EQ(Default(), 2);
+  folder_.Remove("m/default_version");
+  std::filesystem::create_symlink("absent", folder_.path() + "/m/default_version");
+  make_loop("m/2");
+  EXPECT_EQ(Default(), 2);
+  EXPECT_THAT(Metrics(), HasSubstr(R"(model_load_failing{model="m",version=""} 1)"));
+  EXPECT_THAT(Metrics(), HasSubstr(R"(model_load_failing{model="m",version="2"} 1)"));
+  make_loop("m");
+  EXPECT_EQ(Default(), 2);
+}
+
 TEST_F(RepositoryTest, APlainFileMustBeSoundAndWithinTheLimit) {
   EXPECT_THAT(Repository::Open(folder_.path() + "/absent", 1).status(),
               Fails(Code::kNotFound, "absent"));
