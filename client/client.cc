@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <random>
 #include <thread>
+#include <type_traits>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -35,9 +37,9 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
     return grpc::InsecureChannelCredentials();
   }
   grpc::SslCredentialsOptions tls;
-  FARPOINT_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadPem(options.tls_ca));
-  FARPOINT_ASSIGN_OR_RETURN(tls.pem_cert_chain, ReadPem(options.tls_cert));
-  FARPOINT_ASSIGN_OR_RETURN(tls.pem_private_key, ReadPem(options.tls_key));
+  FARPOINT_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadCertificates(options.tls_ca));
+  FARPOINT_ASSIGN_OR_RETURN(tls.pem_cert_chain, ReadCertificates(options.tls_cert));
+  FARPOINT_ASSIGN_OR_RETURN(tls.pem_private_key, ReadPrivateKey(options.tls_key));
   return grpc::SslCredentials(tls);
 }
 
@@ -50,6 +52,11 @@ grpc::ChannelArguments Arguments(const ClientOptions& options) {
   // A restarted replica is found again within the retries; gRPC would wait up to two minutes.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 250);
+  // A frozen or vanished replica is given up within the default deadline. The first is, despite its
+  // name, the time that a connection may take.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 6'000);
   if (!options.tls_server_name.empty()) arguments.SetSslTargetNameOverride(options.tls_server_name);
   return arguments;
 }
@@ -62,9 +69,13 @@ Request RequestFor(const ModelId& model) {
   return request;
 }
 
-// How a lost replica shows. Behind a proxy, a reply that is cut off midway has one of the last
-// three.
-bool ReplicaWasLost(grpc::StatusCode code) {
+// Whether another replica, or this one later, may do better. Behind a proxy, a reply that is cut
+// off midway is UNKNOWN, INTERNAL or CANCELLED. A new version reaches the replicas one by one.
+template <typename Request>
+bool WorthRetrying(const Request& request, grpc::StatusCode code) {
+  if constexpr (requires { request.has_version(); }) {
+    if (code == grpc::NOT_FOUND) return request.has_version();
+  }
   return code == grpc::UNAVAILABLE || code == grpc::UNKNOWN || code == grpc::INTERNAL ||
          code == grpc::CANCELLED;
 }
@@ -93,7 +104,7 @@ class Client::Replicas {
                                 const Request& request) {
     const auto deadline =
         Clock::now() + std::chrono::duration_cast<Clock::duration>(options_.deadline);
-    const size_t first = turn_++;
+    const size_t first = std::is_same_v<Request, v1::PredictRequest> ? predictions_++ : others_++;
     auto pause = kFirstPause;
     for (size_t tries = 1;; ++tries) {
       const Replica& replica = replicas_[(first + tries) % replicas_.size()];
@@ -105,7 +116,7 @@ class Client::Replicas {
       if (status.ok()) return response;
 
       const bool all_tried = tries % replicas_.size() == 0;
-      if (!ReplicaWasLost(status.error_code()) ||
+      if (!WorthRetrying(request, status.error_code()) ||
           (all_tried &&
            (tries / replicas_.size() > options_.retries || Clock::now() + pause >= deadline))) {
         return At(replica.address,
@@ -128,7 +139,9 @@ class Client::Replicas {
   const std::vector<Replica> replicas_;
   const ClientOptions options_;
   const std::string authorization_;
-  std::atomic<size_t> turn_ = 0;
+  // Whose turn it is. Predictions count apart, or a GetModel before each would leave replicas idle.
+  // Short-lived clients must not all begin with the same one.
+  std::atomic<size_t> predictions_ = std::random_device()(), others_ = predictions_.load();
 };
 
 absl::StatusOr<ModelId> ParseModelId(const std::string& text) {

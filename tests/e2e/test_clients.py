@@ -3,6 +3,7 @@
 import io
 import os
 import shutil
+import signal
 import socket
 import sys
 
@@ -25,6 +26,7 @@ def table(sensors):
         site=np.where(table.ambient_c > 21, "south", "north"),
         valve_open=table.flow_m3h > 90,
         stage=table.speed_rpm // 1000,
+        day=np.where(table.pressure_bar > 4, "2024-01-01", "2024-01-02"),
     )
 
 
@@ -77,13 +79,18 @@ def test_every_form_of_the_data_gives_the_same_answers(client, table):
         rows.astype("category"),
         rows.astype(str),
         rows.rename(columns=str.upper).assign(when=pd.Timestamp(0)),
+        rows.assign(day=pd.to_datetime(rows.day), site=rows.site.str.encode("utf-8")),
+        rows.assign(valve_open=rows.valve_open.astype(int)),
+        list(rows.iloc[:, ::-1].itertuples(index=False)),
+        [row for _, row in rows.iloc[:, ::-1].iterrows()],
+        [rows.iloc[0].dropna(), rows.iloc[1].rename(str.upper), *rows[2:].to_dict("records")],
         rows.to_dict("list"),
         rows.to_dict("records"),
         rows.to_numpy(),
         rows.to_numpy().tolist(),
     ):
         pd.testing.assert_frame_equal(client.predict("mixed", data), expected, check_exact=True)
-    for row in (rows.iloc[0], rows.iloc[0].to_dict(), list(rows.iloc[0])):
+    for row in (rows.iloc[0], rows.iloc[0].dropna().to_dict(), list(rows.iloc[0])):
         pd.testing.assert_frame_equal(client.predict("mixed", row), expected[:1])
     backwards = client.predict("mixed", rows.to_numpy()[:, ::-1], columns=rows.columns[::-1])
     pd.testing.assert_frame_equal(backwards, expected)
@@ -139,6 +146,28 @@ def test_calls_take_turns_and_outlive_a_replica(serve, pump_model, server):
         other.stop()
         with pytest.raises(package.UnavailableError):
             client.list_models()
+
+
+def test_replicas_share_the_predictions_even_if_one_lacks_a_version(
+    serve, pump_model, table, tmp_path
+):
+    (tmp_path / "pump/2").mkdir(parents=True)
+    shutil.copy(pump_model, tmp_path / "pump/2/model.farpoint")
+    rows = table.dropna().head(3)
+    with Client([serve(pump_model).address, serve(tmp_path).address], batch_rows=1) as client:
+        assert {client.predict("pump", rows[:1]).attrs["version"] for _ in range(2)} == {1, 2}
+        assert len(client.predict("pump", rows)) == 3
+
+
+def test_a_frozen_replica_is_given_up(serve, pump_model):
+    frozen, sound = serve(pump_model), serve(pump_model)
+    with Client([frozen.address, sound.address], deadline=PATIENCE) as client:
+        assert client.list_models() == client.list_models()
+        frozen.process.send_signal(signal.SIGSTOP)
+        try:
+            assert client.list_models() == client.list_models()
+        finally:
+            frozen.process.send_signal(signal.SIGCONT)
 
 
 @pytest.mark.parametrize("language", ["c++", "python"])

@@ -246,6 +246,24 @@ TEST_F(ServerTest, TheClientTakesTurnsAndOutlivesAReplica) {
   EXPECT_EQ(Predict(client).code(), Code::kUnavailable);
 }
 
+TEST_F(ServerTest, TheClientSharesPredictionsAndFindsAVersionThatOneReplicaLacks) {
+  const Folder other;
+  other.Write("m/2/model.farpoint", Regressor());
+  const auto first = Start();
+  options_.models = other.path();
+  const auto second = Start();
+  const Client client =
+      Client::Create({.server = first->address() + "," + second->address(), .batch_rows = 1})
+          .value();
+  const Dataset data = testing::RegressionData(3);
+  const auto version = [&] {
+    EXPECT_TRUE(client.GetModel({"m"}).ok());
+    return client.Predict({"m"}, data.schema, {3, {0, 0, 0}}).value().version;
+  };
+  EXPECT_EQ(version() + version(), 1 + 2);
+  EXPECT_TRUE(client.Predict({"m"}, data.schema, data.inputs).ok());
+}
+
 TEST_F(ServerTest, TheClientWaitsForAServerThatRestarts) {
   options_.listen = Start()->address();
   const Client client =

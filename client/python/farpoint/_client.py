@@ -8,13 +8,15 @@ import grpc
 import numpy.typing as npt
 import pandas as pd
 
-from farpoint import _packing
+from farpoint import _packing, _tables
 from farpoint._errors import InvalidRequestError, ModelChangedError
 from farpoint._replicas import Replicas
 from farpoint.v1 import prediction_pb2 as pb
 from farpoint.v1.schema_pb2 import ModelSummary
 
 File = str | os.PathLike[str]
+
+_YEAR = 365 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,10 @@ class Client:
             raise ValueError(f"the server is {server!r}; give it as HOST:PORT")
         if (tls_cert is None) != (tls_key is None):
             raise ValueError("tls_cert and tls_key go together; give both or neither")
-        if not (deadline > 0 and retries >= 0 and batch_rows > 0):
-            raise ValueError("deadline and batch_rows must be positive, and retries not negative")
+        if not 0 < deadline < _YEAR:
+            raise ValueError("the deadline must be above zero and under a year")
+        if not (retries >= 0 and batch_rows > 0):
+            raise ValueError("batch_rows must be positive, and retries not negative")
         credentials = None
         if tls or tls_ca or tls_cert or tls_server_name:
             pems = (file and Path(file).read_bytes() for file in (tls_ca, tls_key, tls_cert))
@@ -131,11 +135,11 @@ class Client:
         schema = served.summary.schema
         if schema.HasField("image"):
             index = data.index if isinstance(data, pd.DataFrame) else None
-            pixels = _packing.as_pixels(data, schema)
+            pixels = _tables.as_pixels(data, schema)
             batches = _packing.pack_pixels(pixels, schema, self._batch_rows)
         else:
             order = self._array_columns.setdefault((name, version), served.features)
-            table = _as_table(data, order if columns is None else columns)
+            table = _tables.as_table(data, schema, order if columns is None else columns)
             index = table.index
             batches = _packing.pack_table(table, schema, self._batch_rows)
 
@@ -156,21 +160,6 @@ class Client:
         answers = _packing.unpack(replies, index)
         answers.attrs.update(model=name, version=replies[0].version, checksum=replies[0].checksum)
         return answers
-
-
-def _as_table(data: Any, columns: Sequence[str]) -> pd.DataFrame:
-    if isinstance(data, pd.DataFrame):
-        return data
-    if isinstance(data, pd.Series):
-        # A row of a table, unless the model has just the one feature and this is its column.
-        is_column = len(columns) == 1 and columns[0] not in data.index
-        return data.to_frame(columns[0]) if is_column else data.to_frame().T
-    if isinstance(data, Mapping):
-        is_row = all(pd.api.types.is_scalar(value) for value in data.values())
-        return pd.DataFrame([data] if is_row else data)
-    if isinstance(data, list) and data and isinstance(data[0], Mapping):
-        return pd.DataFrame(data)
-    return _packing.as_table(data, columns)
 
 
 def _parse_model(model: str) -> tuple[str, int | None]:

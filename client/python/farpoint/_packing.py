@@ -1,52 +1,18 @@
 """Tables and arrays to packed rows, and packed replies to a DataFrame."""
 
-import re
-import unicodedata
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from farpoint._errors import InvalidRequestError
+from farpoint._tables import loosely
 from farpoint.v1 import prediction_pb2 as pb
 from farpoint.v1.schema_pb2 import Feature, Schema
 
 _BATCH_BYTES = 2 << 20
 _COLUMNS_OF_A_TARGET = 8
 _LARGEST_EXACT_INTEGER = 2**53
-
-
-def as_table(array: Any, names: Sequence[str]) -> pd.DataFrame:
-    """Names the columns of an array. One dimension is one row, unless there is one feature."""
-    values = array if isinstance(array, np.ndarray) else np.array(array, dtype=object)
-    if values.dtype.names:
-        return pd.DataFrame(values)
-    if values.ndim == 1 and (len(names) == 1 or values.size in (0, len(names))):
-        values = values.reshape(-1, len(names))
-    if values.ndim != 2 or values.shape[1] != len(names):
-        raise InvalidRequestError(
-            f"the array has shape {values.shape}, but rows of {len(names)} values are needed: "
-            f"{list(names)}"
-        )
-    return pd.DataFrame(values, columns=list(names)).infer_objects()
-
-
-def as_pixels(data: Any, schema: Schema) -> np.ndarray:
-    """One row for each image of [images, height, width(, channels)] or [images, pixels]."""
-    image = schema.image
-    shape = (image.height, image.width, image.channels)
-    pixels = image.height * image.width * image.channels
-    values = np.asarray(data)
-    allowed = [shape, (pixels,), shape[:2] if image.channels == 1 else shape]
-    if values.shape[1:] not in allowed and values.shape in allowed:
-        values = values[np.newaxis]
-    if values.shape[1:] not in allowed or values.dtype.kind not in "buif":
-        raise InvalidRequestError(
-            f"the array is {values.dtype} of shape {values.shape}, but the model takes numbers of "
-            f"shape (images, {image.height}, {image.width}, {image.channels})"
-        )
-    return values.reshape(len(values), pixels)
 
 
 def pack_pixels(pixels: np.ndarray, schema: Schema, batch_rows: int) -> Iterator[pb.PackedRows]:
@@ -56,9 +22,9 @@ def pack_pixels(pixels: np.ndarray, schema: Schema, batch_rows: int) -> Iterator
 
 def pack_table(table: pd.DataFrame, schema: Schema, batch_rows: int) -> Iterator[pb.PackedRows]:
     """Only columns that could be features leave the process; the server settles which are."""
-    features = {_loosely(feature.name): feature for feature in schema.features}
+    features = {loosely(feature.name): feature for feature in schema.features}
     names = [str(name) for name in table.columns]
-    keys = [_loosely(name) for name in names]
+    keys = [loosely(name) for name in names]
     if missing := [features[key].name for key in features.keys() - set(keys)]:
         raise InvalidRequestError(f"the data lacks the columns {sorted(missing)}; it has {names}")
     columns = [
@@ -93,10 +59,6 @@ def unpack(replies: Sequence[pb.PredictResponse], index: pd.Index | None) -> pd.
     return pd.DataFrame(columns, index=index)
 
 
-def _loosely(name: str) -> str:
-    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
-
-
 def _wire_values(column: pd.Series, feature: Feature) -> np.ndarray:
     """Doubles where they lose nothing, and otherwise text, which the server reads as a file's."""
     if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype == object:
@@ -105,8 +67,9 @@ def _wire_values(column: pd.Series, feature: Feature) -> np.ndarray:
         numbers = column.to_numpy(dtype=float, na_value=np.nan)
         if column.dtype.kind == "f" or not (np.abs(numbers) >= _LARGEST_EXACT_INTEGER).any():
             return numbers
-    texts = ["" if gap else str(value) for value, gap in zip(column, column.isna(), strict=True)]
-    return np.array(texts, dtype=object)
+    values = column.astype(str) if column.dtype.kind == "M" else column  # Dates lose 00:00:00.
+    texts = [value.decode() if isinstance(value, bytes) else str(value) for value in values]
+    return np.where(column.isna(), "", np.array(texts, dtype=object))
 
 
 def _batches(rows: int, row_bytes: int, schema: Schema, batch_rows: int) -> Iterator[slice]:

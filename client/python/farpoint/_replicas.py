@@ -2,8 +2,10 @@
 
 import contextlib
 import itertools
+import secrets
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 import grpc
@@ -23,6 +25,11 @@ _CHANNEL_OPTIONS = [
     # A restarted replica is found again within the retries; gRPC would wait up to two minutes.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 250),
+    # A frozen or vanished replica is given up within the default deadline. The first is, despite
+    # its name, the time that a connection may take.
+    ("grpc.min_reconnect_backoff_ms", 5_000),
+    ("grpc.keepalive_time_ms", 10_000),
+    ("grpc.keepalive_timeout_ms", 6_000),
 ]
 
 
@@ -48,7 +55,10 @@ class Replicas:
         self._metadata = [("authorization", f"Bearer {token}")] if token else []
         self._deadline = deadline
         self._retries = retries
-        self._turns = itertools.count()
+        # Each method has its own turns, or a GetModel before each Predict would leave replicas
+        # idle. Short-lived clients must not all begin with the same one.
+        start = secrets.randbelow(len(addresses))
+        self._turns: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(start))
 
     def close(self) -> None:
         for _, channel in self._channels:
@@ -58,7 +68,10 @@ class Replicas:
         """Calls the next replica, then the ones after it, pausing once all have failed."""
         end = time.monotonic() + self._deadline
         payload = request.SerializeToString()
-        first, tries, pause = next(self._turns), 0, _FIRST_PAUSE
+        # A new version reaches the replicas one by one.
+        pinned = hasattr(request, "version") and request.HasField("version")
+        passing = _LOST | {grpc.StatusCode.NOT_FOUND} if pinned else _LOST
+        first, tries, pause = next(self._turns[method]), 0, _FIRST_PAUSE
         while True:
             address, channel = self._channels[(first + tries) % len(self._channels)]
             send = channel.unary_unary(f"/farpoint.v1.PredictionService/{method}")
@@ -69,7 +82,7 @@ class Replicas:
                 tries += 1
                 rounds, untried = divmod(tries, len(self._channels))
                 spent = rounds > self._retries or time.monotonic() + pause >= end
-                if error.code() not in _LOST or (spent and not untried):
+                if error.code() not in passing or (spent and not untried):
                     raise from_status(error.code(), f"{address}: {error.details()}") from None
             if not untried:
                 self._pause_until(time.monotonic() + pause)
