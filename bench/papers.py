@@ -1,7 +1,6 @@
 """The experiments of Popescu et al. and of de Souza et al. on tables."""
 
 import json
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,7 @@ def collapse() -> str:
     x = random.uniform(-5, 5, 200)
     toy = pd.DataFrame({"x": x, "y": np.sin(2 * x) + 0.3 * x + 0.1 * random.normal(size=200)})
     line = pd.DataFrame({"x": np.linspace(-15, 15, 301)})
-    flags = "--layers 3 --width 1 --mean-function zero --holdout 0 --steps 3000".split()
+    flags = ["--layers=3", "--width=1", "--mean-function=zero", "--holdout=0", "--steps=3000"]
     figure, rows = Figure((12, 3.5), layout="constrained"), []
     for axes, family in zip(figure.subplots(1, 2, sharey=True), ("dgp", "ddgp"), strict=True):
         for inducing in (10, 25, 50, 100):

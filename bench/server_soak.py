@@ -34,7 +34,7 @@ CALLERS, SWAPS, OVERLOAD, OVERLOAD_SECONDS = 16, 200, 10, 10
 SENSORS = Path(__file__).resolve().parents[1] / "scripts/lib/sensors.py"
 SERVER_CORE, *CALLER_CORES = os.sched_getaffinity(0)
 # One row of this takes milliseconds, so that Python can send ten times too many of them.
-SLOW_MODEL = "--family dgp --layers 4 --inducing 512 --samples 64 --steps 1 --holdout 0".split()
+SLOW_MODEL = ["--family=dgp", "--layers=4", "--inducing=512", "--samples=64", "--holdout=0"]
 
 
 class Server:
@@ -176,7 +176,8 @@ def train(program: str, table: bytes, *flags: str) -> bytes:
 def main(program: str) -> None:
     text = subprocess.check_output([SENSORS, "--rows", "4000"])
     table = pd.read_csv(io.BytesIO(text))
-    model, slow = train(program, text, "--steps", "200"), train(program, text, *SLOW_MODEL)
+    model = train(program, text, "--steps=200")
+    slow = train(program, text, "--steps=1", *SLOW_MODEL)
     os.sched_setaffinity(0, CALLER_CORES)
     with serving(program, model, table) as (server, folder):
         results = {"swaps": swaps(server, folder, model)}
