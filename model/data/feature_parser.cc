@@ -66,15 +66,14 @@ bool Gaps::Has(double number) const {
 
 FeatureParser::FeatureParser(const v1::Feature& feature, const v1::Schema& schema)
     : name_(feature.name()), may_be_missing_(feature.may_be_missing()), gaps_(schema) {
+  std::vector<std::string> keys;
   for (int i = 0; i < feature.categories_size(); ++i) {
     exact_.emplace(feature.categories(i), i);
-    const auto [entry, added] = loose_.emplace(LooseCategory(feature.categories(i)), i);
+    keys.push_back(LooseCategory(feature.categories(i)));
+    const auto [entry, added] = loose_.emplace(keys.back(), i);
     if (!added) entry->second = kUnseen;
   }
-  for (const std::string& category : feature.categories()) {
-    const std::string key = LooseCategory(category);
-    loose_.emplace(Alias(key), FindLoosely(key));
-  }
+  for (const std::string& key : keys) loose_.emplace(Alias(key), FindLoosely(key));
 }
 
 absl::StatusOr<double> FeatureParser::FromText(std::string_view text, DecimalMark mark) const {

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
-
 namespace farpoint {
 namespace {
 
 bool IsTotal(const Record& record) {
   const auto first = std::ranges::find(record.cells, false, &std::string_view::empty);
   if (first == record.cells.end() || first->size() > 12) return false;
-  std::string word = absl::AsciiStrToLower(absl::string_view(first->data(), first->size()));
+  std::string word = FoldCase(*first);
   if (word.ends_with(':')) word.pop_back();
   return word == "total" || word == "totals" || word == "grand total" || word == "sum";
 }
