@@ -90,7 +90,8 @@ def test_every_form_of_the_data_gives_the_same_answers(client, table):
         rows.to_numpy().tolist(),
     ):
         pd.testing.assert_frame_equal(client.predict("mixed", data), expected, check_exact=True)
-    for row in (rows.iloc[0], rows.iloc[0].dropna().to_dict(), list(rows.iloc[0])):
+    first = rows.iloc[0]
+    for row in (first, first.to_dict(), first.dropna().to_dict(), list(first)):
         pd.testing.assert_frame_equal(client.predict("mixed", row), expected[:1])
     backwards = client.predict("mixed", rows.to_numpy()[:, ::-1], columns=rows.columns[::-1])
     pd.testing.assert_frame_equal(backwards, expected)

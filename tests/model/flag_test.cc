@@ -134,7 +134,8 @@ TEST(FlagTest, FewRowsRaiseTheDefaultRateButRefuseAChosenOne) {
   };
   const Calibrated few = calibrate(19, std::nullopt).value();
   EXPECT_EQ(few.calibration.false_alarm_rate(), 0.05);
-  EXPECT_THAT(few.notes, ::testing::Contains(HasSubstr("raised")));
+  EXPECT_THAT(few.notes,
+              ::testing::ElementsAre(HasSubstr("a target in 19 rows"), HasSubstr("raised")));
   EXPECT_EQ(calibrate(500, std::nullopt)->calibration.false_alarm_rate(), 0.01);
   EXPECT_THAT(absl::StrCat(calibrate(19, 0.01).status().message()), HasSubstr("at least 99"));
 }
