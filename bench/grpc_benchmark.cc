@@ -16,11 +16,11 @@
 #include <thread>
 #include <vector>
 
-#include "client/client.h"
 #include "client/packing.h"
+#include "farpoint/client.h"
 #include "farpoint/v1/prediction.grpc.pb.h"
 #include "inference/inference.grpc.pb.h"
-#include "model/data/dataset_reader.h"
+#include "model/io/dataset_reader.h"
 #include "server/metrics.h"
 #include "server/server.h"
 

@@ -9,11 +9,11 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "model/data/dataset_reader.h"
+#include "farpoint/model_file.h"
 #include "model/gp/cholesky.h"
 #include "model/gp/ops.h"
-#include "model/stages/tensors.h"
-#include "model/store/model_file.h"
+#include "model/gp/tensors.h"
+#include "model/io/dataset_reader.h"
 #include "model/train/objective.h"
 #include "model/train/training_set.h"
 

@@ -10,9 +10,9 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "bench/fma_peak.h"
+#include "farpoint/predictor.h"
 #include "hwy/targets.h"
-#include "model/data/dataset_reader.h"
-#include "model/predict/predictor.h"
+#include "model/io/dataset_reader.h"
 #include "model/stages/network.h"
 #include "model/train/train.h"
 

@@ -6,8 +6,7 @@ set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS
 target_link_libraries(farpoint PRIVATE
   CLI11::CLI11
   farpoint::client
-  farpoint::data
-  farpoint::evaluate
+  farpoint::report
   farpoint::train
   farpoint::server
   spdlog::spdlog

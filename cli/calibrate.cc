@@ -7,9 +7,9 @@
 #include "absl/strings/str_format.h"
 #include "cli/common_flags.h"
 #include "cli/test_run.h"
+#include "farpoint/model_file.h"
 #include "model/base/files.h"
 #include "model/evaluate/scores.h"
-#include "model/store/model_file.h"
 
 namespace farpoint::cli {
 namespace {

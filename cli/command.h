@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-#include "model/base/status.h"
+#include "farpoint/status.h"
 
 namespace farpoint::cli {
 

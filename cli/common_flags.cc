@@ -1,7 +1,7 @@
 #include "cli/common_flags.h"
 
 #include "absl/strings/numbers.h"
-#include "model/base/thread_pool.h"
+#include "farpoint/thread_pool.h"
 
 namespace farpoint::cli {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "cli/command.h"
-#include "model/data/text.h"
+#include "model/table/text.h"
 
 namespace farpoint::cli {
 

@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "client/client.h"
+#include "farpoint/client.h"
 
 namespace farpoint::cli {
 

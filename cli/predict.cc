@@ -6,8 +6,8 @@
 #include "absl/strings/str_format.h"
 #include "cli/common_flags.h"
 #include "cli/connection_flags.h"
-#include "model/data/table_writer.h"
-#include "model/predict/predictor.h"
+#include "farpoint/predictor.h"
+#include "model/io/table_writer.h"
 #include "model/store/shapes.h"
 
 namespace farpoint::cli {

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-#include "model/train/search.h"
+#include "model/train/restarts.h"
 
 namespace farpoint::cli {
 

@@ -1,4 +1,4 @@
-#include "model/evaluate/report.h"
+#include "model/report/report.h"
 
 #include <filesystem>
 

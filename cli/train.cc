@@ -10,8 +10,8 @@
 #include "cli/progress_bar.h"
 #include "cli/text_table.h"
 #include "cli/training_flags.h"
+#include "farpoint/model_file.h"
 #include "model/base/files.h"
-#include "model/store/model_file.h"
 #include "model/store/shapes.h"
 #include "model/train/warm_start.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/command.h"
-#include "model/data/dataset_reader.h"
+#include "model/io/dataset_reader.h"
 #include "model/train/options.h"
 
 namespace farpoint::cli {

@@ -1,2 +1,2 @@
-farpoint_library(client . PUBLIC farpoint::data farpoint::prediction_proto
+farpoint_library(client . PUBLIC farpoint::table farpoint::prediction_proto
                  PRIVATE farpoint::model_proto)

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <vector>
 
+#include "farpoint/output_column.h"
+#include "farpoint/rows.h"
 #include "farpoint/v1/prediction.pb.h"
-#include "model/data/output_column.h"
-#include "model/data/rows.h"
 
 namespace farpoint {
 

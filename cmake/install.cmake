@@ -44,27 +44,19 @@ foreach(set predict client)
   install(EXPORT ${set} NAMESPACE farpoint:: DESTINATION ${config_folder})
 endforeach()
 
-# The two headers that programs include, and those that they bring in.
-function(farpoint_install_headers from)
-  foreach(header ${ARGN})
-    cmake_path(GET header PARENT_PATH folder)
-    install(FILES ${from}/${header} DESTINATION ${header_folder}/${folder})
-  endforeach()
-endfunction()
-farpoint_install_headers(${PROJECT_SOURCE_DIR}/include farpoint/client.h farpoint/predict.h)
-farpoint_install_headers(${PROJECT_SOURCE_DIR}
-  client/client.h
-  model/base/status.h
-  model/base/thread_pool.h
-  model/data/output_column.h
-  model/data/rows.h
-  model/predict/predictions.h
-  model/predict/predictor.h
-  model/store/model_file.h)
-farpoint_install_headers(${PROJECT_BINARY_DIR}/generated
-  farpoint/v1/model.pb.h
-  farpoint/v1/prediction.pb.h
-  farpoint/v1/schema.pb.h)
+# The public headers, and those of the messages that they name.
+install(DIRECTORY include/farpoint DESTINATION ${header_folder})
+install(DIRECTORY ${PROJECT_BINARY_DIR}/generated/farpoint DESTINATION ${header_folder}
+        FILES_MATCHING PATTERN *.pb.h PATTERN *.grpc.pb.h EXCLUDE PATTERN checkpoint.* EXCLUDE)
+
+# Programs written for 0.1 may include them by these paths.
+foreach(alias client/client.h model/base/status.h model/base/thread_pool.h
+              model/data/output_column.h model/data/rows.h model/predict/predictions.h
+              model/predict/predictor.h model/store/model_file.h)
+  cmake_path(GET alias FILENAME header)
+  file(CONFIGURE OUTPUT aliases/${alias} CONTENT "#include \"farpoint/${header}\"\n")
+endforeach()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/aliases/ DESTINATION ${header_folder})
 
 write_basic_package_version_file(farpoint-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/farpoint-config.cmake ${PROJECT_BINARY_DIR}/farpoint-config-version.cmake
@@ -82,8 +74,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What farpoint::predict links, and what farpoint::client adds.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libabsl-dev, libhwy-dev, libprotobuf-dev, zlib1g-dev")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libcsv-dev, libexif-dev, libfmt-dev, libgrpc++-dev, libpng-dev, \
-libstb-dev, libturbojpeg0-dev, libutf8proc-dev, protobuf-compiler-grpc")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
+    "libabsl-dev, libhwy-dev, libprotobuf-dev, libutf8proc-dev, zlib1g-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgrpc++-dev, protobuf-compiler-grpc")
 set(CPACK_VERBATIM_VARIABLES ON)
 include(CPack)

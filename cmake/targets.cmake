@@ -7,7 +7,8 @@ function(farpoint_sources target folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
   target_sources(${target} PRIVATE ${sources})
   target_compile_options(${target} PRIVATE ${FARPOINT_WARNINGS})
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+                             $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 endfunction()
 
 # farpoint_library(NAME FOLDER [PUBLIC|PRIVATE libraries...]) defines farpoint::NAME.
@@ -39,7 +40,6 @@ function(farpoint_proto name)
   endif()
   set(out ${PROJECT_BINARY_DIR}/generated)
   file(MAKE_DIRECTORY ${out})
-  file(GLOB_RECURSE protos ${PROJECT_SOURCE_DIR}/proto/*.proto)
   add_library(farpoint_${name} STATIC)
   add_library(farpoint::${name} ALIAS farpoint_${name})
   set_target_properties(farpoint_${name} PROPERTIES EXPORT_NAME ${name})
@@ -55,7 +55,7 @@ function(farpoint_proto name)
     add_custom_command(
       OUTPUT ${made}
       COMMAND protobuf::protoc -I ${arg_ROOT} ${flags} ${file}
-      DEPENDS ${protos})
+      DEPENDS ${arg_ROOT}/${file})
     target_sources(farpoint_${name} PRIVATE ${made})
   endforeach()
   add_dependencies(generated_sources farpoint_${name})

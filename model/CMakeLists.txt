@@ -1,13 +1,22 @@
 farpoint_library(base base PUBLIC absl::status absl::statusor absl::strings absl::str_format
                  Threads::Threads)
-add_subdirectory(data)
 farpoint_library(simd simd PUBLIC hwy::hwy)
 # SSSE3 would add a third 128-bit copy of every kernel.
 target_compile_definitions(farpoint_simd PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3)
-farpoint_library(gp gp PUBLIC farpoint::base farpoint::simd $<BUILD_INTERFACE:Eigen3::Eigen>)
+farpoint_library(gp gp PUBLIC farpoint::base farpoint::model_proto farpoint::simd
+                 $<BUILD_INTERFACE:Eigen3::Eigen>)
+farpoint_library(table table PUBLIC farpoint::base farpoint::schema_proto absl::flat_hash_map
+                 absl::time PRIVATE utf8proc)
+add_subdirectory(io)
 farpoint_library(store store PUBLIC farpoint::base farpoint::model_proto PRIVATE z)
+farpoint_library(features features PUBLIC farpoint::gp farpoint::store farpoint::table)
 farpoint_library(stages stages PUBLIC farpoint::gp farpoint::store)
-farpoint_library(predict predict PUBLIC farpoint::base farpoint::store PRIVATE farpoint::stages)
-add_subdirectory(evaluate)
-farpoint_library(train train PUBLIC farpoint::checkpoint_proto
-                 farpoint::evaluate farpoint::predict farpoint::stages)
+farpoint_library(flag flag PUBLIC farpoint::features)
+farpoint_library(outputs outputs PUBLIC farpoint::table)
+farpoint_library(predict predict PUBLIC farpoint::base farpoint::store
+                 PRIVATE farpoint::flag farpoint::outputs farpoint::stages)
+farpoint_library(evaluate evaluate PUBLIC farpoint::io farpoint::predict farpoint::stages
+                 nlohmann_json::nlohmann_json)
+add_subdirectory(report)
+farpoint_library(train train PUBLIC farpoint::checkpoint_proto farpoint::evaluate farpoint::flag
+                 farpoint::outputs farpoint::predict farpoint::stages)

@@ -4,12 +4,13 @@
 #include <memory>
 #include <utility>
 
+#include "farpoint/status.h"
 #include "farpoint/v1/prediction.pb.h"
 #include "inference/inference.pb.h"
-#include "model/base/status.h"
 #include "server/budget.h"
 #include "server/flagged_sample.h"
 #include "server/options.h"
+#include "server/query.h"
 #include "server/scheduler.h"
 #include "server/served_model.h"
 

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "model/base/status.h"
+#include "farpoint/status.h"
 #include "server/served_model.h"
 
 namespace spdlog {

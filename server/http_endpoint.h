@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "model/base/status.h"
+#include "farpoint/status.h"
 
 struct mg_context;
 

@@ -12,7 +12,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
-#include "model/data/text.h"
+#include "model/table/text.h"
 
 namespace farpoint::server {
 namespace {

@@ -3,9 +3,10 @@
 
 #include <cstddef>
 
+#include "farpoint/status.h"
 #include "inference/inference.pb.h"
-#include "model/base/status.h"
-#include "server/row_decoder.h"
+#include "model/table/row_decoder.h"
+#include "server/query.h"
 #include "server/served_model.h"
 
 namespace farpoint::server {

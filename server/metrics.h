@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "model/predict/predictor.h"
+#include "farpoint/predictor.h"
 
 namespace prometheus {
 class Registry;

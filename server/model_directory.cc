@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "model/data/text.h"
+#include "model/table/text.h"
 
 namespace farpoint::server {
 namespace {

@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/base/status.h"
+#include "farpoint/status.h"
 
 namespace farpoint::server {
 

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "model/data/column_index.h"
-#include "model/data/text.h"
+#include "model/table/column_index.h"
+#include "model/table/text.h"
 
 namespace farpoint::server {
 namespace {

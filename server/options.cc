@@ -6,7 +6,7 @@
 
 #include "absl/strings/numbers.h"
 #include "model/base/range.h"
-#include "model/data/text.h"
+#include "model/table/text.h"
 
 namespace farpoint::server {
 namespace {

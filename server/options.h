@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <string>
 
-#include "model/base/status.h"
-#include "model/base/thread_pool.h"
-#include "model/store/model_file.h"
+#include "farpoint/model_file.h"
+#include "farpoint/status.h"
+#include "farpoint/thread_pool.h"
 
 namespace farpoint::server {
 

@@ -9,9 +9,9 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "farpoint/model_file.h"
 #include "model/base/files.h"
-#include "model/data/text.h"
-#include "model/store/model_file.h"
+#include "model/table/text.h"
 #include "server/model_directory.h"
 
 namespace farpoint::server {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "model/base/status.h"
+#include "farpoint/status.h"
 #include "server/metrics.h"
 #include "server/served_model.h"
 

@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 
-#include "model/predict/predictor.h"
+#include "farpoint/predictor.h"
+#include "model/table/row_decoder.h"
 #include "server/metrics.h"
-#include "server/row_decoder.h"
 
 namespace farpoint::server {
 

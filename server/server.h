@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "model/base/status.h"
+#include "farpoint/status.h"
 #include "server/options.h"
 
 namespace farpoint::server {

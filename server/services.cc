@@ -9,7 +9,7 @@
 #include "absl/strings/match.h"
 #include "farpoint/v1/prediction.grpc.pb.h"
 #include "inference/inference.grpc.pb.h"
-#include "model/data/text.h"
+#include "model/table/text.h"
 #include "server/inference_codec.h"
 #include "server/model_directory.h"
 

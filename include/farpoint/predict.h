@@ -1,8 +1,8 @@
 // What a program needs to answer rows in process. Link farpoint::predict.
 #pragma once
 
-#include "model/base/thread_pool.h"
-#include "model/data/rows.h"
-#include "model/predict/predictions.h"
-#include "model/predict/predictor.h"
-#include "model/store/model_file.h"
+#include "farpoint/model_file.h"
+#include "farpoint/predictions.h"
+#include "farpoint/predictor.h"
+#include "farpoint/rows.h"
+#include "farpoint/thread_pool.h"

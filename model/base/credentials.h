@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "model/base/status.h"
+#include "farpoint/status.h"
 
 namespace farpoint {
 

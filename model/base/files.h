@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/base/status.h"
+#include "farpoint/status.h"
 
 namespace farpoint {
 

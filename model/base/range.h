@@ -3,7 +3,7 @@
 #include <optional>
 #include <type_traits>
 
-#include "model/base/status.h"
+#include "farpoint/status.h"
 
 namespace farpoint {
 

@@ -1,4 +1,4 @@
-#include "model/base/thread_pool.h"
+#include "farpoint/thread_pool.h"
 
 #include <sched.h>
 

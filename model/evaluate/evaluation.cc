@@ -4,8 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "model/data/dataset_reader.h"
 #include "model/evaluate/scores.h"
+#include "model/io/dataset_reader.h"
 
 namespace farpoint {
 namespace {

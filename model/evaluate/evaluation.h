@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "model/data/row_reader.h"
-#include "model/predict/predictor.h"
+#include "farpoint/predictor.h"
+#include "model/io/row_reader.h"
 
 namespace farpoint {
 

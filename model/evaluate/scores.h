@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "model/data/rows.h"
-#include "model/predict/predictions.h"
+#include "farpoint/predictions.h"
+#include "farpoint/rows.h"
 
 namespace farpoint {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/base/status.h"
+#include "farpoint/status.h"
 #include "model/gp/matrix.h"
 
 namespace farpoint {

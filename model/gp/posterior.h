@@ -1,7 +1,7 @@
 // Closed forms for the whitened posterior of a layer under a Gaussian likelihood.
 #pragma once
 
-#include "model/base/status.h"
+#include "farpoint/status.h"
 #include "model/gp/matrix.h"
 
 namespace farpoint {

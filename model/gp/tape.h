@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "model/base/status.h"
+#include "farpoint/status.h"
 #include "model/gp/matrix.h"
 
 namespace farpoint {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "model/predict/encoder.h"
-#include "model/predict/fast_network.h"
+#include "model/features/encoder.h"
+#include "model/stages/fast_network.h"
 
 namespace farpoint {
 

@@ -5,7 +5,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "model/predict/conformal.h"
+#include "model/flag/conformal.h"
 #include "model/simd/kernels.h"
 
 namespace farpoint {

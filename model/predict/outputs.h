@@ -1,8 +1,8 @@
 // From the last stage's moments on each path to what the user reads.
 #pragma once
 
-#include "model/predict/fast_network.h"
-#include "model/predict/predictions.h"
+#include "farpoint/predictions.h"
+#include "model/stages/fast_network.h"
 
 namespace farpoint {
 

@@ -1,4 +1,4 @@
-#include "model/predict/predictor.h"
+#include "farpoint/predictor.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,11 +9,11 @@
 #include <optional>
 #include <utility>
 
-#include "model/predict/conformal.h"
+#include "farpoint/model_file.h"
+#include "model/flag/conformal.h"
+#include "model/flag/support.h"
 #include "model/predict/detail.h"
 #include "model/predict/outputs.h"
-#include "model/predict/support.h"
-#include "model/store/model_file.h"
 #include "model/store/summary.h"
 
 namespace farpoint {

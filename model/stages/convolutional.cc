@@ -2,7 +2,7 @@
 
 #include "model/gp/ops.h"
 #include "model/gp/pooling.h"
-#include "model/stages/tensors.h"
+#include "model/gp/tensors.h"
 #include "model/store/shapes.h"
 
 namespace farpoint {

@@ -1,7 +1,7 @@
 #include "model/stages/mahalanobis.h"
 
 #include "model/gp/ops.h"
-#include "model/stages/tensors.h"
+#include "model/gp/tensors.h"
 
 namespace farpoint {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "model/gp/ops.h"
+#include "model/gp/tensors.h"
 #include "model/stages/convolutional.h"
 #include "model/stages/dense.h"
 #include "model/stages/mahalanobis.h"
-#include "model/stages/tensors.h"
 
 namespace farpoint {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "farpoint/status.h"
 #include "google/protobuf/message_lite.h"
-#include "model/base/status.h"
 
 namespace farpoint {
 

@@ -1,4 +1,4 @@
-#include "model/store/model_file.h"
+#include "farpoint/model_file.h"
 
 #include "absl/strings/str_format.h"
 #include "model/base/files.h"

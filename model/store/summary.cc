@@ -1,8 +1,8 @@
 #include "model/store/summary.h"
 
 #include "absl/strings/str_format.h"
+#include "farpoint/model_file.h"
 #include "model/store/envelope.h"
-#include "model/store/model_file.h"
 #include "model/store/shapes.h"
 
 namespace farpoint {

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "model/store/model_file.h"
+#include "farpoint/model_file.h"
 #include "model/store/shapes.h"
 
 namespace farpoint {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "farpoint/status.h"
 #include "farpoint/v1/model.pb.h"
-#include "model/base/status.h"
 
 namespace farpoint {
 

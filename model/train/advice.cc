@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
-#include "model/data/text.h"
+#include "model/table/text.h"
 #include "model/train/scaling.h"
 
 namespace farpoint {

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
-#include "model/data/text.h"
-#include "model/predict/conformal.h"
+#include "model/flag/conformal.h"
 #include "model/store/envelope.h"
+#include "model/table/text.h"
 
 namespace farpoint {
 namespace {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "farpoint/predictions.h"
+#include "farpoint/rows.h"
+#include "farpoint/status.h"
 #include "farpoint/v1/model.pb.h"
-#include "model/base/status.h"
-#include "model/data/rows.h"
-#include "model/predict/predictions.h"
 
 namespace farpoint {
 

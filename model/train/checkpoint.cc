@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "farpoint/model_file.h"
 #include "model/base/files.h"
 #include "model/store/envelope.h"
-#include "model/store/model_file.h"
 #include "model/store/validate.h"
 #include "model/train/calibrate.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
-#include "model/predict/predictor.h"
-#include "model/train/schema.h"
+#include "farpoint/predictor.h"
+#include "model/table/schema.h"
 
 namespace farpoint {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "farpoint/status.h"
 #include "farpoint/v1/model.pb.h"
-#include "model/base/status.h"
 
 namespace farpoint {
 

@@ -4,10 +4,10 @@
 #include <numbers>
 
 #include "model/gp/cholesky.h"
+#include "model/gp/geometry.h"
+#include "model/gp/tensors.h"
 #include "model/stages/noise.h"
-#include "model/stages/tensors.h"
 #include "model/store/shapes.h"
-#include "model/train/geometry.h"
 
 namespace farpoint {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "model/gp/geometry.h"
+#include "model/gp/tensors.h"
 #include "model/predict/detail.h"
 #include "model/stages/network.h"
-#include "model/stages/tensors.h"
-#include "model/train/geometry.h"
 
 namespace farpoint {
 namespace {

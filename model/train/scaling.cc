@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/data/text.h"
 #include "model/gp/cholesky.h"
-#include "model/stages/tensors.h"
+#include "model/gp/tensors.h"
 #include "model/store/shapes.h"
+#include "model/table/text.h"
 #include "model/train/training_set.h"
 
 namespace farpoint {

@@ -100,15 +100,4 @@ absl::StatusOr<Split> SplitRows(const Dataset& data, const TrainOptions& options
   return split;
 }
 
-Dataset Subset(const Dataset& data, const Indices& rows) {
-  Dataset subset{data.schema, {data.inputs.width}, {data.targets.width}};
-  subset.inputs.values.reserve(rows.size() * data.inputs.width);
-  for (const size_t row : rows) {
-    std::ranges::copy(data.inputs[row], std::back_inserter(subset.inputs.values));
-    std::ranges::copy(data.targets[row], std::back_inserter(subset.targets.values));
-    if (!data.groups.empty()) subset.groups.push_back(data.groups[row]);
-  }
-  return subset;
-}
-
 }  // namespace farpoint

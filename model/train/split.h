@@ -4,12 +4,11 @@
 #include <cstddef>
 #include <vector>
 
-#include "model/data/rows.h"
+#include "farpoint/rows.h"
+#include "model/table/subset.h"
 #include "model/train/options.h"
 
 namespace farpoint {
-
-using Indices = std::vector<size_t>;
 
 // Ascending row indices. On a small table the two held-out parts are the same rows.
 struct Split {
@@ -24,7 +23,5 @@ absl::StatusOr<Split> SplitRows(const Dataset& data, const TrainOptions& options
 // Sets of rows that must stay on one side of any split, in order of their first row: the user's
 // groups, or else rows with the same inputs.
 std::vector<Indices> Inseparable(const Dataset& data);
-
-Dataset Subset(const Dataset& data, const Indices& rows);
 
 }  // namespace farpoint

@@ -4,18 +4,18 @@
 
 #include <set>
 
-#include "model/data/text.h"
+#include "farpoint/predictor.h"
 #include "model/predict/detail.h"
-#include "model/predict/predictor.h"
 #include "model/store/validate.h"
+#include "model/table/schema.h"
+#include "model/table/text.h"
 #include "model/train/advice.h"
 #include "model/train/calibrate.h"
 #include "model/train/checkpoint.h"
-#include "model/train/fit_ood_score.h"
+#include "model/train/fit_support.h"
 #include "model/train/presets.h"
 #include "model/train/relevance.h"
 #include "model/train/scaling.h"
-#include "model/train/schema.h"
 #include "model/train/warm_start.h"
 
 namespace farpoint {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "model/evaluate/scores.h"
-#include "model/train/search.h"
+#include "model/train/restarts.h"
 
 namespace farpoint {
 

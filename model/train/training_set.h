@@ -1,7 +1,7 @@
 #pragma once
 
+#include "model/features/encoder.h"
 #include "model/gp/random.h"
-#include "model/predict/encoder.h"
 #include "model/train/split.h"
 
 namespace farpoint {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/data/feature_parser.h"
 #include "model/stages/network.h"
+#include "model/table/feature_parser.h"
 
 namespace farpoint {
 

@@ -1,7 +1,7 @@
 // What a run with `--init` takes over from the older model.
 #pragma once
 
-#include "model/data/dataset_reader.h"
+#include "model/io/dataset_reader.h"
 #include "model/train/training_set.h"
 
 namespace farpoint {

@@ -5,7 +5,7 @@ foreach(source ${sources})
   cmake_path(GET source STEM name)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   target_compile_options(${name} PRIVATE ${FARPOINT_WARNINGS})
-  target_link_libraries(${name} PRIVATE farpoint::predict farpoint::server farpoint::store
+  target_link_libraries(${name} PRIVATE farpoint::io farpoint::predict farpoint::server farpoint::store
                                         farpoint::test_support)
   if(FARPOINT_FUZZ)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)

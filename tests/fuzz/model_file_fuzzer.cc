@@ -5,8 +5,8 @@
 #include <string_view>
 #include <utility>
 
-#include "model/predict/predictor.h"
-#include "model/store/model_file.h"
+#include "farpoint/model_file.h"
+#include "farpoint/predictor.h"
 
 namespace farpoint {
 namespace {

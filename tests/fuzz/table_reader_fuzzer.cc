@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "model/data/dataset_reader.h"
-#include "model/data/table_writer.h"
+#include "model/io/dataset_reader.h"
+#include "model/io/table_writer.h"
 
 namespace farpoint {
 namespace {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "model/predict/conformal.h"
-#include "model/predict/predictor.h"
+#include "farpoint/predictor.h"
+#include "model/flag/conformal.h"
 #include "model/train/calibrate.h"
 #include "tests/model/fixtures.h"
 

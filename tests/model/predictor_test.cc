@@ -1,4 +1,4 @@
-#include "model/predict/predictor.h"
+#include "farpoint/predictor.h"
 
 #include <gmock/gmock.h>
 
@@ -8,8 +8,8 @@
 #include <numbers>
 #include <numeric>
 
-#include "model/data/dataset_reader.h"
-#include "model/store/model_file.h"
+#include "farpoint/model_file.h"
+#include "model/io/dataset_reader.h"
 #include "model/store/shapes.h"
 #include "tests/model/fixtures.h"
 #include "tests/model/reference.h"

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "model/gp/cholesky.h"
-#include "model/stages/tensors.h"
+#include "model/gp/tensors.h"
 
 namespace farpoint::testing {
 namespace {

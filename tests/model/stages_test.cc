@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "model/gp/ops.h"
-#include "model/stages/tensors.h"
+#include "model/gp/tensors.h"
 #include "model/train/objective.h"
 #include "tests/model/fixtures.h"
 

@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
+#include "farpoint/model_file.h"
+#include "farpoint/predictor.h"
 #include "model/base/files.h"
-#include "model/predict/predictor.h"
 #include "model/store/envelope.h"
-#include "model/store/model_file.h"
 #include "model/store/validate.h"
 #include "tests/model/fixtures.h"
 

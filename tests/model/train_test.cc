@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <set>
 
-#include "model/predict/predictor.h"
-#include "model/store/model_file.h"
+#include "farpoint/model_file.h"
+#include "farpoint/predictor.h"
 #include "model/train/checkpoint.h"
 #include "model/train/compare.h"
 #include "tests/model/fixtures.h"

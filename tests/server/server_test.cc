@@ -7,8 +7,8 @@
 #include <future>
 #include <thread>
 
-#include "client/client.h"
 #include "client/packing.h"
+#include "farpoint/client.h"
 #include "farpoint/v1/prediction.grpc.pb.h"
 #include "tests/server/support.h"
 

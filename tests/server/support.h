@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "model/predict/predictor.h"
-#include "model/store/model_file.h"
+#include "farpoint/model_file.h"
+#include "farpoint/predictor.h"
 #include "tests/support/models.h"
 
 namespace farpoint::server {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "farpoint/rows.h"
 #include "farpoint/v1/model.pb.h"
-#include "model/data/rows.h"
 
 namespace farpoint::testing {
 

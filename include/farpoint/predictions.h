@@ -1,0 +1,58 @@
+// What the predictor is asked for, and what it answers.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "farpoint/output_column.h"
+#include "farpoint/v1/schema.pb.h"
+
+namespace farpoint {
+
+struct PredictOptions {
+  std::optional<double> false_alarm_rate;  // The model's own by default.
+  double interval_level = 0.95;
+  bool detail = false;
+  int explain = 0;  // How many inputs to blame.
+};
+
+// Answers to N rows, for T targets or C classes; matrices are row-major. Every number of a row
+// with an error is NaN, and so is the p-value of a model without calibration.
+struct Predictions {
+  size_t rows = 0;
+  PredictOptions options;  // As asked, with the rate filled in if the model is calibrated.
+
+  std::vector<std::string> error;              // N; empty for a good row
+  std::vector<double> distributional_entropy;  // N
+  std::vector<double> ood_score;               // N
+  std::vector<double> ood_p_value;             // N
+  std::vector<double> is_ood;                  // N; 0 or 1, NaN without calibration, 1 on error
+  std::vector<double> imputed;                 // N
+
+  // N x T. For a classifier N x 1, averaged over the logits.
+  std::vector<double> variance_parametric, variance_nonparametric, variance_propagated;
+
+  // Regression, N x T.
+  std::vector<double> mean, variance, variance_noise, lower, upper;
+
+  // Classification.
+  std::vector<int> predicted_class;        // N; -1 on error
+  std::vector<double> probabilities;       // N x C
+  std::vector<double> predictive_entropy;  // N
+
+  std::vector<std::string> detail_names;  // K; empty unless asked for
+  std::vector<double> detail;             // N x K
+  size_t blamed = 0;                      // options.explain, at most the number of features
+  std::vector<int> ood_features;          // N x blamed feature indices, worst first; -1 on error
+
+  // Fails the row closed: it gets the error and the flag, and loses its numbers.
+  void Fail(size_t row, std::string why);
+};
+
+// The output columns in their documented order. With no rows, this gives their names and kinds.
+std::vector<OutputColumn> ToColumns(const v1::Schema& schema, const Predictions& predictions);
+
+}  // namespace farpoint

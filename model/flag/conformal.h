@@ -1,0 +1,22 @@
+// What the held-out rows promise about new ones.
+#pragma once
+
+#include <cstddef>
+
+#include "farpoint/status.h"
+#include "farpoint/v1/model.pb.h"
+
+namespace farpoint {
+
+// (1 + #{held-out scores >= score}) / (n + 1).
+double PValue(const v1::Calibration& calibration, double score);
+
+// No p-value is below 1 / (n + 1), so neither is a false-alarm rate.
+inline double LowestRate(size_t rows) { return 1.0 / static_cast<double>(rows + 1); }
+absl::Status CheckRate(double false_alarm_rate, size_t rows);
+
+// How many standard deviations either side of the mean cover a `level` share of that target. Beyond
+// what the held-out rows can show, it is the larger of their worst and the Gaussian's.
+double IntervalWidth(const v1::Calibration& calibration, int target, double level);
+
+}  // namespace farpoint

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <vector>
+
+#include "farpoint/thread_pool.h"
+#include "farpoint/v1/checkpoint.pb.h"
+#include "model/stages/network.h"
+#include "model/train/training_set.h"
+
+namespace farpoint {
+
+// Adam on the ELBO from one starting point. All of its state is in a v1::TrainingRun, and its
+// random numbers depend on the step alone, so a saved run goes on exactly as an unbroken one would.
+class Descent {
+ public:
+  // All must outlive it. `validation` may have no rows. An empty `run` is started.
+  Descent(v1::Model start, const TrainingSet& set, const Dataset& validation, ThreadPool& pool,
+          v1::TrainingRun& run);
+
+  // Whether the run can be one of this model.
+  bool Fits() const;
+  bool Ended() const { return run_.step() >= run_.end(); }
+
+  // Takes one step. Returns whether it added a point to the curve.
+  bool Step();
+  // Scores the model as it is now, and keeps it if it is the best so far.
+  void Review();
+
+  // The model at `run.kept`.
+  absl::StatusOr<v1::Model> Best();
+
+ private:
+  using Numbers = google::protobuf::RepeatedField<double>;
+
+  void Load(const Numbers& parameters);
+  absl::StatusOr<v1::Model> ModelAt(const Numbers& parameters);
+  // The ELBO per row, leaving its gradient in `gradients_`. NaN if the step failed.
+  double Differentiate();
+  // Returns whether every parameter is still finite.
+  bool Update();
+  bool TakeNaturalStep();
+  double LearningRate() const;
+  void FallBack();
+  void CoolIfStalled();
+
+  const v1::Model start_;
+  const v1::TrainingOptions& options_;
+  const TrainingSet& set_;
+  const Dataset& validation_;
+  ThreadPool& pool_;
+  v1::TrainingRun& run_;
+  Network network_;
+  const bool collapsed_;
+  std::vector<std::vector<double>> gradients_;  // One for each share of the batch.
+};
+
+}  // namespace farpoint

@@ -1,0 +1,35 @@
+// The training loop: one descent from each starting point, with checkpoints.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "farpoint/thread_pool.h"
+#include "farpoint/v1/checkpoint.pb.h"
+#include "model/train/training_set.h"
+
+namespace farpoint {
+
+struct Progress {
+  int64_t step, steps;  // Over all restarts. Early stopping lowers `steps`.
+  const v1::CurvePoint& kept;
+};
+
+// How the caller follows a run.
+struct Watch {
+  std::function<void(const std::string&)> note = [](const std::string&) {};
+  // Called after every step. Returning false ends training with the best model so far.
+  std::function<bool(const Progress&)> progress = [](const Progress&) { return true; };
+  std::string checkpoint;  // A file to resume from if it exists, and to keep up to date.
+};
+
+// The steps that a default run of this model may take: more for more rows, within a fixed amount of
+// arithmetic. It is not a time, so that runs can be repeated.
+int64_t StepBudget(const v1::Model& model);
+
+// The best model reached from any of the checkpoint's starts: by held-out likelihood, or else by
+// the ELBO.
+absl::StatusOr<v1::Model> Search(v1::TrainingCheckpoint& checkpoint, const TrainingSet& set,
+                                 const Dataset& validation, ThreadPool& pool, const Watch& watch);
+
+}  // namespace farpoint

@@ -1,1 +1,0 @@
-farpoint_test(data . farpoint::data turbojpeg z)

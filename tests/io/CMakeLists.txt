@@ -1,0 +1,1 @@
+farpoint_test(io . farpoint::io turbojpeg z)

@@ -1,0 +1,169 @@
+#include "model/io/image.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <turbojpeg.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "model/io/dataset_reader.h"
+
+namespace farpoint {
+namespace {
+
+using ::testing::DoubleNear;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Pair;
+
+std::string BigEndian(uint32_t value) {
+  std::string bytes;
+  for (const int shift : {24, 16, 8, 0}) bytes += static_cast<char>(value >> shift);
+  return bytes;
+}
+
+std::string Idx(const std::vector<uint32_t>& sizes, const std::string& values) {
+  std::string bytes = BigEndian(0x800 + sizes.size());
+  for (const uint32_t size : sizes) bytes += BigEndian(size);
+  return bytes + values;
+}
+
+Image Flat(int height, int width, const std::vector<uint8_t>& colour) {
+  Image image{height, width, static_cast<int>(colour.size())};
+  for (int i = 0; i < height * width; ++i) {
+    image.pixels.insert(image.pixels.end(), colour.begin(), colour.end());
+  }
+  return image;
+}
+
+std::string Jpeg(const Image& grey) {
+  tjhandle encoder = tjInitCompress();
+  unsigned long size = tjBufSize(grey.width, grey.height, TJSAMP_GRAY);
+  std::vector<unsigned char> bytes(size);
+  unsigned char* out = bytes.data();
+  tjCompress2(encoder, grey.pixels.data(), grey.width, 0, grey.height, TJPF_GRAY, &out, &size,
+              TJSAMP_GRAY, 95, TJFLAG_NOREALLOC);
+  tjDestroy(encoder);
+  return {out, out + size};
+}
+
+// A tiny PNG file that claims to be 50,000 pixels square.
+std::string Bomb() {
+  std::string png = EncodePng(Flat(1, 1, {0}));
+  png.replace(16, 8, BigEndian(50'000) + BigEndian(50'000));
+  return png.replace(29, 4, BigEndian(crc32(0, reinterpret_cast<const Bytef*>(&png[12]), 17)));
+}
+
+class Images : public ::testing::Test {
+ protected:
+  ~Images() override { std::filesystem::remove_all(folder_); }
+
+  std::string Write(const std::string& name, const std::string& bytes) {
+    const std::filesystem::path path = folder_ + "/" + name;
+    std::filesystem::create_directories(path.parent_path());
+    std::ofstream(path, std::ios::binary) << bytes;
+    return path;
+  }
+  absl::StatusOr<Dataset> Train(const std::string& path, const std::string& labels = "") {
+    std::vector<std::string> notes;
+    return ReadTrainingImages(path, labels, notes);
+  }
+  std::string Refusal(const std::string& path, const std::string& labels = "") {
+    return std::string{Train(path, labels).status().message()};
+  }
+
+  std::string folder_ = absl::StrCat(::testing::TempDir(), "images_", getpid());
+};
+
+TEST_F(Images, ReadsIdx) {
+  const std::string images = Write("images", Idx({2, 1, 3}, "\1\2\3\4\5\xff"));
+  const std::string labels = Write("labels", Idx({2}, "\12\2"));
+  const Dataset data = Train(images, labels).value();
+  EXPECT_EQ(data.schema.image().ShortDebugString(), "height: 1 width: 3 channels: 1");
+  EXPECT_THAT(data.inputs.values, ElementsAre(1, 2, 3, 4, 5, 255));
+  EXPECT_THAT(data.schema.classes(), ElementsAre("2", "10"));
+  EXPECT_THAT(data.targets.values, ElementsAre(1, 0));
+  EXPECT_THAT(ReadDataset(images, data.schema, {.labels = labels})->targets.values,
+              ElementsAre(1, 0));
+  EXPECT_THAT(ReadDataset(Write("other", Idx({1, 2, 3}, "abcdef")), data.schema)->inputs.errors,
+              ElementsAre(Pair(0, HasSubstr("is 3x2 pixels, but the model takes 3x1"))));
+
+  EXPECT_THAT(Refusal(images), HasSubstr("--labels"));
+  EXPECT_THAT(Refusal(labels, images), HasSubstr("holds labels"));
+  EXPECT_THAT(Refusal(Write("three", Idx({3, 1, 1}, "abc")), labels), HasSubstr("2 labels for 3"));
+  EXPECT_THAT(Refusal(Write("cut", Idx({2, 1, 3}, "abcd")), labels), HasSubstr("cut short"));
+  EXPECT_THAT(Refusal(Write("long", Idx({2, 1, 1}, "abc")), labels), HasSubstr("goes on"));
+  EXPECT_THAT(Refusal(Write("huge", Idx({2, ~0U, ~0U}, "")), labels), HasSubstr("64 million"));
+}
+
+TEST_F(Images, ScalesAFolderDownAsPredictionDoes) {
+  Write("dog/1.png", EncodePng(Flat(48, 64, {200})));
+  Write("cat/1.PNG", EncodePng(Flat(48, 64, {10, 10, 10})));
+  Write("cat/2.jpg", Jpeg(Flat(100, 90, {90})));
+  Write("cat/._2.jpg", "not an image");
+  Write("README.txt", "not an image");
+  const Dataset data = Train(folder_).value();
+  EXPECT_EQ(data.schema.image().ShortDebugString(), "height: 24 width: 32 channels: 1");
+  EXPECT_THAT(data.schema.classes(), ElementsAre("cat", "dog"));
+  EXPECT_THAT(data.targets.values, ElementsAre(0, 0, 1));
+  EXPECT_EQ(data.inputs[0][100], 10);
+  EXPECT_THAT(data.inputs[1][100], DoubleNear(90, 1));
+  const Dataset again = ReadDataset(folder_, data.schema).value();
+  EXPECT_EQ(again.inputs.values, data.inputs.values);
+  EXPECT_EQ(again.targets.values, data.targets.values);
+
+  const std::string red = Write("dog/2.png", EncodePng(Flat(48, 64, {255, 0, 0})));
+  EXPECT_EQ(Train(folder_)->schema.image().channels(), 3);
+  EXPECT_THAT(ReadDataset(red, data.schema)->inputs.values, Each(76));
+}
+
+TEST(ImageTest, APhotographIsTurnedUprightAsItsExifTagSays) {
+  // Blocks of 8x8 pixels, which JPEG keeps flat: 1 2 3 above 4 5 6, in steps of 40.
+  Image stored{16, 24, 1};
+  for (int i = 0; i < 16 * 24; ++i) stored.pixels.push_back(40 * (i / 192 * 3 + i % 24 / 8 + 1));
+  const std::vector<std::string> upright = {"123/456/",  "321/654/",  "654/321/",  "456/123/",
+                                            "14/25/36/", "41/52/63/", "63/52/41/", "36/25/14/"};
+  for (uint32_t tag = 1; tag <= 8; ++tag) {
+    std::string exif = BigEndian(0xffe10022) + "Exif";
+    for (const uint32_t word : {0x4d4dU, 0x2a0000U, 0x80001U, 0x1120003U, 1U, tag << 16, 0U}) {
+      exif += BigEndian(word);
+    }
+    const std::string jpeg = Jpeg(stored).insert(2, exif);
+    const Image image = DecodeImage(jpeg).value();
+    std::string blocks;
+    for (int row = 0; row < image.height; row += 8, blocks += '/') {
+      for (int column = 0; column < image.width; column += 8) {
+        absl::StrAppend(&blocks, (image.pixels[3 * (row * image.width + column)] + 20) / 40);
+      }
+    }
+    EXPECT_EQ(blocks, upright[tag - 1]);
+    EXPECT_EQ(DecodeImage(jpeg, /*size_only=*/true)->width, image.width);
+  }
+}
+
+TEST_F(Images, EachBadFileGetsItsOwnError) {
+  const std::string png = EncodePng(Flat(8, 8, {7})), jpeg = Jpeg(Flat(64, 64, {7}));
+  Write("a/1.png", EncodePng(Flat(4, 8, {7})));
+  Write("a/2.png", png.substr(0, png.size() - 20));
+  Write("a/3.jpg", jpeg.substr(0, jpeg.size() - 20));
+  Write("a/4.png", Bomb());
+  Write("a/5.png", "text");
+  Write("b/6.png", png);
+  v1::Schema schema;
+  *schema.mutable_image() = ModelShape(Flat(8, 8, {7}));
+  const Dataset data = ReadDataset(folder_, schema).value();
+  EXPECT_THAT(data.inputs.errors, ElementsAre(Pair(0, HasSubstr("1.png\": the image is 8x4")),
+                                              Pair(1, HasSubstr("PNG file is damaged")),
+                                              Pair(2, HasSubstr("JPEG file is damaged")),
+                                              Pair(3, HasSubstr("50000x50000")),
+                                              Pair(4, HasSubstr("not a PNG or JPEG"))));
+  EXPECT_EQ(data.inputs[5][63], 7);
+  EXPECT_THAT(Refusal(folder_), HasSubstr("4.png: the image is 50000x50000"));
+}
+
+}  // namespace
+}  // namespace farpoint
