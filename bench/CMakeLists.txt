@@ -9,6 +9,7 @@ function(farpoint_benchmark name)
 endfunction()
 
 farpoint_benchmark(grpc_benchmark
-                   LINK farpoint::client farpoint::server nlohmann_json::nlohmann_json spdlog::spdlog)
+                   LINK farpoint::client farpoint::io farpoint::server
+                        nlohmann_json::nlohmann_json spdlog::spdlog)
 farpoint_benchmark(internals LINK farpoint::train)
 farpoint_benchmark(speed SOURCES fma_peak.cc LINK farpoint::train)

@@ -10,12 +10,12 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "farpoint/model_file.h"
+#include "model/features/training_set.h"
 #include "model/gp/cholesky.h"
 #include "model/gp/ops.h"
 #include "model/gp/tensors.h"
 #include "model/io/dataset_reader.h"
 #include "model/train/objective.h"
-#include "model/train/training_set.h"
 
 namespace farpoint {
 namespace {
@@ -31,16 +31,16 @@ using Members = std::vector<std::string>;
 Members Svgp(const v1::Model& model, Var x, const Matrix& y) {
   const Network network(model);
   const Layer& layer = network.last_layer();
-  const Moments f = network.Forward(x, Noise(0));
-  const Var elbo = MinibatchElbo(network, x, y, y.rows(), Noise(0));
+  const Moments f = network.Forward(x, Draws(0));
+  const Var elbo = MinibatchElbo(network, LikelihoodOf(model.schema()), x, y, y.rows(), Draws(0));
   return {Member("x", x.value()),
           Member("y", y),
           Member("inducing", layer.inducing_points->Value()),
           Member("lengthscales", layer.lengthscales.Value()),
           Member("kernel_variance", layer.kernel_variance.Value()),
           Member("jitter", Scalar(layer.jitter)),
-          Member("means", layer.means.Value()),
-          Member("root", layer.roots.Value()),
+          Member("means", layer.q_mu.Value()),
+          Member("root", layer.q_sqrt.Value()),
           Member("noise", network.noise_variance().Value()),
           Member("mean", f.mean.value()),
           Member("variance", (f.nonparametric + f.parametric).value()),
@@ -56,7 +56,7 @@ Members Correlations(const v1::Model& model, Var x) {
     Matrix mean = Matrix::Zero(2, x.rows());
     for (int path = 0; path < model.samples(); ++path) {
       const Signal below = i == 0 ? Signal{x}
-                                  : Sample(network.Forward(x, Noise(path), i - 1), Noise(path),
+                                  : Sample(network.Forward(x, Draws(path), i - 1), Draws(path),
                                            ToMatrix(model.stages(i - 1).noise()));
       const Matrix& features = layer.Features(below).value();
       mean += Rbf(features.topRows(2), features, 1) / model.samples();

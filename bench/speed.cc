@@ -47,11 +47,11 @@ double StepSeconds(const v1::Model& model, const Dataset& data, int threads) {
   job.options.threads = threads;
   std::vector<double> laps;
   Clock::time_point since = Clock::now();
-  const Watch watch{.progress = [&](const Progress&) {
+  const Callbacks callbacks{.progress = [&](const Progress&) {
     laps.push_back(Lap(since));
     return true;
   }};
-  Train(std::move(job), watch).value();
+  Train(std::move(job), callbacks).value();
   return Median(laps);
 }
 
@@ -62,7 +62,7 @@ double ReferenceSeconds(const v1::Model& model, const Dataset& data, const Indic
   return MedianSeconds([&] {
     for (int path = 0; path < model.samples(); ++path) {
       Tape tape(Tape::Mode::kValues);
-      network.Forward(tape.Constant(x), Noise(path));
+      network.Forward(tape.Constant(x), Draws(path));
     }
   });
 }

@@ -77,17 +77,17 @@ absl::StatusOr<Exit> RunCompare(CompareFlags flags) {
                               OptionsFor(family, flags.training.options));
     for (size_t k = 0; k < folds.size(); ++k) {
       ProgressBar bar(absl::StrCat(family, ", fold ", k + 1, " of ", folds.size()));
-      Watch watch;
-      watch.note = [&](const std::string& note) {
+      Callbacks callbacks;
+      callbacks.note = [&](const std::string& note) {
         bar.Clear();
         if (said.insert(note).second) Say(note);
       };
-      watch.progress = [&](const Progress& progress) {
+      callbacks.progress = [&](const Progress& progress) {
         bar.Show(progress);
         return true;
       };
       FARPOINT_ASSIGN_OR_RETURN(const FoldResult result,
-                                TestOnFold(data, folds[k], options, watch));
+                                TestOnFold(data, folds[k], options, callbacks));
       for (const auto& [name, value] : NamedScores(data.schema, result.scores)) {
         if (name != "rows") results[family][name].push_back(value);
       }

@@ -7,6 +7,7 @@
 #include "cli/connection_flags.h"
 #include "cli/text_table.h"
 #include "model/evaluate/evaluation.h"
+#include "model/likelihood/likelihood.h"
 
 namespace farpoint::cli {
 namespace {
@@ -28,12 +29,9 @@ std::string Percent(double share) { return absl::StrFormat("%5.1f%%", 100 * shar
 void AddOverview(const v1::ModelSummary& summary, Lines& lines) {
   const v1::Schema& schema = summary.schema();
   lines.push_back({"family", summary.family()});
-  if (schema.task() == v1::TASK_REGRESSION) {
-    lines.push_back({"task", "regression of " + List(schema.targets())});
-  } else {
-    lines.push_back({"task", "classification of " + List(schema.targets())});
-    lines.push_back({"classes", List(schema.classes())});
-  }
+  const std::string task = LikelihoodOf(schema).traits().task;
+  lines.push_back({"task", task + " of " + List(schema.targets())});
+  if (!schema.classes().empty()) lines.push_back({"classes", List(schema.classes())});
   if (const v1::ImageShape& image = schema.image(); schema.has_image()) {
     lines.push_back({"images", absl::StrCat(image.width(), "x", image.height(),
                                             image.channels() == 1 ? ", grey" : ", colour")});

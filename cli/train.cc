@@ -97,20 +97,20 @@ absl::StatusOr<Exit> RunTrain(const TrainFlags& flags) {
 
   const auto began = std::chrono::steady_clock::now();
   ProgressBar bar("training");
-  Watch watch{.checkpoint = flags.checkpoint};
-  watch.note = [&](const std::string& note) {
+  Callbacks callbacks{.checkpoint = flags.checkpoint};
+  callbacks.note = [&](const std::string& note) {
     bar.Clear();
     Say(note);
   };
-  watch.progress = [&](const Progress& progress) {
+  callbacks.progress = [&](const Progress& progress) {
     bar.Show(progress);
     if (interrupted == 0) return true;
-    watch.note(
+    callbacks.note(
         absl::StrCat("interrupted at step ", progress.step, "; saving the best model so far"));
     return false;
   };
   CatchInterrupt();
-  FARPOINT_ASSIGN_OR_RETURN(const Trained trained, Train(std::move(job), watch));
+  FARPOINT_ASSIGN_OR_RETURN(const Trained trained, Train(std::move(job), callbacks));
   bar.Clear();
   FARPOINT_RETURN_IF_ERROR(SaveModel(trained.model, flags.out));
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began;

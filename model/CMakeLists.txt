@@ -12,10 +12,12 @@ farpoint_library(store store PUBLIC farpoint::base farpoint::model_proto PRIVATE
 farpoint_library(features features PUBLIC farpoint::gp farpoint::store farpoint::table)
 farpoint_library(stages stages PUBLIC farpoint::gp farpoint::store)
 farpoint_library(flag flag PUBLIC farpoint::features)
-farpoint_library(outputs outputs PUBLIC farpoint::table)
+farpoint_library(likelihood likelihood PUBLIC farpoint::features farpoint::stages)
+farpoint_library(outputs outputs PUBLIC farpoint::base farpoint::schema_proto
+                 PRIVATE farpoint::likelihood)
 farpoint_library(predict predict PUBLIC farpoint::base farpoint::store
-                 PRIVATE farpoint::flag farpoint::outputs farpoint::stages)
-farpoint_library(evaluate evaluate PUBLIC farpoint::io farpoint::predict farpoint::stages
+                 PRIVATE farpoint::flag farpoint::likelihood farpoint::outputs)
+farpoint_library(evaluate evaluate PUBLIC farpoint::io farpoint::likelihood farpoint::predict
                  nlohmann_json::nlohmann_json)
 add_subdirectory(report)
 farpoint_library(train train PUBLIC farpoint::checkpoint_proto farpoint::evaluate farpoint::flag

@@ -6,6 +6,7 @@
 
 #include "model/evaluate/scores.h"
 #include "model/io/dataset_reader.h"
+#include "model/likelihood/likelihood.h"
 
 namespace farpoint {
 namespace {
@@ -122,7 +123,7 @@ Json SummaryJson(const v1::ModelSummary& summary) {
   }
   return {
       {"family", summary.family()},
-      {"task", schema.task() == v1::TASK_REGRESSION ? "regression" : "classification"},
+      {"task", LikelihoodOf(schema).traits().task},
       {"checksum", summary.checksum()},
       {"format_version", summary.format_version()},
       {"targets", List(schema.targets())},

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <limits>
-#include <numbers>
+#include <map>
+
+#include "model/likelihood/likelihood.h"
 
 namespace farpoint {
 namespace {
@@ -44,44 +45,50 @@ double Probability(const Predictions& predictions, size_t row, size_t label) {
   return predictions.probabilities[row * classes + label];
 }
 
-void ScoreRegression(const Predictions& predictions, const Rows& targets, RowSet set, int target,
-                     Scores& scores) {
-  Mean log_likelihood, squared, relative, covered;
+double MeanLogDensity(const Likelihood& likelihood, const Predictions& predictions,
+                      const Rows& targets, RowSet set, int target) {
+  Mean mean;
   for (const size_t row : ScoredRows(predictions, targets, set)) {
-    double log_density = 0;
+    double sum = 0;
+    for (size_t t = 0; t < targets.width; ++t) {
+      if (target >= 0 && t != target) continue;
+      sum += likelihood.LogDensity(predictions, row * targets.width + t, targets[row][t]);
+    }
+    if (!std::isnan(sum)) mean.Add(sum);
+  }
+  return mean.value();
+}
+
+void ScoreMeans(const Predictions& predictions, const Rows& targets, RowSet set, int target,
+                Scores& scores) {
+  Mean squared, relative, covered;
+  for (const size_t row : ScoredRows(predictions, targets, set)) {
     for (size_t t = 0; t < targets.width; ++t) {
       if (target >= 0 && t != target) continue;
       const size_t i = row * targets.width + t;
       const double y = targets.values[i], error = y - predictions.mean[i];
-      const double variance = predictions.variance[i];
-      log_density -= (std::log(2 * std::numbers::pi * variance) + error * error / variance) / 2;
       squared.Add(error * error);
       if (y != 0) relative.Add(std::abs(error / y));
       covered.Add(predictions.lower[i] <= y && y <= predictions.upper[i]);
     }
-    log_likelihood.Add(log_density);
   }
-  scores.log_likelihood = log_likelihood.value();
   scores.rmse = std::sqrt(squared.value());
   scores.mrae = relative.value();
   scores.coverage = covered.value();
 }
 
-void ScoreClassification(const Predictions& predictions, const Rows& targets, RowSet set,
-                         int classes, Scores& scores) {
+void ScoreProbabilities(const Predictions& predictions, const Rows& targets, RowSet set,
+                        int classes, Scores& scores) {
   const std::vector<size_t> rows = ScoredRows(predictions, targets, set);
   if (rows.empty()) return;
-  Mean log_likelihood, right;
+  Mean right;
   std::vector<double> first, second;
   for (const size_t row : rows) {
     const double label = targets.values[row];
     right.Add(label == predictions.predicted_class[row]);
     if (label == kUnseen) continue;
-    log_likelihood.Add(std::log(
-        std::max<double>(Probability(predictions, row, label), std::numeric_limits<float>::min())));
     if (classes == 2) (label == 0 ? first : second).push_back(Probability(predictions, row, 1));
   }
-  scores.log_likelihood = log_likelihood.value();
   scores.accuracy = right.value();
   scores.auc = Separate(first, second).auroc;
   scores.calibration_error = 0;
@@ -102,25 +109,27 @@ Scores Score(const v1::Schema& schema, const Predictions& predictions, const Row
     flagged.Add(predictions.is_ood[row]);
   }
   scores.flagged_rate = flagged.value();
-  if (schema.task() == v1::TASK_REGRESSION) {
-    ScoreRegression(predictions, targets, set, target, scores);
-  } else {
-    ScoreClassification(predictions, targets, set, schema.classes_size(), scores);
+  scores.log_likelihood = MeanLogDensity(LikelihoodOf(schema), predictions, targets, set, target);
+  if (!predictions.mean.empty()) ScoreMeans(predictions, targets, set, target, scores);
+  if (!predictions.probabilities.empty()) {
+    ScoreProbabilities(predictions, targets, set, schema.classes_size(), scores);
   }
   return scores;
 }
 
 std::vector<std::pair<std::string, double>> NamedScores(const v1::Schema& schema,
                                                         const Scores& scores) {
-  std::vector<std::pair<std::string, double>> named = {{"log_likelihood", scores.log_likelihood}};
-  if (schema.task() == v1::TASK_REGRESSION) {
-    named.emplace_back("rmse", scores.rmse);
-    named.emplace_back("mrae", scores.mrae);
-    named.emplace_back("coverage", scores.coverage);
-  } else {
-    named.emplace_back("accuracy", scores.accuracy);
-    named.emplace_back("calibration_error", scores.calibration_error);
-    if (schema.classes_size() == 2) named.emplace_back("auc", scores.auc);
+  const std::map<std::string_view, double> by_name = {
+      {"log_likelihood", scores.log_likelihood},
+      {"rmse", scores.rmse},
+      {"mrae", scores.mrae},
+      {"coverage", scores.coverage},
+      {"accuracy", scores.accuracy},
+      {"calibration_error", scores.calibration_error},
+      {"auc", scores.auc}};
+  std::vector<std::pair<std::string, double>> named;
+  for (const std::string_view name : LikelihoodOf(schema).ScoreNames(schema)) {
+    named.emplace_back(name, by_name.at(name));
   }
   named.emplace_back("flagged_rate", scores.flagged_rate);
   return named;

@@ -15,8 +15,4 @@ double PValue(const v1::Calibration& calibration, double score);
 inline double LowestRate(size_t rows) { return 1.0 / static_cast<double>(rows + 1); }
 absl::Status CheckRate(double false_alarm_rate, size_t rows);
 
-// How many standard deviations either side of the mean cover a `level` share of that target. Beyond
-// what the held-out rows can show, it is the larger of their worst and the Gaussian's.
-double IntervalWidth(const v1::Calibration& calibration, int target, double level);
-
 }  // namespace farpoint

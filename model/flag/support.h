@@ -1,5 +1,5 @@
 // How far a row lies from the training inputs, whatever the target. A supervised model is blind
-// along the inputs that it does not need; this is not. model.proto gives the formula.
+// along the inputs that it does not need; this is not. flag.proto gives the formula.
 #pragma once
 
 #include <span>

@@ -18,8 +18,8 @@ absl::StatusOr<Posterior> OptimalPosterior(const Matrix& gram, const Matrix& pro
   for (Index p = 0; p < projection.cols(); ++p) {
     FARPOINT_ASSIGN_OR_RETURN(const Matrix root, PosteriorRoot(gram / noise(0, p)));
     const Matrix shift = projection.col(p) / noise(0, p);
-    posterior.means.col(p) = Product(root, Product(Transposed(root), ViewOf(shift)));
-    PackTriangle(root, &posterior.roots(p, 0));
+    posterior.q_mu.col(p) = Product(root, Product(Transposed(root), ViewOf(shift)));
+    PackTriangle(root, &posterior.q_sqrt(p, 0));
   }
   return posterior;
 }
@@ -27,17 +27,17 @@ absl::StatusOr<Posterior> OptimalPosterior(const Matrix& gram, const Matrix& pro
 // The symmetric G with the lower triangle of Rᵀ dR is 2 Rᵀ dS R, so the new precision
 // S⁻¹ - 2 rate dS is R⁻ᵀ (I - rate G) R⁻¹. The mean moves by rate (the new S) dm.
 absl::StatusOr<Posterior> NaturalStep(Posterior posterior, const Posterior& gradient, double rate) {
-  const Index order = posterior.means.rows();
-  for (Index p = 0; p < posterior.roots.rows(); ++p) {
-    const Matrix root = UnpackTriangle<double>(&posterior.roots(p, 0), order);
-    const Matrix d_root = UnpackTriangle<double>(&gradient.roots(p, 0), order);
+  const Index order = posterior.q_mu.rows();
+  for (Index p = 0; p < posterior.q_sqrt.rows(); ++p) {
+    const Matrix root = UnpackTriangle<double>(&posterior.q_sqrt(p, 0), order);
+    const Matrix d_root = UnpackTriangle<double>(&gradient.q_sqrt(p, 0), order);
     Matrix g;
     AddProduct(Transposed(root), ViewOf(d_root), g, /*lower=*/true);
     FARPOINT_ASSIGN_OR_RETURN(const Matrix change,
                               PosteriorRoot(-rate * Matrix(g.selfadjointView<Eigen::Lower>())));
-    const Matrix moved = Product(root, change), d_mean = rate * gradient.means.col(p);
-    posterior.means.col(p) += Product(moved, Product(Transposed(moved), ViewOf(d_mean)));
-    PackTriangle(moved, &posterior.roots(p, 0));
+    const Matrix moved = Product(root, change), d_mean = rate * gradient.q_mu.col(p);
+    posterior.q_mu.col(p) += Product(moved, Product(Transposed(moved), ViewOf(d_mean)));
+    PackTriangle(moved, &posterior.q_sqrt(p, 0));
   }
   return posterior;
 }

@@ -10,8 +10,8 @@ namespace farpoint {
 absl::StatusOr<Matrix> PosteriorRoot(const Matrix& precision);
 
 struct Posterior {
-  Matrix means;  // M x P
-  Matrix roots;  // P packed lower triangles
+  Matrix q_mu;    // M x P
+  Matrix q_sqrt;  // P packed lower triangles
 };
 
 // For each target, covariance S = (I + gram / noise)⁻¹ and mean S projection / noise.

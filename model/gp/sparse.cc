@@ -21,32 +21,32 @@ double AddRbfGradient(simd::View<const double> weights, Var x, const Matrix& z) 
 
 // With T_g = A R_g, the gradient dT_g = 2 dg_g ∘ T_g gives dA = Σ dT_g R_gᵀ and dR_g = Aᵀ dT_g.
 template <typename T>
-Var ParametricVarianceIn(Var a, Var roots) {
+Var ParametricVarianceIn(Var a, Var q_sqrt) {
   struct Saved {
     MatrixOf<T> a;
-    std::vector<MatrixOf<T>> roots, projections;
+    std::vector<MatrixOf<T>> q_sqrt, projections;
   };
   const auto saved = std::make_shared<Saved>(Saved{a.value().cast<T>()});
-  MatrixOf<T> variances(a.rows(), roots.rows());
-  for (Index g = 0; g < roots.rows(); ++g) {
-    saved->roots.push_back(UnpackTriangle<T>(&roots.value()(g, 0), a.cols()));
-    saved->projections.push_back(Product(ViewOf(saved->a), ViewOf(saved->roots[g])));
+  MatrixOf<T> variances(a.rows(), q_sqrt.rows());
+  for (Index g = 0; g < q_sqrt.rows(); ++g) {
+    saved->q_sqrt.push_back(UnpackTriangle<T>(&q_sqrt.value()(g, 0), a.cols()));
+    saved->projections.push_back(Product(ViewOf(saved->a), ViewOf(saved->q_sqrt[g])));
     simd::Kernels<T>::SquaredNorms(ViewOf(saved->projections[g]), Into(variances).Columns(g, 1));
   }
-  return Record(variances.template cast<double>(), {a, roots},
-                [a, roots, saved](Matrix& d, const Matrix&) {
+  return Record(variances.template cast<double>(), {a, q_sqrt},
+                [a, q_sqrt, saved](Matrix& d, const Matrix&) {
                   MatrixOf<T> d_a;
-                  Matrix d_roots(roots.rows(), roots.cols());
-                  for (Index g = 0; g < roots.rows(); ++g) {
+                  Matrix d_roots(q_sqrt.rows(), q_sqrt.cols());
+                  for (Index g = 0; g < q_sqrt.rows(); ++g) {
                     MatrixOf<T>& d_t = saved->projections[g];
                     for (Index i = 0; i < d.rows(); ++i) d_t.row(i) *= static_cast<T>(2 * d(i, g));
-                    AddProduct(ViewOf(d_t), Transposed(saved->roots[g]), d_a);
+                    AddProduct(ViewOf(d_t), Transposed(saved->q_sqrt[g]), d_a);
                     MatrixOf<T> d_root;
                     AddProduct(Transposed(saved->a), ViewOf(d_t), d_root, /*lower=*/true);
                     PackTriangle(d_root, &d_roots(g, 0));
                   }
                   a.AddGradient(d_a.template cast<double>());
-                  roots.AddGradient(std::move(d_roots));
+                  q_sqrt.AddGradient(std::move(d_roots));
                 });
 }
 
@@ -84,33 +84,33 @@ Var Whiten(Var k_fu, Var k_uu, double jitter) {
       });
 }
 
-Var ParametricVariance(Var a, Var roots) {
-  return a.tape().mode() == Tape::Mode::kTraining ? ParametricVarianceIn<float>(a, roots)
-                                                  : ParametricVarianceIn<double>(a, roots);
+Var ParametricVariance(Var a, Var q_sqrt) {
+  return a.tape().mode() == Tape::Mode::kTraining ? ParametricVarianceIn<float>(a, q_sqrt)
+                                                  : ParametricVarianceIn<double>(a, q_sqrt);
 }
 
 // Σ_p (|m_p|² + |R_p|² - M) / 2 - Σ log |diag R_p|.
-Var Divergence(Var means, Var roots) {
-  const Index order = means.rows();
-  const double sharing = static_cast<double>(means.cols()) / roots.rows();
-  double spread = 0.5 * (roots.value().squaredNorm() - order * roots.rows());
+Var KlDivergence(Var q_mu, Var q_sqrt) {
+  const Index order = q_mu.rows();
+  const double sharing = static_cast<double>(q_mu.cols()) / q_sqrt.rows();
+  double spread = 0.5 * (q_sqrt.value().squaredNorm() - order * q_sqrt.rows());
   for (Index i = 1; i <= order; ++i) {
-    spread -= roots.value().col(TriangleSize(i) - 1).array().abs().log().sum();
+    spread -= q_sqrt.value().col(TriangleSize(i) - 1).array().abs().log().sum();
   }
-  return Record(Scalar(0.5 * means.value().squaredNorm() + sharing * spread), {means, roots},
+  return Record(Scalar(0.5 * q_mu.value().squaredNorm() + sharing * spread), {q_mu, q_sqrt},
                 [=](Matrix& d, const Matrix&) {
-                  means.AddGradient(d(0, 0) * means.value());
-                  roots.AddGradient(d(0, 0) * sharing * roots.value());
+                  q_mu.AddGradient(d(0, 0) * q_mu.value());
+                  q_sqrt.AddGradient(d(0, 0) * sharing * q_sqrt.value());
                   for (Index i = 1; i <= order; ++i) {
                     const Index diagonal = TriangleSize(i) - 1;
-                    roots.gradient().col(diagonal) -=
-                        d(0, 0) * sharing * roots.value().col(diagonal).cwiseInverse();
+                    q_sqrt.gradient().col(diagonal) -=
+                        d(0, 0) * sharing * q_sqrt.value().col(diagonal).cwiseInverse();
                   }
                 });
 }
 
-Moments Condition(Var a, Var k_ff, Var means, Var roots) {
-  return {Product(a, means), k_ff - SquaredNorms(a), ParametricVariance(a, roots)};
+Moments Condition(Var a, Var k_ff, Var q_mu, Var q_sqrt) {
+  return {Product(a, q_mu), k_ff - SquaredNorms(a), ParametricVariance(a, q_sqrt)};
 }
 
 }  // namespace farpoint

@@ -2,18 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <list>
 #include <mutex>
-#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "farpoint/model_file.h"
-#include "model/flag/conformal.h"
-#include "model/flag/support.h"
+#include "model/flag/detector.h"
+#include "model/likelihood/likelihood.h"
+#include "model/outputs/outputs.h"
 #include "model/predict/detail.h"
-#include "model/predict/outputs.h"
 #include "model/store/summary.h"
 
 namespace farpoint {
@@ -21,13 +19,15 @@ namespace {
 
 // The working memory of one call, for any model.
 struct Scratch {
-  simd::Buffer<double> inputs, logits, remaining;
+  simd::Buffer<double> inputs, likelihood;
   std::vector<Encoder::Outcome> outcomes;
-  std::vector<int> order;
+  std::vector<double> nonparametric;
   FastNetwork::Scratch network;
-  SupportScratch support;
+  Detector::Scratch detector;
   RelevanceScratch relevance;
 };
+
+constexpr const char* kOverflow = "the model's numbers overflow on this row";
 
 // Lends out Scratch. Memory thus grows with the calls that run at once, and not with the threads
 // that have ever made one, of which a server has hundreds.
@@ -57,19 +57,6 @@ class ScratchLoan {
   std::list<Scratch> own_;
 };
 
-absl::Status CheckOptions(const v1::Model& model, const PredictOptions& options) {
-  if (!(options.interval_level > 0 && options.interval_level < 1)) {
-    return Invalid("an interval level lies between 0 and 1, and ", options.interval_level,
-                   " does not");
-  }
-  if (options.explain < 0) return Invalid("the number of inputs to blame cannot be negative");
-  if (options.explain > 0 && (model.schema().has_image() || !model.ood_score().has_support())) {
-    return Invalid("only a model of a table can name the inputs to blame");
-  }
-  if (!options.false_alarm_rate) return absl::OkStatus();
-  return CheckRate(*options.false_alarm_rate, model.calibration().ood_scores_size());
-}
-
 }  // namespace
 
 struct Predictor::Parts {
@@ -77,98 +64,63 @@ struct Predictor::Parts {
       : model(std::move(stored)),
         summary(Summarize(model)),
         encoder(model.schema(), model.scaling()),
-        uses_support(model.ood_score().kind() != "entropy"),
-        uses_entropy(model.ood_score().kind() != "support") {}
+        likelihood(LikelihoodOf(model.schema())) {}
 
-  void FillTile(const Rows& rows, size_t first, size_t count, Predictions& out,
-                Scratch& scratch) const;
-  void Flag(const FastMoments& last, size_t row, int unseen, size_t at, Predictions& out) const;
-  void Explain(std::span<const double> row, std::span<const double> inputs, std::span<int> blamed,
-               Scratch& scratch) const;
+  // The steps that answer a tile of rows. A row's error is only noted until the last.
+  Tile Encode(const Rows& rows, size_t first, size_t count, Predictions& out,
+              Scratch& scratch) const;
+  void Predict(Tile& tile, Predictions& out, Scratch& scratch) const;
+  void Flag(const Tile& tile, Predictions& out, Scratch& scratch) const;
 
   const v1::Model model;
   const v1::ModelSummary summary;
   const Encoder encoder;
-  const bool uses_support, uses_entropy;
+  const Likelihood& likelihood;
   FastNetwork network;
-  std::unique_ptr<const Support> support;
+  std::unique_ptr<const Detector> detector;
 };
 
-void Predictor::Parts::FillTile(const Rows& rows, size_t first, size_t count, Predictions& out,
-                                Scratch& scratch) const {
+Tile Predictor::Parts::Encode(const Rows& rows, size_t first, size_t count, Predictions& out,
+                              Scratch& scratch) const {
   const simd::View<double> inputs = scratch.inputs.Shape(count, encoder.inputs());
   scratch.outcomes.resize(count);
-  for (size_t i = 0; i < count; ++i) {
-    scratch.outcomes[i] = encoder.Encode(rows[first + i], RowOf(inputs, i));
-  }
-  const std::span<const FastMoments> moments = network.Forward(inputs, scratch.network);
-  if (uses_support) support->Score(inputs, {&out.ood_score[first], count}, scratch.support);
-
   for (size_t i = 0, at = first; i < count; ++i, ++at) {
-    const Encoder::Outcome& outcome = scratch.outcomes[i];
-    if (const auto unread = rows.errors.find(at); unread != rows.errors.end()) {
-      out.Fail(at, unread->second);
-      continue;
-    }
-    if (outcome.faulty >= 0) {
-      out.Fail(at, encoder.Fault(rows[at], outcome.faulty));
-      continue;
-    }
-    const bool finite = WriteOutputs(model, moments.back(), i, at, out, scratch.logits);
-    // A row of gaps is imputed to the middle of the data, but nothing is known of it.
-    const bool empty = outcome.imputed == rows.width;
-    Flag(moments.back(), i, empty ? 1 : outcome.unseen, at, out);
-    if (!finite || !std::isfinite(out.ood_score[at])) {
-      out.Fail(at, "the model's numbers overflow on this row");
-      continue;
-    }
+    const Encoder::Outcome outcome = scratch.outcomes[i] =
+        encoder.Encode(rows[at], RowOf(inputs, i));
     out.imputed[at] = outcome.imputed;
-    if (out.blamed > 0) {
-      Explain(rows[at], RowOf(inputs, i), {&out.ood_features[at * out.blamed], out.blamed},
-              scratch);
+    if (const auto unread = rows.errors.find(at); unread != rows.errors.end()) {
+      out.error[at] = unread->second.empty() ? "the row could not be read" : unread->second;
+    } else if (outcome.faulty >= 0) {
+      out.error[at] = encoder.Fault(rows[at], outcome.faulty);
+    }
+  }
+  return {rows, first, count, inputs, scratch.outcomes};
+}
+
+void Predictor::Parts::Predict(Tile& tile, Predictions& out, Scratch& scratch) const {
+  const std::span<const FastMoments> moments = network.Forward(tile.inputs, scratch.network);
+  scratch.nonparametric.resize(tile.count);
+  tile.nonparametric = scratch.nonparametric;
+  for (size_t i = 0, at = tile.first; i < tile.count; ++i, ++at) {
+    if (!out.error[at].empty()) continue;
+    scratch.nonparametric[i] = AverageOverPaths(moments.back(), i, 0).nonparametric;
+    if (!likelihood.Predict(model, {moments.back(), i}, at, out, scratch.likelihood)) {
+      out.error[at] = kOverflow;
     }
     if (const size_t details = out.detail_names.size(); details > 0) {
       const std::span<double> relevance =
-          WriteMomentDetail(model, moments, i, count, {&out.detail[at * details], details});
-      LocalRelevance(network, encoder, RowOf(inputs, i), relevance, scratch.relevance);
+          WriteMomentDetail(model, moments, i, tile.count, {&out.detail[at * details], details});
+      LocalRelevance(network, encoder, RowOf(tile.inputs, i), relevance, scratch.relevance);
     }
   }
 }
 
-void Predictor::Parts::Flag(const FastMoments& last, size_t row, int unseen, size_t at,
-                            Predictions& out) const {
-  double& score = out.ood_score[at];
-  if (!uses_support) {
-    score = out.distributional_entropy[at];
-  } else if (uses_entropy) {
-    // The entropy of one output, but for a floor under which float32 could not rank rows.
-    const double variance = AverageOverPaths(last, row, 0).nonparametric;
-    score +=
-        model.ood_score().entropy_weight() * std::log(variance + model.ood_score().entropy_floor());
+void Predictor::Parts::Flag(const Tile& tile, Predictions& out, Scratch& scratch) const {
+  detector->Flag(tile, out, scratch.detector);
+  for (size_t at = tile.first; at < tile.first + tile.count; ++at) {
+    if (out.error[at].empty() && !std::isfinite(out.ood_score[at])) out.error[at] = kOverflow;
+    if (!out.error[at].empty()) out.Fail(at, out.error[at]);
   }
-  const auto& held_out = model.calibration().ood_scores();
-  if (unseen > 0) score = unseen + (held_out.empty() ? score : std::max(score, *held_out.rbegin()));
-  if (!out.options.false_alarm_rate) return;
-  out.ood_p_value[at] = PValue(model.calibration(), score);
-  out.is_ood[at] = out.ood_p_value[at] <= *out.options.false_alarm_rate;
-}
-
-// An unseen category is the first to blame, and an imputed value the last.
-void Predictor::Parts::Explain(std::span<const double> row, std::span<const double> inputs,
-                               std::span<int> blamed, Scratch& scratch) const {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  const std::span<double> remaining = Values(scratch.remaining.Shape(1, row.size()));
-  support->Blame(row, inputs, encoder, remaining, scratch.support);
-  for (int j = 0; j < model.schema().features_size(); ++j) {
-    if (std::isnan(row[j] + remaining[j])) remaining[j] = kInfinity;
-    if (row[j] == kUnseen && !model.schema().features(j).categories().empty()) {
-      remaining[j] = -kInfinity;
-    }
-  }
-  scratch.order.resize(row.size());
-  std::iota(scratch.order.begin(), scratch.order.end(), 0);
-  const auto rank = [&](int j) { return std::pair(remaining[j], j); };
-  std::ranges::partial_sort_copy(scratch.order, blamed, {}, rank, rank);
 }
 
 absl::StatusOr<std::shared_ptr<const Predictor>> Predictor::Create(v1::Model model) {
@@ -176,10 +128,7 @@ absl::StatusOr<std::shared_ptr<const Predictor>> Predictor::Create(v1::Model mod
   const simd::FlushDenormals flush;
   auto parts = std::make_unique<Parts>(std::move(model));
   FARPOINT_ASSIGN_OR_RETURN(parts->network, FastNetwork::Create(parts->model));
-  if (parts->model.ood_score().has_support()) {
-    FARPOINT_ASSIGN_OR_RETURN(Support support, Support::Create(parts->model, parts->encoder));
-    parts->support = std::make_unique<Support>(std::move(support));
-  }
+  FARPOINT_ASSIGN_OR_RETURN(parts->detector, Detector::Create(parts->model, parts->encoder));
   return std::shared_ptr<const Predictor>(new Predictor(std::move(parts)));
 }
 
@@ -196,43 +145,33 @@ const v1::ModelSummary& Predictor::summary() const { return parts_->summary; }
 
 absl::StatusOr<Predictions> Predictor::Prepare(const Rows& rows,
                                                const PredictOptions& options) const {
-  FARPOINT_RETURN_IF_ERROR(CheckOptions(model(), options));
+  if (!(options.interval_level > 0 && options.interval_level < 1)) {
+    return Invalid("an interval level lies between 0 and 1, and ", options.interval_level,
+                   " does not");
+  }
+  FARPOINT_RETURN_IF_ERROR(parts_->detector->Check(options));
   const size_t width = RowWidth(schema()), count = rows.size();
   if (!rows.values.empty() && (rows.width != width || rows.values.size() % width != 0)) {
     return Invalid("the model takes rows of ", width, " values, not ", rows.width);
   }
-  Predictions out{.rows = count, .options = options, .error = std::vector<std::string>(count)};
+  Predictions out{.rows = count, .options = options};
   if (!options.false_alarm_rate && model().has_calibration()) {
     out.options.false_alarm_rate = model().calibration().false_alarm_rate();
   }
-  const auto size = [count](size_t columns, std::initializer_list<std::vector<double>*> matrices) {
-    for (std::vector<double>* matrix : matrices) matrix->assign(count * columns, kMissing);
-  };
-  size(1,
-       {&out.distributional_entropy, &out.ood_score, &out.ood_p_value, &out.is_ood, &out.imputed});
-  size(schema().targets_size(),
-       {&out.variance_parametric, &out.variance_nonparametric, &out.variance_propagated});
-  if (schema().task() == v1::TASK_REGRESSION) {
-    size(schema().targets_size(),
-         {&out.mean, &out.variance, &out.variance_noise, &out.lower, &out.upper});
-  } else {
-    size(schema().classes_size(), {&out.probabilities});
-    size(1, {&out.predictive_entropy});
-    out.predicted_class.assign(count, -1);
-  }
   if (options.detail) out.detail_names = DetailNames(model());
-  size(out.detail_names.size(), {&out.detail});
   out.blamed = std::min(options.explain, schema().features_size());
-  out.ood_features.assign(count * out.blamed, -1);
+  SizeOutputs(schema(), out);
   return out;
 }
 
 void Predictor::Fill(const Rows& rows, size_t begin, size_t end, Predictions& predictions) const {
   ScratchLoan scratch;
   const simd::FlushDenormals flush;
-  const size_t tile = parts_->network.tile_rows();
-  for (size_t first = begin; first < end; first += tile) {
-    parts_->FillTile(rows, first, std::min(tile, end - first), predictions, *scratch);
+  const size_t step = parts_->network.tile_rows();
+  for (size_t first = begin; first < end; first += step) {
+    Tile tile = parts_->Encode(rows, first, std::min(step, end - first), predictions, *scratch);
+    parts_->Predict(tile, predictions, *scratch);
+    parts_->Flag(tile, predictions, *scratch);
   }
 }
 

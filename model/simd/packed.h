@@ -9,7 +9,11 @@
 namespace farpoint::simd {
 
 // A right-hand operand, cut into zero-padded panels of columns. Each panel knows which of its rows
-// are not zero, so a product with a triangular matrix costs half.
+// are not zero, so a product with a triangular matrix costs half. With panels of 4 columns:
+//
+//     a b c d | e f        panel 0: a b c d  g h i j  0 0 0 0    rows [0, 2)
+//     g h i j | k l        panel 1: e f 0 0  k l 0 0  m n 0 0    rows [0, 3)
+//     0 0 0 0 | m n
 template <typename T>
 class Packed {
  public:

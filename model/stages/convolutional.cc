@@ -26,20 +26,20 @@ Var ConvolutionalStage::Patches(Var pixels) const {
   return GatherRows(pixels, std::move(rows), patch_pixels_);
 }
 
-Moments ConvolutionalStage::Forward(Var input, const Signal& below, const Noise& noise) const {
+Moments ConvolutionalStage::Forward(Var input, const Signal& below, const Draws& draws) const {
   Tape& tape = input.tape();
   const Layer& layer = layers_[0];
   const Signal pixels{Reshape(below.sample, channels_), below.mean, below.deviation};
   const Var features = Patches(layer.Features(pixels));
   if (weights_.empty()) {
-    Moments moments = layer.At(features, noise);
+    Moments moments = layer.At(features, draws);
     if (linear_mean_.size() > 0) {
       moments.mean = moments.mean + Product(Patches(pixels.sample), tape.Constant(linear_mean_));
     }
     return moments;
   }
   const Var weights = (1.0 / weights_.raw.size()) * tape(weights_);
-  const Var z = layer.InducingFeatures(tape, noise), variance = tape(layer.kernel_variance);
+  const Var z = layer.InducingFeatures(tape, draws), variance = tape(layer.kernel_variance);
   const PooledKernels pooled = Pool(features, z, weights);
   return layer.Condition(variance * pooled.cross, variance * pooled.self, z);
 }

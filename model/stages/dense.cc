@@ -10,8 +10,8 @@ DenseStage::DenseStage(const v1::DenseStage& stored)
   layers_.emplace_back(stored.layer());
 }
 
-Moments DenseStage::Forward(Var input, const Signal& below, const Noise& noise) const {
-  Moments moments = layers_[0].At(layers_[0].Features(below), noise);
+Moments DenseStage::Forward(Var input, const Signal& below, const Draws& draws) const {
+  Moments moments = layers_[0].At(layers_[0].Features(below), draws);
   if (linear_mean_.size() > 0) {
     moments.mean = moments.mean + Product(below.sample, input.tape().Constant(linear_mean_));
   }

@@ -9,7 +9,7 @@ class DenseStage : public Stage {
  public:
   explicit DenseStage(const v1::DenseStage& stored);
 
-  Moments Forward(Var input, const Signal& below, const Noise& noise) const override;
+  Moments Forward(Var input, const Signal& below, const Draws& draws) const override;
   void Store(v1::Stage* stored) const override;
 
  private:

@@ -16,14 +16,14 @@ constexpr double kLeastShare = 1e-7;
 
 }  // namespace
 
-// The mean has weights of its own, whose terms cancel in float64 here; by way of a they would in
-// float32. The entries of a are reversed, so that the ragged last panel is where the triangle is
-// short.
+// mean = k(x, Z) α, with α = L⁻ᵀ m computed here in float64. The equal form aᵀ m sums large terms
+// of opposite sign, and loses digits in float32. The entries of a = L⁻¹ k(Z, x) are stored in
+// reverse, so that the last, partly filled panel holds the short columns of the triangle L⁻ᵀ.
 absl::StatusOr<FastLayer> FastLayer::Create(const v1::Layer& stored, FastOptions options) {
   const Layer layer(stored);
   FastLayer fast;
-  const Index order = layer.means.raw.rows(), outputs = layer.means.raw.cols();
-  fast.order_ = order;
+  const Index num_inducing = layer.q_mu.raw.rows(), outputs = layer.q_mu.raw.cols();
+  fast.num_inducing_ = num_inducing;
   fast.outputs_ = outputs;
   fast.hybrid_ = layer.hybrid();
   fast.variance_ = stored.kernel_variance();
@@ -32,24 +32,24 @@ absl::StatusOr<FastLayer> FastLayer::Create(const v1::Layer& stored, FastOptions
   }
   for (size_t path = 0; path < (layer.hybrid() ? options.samples : 1); ++path) {
     Tape tape(Tape::Mode::kValues);
-    const Matrix& z = layer.InducingFeatures(tape, Noise(path)).value();
+    const Matrix& z = layer.InducingFeatures(tape, Draws(path)).value();
     FARPOINT_ASSIGN_OR_RETURN(const Matrix inverse,
                               InverseCholesky(Rbf(z, z, stored.kernel_variance()), layer.jitter));
-    Matrix transform(order, outputs + order);
-    transform << Product(Transposed(inverse), ViewOf(layer.means.raw)),
+    Matrix transform(num_inducing, outputs + num_inducing);
+    transform << Product(Transposed(inverse), ViewOf(layer.q_mu.raw)),
         inverse.transpose().rowwise().reverse();
     transform *= stored.kernel_variance();
     fast.paths_.push_back(
         {simd::Packed<float>(Transposed(z)), simd::Packed<float>(ViewOf(transform))});
-    if (!options.wide) continue;
-    fast.wide_paths_.push_back(
+    if (!options.float64) continue;
+    fast.float64_paths_.push_back(
         {simd::Packed<double>(Transposed(z)), simd::Packed<double>(ViewOf(transform))});
   }
-  for (Index g = 0; g < layer.roots.raw.rows(); ++g) {
-    Matrix root = Matrix::Zero(outputs + order, order);
-    root.bottomRows(order) =
-        UnpackTriangle<double>(&layer.roots.raw(g, 0), order).colwise().reverse();
-    fast.roots_.emplace_back(ViewOf(root));
+  for (Index g = 0; g < layer.q_sqrt.raw.rows(); ++g) {
+    Matrix root = Matrix::Zero(outputs + num_inducing, num_inducing);
+    root.bottomRows(num_inducing) =
+        UnpackTriangle<double>(&layer.q_sqrt.raw(g, 0), num_inducing).colwise().reverse();
+    fast.q_sqrt_.emplace_back(ViewOf(root));
   }
   return fast;
 }
@@ -72,7 +72,7 @@ ConstFloats FastLayer::Features(const FastSignal& signal, LayerScratch& scratch)
 }
 
 Floats FastLayer::Correlations(ConstFloats features, LayerScratch& scratch) const {
-  const Floats kernel = scratch.kernel.Padded(features.rows, order_);
+  const Floats kernel = scratch.kernel.Padded(features.rows, num_inducing_);
   const size_t rows = features.rows / paths_.size();
   for (size_t s = 0; s < paths_.size(); ++s) {
     const Floats block = kernel.Rows(s * rows, rows);
@@ -93,7 +93,7 @@ Floats FastLayer::TakeMeans(Floats rows, LayerScratch& scratch) const {
 FastMoments FastLayer::Condition(ConstFloats correlations, ConstFloats self, size_t paths,
                                  LayerScratch& scratch) const {
   const size_t rows = correlations.rows, block = rows / paths_.size();
-  const Floats a = scratch.whitened.Padded(rows, outputs_ + order_);
+  const Floats a = scratch.whitened.Padded(rows, outputs_ + num_inducing_);
   for (size_t s = 0; s < paths_.size(); ++s) {
     Simd::Multiply(correlations.Rows(s * block, block), paths_[s].transform,
                    a.Rows(s * block, block));
@@ -107,21 +107,21 @@ FastMoments FastLayer::Condition(ConstFloats correlations, ConstFloats self, siz
   return Complete(a, mean, h, paths, scratch);
 }
 
-FastMoments FastLayer::WideAt(ConstFloats features, size_t paths, LayerScratch& scratch) const {
-  using Wide = simd::Kernels<double>;
+FastMoments FastLayer::Float64At(ConstFloats features, size_t paths, LayerScratch& scratch) const {
+  using Doubles = simd::Kernels<double>;
   const size_t block = features.rows / paths_.size();
-  const Floats a = scratch.whitened.Shape(features.rows, outputs_ + order_);
+  const Floats a = scratch.whitened.Shape(features.rows, outputs_ + num_inducing_);
   const Floats h = scratch.nonparametric.Shape(features.rows, 1);
-  const simd::View<double> x = scratch.wide_features.Shape(block, features.columns);
-  const simd::View<double> kernel = scratch.wide_kernel.Padded(block, order_);
-  const simd::View<double> product = scratch.wide_product.Shape(block, a.columns);
-  const simd::View<double> norms = scratch.wide_norms.Shape(block, 1);
+  const simd::View<double> x = scratch.float64_features.Shape(block, features.columns);
+  const simd::View<double> kernel = scratch.float64_kernel.Padded(block, num_inducing_);
+  const simd::View<double> product = scratch.float64_product.Shape(block, a.columns);
+  const simd::View<double> norms = scratch.float64_norms.Shape(block, 1);
   for (size_t s = 0; s < paths_.size(); ++s) {
     std::ranges::copy(Values(features.Rows(s * block, block)), x.data);
-    Wide::SquaredDistances(x, wide_paths_[s].inducing, kernel);
-    Wide::Exp(Values(kernel), -0.5, 1);
-    Wide::Multiply(kernel, wide_paths_[s].transform, product);
-    Wide::SquaredNorms(product.Columns(outputs_, order_), norms);
+    Doubles::SquaredDistances(x, float64_paths_[s].inducing, kernel);
+    Doubles::Exp(Values(kernel), -0.5, 1);
+    Doubles::Multiply(kernel, float64_paths_[s].transform, product);
+    Doubles::SquaredNorms(product.Columns(outputs_, num_inducing_), norms);
     std::ranges::copy(Values(product), a.Row(s * block));
     for (size_t i = 0; i < block; ++i) {
       h(s * block + i, 0) = static_cast<float>(std::max(variance_ - norms(i, 0), 0.0));
@@ -133,10 +133,10 @@ FastMoments FastLayer::WideAt(ConstFloats features, size_t paths, LayerScratch& 
 FastMoments FastLayer::Complete(ConstFloats a, Floats mean, Floats h, size_t paths,
                                 LayerScratch& scratch) const {
   const size_t rows = a.rows;
-  const Floats g = scratch.parametric.Shape(rows, roots_.size());
-  const Floats projected = scratch.projected.Padded(rows, order_);
-  for (size_t p = 0; p < roots_.size(); ++p) {
-    Simd::Multiply(a, roots_[p], projected);
+  const Floats g = scratch.parametric.Shape(rows, q_sqrt_.size());
+  const Floats projected = scratch.projected.Padded(rows, num_inducing_);
+  for (size_t p = 0; p < q_sqrt_.size(); ++p) {
+    Simd::Multiply(a, q_sqrt_[p], projected);
     Simd::SquaredNorms(projected, g.Columns(p, 1));
   }
   return {paths,
@@ -147,7 +147,7 @@ FastMoments FastLayer::Complete(ConstFloats a, Floats mean, Floats h, size_t pat
 
 FastMoments FastLayer::At(ConstFloats features, size_t paths, LayerScratch& scratch) const {
   static constexpr float kOne = 1;
-  if (!wide_paths_.empty()) return WideAt(features, paths, scratch);
+  if (!float64_paths_.empty()) return Float64At(features, paths, scratch);
   return Condition(Correlations(features, scratch), {&kOne, features.rows, 1, 0}, paths, scratch);
 }
 

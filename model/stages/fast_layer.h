@@ -26,13 +26,13 @@ struct FastMoments {
 
 struct LayerScratch {
   simd::Buffer<float> features, kernel, whitened, projected, mean, nonparametric, parametric;
-  simd::Buffer<double> wide_features, wide_kernel, wide_product, wide_norms;
+  simd::Buffer<double> float64_features, float64_kernel, float64_product, float64_norms;
 };
 
-// With `wide`, FastLayer::At takes the mean and h in float64.
+// With `float64`, FastLayer::At takes the mean and h in float64.
 struct FastOptions {
   size_t samples;
-  bool wide;
+  bool float64;
 };
 
 class FastLayer {
@@ -57,20 +57,20 @@ class FastLayer {
     simd::Packed<T> transform;  // M x (P + M): σ² L⁻ᵀ [m, I], which gives the mean and then a
   };
 
-  FastMoments WideAt(ConstFloats features, size_t paths, LayerScratch& scratch) const;
+  FastMoments Float64At(ConstFloats features, size_t paths, LayerScratch& scratch) const;
   // Takes the means out of rows [mean, a], leaving zeros.
   Floats TakeMeans(Floats rows, LayerScratch& scratch) const;
   // Adds g to the other moments.
   FastMoments Complete(ConstFloats a, Floats mean, Floats h, size_t paths,
                        LayerScratch& scratch) const;
 
-  size_t order_ = 0, outputs_ = 0;  // M and P
+  size_t num_inducing_ = 0, outputs_ = 0;  // M and P
   bool hybrid_ = false;
   double variance_ = 0;
   std::vector<float> inverse_lengthscales_;
-  std::vector<Path<float>> paths_;          // One for all, unless the kernel is hybrid.
-  std::vector<Path<double>> wide_paths_;    // The same, if wide.
-  std::vector<simd::Packed<float>> roots_;  // (P + M) x M, with zero rows against the means
+  std::vector<Path<float>> paths_;           // One for all, unless the kernel is hybrid.
+  std::vector<Path<double>> float64_paths_;  // The same, if float64.
+  std::vector<simd::Packed<float>> q_sqrt_;  // (P + M) x M, with zero rows against the q_mu
 };
 
 }  // namespace farpoint

@@ -11,8 +11,8 @@ Layer::Layer(const v1::Layer& stored)
       inducing_deviations(Parameter::Positive(ToMatrix(stored.inducing_deviations()))),
       lengthscales(Parameter::Positive(ToMatrix(stored.lengthscales()))),
       kernel_variance(Parameter::Positive(Scalar(stored.kernel_variance()))),
-      means(Parameter::Free(ToMatrix(stored.posterior_means()))),
-      roots(Parameter::Free(ToMatrix(stored.posterior_roots()))),
+      q_mu(Parameter::Free(ToMatrix(stored.posterior_means()))),
+      q_sqrt(Parameter::Free(ToMatrix(stored.posterior_roots()))),
       jitter(stored.jitter()),
       inducing_noise(ToMatrix(stored.inducing_noise())) {}
 
@@ -22,13 +22,13 @@ void Layer::Store(v1::Layer* stored) const {
   if (hybrid()) Store(inducing_deviations.Value(), stored->mutable_inducing_deviations());
   if (!lengthscales.empty()) Store(lengthscales.Value(), stored->mutable_lengthscales());
   stored->set_kernel_variance(kernel_variance.Value()(0, 0));
-  Store(means.Value(), stored->mutable_posterior_means());
-  Store(roots.Value(), stored->mutable_posterior_roots());
+  Store(q_mu.Value(), stored->mutable_posterior_means());
+  Store(q_sqrt.Value(), stored->mutable_posterior_roots());
 }
 
 std::vector<Parameter*> Layer::Parameters() {
   return {
-      inducing_points.get(), &inducing_deviations, &lengthscales, &kernel_variance, &means, &roots};
+      inducing_points.get(), &inducing_deviations, &lengthscales, &kernel_variance, &q_mu, &q_sqrt};
 }
 
 Var Layer::Features(const Signal& signal) const {
@@ -38,7 +38,7 @@ Var Layer::Features(const Signal& signal) const {
   return Join({signal.sample * inverse, signal.mean * inverse, signal.deviation * inverse});
 }
 
-Var Layer::InducingFeatures(Tape& tape, const Noise& noise) const {
+Var Layer::InducingFeatures(Tape& tape, const Draws& draws) const {
   const Var points = tape(*inducing_points);
   if (lengthscales.empty()) return points;
   // An inducing patch is taken apart into pixels, which get their features as an image's do.
@@ -47,8 +47,8 @@ Var Layer::InducingFeatures(Tape& tape, const Noise& noise) const {
   if (hybrid()) {
     signal.mean = signal.sample;
     signal.deviation = Reshape(tape(inducing_deviations), channels);
-    const Var draws = tape.Constant(noise.Draw(inducing_noise, signal.mean.rows(), channels));
-    signal.sample = signal.mean + signal.deviation * draws;
+    const Var epsilon = tape.Constant(draws.Draw(inducing_noise, signal.mean.rows(), channels));
+    signal.sample = signal.mean + signal.deviation * epsilon;
   }
   const Var features = Features(signal);
   return Reshape(features, features.value().size() / points.rows());
@@ -57,15 +57,17 @@ Var Layer::InducingFeatures(Tape& tape, const Noise& noise) const {
 Moments Layer::Condition(Var k_fu, Var k_ff, Var z) const {
   Tape& tape = z.tape();
   const Var a = Whiten(k_fu, Rbf(z, z, tape(kernel_variance)), jitter);
-  return farpoint::Condition(a, k_ff, tape(means), tape(roots));
+  return farpoint::Condition(a, k_ff, tape(q_mu), tape(q_sqrt));
 }
 
-Moments Layer::At(Var features, const Noise& noise) const {
-  const Var z = InducingFeatures(features.tape(), noise);
+Moments Layer::At(Var features, const Draws& draws) const {
+  const Var z = InducingFeatures(features.tape(), draws);
   const Var variance = features.tape()(kernel_variance);
   return Condition(Rbf(features, z, variance), variance, z);
 }
 
-Var Layer::Divergence(Tape& tape) const { return farpoint::Divergence(tape(means), tape(roots)); }
+Var Layer::KlDivergence(Tape& tape) const {
+  return farpoint::KlDivergence(tape(q_mu), tape(q_sqrt));
+}
 
 }  // namespace farpoint

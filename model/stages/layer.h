@@ -5,7 +5,7 @@
 
 #include "farpoint/v1/model.pb.h"
 #include "model/gp/sparse.h"
-#include "model/stages/noise.h"
+#include "model/stages/draws.h"
 
 namespace farpoint {
 
@@ -24,19 +24,19 @@ struct Layer {
   bool hybrid() const { return !inducing_deviations.empty(); }
 
   // φ = sample / ℓ. W₂² between two Gaussians is (m - m')² + (s - s')², so the hybrid kernel of
-  // eq. 110 is the RBF on φ = [sample, mean, deviation] / ℓ.
+  // Popescu et al., eq. 110, is the RBF on φ = [sample, mean, deviation] / ℓ.
   Var Features(const Signal& signal) const;
   // φ of the inducing points. One draw serves both K_uu and K_uf.
-  Var InducingFeatures(Tape& tape, const Noise& noise) const;
+  Var InducingFeatures(Tape& tape, const Draws& draws) const;
 
   // The moments, given k(x, Z) and k(x, x) for inducing features z.
   Moments Condition(Var k_fu, Var k_ff, Var z) const;
   // The moments under the plain RBF kernel.
-  Moments At(Var features, const Noise& noise) const;
-  Var Divergence(Tape& tape) const;
+  Moments At(Var features, const Draws& draws) const;
+  Var KlDivergence(Tape& tape) const;
 
   std::shared_ptr<Parameter> inducing_points;  // The rows of a Mahalanobis stage share them.
-  Parameter inducing_deviations, lengthscales, kernel_variance, means, roots;
+  Parameter inducing_deviations, lengthscales, kernel_variance, q_mu, q_sqrt;
   double jitter;
   Matrix inducing_noise;
 };

@@ -13,12 +13,12 @@ MahalanobisStage::MahalanobisStage(const v1::MahalanobisStage& stored)
   }
 }
 
-Moments MahalanobisStage::Forward(Var input, const Signal& below, const Noise& noise) const {
+Moments MahalanobisStage::Forward(Var input, const Signal& below, const Draws& draws) const {
   Tape& tape = input.tape();
   const Var x = Join({input, tape.Constant(Matrix::Ones(input.rows(), 1))});
   std::vector<Var> mean, nonparametric, parametric;
   for (const Layer& row : layers_) {
-    const Moments entries = row.At(row.Features(below), noise);
+    const Moments entries = row.At(row.Features(below), draws);
     mean.push_back(RowSums(entries.mean * x));
     nonparametric.push_back(entries.nonparametric);
     parametric.push_back(entries.parametric);

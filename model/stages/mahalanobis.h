@@ -11,7 +11,7 @@ class MahalanobisStage : public Stage {
  public:
   explicit MahalanobisStage(const v1::MahalanobisStage& stored);
 
-  Moments Forward(Var input, const Signal& below, const Noise& noise) const override;
+  Moments Forward(Var input, const Signal& below, const Draws& draws) const override;
   void Store(v1::Stage* stored) const override;
   std::vector<Parameter*> OwnParameters() override { return {&constant_}; }
 

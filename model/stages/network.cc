@@ -43,26 +43,26 @@ void Network::Store(v1::Model& model) const {
   farpoint::Store(noise_variance_->Value(), model.mutable_noise_variance());
 }
 
-Moments Network::Forward(Var input, const Noise& noise, size_t last) const {
+Moments Network::Forward(Var input, const Draws& draws, size_t last) const {
   Signal signal{input};
   for (size_t i = 0; i < last; ++i) {
-    signal = Sample(stages_[i]->Forward(input, signal, noise), noise, noise_paths_[i]);
+    signal = Sample(stages_[i]->Forward(input, signal, draws), draws, noise_paths_[i]);
   }
-  return stages_[last]->Forward(input, signal, noise);
+  return stages_[last]->Forward(input, signal, draws);
 }
 
-Var Network::Divergence(Tape& tape, size_t stages) const {
+Var Network::KlDivergence(Tape& tape, size_t stages) const {
   Var sum = tape.Constant(Scalar(0));
   for (size_t i = 0; i < stages; ++i) {
-    for (const Layer& layer : stages_[i]->layers()) sum = sum + layer.Divergence(tape);
+    for (const Layer& layer : stages_[i]->layers()) sum = sum + layer.KlDivergence(tape);
   }
   return sum;
 }
 
-Signal Sample(const Moments& moments, const Noise& noise, const Matrix& paths) {
+Signal Sample(const Moments& moments, const Draws& draws, const Matrix& paths) {
   const Var mean = moments.mean, deviation = Sqrt(moments.nonparametric + moments.parametric);
-  const Var draws = mean.tape().Constant(noise.Draw(paths, mean.rows(), mean.cols()));
-  return {mean + deviation * draws, mean, deviation};
+  const Var epsilon = mean.tape().Constant(draws.Draw(paths, mean.rows(), mean.cols()));
+  return {mean + deviation * epsilon, mean, deviation};
 }
 
 }  // namespace farpoint

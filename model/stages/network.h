@@ -25,14 +25,14 @@ class Network {
   const Layer& last_layer() const { return stages_.back()->layers()[0]; }
 
   // The moments of stage `last`, for N x D standardised inputs. Each stage below it is sampled once
-  // a row (eq. 118).
-  Moments Forward(Var input, const Noise& noise, size_t last) const;
-  Moments Forward(Var input, const Noise& noise) const {
-    return Forward(input, noise, depth() - 1);
+  // a row (Popescu et al., eq. 118).
+  Moments Forward(Var input, const Draws& draws, size_t last) const;
+  Moments Forward(Var input, const Draws& draws) const {
+    return Forward(input, draws, depth() - 1);
   }
 
   // Σ KL over the first `stages`.
-  Var Divergence(Tape& tape, size_t stages) const;
+  Var KlDivergence(Tape& tape, size_t stages) const;
 
  private:
   std::vector<std::unique_ptr<Stage>> stages_;
@@ -42,6 +42,6 @@ class Network {
 };
 
 // mean + deviation ε.
-Signal Sample(const Moments& moments, const Noise& noise, const Matrix& paths = {});
+Signal Sample(const Moments& moments, const Draws& draws, const Matrix& paths = {});
 
 }  // namespace farpoint

@@ -13,7 +13,7 @@ class Stage {
   virtual ~Stage() = default;
 
   // `input` is the model's own N x D input, and `below` what the stage below made of it.
-  virtual Moments Forward(Var input, const Signal& below, const Noise& noise) const = 0;
+  virtual Moments Forward(Var input, const Signal& below, const Draws& draws) const = 0;
   // Writes the parameters back into the message that the stage was made from.
   virtual void Store(v1::Stage* stored) const = 0;
 

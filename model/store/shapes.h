@@ -24,9 +24,14 @@ inline int64_t InputCount(const v1::Schema& schema) {
   return count;
 }
 
-// Outputs of the last layer: targets or classes.
+// The targets that are numbers, and not classes.
+inline int NumericTargets(const v1::Schema& schema) {
+  return schema.classes().empty() ? schema.targets_size() : 0;
+}
+
+// Outputs of the last layer: one for each numeric target or class.
 inline int OutputCount(const v1::Schema& schema) {
-  return schema.task() == v1::TASK_REGRESSION ? schema.targets_size() : schema.classes_size();
+  return NumericTargets(schema) + schema.classes_size();
 }
 
 // About how many numbers a row's answer holds.

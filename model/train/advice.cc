@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "model/features/fit.h"
 #include "model/table/text.h"
-#include "model/train/scaling.h"
 
 namespace farpoint {
 namespace {

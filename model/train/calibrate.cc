@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "model/flag/conformal.h"
+#include "model/likelihood/likelihood.h"
 #include "model/store/envelope.h"
 #include "model/table/text.h"
 
@@ -23,21 +24,20 @@ bool TooFamiliar(const Predictions& answers, const std::vector<size_t>& rows,
   return sum / rows.size() > 0.5 + std::max(0.1, 3 * deviation);
 }
 
-// Of the rows that have all of their targets.
-v1::Tensor SortedResiduals(const Predictions& answers, const Rows& targets,
-                           std::vector<size_t> rows) {
-  std::erase_if(rows, [&](size_t row) {
-    return !std::ranges::all_of(targets[row], [](double y) { return std::isfinite(y); });
-  });
+// The targets' nonconformity, T x N, of the rows that have one for each target.
+v1::Tensor SortedResiduals(const Likelihood& likelihood, const Predictions& answers,
+                           const Rows& targets, std::vector<size_t> rows) {
+  const auto residual = [&](size_t row, size_t t) {
+    return likelihood.Nonconformity(answers, row * targets.width + t, targets[row][t]);
+  };
+  for (size_t t = 0; t < targets.width; ++t) {
+    std::erase_if(rows, [&](size_t row) { return !std::isfinite(residual(row, t)); });
+  }
   v1::Tensor residuals;
   residuals.set_rows(static_cast<int>(targets.width));
   residuals.set_columns(static_cast<int>(rows.size()));
   for (size_t t = 0; t < targets.width; ++t) {
-    for (const size_t row : rows) {
-      const size_t i = row * targets.width + t;
-      residuals.add_values(std::abs(targets[row][t] - answers.mean[i]) /
-                           std::sqrt(answers.variance[i]));
-    }
+    for (const size_t row : rows) residuals.add_values(residual(row, t));
     std::sort(residuals.mutable_values()->end() - rows.size(), residuals.mutable_values()->end());
   }
   return residuals;
@@ -102,8 +102,9 @@ absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data
   std::ranges::sort(*calibration.mutable_distributional_entropies());
 
   if (old.has_residuals()) *calibration.mutable_residuals() = old.residuals();
-  if (model.schema().task() == v1::TASK_REGRESSION && data.targets.size() > 0) {
-    v1::Tensor residuals = SortedResiduals(answers, data.targets, rows);
+  if (data.targets.size() > 0) {
+    v1::Tensor residuals =
+        SortedResiduals(LikelihoodOf(model.schema()), answers, data.targets, rows);
     if (residuals.columns() < std::min(old.residuals().columns(), kEnoughTargets)) {
       result.notes.push_back(absl::StrCat("the intervals keep their calibration: a target in ",
                                           Count(residuals.columns(), "row"), " is too little"));

@@ -19,7 +19,7 @@ double SecondsSince(Clock::time_point start) {
 
 absl::StatusOr<std::vector<Indices>> MakeFolds(const Dataset& data, int folds,
                                                const TrainOptions& options) {
-  std::vector<Indices> sets = Inseparable(data);
+  std::vector<Indices> sets = SplitGroups(data);
   if (std::ssize(sets) < folds) {
     return Invalid(folds, " folds need as many different rows or groups, and there are ",
                    sets.size());
@@ -34,13 +34,13 @@ absl::StatusOr<std::vector<Indices>> MakeFolds(const Dataset& data, int folds,
 }
 
 absl::StatusOr<FoldResult> TestOnFold(const Dataset& data, const Indices& fold,
-                                      const TrainOptions& options, const Watch& watch) {
+                                      const TrainOptions& options, const Callbacks& callbacks) {
   Indices rest;
   for (size_t i = 0; i < data.inputs.size(); ++i) {
     if (!std::ranges::binary_search(fold, i)) rest.push_back(i);
   }
   const Clock::time_point began = Clock::now();
-  FARPOINT_ASSIGN_OR_RETURN(Trained trained, Train({Subset(data, rest), options}, watch));
+  FARPOINT_ASSIGN_OR_RETURN(Trained trained, Train({Subset(data, rest), options}, callbacks));
   const double training_seconds = SecondsSince(began);
 
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(std::move(trained.model)));

@@ -18,6 +18,6 @@ struct FoldResult {
 
 // Trains on all rows but those of `fold`, and scores those.
 absl::StatusOr<FoldResult> TestOnFold(const Dataset& data, const Indices& fold,
-                                      const TrainOptions& options, const Watch& watch);
+                                      const TrainOptions& options, const Callbacks& callbacks);
 
 }  // namespace farpoint

@@ -15,7 +15,7 @@ namespace {
 constexpr int kMostDivergences = 5;
 
 // Each thread factors K_uu for itself, which pays only if it has enough of the batch.
-size_t Shares(const v1::Model& model) {
+size_t Shards(const v1::Model& model) {
   const v1::TrainingOptions& options = model.training().options();
   if (options.bound() == "collapsed") return 1;
   const int least_rows = model.stages(0).has_convolutional() ? 4 : 64;
@@ -23,8 +23,8 @@ size_t Shares(const v1::Model& model) {
 }
 
 // Often at first, when a small table is quick to overfit. But once there is a model to keep, the
-// steps between two reviews see at least twice the rows that a review scores.
-bool IsReviewed(int64_t step, int64_t batch, int64_t held_out) {
+// steps between two validations see at least twice the rows that one scores.
+bool IsValidated(int64_t step, int64_t batch, int64_t held_out) {
   constexpr int64_t kFirst = 50;
   const int64_t usual = step <= 1000 ? kFirst : step <= 4000 ? 100 : 250;
   return step == kFirst || step % (usual * (1 + 2 * held_out / (usual * batch))) == 0;
@@ -32,10 +32,11 @@ bool IsReviewed(int64_t step, int64_t batch, int64_t held_out) {
 
 }  // namespace
 
-Descent::Descent(v1::Model start, const TrainingSet& set, const Dataset& validation,
-                 ThreadPool& pool, v1::TrainingRun& run)
+Optimiser::Optimiser(v1::Model start, const TrainingSet& set, const Dataset& validation,
+                     ThreadPool& pool, v1::TrainingRun& run)
     : start_(std::move(start)),
       options_(start_.training().options()),
+      likelihood_(LikelihoodOf(start_.schema())),
       set_(set),
       validation_(validation),
       pool_(pool),
@@ -46,7 +47,7 @@ Descent::Descent(v1::Model start, const TrainingSet& set, const Dataset& validat
   for (Parameter* parameter : network_.parameters()) {
     parameters.Add(parameter->raw.data(), parameter->raw.data() + parameter->raw.size());
   }
-  gradients_.assign(Shares(start_), std::vector<double>(parameters.size()));
+  gradients_.assign(Shards(start_), std::vector<double>(parameters.size()));
   if (!run_.parameters().empty()) return;
   *run_.mutable_parameters() = *run_.mutable_average() = *run_.mutable_best() = parameters;
   run_.mutable_first_moment()->Resize(parameters.size(), 0);
@@ -55,7 +56,7 @@ Descent::Descent(v1::Model start, const TrainingSet& set, const Dataset& validat
   run_.set_cooling_from(options_.steps() / 2);
 }
 
-bool Descent::Fits() const {
+bool Optimiser::Fits() const {
   const auto lists = {&run_.parameters(), &run_.average(), &run_.best(), &run_.first_moment(),
                       &run_.second_moment()};
   return run_.step() >= 0 && run_.cooling_from() >= 0 && run_.end() <= options_.steps() &&
@@ -63,7 +64,7 @@ bool Descent::Fits() const {
                              [&](auto* list) { return list->size() == gradients_[0].size(); });
 }
 
-void Descent::Load(const Numbers& parameters) {
+void Optimiser::Load(const Numbers& parameters) {
   const double* next = parameters.data();
   for (Parameter* parameter : network_.parameters()) {
     std::copy_n(next, parameter->raw.size(), parameter->raw.data());
@@ -71,7 +72,7 @@ void Descent::Load(const Numbers& parameters) {
   }
 }
 
-absl::StatusOr<v1::Model> Descent::ModelAt(const Numbers& parameters) {
+absl::StatusOr<v1::Model> Optimiser::ModelAt(const Numbers& parameters) {
   Load(parameters);
   if (collapsed_) {
     FARPOINT_RETURN_IF_ERROR(SetOptimalPosterior(network_, set_.Inputs(set_.rows()),
@@ -82,33 +83,33 @@ absl::StatusOr<v1::Model> Descent::ModelAt(const Numbers& parameters) {
   return model;
 }
 
-absl::StatusOr<v1::Model> Descent::Best() {
+absl::StatusOr<v1::Model> Optimiser::Best() {
   FARPOINT_ASSIGN_OR_RETURN(v1::Model model, ModelAt(run_.best()));
   FARPOINT_RETURN_IF_ERROR(TuneAndScore(model, validation_, pool_).status());
   return model;
 }
 
-double Descent::Differentiate() {
+double Optimiser::Differentiate() {
   Load(run_.parameters());
-  const size_t shares = gradients_.size(), total = set_.rows().size();
-  const uint64_t stream = (run_.step() + 1) * (shares + 1);
+  const size_t shards = gradients_.size(), total = set_.rows().size();
+  const uint64_t stream = (run_.step() + 1) * (shards + 1);
   Random chooser(options_.seed(), stream);
   const Indices batch = set_.Choose(options_.batch(), chooser);
-  std::vector<double> elbos(shares);
-  pool_.Run(shares, [&](size_t share) {
+  std::vector<double> elbos(shards);
+  pool_.Run(shards, [&](size_t shard) {
     const simd::FlushDenormals flush;
-    const size_t first = batch.size() * share / shares, end = batch.size() * (share + 1) / shares;
+    const size_t first = batch.size() * shard / shards, end = batch.size() * (shard + 1) / shards;
     const std::span<const size_t> rows(&batch[first], end - first);
-    Random random(options_.seed(), stream + share + 1);
+    Random random(options_.seed(), stream + shard + 1);
     Tape tape(Tape::Mode::kTraining);
     const Var x = tape.Constant(set_.Inputs(rows));
     const Matrix y = set_.Targets(rows);
-    const Var elbo = collapsed_ ? CollapsedElbo(network_, x, y, Noise(random))
-                                : MinibatchElbo(network_, x, y, total, Noise(random));
-    const double weight = 1.0 / static_cast<double>(shares * total);
-    elbos[share] = tape.status().ok() ? weight * elbo.scalar() : kMissing;
+    const Var elbo = collapsed_ ? CollapsedElbo(network_, x, y, Draws(random))
+                                : MinibatchElbo(network_, likelihood_, x, y, total, Draws(random));
+    const double weight = 1.0 / static_cast<double>(shards * total);
+    elbos[shard] = tape.status().ok() ? weight * elbo.scalar() : kMissing;
     tape.Backpropagate(elbo, weight);
-    auto next = gradients_[share].begin();
+    auto next = gradients_[shard].begin();
     for (const Parameter* parameter : network_.parameters()) {
       Matrix gradient = tape.TakeGradient(*parameter);
       // The paper's warm-up: with the noise free from the start, it explains everything.
@@ -120,7 +121,7 @@ double Descent::Differentiate() {
   return std::accumulate(elbos.begin(), elbos.end(), 0.0);
 }
 
-double Descent::LearningRate() const {
+double Optimiser::LearningRate() const {
   const double left = static_cast<double>(run_.end() - run_.step()) /
                       static_cast<double>(run_.end() - run_.cooling_from());
   return options_.learning_rate() * std::min(1.0, left) * std::pow(0.2, run_.divergences_size());
@@ -128,7 +129,7 @@ double Descent::LearningRate() const {
 
 // Adam is slow to fit a regression layer's posterior, whose curvature spans many orders of
 // magnitude. This step takes its place, and leaves Adam no gradient there.
-bool Descent::TakeNaturalStep() {
+bool Optimiser::TakeNaturalStep() {
   constexpr double kNaturalRate = 0.1;
   const Layer& last = network_.last_layer();
   const auto within = [&](double* flat, const Parameter& wanted) {
@@ -140,18 +141,18 @@ bool Descent::TakeNaturalStep() {
   double *gradient = gradients_[0].data(), *parameters = run_.mutable_parameters()->mutable_data();
   const double rows = static_cast<double>(set_.rows().size());
   const absl::StatusOr<Posterior> moved =
-      NaturalStep({last.means.raw, last.roots.raw},
-                  {rows * within(gradient, last.means), rows * within(gradient, last.roots)},
+      NaturalStep({last.q_mu.raw, last.q_sqrt.raw},
+                  {rows * within(gradient, last.q_mu), rows * within(gradient, last.q_sqrt)},
                   kNaturalRate * LearningRate() / options_.learning_rate());
   if (!moved.ok()) return false;
-  within(parameters, last.means) = moved->means;
-  within(parameters, last.roots) = moved->roots;
-  within(gradient, last.means).setZero();
-  within(gradient, last.roots).setZero();
+  within(parameters, last.q_mu) = moved->q_mu;
+  within(parameters, last.q_sqrt) = moved->q_sqrt;
+  within(gradient, last.q_mu).setZero();
+  within(gradient, last.q_sqrt).setZero();
   return true;
 }
 
-bool Descent::Update() {
+bool Optimiser::Update() {
   const int64_t fresh_from = run_.divergences().empty() ? 0 : *run_.divergences().rbegin();
   const int64_t age = run_.step() - fresh_from + 1;
   const simd::AdamStep step{
@@ -159,20 +160,20 @@ bool Descent::Update() {
       .learning_rate = LearningRate(),
       // The average spans about the last twentieth of the run, up to 100 steps.
       .averaging = 1 / (1 + std::min(age / 20.0, 100.0))};
-  const size_t size = gradients_[0].size(), shares = gradients_.size();
-  for (size_t share = 1; share < shares; ++share) {
+  const size_t size = gradients_[0].size(), shards = gradients_.size();
+  for (size_t shard = 1; shard < shards; ++shard) {
     Eigen::ArrayXd::Map(gradients_[0].data(), size) +=
-        Eigen::ArrayXd::Map(gradients_[share].data(), size);
+        Eigen::ArrayXd::Map(gradients_[shard].data(), size);
   }
   const simd::FlushDenormals flush;
-  if (!collapsed_ && !network_.noise_variance().empty() && !TakeNaturalStep()) return false;
+  if (!collapsed_ && likelihood_.traits().conjugate && !TakeNaturalStep()) return false;
   return simd::Ascend(
       step, gradients_[0],
       {run_.mutable_parameters()->mutable_data(), run_.mutable_average()->mutable_data(),
        run_.mutable_first_moment()->mutable_data(), run_.mutable_second_moment()->mutable_data()});
 }
 
-bool Descent::Step() {
+bool Optimiser::Step() {
   const double elbo = Differentiate();
   const bool sound = std::isfinite(elbo) && Update();
   run_.set_step(run_.step() + 1);
@@ -182,14 +183,14 @@ bool Descent::Step() {
   }
   run_.set_elbo_sum(run_.elbo_sum() + elbo);
   run_.set_elbo_count(run_.elbo_count() + 1);
-  if (!IsReviewed(run_.step(), options_.batch(), validation_.inputs.size()) && !Ended())
+  if (!IsValidated(run_.step(), options_.batch(), validation_.inputs.size()) && !Ended())
     return false;
-  Review();
-  CoolIfStalled();
+  Validate();
+  DecayIfStalled();
   return true;
 }
 
-void Descent::Review() {
+void Optimiser::Validate() {
   constexpr double kRuinous = -1e4;  // Per row and target; an untrained model has about -10.
   if (run_.elbo_count() == 0) return;
   v1::CurvePoint point;
@@ -213,7 +214,7 @@ void Descent::Review() {
 }
 
 // Goes on from the last good state, with a fifth of the learning rate.
-void Descent::FallBack() {
+void Optimiser::FallBack() {
   run_.add_divergences(run_.step());
   *run_.mutable_parameters() = *run_.mutable_average() = run_.best();
   std::ranges::fill(*run_.mutable_first_moment(), 0);
@@ -224,7 +225,7 @@ void Descent::FallBack() {
 }
 
 // A run has stalled when its second half has gained nothing to speak of on held-out rows.
-void Descent::CoolIfStalled() {
+void Optimiser::DecayIfStalled() {
   constexpr int64_t kLeastSteps = 1500;
   constexpr double kLeastGain = 0.002;
   const int64_t step = run_.step();

@@ -4,18 +4,18 @@
 
 #include "farpoint/thread_pool.h"
 #include "farpoint/v1/checkpoint.pb.h"
-#include "model/stages/network.h"
-#include "model/train/training_set.h"
+#include "model/features/training_set.h"
+#include "model/likelihood/likelihood.h"
 
 namespace farpoint {
 
 // Adam on the ELBO from one starting point. All of its state is in a v1::TrainingRun, and its
 // random numbers depend on the step alone, so a saved run goes on exactly as an unbroken one would.
-class Descent {
+class Optimiser {
  public:
   // All must outlive it. `validation` may have no rows. An empty `run` is started.
-  Descent(v1::Model start, const TrainingSet& set, const Dataset& validation, ThreadPool& pool,
-          v1::TrainingRun& run);
+  Optimiser(v1::Model start, const TrainingSet& set, const Dataset& validation, ThreadPool& pool,
+            v1::TrainingRun& run);
 
   // Whether the run can be one of this model.
   bool Fits() const;
@@ -24,7 +24,7 @@ class Descent {
   // Takes one step. Returns whether it added a point to the curve.
   bool Step();
   // Scores the model as it is now, and keeps it if it is the best so far.
-  void Review();
+  void Validate();
 
   // The model at `run.kept`.
   absl::StatusOr<v1::Model> Best();
@@ -41,17 +41,18 @@ class Descent {
   bool TakeNaturalStep();
   double LearningRate() const;
   void FallBack();
-  void CoolIfStalled();
+  void DecayIfStalled();
 
   const v1::Model start_;
   const v1::TrainingOptions& options_;
+  const Likelihood& likelihood_;
   const TrainingSet& set_;
   const Dataset& validation_;
   ThreadPool& pool_;
   v1::TrainingRun& run_;
   Network network_;
   const bool collapsed_;
-  std::vector<std::vector<double>> gradients_;  // One for each share of the batch.
+  std::vector<std::vector<double>> gradients_;  // One for each shard of the batch.
 };
 
 }  // namespace farpoint

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "model/base/range.h"
+#include "model/likelihood/likelihood.h"
 #include "model/store/shapes.h"
 #include "model/store/validate.h"
 
@@ -91,14 +92,14 @@ absl::Status TrainOptions::Validate() const {
   return CheckFamily(*this, found);
 }
 
-absl::StatusOr<v1::Model> Outline(const TrainOptions& options, const v1::Schema& schema,
-                                  size_t rows) {
+absl::StatusOr<v1::Model> ResolveDefaults(const TrainOptions& options, const v1::Schema& schema,
+                                          size_t rows) {
   FARPOINT_ASSIGN_OR_RETURN(
       const Family family,
       FindFamily(options.family.value_or(schema.has_image() ? "distdcgp" : "ddgp")));
   FARPOINT_RETURN_IF_ERROR(CheckFamily(options, family));
   const bool images = family.kind == Kind::kConvolutional;
-  const bool regression = schema.task() == v1::TASK_REGRESSION;
+  const bool regression = LikelihoodOf(schema).traits().conjugate;
   if (images && !schema.has_image()) return Invalid(family.name, " is for images, not tables");
   if (options.bound == "collapsed" && (!regression || rows > kMaxCollapsedRows)) {
     return Invalid("--bound collapsed is for regression on at most ", kMaxCollapsedRows, " rows");

@@ -46,7 +46,7 @@ struct TrainOptions {
 };
 
 // A model without stages or scaling, with every default resolved for `rows` training rows.
-absl::StatusOr<v1::Model> Outline(const TrainOptions& options, const v1::Schema& schema,
-                                  size_t rows);
+absl::StatusOr<v1::Model> ResolveDefaults(const TrainOptions& options, const v1::Schema& schema,
+                                          size_t rows);
 
 }  // namespace farpoint

@@ -6,7 +6,8 @@
 #include "model/gp/cholesky.h"
 #include "model/gp/geometry.h"
 #include "model/gp/tensors.h"
-#include "model/stages/noise.h"
+#include "model/likelihood/likelihood.h"
+#include "model/stages/draws.h"
 #include "model/store/shapes.h"
 
 namespace farpoint {
@@ -76,7 +77,7 @@ class Builder {
         MakeLayer(plan, *stage.add_rows());
         if (!zero_mean) continue;
         FARPOINT_RETURN_IF_ERROR(
-            Imitate(plan, w.row(q).replicate(z.rows(), 1), *stage.mutable_rows(q)));
+            InitialiseMean(plan, w.row(q).replicate(z.rows(), 1), *stage.mutable_rows(q)));
       }
       if (i == 0) z = Product(z, projection);
     }
@@ -152,10 +153,10 @@ class Builder {
   }
 
   void MakeLayer(const LayerPlan& plan, v1::Layer& layer) {
-    const Index order = plan.inducing.rows();
+    const Index num_inducing = plan.inducing.rows();
     Store(plan.inducing, layer.mutable_inducing_points());
     if (plan.hybrid) {
-      Store(Matrix::Constant(order, plan.inducing.cols(), kHiddenSpread),
+      Store(Matrix::Constant(num_inducing, plan.inducing.cols(), kHiddenSpread),
             layer.mutable_inducing_deviations());
       Store(NoisePaths(model_.samples(), plan.inducing.size(), random_),
             layer.mutable_inducing_noise());
@@ -165,15 +166,16 @@ class Builder {
     Store(Matrix::Constant(1, plan.channels, lengthscale), layer.mutable_lengthscales());
     layer.set_kernel_variance(plan.variance);
     layer.set_jitter(plan.jitter);
-    Store(Matrix::Zero(order, plan.outputs), layer.mutable_posterior_means());
-    Matrix root(1, TriangleSize(order));
-    PackTriangle<double>(plan.spread * Matrix::Identity(order, order), root.data());
+    Store(Matrix::Zero(num_inducing, plan.outputs), layer.mutable_posterior_means());
+    Matrix root(1, TriangleSize(num_inducing));
+    PackTriangle<double>(plan.spread * Matrix::Identity(num_inducing, num_inducing), root.data());
     Store(root.replicate(plan.shared_root ? 1 : plan.outputs, 1), layer.mutable_posterior_roots());
   }
 
   // Without a mean function, the posterior mean starts near `values` at the inducing points:
   // m = L⁻¹ K (K + 0.01 σ² I)⁻¹ values. From m = 0 the layer would pass on nothing but noise.
-  static absl::Status Imitate(const LayerPlan& plan, const Matrix& values, v1::Layer& layer) {
+  static absl::Status InitialiseMean(const LayerPlan& plan, const Matrix& values,
+                                     v1::Layer& layer) {
     const Matrix z = plan.inducing / plan.lengthscale, k = Rbf(z, z, plan.variance);
     FARPOINT_ASSIGN_OR_RETURN(const Matrix whitening, InverseCholesky(k, plan.jitter));
     FARPOINT_ASSIGN_OR_RETURN(const Matrix smoothing, InverseCholesky(k, 0.01));
@@ -186,18 +188,18 @@ class Builder {
   absl::Status MakeHidden(const LayerPlan& plan, const Matrix& projection, StoredStage& stage) {
     MakeLayer(plan, *stage.mutable_layer());
     if (options_.mean_function() == "zero") {
-      return Imitate(plan, Product(plan.inducing, projection), *stage.mutable_layer());
+      return InitialiseMean(plan, Product(plan.inducing, projection), *stage.mutable_layer());
     }
     Store(projection, stage.mutable_linear_mean());
     return absl::OkStatus();
   }
 
-  // Logits share a covariance, so that a class costs M rather than M².
   void MakeLast(LayerPlan plan, v1::Layer& layer) {
+    const Likelihood::Traits& likelihood = LikelihoodOf(model_.schema()).traits();
     plan.outputs = OutputCount(model_.schema());
-    plan.spread = model_.schema().task() == v1::TASK_REGRESSION ? 1 : 0.3;
+    plan.spread = likelihood.initial_deviation;
     plan.hybrid = family_.hybrid && options_.layers() > 1;
-    plan.shared_root = model_.schema().task() == v1::TASK_CLASSIFICATION;
+    plan.shared_root = likelihood.shared_covariance;
     MakeLayer(plan, layer);
   }
 

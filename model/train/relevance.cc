@@ -37,7 +37,7 @@ absl::Status MeasureRelevance(const TrainingSet& set, v1::Model& model) {
   if (model.stages(0).has_mahalanobis()) {
     const Network network(model);
     Tape tape(Tape::Mode::kValues);
-    const Var latent = network.Forward(tape.Constant(x), Noise(0), network.depth() - 2).mean;
+    const Var latent = network.Forward(tape.Constant(x), Draws(0), network.depth() - 2).mean;
     FARPOINT_RETURN_IF_ERROR(tape.status());
     StoreShares(PrincipalComponents(latent.value(), latent.cols()).variances,
                 model.mutable_training()->mutable_latent_relevance());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/train/training_set.h"
+#include "model/features/training_set.h"
 
 namespace farpoint {
 

@@ -16,7 +16,7 @@ using Clock = std::chrono::steady_clock;
 // Roughly the flops of a step on one stage.
 double StepWork(const v1::Stage& stage, const v1::TrainingOptions& options) {
   const v1::Layer& layer = FirstLayer(stage);
-  const double order = layer.inducing_points().rows(), square = order * order;
+  const double num_inducing = layer.inducing_points().rows(), square = num_inducing * num_inducing;
   const double features =
       layer.inducing_points().columns() * (layer.has_inducing_deviations() ? 3 : 1);
   double points = options.batch();
@@ -25,14 +25,14 @@ double StepWork(const v1::Stage& stage, const v1::TrainingOptions& options) {
     points *= grid.height() * grid.width();
   }
   const double whitened = stage.convolutional().has_patch_weights() ? options.batch() : points;
-  const double work = points * order * (8 * features + 150) +
+  const double work = points * num_inducing * (8 * features + 150) +
                       whitened * (square * (3 + 1.5 * layer.posterior_roots().rows()) +
-                                  6 * order * layer.posterior_means().columns()) +
-                      12 * square * order;
+                                  6 * num_inducing * layer.posterior_means().columns()) +
+                      12 * square * num_inducing;
   return stage.has_mahalanobis() ? work * stage.mahalanobis().rows_size() : work;
 }
 
-double Merit(const v1::TrainingRun& run) {
+double RunScore(const v1::TrainingRun& run) {
   const v1::CurvePoint& kept = run.kept();
   return kept.has_held_out_log_likelihood() ? kept.held_out_log_likelihood() : kept.elbo();
 }
@@ -54,50 +54,54 @@ int64_t StepBudget(const v1::Model& model) {
   return std::llround(std::max(std::min(by_rows, by_work), 1000.0) / 100) * 100;
 }
 
-absl::StatusOr<v1::Model> Search(v1::TrainingCheckpoint& checkpoint, const TrainingSet& set,
-                                 const Dataset& validation, ThreadPool& pool, const Watch& watch) {
+absl::StatusOr<v1::Model> Optimise(v1::TrainingCheckpoint& checkpoint, const TrainingSet& set,
+                                   const Dataset& validation, ThreadPool& pool,
+                                   const Callbacks& callbacks) {
   constexpr auto kCheckpointEvery = std::chrono::seconds(1);
   const auto& starts = checkpoint.starts();
   int64_t done = 0;
   for (const v1::TrainingRun& run : checkpoint.runs()) done += run.step();
-  if (done > 0) watch.note(absl::StrCat("resuming ", watch.checkpoint, " at step ", done));
+  if (done > 0) callbacks.note(absl::StrCat("resuming ", callbacks.checkpoint, " at step ", done));
   Clock::time_point saved_at;
   const auto save = [&] {
     saved_at = Clock::now();
-    if (watch.checkpoint.empty()) return absl::OkStatus();
-    return SaveCheckpoint(checkpoint, watch.checkpoint);
+    if (callbacks.checkpoint.empty()) return absl::OkStatus();
+    return SaveCheckpoint(checkpoint, callbacks.checkpoint);
   };
 
   absl::StatusOr<v1::Model> best =
       Invalid("training diverged before it had a usable model; try a smaller --learning-rate");
-  double best_merit = 0;
+  double best_score = 0;
   bool going = true;
   for (int i = 0; going && i < starts.size(); ++i) {
     v1::TrainingRun& run =
         i < checkpoint.runs_size() ? *checkpoint.mutable_runs(i) : *checkpoint.add_runs();
-    Descent descent(starts[i], set, validation, pool, run);
-    if (!descent.Fits()) return Invalid(watch.checkpoint, " is damaged; remove it to start afresh");
-    while (going && !descent.Ended()) {
+    Optimiser optimiser(starts[i], set, validation, pool, run);
+    if (!optimiser.Fits())
+      return Invalid(callbacks.checkpoint, " is damaged; remove it to start afresh");
+    while (going && !optimiser.Ended()) {
       const int divergences = run.divergences_size();
-      if (descent.Step() && Clock::now() - saved_at > kCheckpointEvery) {
+      if (optimiser.Step() && Clock::now() - saved_at > kCheckpointEvery) {
         FARPOINT_RETURN_IF_ERROR(save());
       }
       if (run.divergences_size() > divergences) {
-        watch.note(absl::StrCat("training diverged at step ", run.step(), "; falling back to step ",
-                                run.kept().step(), " with a smaller learning rate"));
+        callbacks.note(absl::StrCat("training diverged at step ", run.step(),
+                                    "; falling back to step ", run.kept().step(),
+                                    " with a smaller learning rate"));
       }
       ++done;
       const int64_t later = (starts.size() - i - 1) * run.end();
-      going = watch.progress({done, done + run.end() - run.step() + later, run.kept()});
+      going = callbacks.progress({done, done + run.end() - run.step() + later, run.kept()});
     }
     FARPOINT_RETURN_IF_ERROR(save());
     if (!going && !run.has_kept() && !best.ok()) {
       return absl::CancelledError("stopped before there was a model worth saving");
     }
-    if (!going) descent.Review();  // After saving, since an unbroken run would not review here.
-    if (!run.has_kept() || (best.ok() && Merit(run) <= best_merit)) continue;
-    best_merit = Merit(run);
-    FARPOINT_ASSIGN_OR_RETURN(best, descent.Best());
+    if (!going)
+      optimiser.Validate();  // After saving, since an unbroken run would not validate here.
+    if (!run.has_kept() || (best.ok() && RunScore(run) <= best_score)) continue;
+    best_score = RunScore(run);
+    FARPOINT_ASSIGN_OR_RETURN(best, optimiser.Best());
     *best->mutable_training()->mutable_options() = starts[0].training().options();
     *best->mutable_training()->mutable_curve() = run.curve();
     *best->mutable_training()->mutable_kept() = run.kept();

@@ -1,4 +1,4 @@
-// The training loop: one descent from each starting point, with checkpoints.
+// The training loop: one run from each starting point, with checkpoints.
 #pragma once
 
 #include <functional>
@@ -6,7 +6,7 @@
 
 #include "farpoint/thread_pool.h"
 #include "farpoint/v1/checkpoint.pb.h"
-#include "model/train/training_set.h"
+#include "model/features/training_set.h"
 
 namespace farpoint {
 
@@ -16,7 +16,7 @@ struct Progress {
 };
 
 // How the caller follows a run.
-struct Watch {
+struct Callbacks {
   std::function<void(const std::string&)> note = [](const std::string&) {};
   // Called after every step. Returning false ends training with the best model so far.
   std::function<bool(const Progress&)> progress = [](const Progress&) { return true; };
@@ -29,7 +29,8 @@ int64_t StepBudget(const v1::Model& model);
 
 // The best model reached from any of the checkpoint's starts: by held-out likelihood, or else by
 // the ELBO.
-absl::StatusOr<v1::Model> Search(v1::TrainingCheckpoint& checkpoint, const TrainingSet& set,
-                                 const Dataset& validation, ThreadPool& pool, const Watch& watch);
+absl::StatusOr<v1::Model> Optimise(v1::TrainingCheckpoint& checkpoint, const TrainingSet& set,
+                                   const Dataset& validation, ThreadPool& pool,
+                                   const Callbacks& callbacks);
 
 }  // namespace farpoint

@@ -40,7 +40,7 @@ std::vector<bool> FirstOfTheirKind(const Dataset& data) {
 
 }  // namespace
 
-std::vector<Indices> Inseparable(const Dataset& data) {
+std::vector<Indices> SplitGroups(const Dataset& data) {
   std::vector<Indices> sets;
   std::unordered_map<size_t, size_t> set_of;
   for (size_t i = 0; i < data.inputs.size(); ++i) {
@@ -69,7 +69,7 @@ absl::StatusOr<Split> SplitRows(const Dataset& data, const TrainOptions& options
   size_t part = rows < kSmallTable ? rows * 15 / 100 : std::min(rows / 10, kMostHeldOut);
   if (options.holdout) part = std::llround(*options.holdout * rows / (two_parts ? 2 : 1));
 
-  std::vector<Indices> sets = Inseparable(data);
+  std::vector<Indices> sets = SplitGroups(data);
   if (part > 0 && sets.size() < 2) {
     return Invalid("all rows are in one group, so none can be held out; use --holdout 0");
   }

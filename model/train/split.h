@@ -22,6 +22,6 @@ absl::StatusOr<Split> SplitRows(const Dataset& data, const TrainOptions& options
 
 // Sets of rows that must stay on one side of any split, in order of their first row: the user's
 // groups, or else rows with the same inputs.
-std::vector<Indices> Inseparable(const Dataset& data);
+std::vector<Indices> SplitGroups(const Dataset& data);
 
 }  // namespace farpoint

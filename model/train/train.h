@@ -22,7 +22,7 @@ struct Trained {
 };
 
 // The same job gives the same model, to the bit, on one SIMD target.
-absl::StatusOr<Trained> Train(TrainJob job, const Watch& watch = {});
+absl::StatusOr<Trained> Train(TrainJob given, const Callbacks& callbacks = {});
 
 // Makes the whole process keep freed memory. Each step makes and frees the same large matrices, and
 // handing them back to the system would cost more than the arithmetic.

@@ -4,6 +4,7 @@
 
 #include "farpoint/predictor.h"
 #include "model/evaluate/scores.h"
+#include "model/gp/normal.h"
 
 namespace farpoint {
 namespace {
@@ -17,8 +18,7 @@ double ExtraNoise(const Predictions& answers, const Rows& targets, size_t t) {
     const double extra = answers.variance_noise[t] * (std::pow(kRatio, rung) - 1);
     double loss = 0;
     for (size_t i = t; i < answers.mean.size(); i += targets.width) {
-      const double error = targets.values[i] - answers.mean[i];
-      loss += std::log(answers.variance[i] + extra) + error * error / (answers.variance[i] + extra);
+      loss -= NormalLogDensity(targets.values[i] - answers.mean[i], answers.variance[i] + extra);
     }
     if (!(loss < least_loss)) break;
     least_loss = loss;

@@ -66,7 +66,7 @@ absl::Status InheritStages(const v1::Model& init, const TrainingSet& set, v1::Mo
   const Indices rows = set.Choose(kRows, random);
   const Network network(init);
   Tape tape(Tape::Mode::kValues);
-  const Var mean = network.Forward(tape.Constant(set.Inputs(rows)), Noise(0)).mean;
+  const Var mean = network.Forward(tape.Constant(set.Inputs(rows)), Draws(0)).mean;
   FARPOINT_RETURN_IF_ERROR(tape.status());
   const Matrix errors = (set.Targets(rows) - mean.value()).array().square().colwise().mean();
   for (int t = 0; t < init.noise_variance_size(); ++t) {

@@ -1,8 +1,8 @@
 // What a run with `--init` takes over from the older model.
 #pragma once
 
+#include "model/features/training_set.h"
 #include "model/io/dataset_reader.h"
-#include "model/train/training_set.h"
 
 namespace farpoint {
 
@@ -15,8 +15,9 @@ absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, Trai
 // The older model's schema, with the gaps that the new data allows.
 v1::Schema InheritedSchema(const v1::Model& init, const v1::Schema& fresh);
 
-// Gives an Outline the older model's stages. Its noise starts no lower than that model's error on
-// the new rows, since a target that has moved would otherwise wreck the first steps.
+// Gives a model from ResolveDefaults the older model's stages. Its noise starts no lower than that
+// model's error on the new rows, since a target that has moved would otherwise wreck the first
+// steps.
 absl::Status InheritStages(const v1::Model& init, const TrainingSet& set, v1::Model& model);
 
 }  // namespace farpoint

@@ -2,6 +2,7 @@
 
 #include "farpoint/predictor.h"
 #include "model/flag/conformal.h"
+#include "model/likelihood/gaussian.h"
 #include "model/train/calibrate.h"
 #include "tests/model/fixtures.h"
 
@@ -156,9 +157,9 @@ TEST(FlagTest, OnASeriesOnlyTheLastRowsKeepThePromise) {
     notes.clear();
     const TrainOptions options{
         .inducing = 8, .steps = 20, .split = split, .false_alarm_rate = 0.05};
-    const Watch watch{.note = [&](const std::string& note) { notes += note; }};
+    const Callbacks callbacks{.note = [&](const std::string& note) { notes += note; }};
     return Mean(
-        (*Predictor::Create(Train({past, options}, watch)->model))->Predict(future)->is_ood);
+        (*Predictor::Create(Train({past, options}, callbacks)->model))->Predict(future)->is_ood);
   };
   EXPECT_GT(flagged("random"), 0.5);
   EXPECT_THAT(notes, HasSubstr("--split last"));

@@ -5,9 +5,10 @@
 
 #include "model/gp/cholesky.h"
 #include "model/gp/collapsed.h"
-#include "model/gp/likelihood.h"
 #include "model/gp/ops.h"
 #include "model/gp/posterior.h"
+#include "model/likelihood/gaussian.h"
+#include "model/likelihood/softmax.h"
 #include "tests/model/fixtures.h"
 
 namespace farpoint::testing {
@@ -63,14 +64,14 @@ TEST(SparseTest, WithEveryInputInducingItIsTheExactGp) {
   const Posterior posterior =
       OptimalPosterior(Gram(a.value()), Product(Transposed(a.value()), ViewOf(y)), Scalar(kNoise))
           .value();
-  const Var means = tape.Constant(posterior.means), roots = tape.Constant(posterior.roots);
-  const Moments fit = Condition(a, variance, means, roots);
+  const Var q_mu = tape.Constant(posterior.q_mu), q_sqrt = tape.Constant(posterior.q_sqrt);
+  const Moments fit = Condition(a, variance, q_mu, q_sqrt);
   const Var elbo = GaussianLogLikelihood(fit.mean, fit.nonparametric + fit.parametric,
                                          tape.Constant(y), tape.Constant(Scalar(kNoise))) -
-                   Divergence(means, roots);
+                   KlDivergence(q_mu, q_sqrt);
   EXPECT_NEAR(elbo.scalar(), evidence, 1e-7);
 
-  const Moments predicted = Condition(whiten(fresh), variance, means, roots);
+  const Moments predicted = Condition(whiten(fresh), variance, q_mu, q_sqrt);
   EXPECT_LT(Gap(predicted.mean.value(), weights.transpose().lazyProduct(y)), 1e-8);
   EXPECT_LT(Gap((predicted.nonparametric + predicted.parametric).value(),
                 kVariance - weights.cwiseProduct(cross).colwise().sum().transpose().array()),
@@ -80,20 +81,20 @@ TEST(SparseTest, WithEveryInputInducingItIsTheExactGp) {
 TEST(PosteriorTest, AWholeNaturalStepReachesTheOptimum) {
   Random random(0);
   const Matrix a = random.Normal(20, 4), y = random.Normal(20, 2), noise{{0.1, 2}};
-  const Parameter means = Parameter::Free(random.Normal(4, 2));
-  const Parameter roots = Parameter::Free(random.Normal(2, TriangleSize(4)).cwiseAbs());
+  const Parameter q_mu = Parameter::Free(random.Normal(4, 2));
+  const Parameter q_sqrt = Parameter::Free(random.Normal(2, TriangleSize(4)).cwiseAbs());
   Tape tape(Tape::Mode::kGradients);
-  const Moments f = Condition(tape.Constant(a), tape.Constant(Scalar(1)), tape(means), tape(roots));
+  const Moments f = Condition(tape.Constant(a), tape.Constant(Scalar(1)), tape(q_mu), tape(q_sqrt));
   tape.Backpropagate(
       GaussianLogLikelihood(f.mean, f.parametric, tape.Constant(y), tape.Constant(noise)) -
-      Divergence(tape(means), tape(roots)));
+      KlDivergence(tape(q_mu), tape(q_sqrt)));
   const Posterior stepped =
-      NaturalStep({means.raw, roots.raw}, {tape.TakeGradient(means), tape.TakeGradient(roots)}, 1)
+      NaturalStep({q_mu.raw, q_sqrt.raw}, {tape.TakeGradient(q_mu), tape.TakeGradient(q_sqrt)}, 1)
           .value();
   const Posterior optimal =
       OptimalPosterior(Gram(a), Product(Transposed(a), ViewOf(y)), noise).value();
-  EXPECT_LT(Gap(stepped.means, optimal.means), 1e-8);
-  EXPECT_LT(Gap(stepped.roots, optimal.roots), 1e-8);
+  EXPECT_LT(Gap(stepped.q_mu, optimal.q_mu), 1e-8);
+  EXPECT_LT(Gap(stepped.q_sqrt, optimal.q_sqrt), 1e-8);
 }
 
 TEST(LikelihoodTest, SoftmaxIsStableForHugeLogits) {
@@ -144,20 +145,20 @@ TEST(CollapsedTest, IsTheMinibatchBoundAtItsOptimumAndAboveItElsewhere) {
   for (Index i = 0; i < kDraws; ++i) draws.middleRows(6 * i, 6) = inputs.Draw();
   const Var a = Whiten(Rbf(tape.Constant(draws), z, variance), Rbf(z, z, variance), kJitter);
   const auto expected_elbo = [&](const Posterior& posterior) {
-    const Var means = tape.Constant(posterior.means), roots = tape.Constant(posterior.roots);
-    const Moments f = Condition(a, variance, means, roots);
+    const Var q_mu = tape.Constant(posterior.q_mu), q_sqrt = tape.Constant(posterior.q_sqrt);
+    const Moments f = Condition(a, variance, q_mu, q_sqrt);
     const Var targets = tape.Constant(inputs.y.replicate(kDraws, 1));
     return GaussianLogLikelihood(f.mean, f.nonparametric + f.parametric, targets, noise).scalar() /
                kDraws -
-           Divergence(means, roots).scalar();
+           KlDivergence(q_mu, q_sqrt).scalar();
   };
   const Posterior optimal =
       OptimalPosterior(evidence.gram.value(), evidence.projection.value(), inputs.noise).value();
   EXPECT_NEAR(expected_elbo(optimal), collapsed, 0.08);
   for (int trial = 0; trial < 3; ++trial) {
-    EXPECT_LT(expected_elbo({optimal.means + 0.3 * inputs.random.Normal(4, 2), optimal.roots}),
+    EXPECT_LT(expected_elbo({optimal.q_mu + 0.3 * inputs.random.Normal(4, 2), optimal.q_sqrt}),
               collapsed);
-    EXPECT_LT(expected_elbo({optimal.means, (1.5 + trial) * optimal.roots}), collapsed);
+    EXPECT_LT(expected_elbo({optimal.q_mu, (1.5 + trial) * optimal.q_sqrt}), collapsed);
   }
 }
 

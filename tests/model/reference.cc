@@ -23,12 +23,12 @@ std::vector<size_t> Order(std::span<const double> values, size_t count) {
 
 Reference::Reference(const v1::Model& model, const Matrix& x) {
   const Network network(model);
-  const Index outputs = network.last_layer().means.raw.cols();
+  const Index outputs = network.last_layer().q_mu.raw.cols();
   const double share = 1.0 / model.samples();
   mean = parametric = nonparametric = propagated = probabilities = Matrix::Zero(x.rows(), outputs);
   for (int path = 0; path < model.samples(); ++path) {
     Tape tape(Tape::Mode::kValues);
-    const Moments last = network.Forward(tape.Constant(x), Noise(path));
+    const Moments last = network.Forward(tape.Constant(x), Draws(path));
     const Matrix h = last.nonparametric.value().replicate(1, outputs);
     const Matrix g = last.parametric.value().replicate(1, outputs / last.parametric.cols());
     const Matrix odds =

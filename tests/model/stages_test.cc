@@ -22,8 +22,9 @@ class GradientTest : public ::testing::TestWithParam<Case> {
     Random random(3);
     const Var x = tape.Constant(data_.x);
     return GetParam().options.bound == "collapsed"
-               ? CollapsedElbo(network_, x, data_.y, Noise(random))
-               : MinibatchElbo(network_, x, data_.y, 10, Noise(random));
+               ? CollapsedElbo(network_, x, data_.y, Draws(random))
+               : MinibatchElbo(network_, LikelihoodOf(model_.schema()), x, data_.y, 10,
+                               Draws(random));
   }
 
   const v1::Model model_ = GetParam().Trained(40, 5, 1);
@@ -68,7 +69,7 @@ TEST(HybridTest, KernelIsTheProductOfEuclideanAndWassersteinParts) {
   Tape tape(Tape::Mode::kValues);
   const auto number = [&](double value) { return tape.Constant(Scalar(value)); };
   const Var k = Rbf(layer.Features({number(1.4), number(1), number(0.2)}),
-                    layer.InducingFeatures(tape, Noise(0)), number(1));
+                    layer.InducingFeatures(tape, Draws(0)), number(1));
   const double euclidean = std::pow(1.4 - (0.3 - 0.5), 2);
   const double wasserstein = std::pow(1 - 0.3, 2) + std::pow(0.2 - 0.5, 2);
   EXPECT_NEAR(k.scalar(), std::exp(-euclidean / 8) * std::exp(-wasserstein / 8), 1e-14);
@@ -89,7 +90,7 @@ TEST(MahalanobisTest, OneInducingPointAndAnUnboundedLengthscaleGiveMgp) {
     x.leftCols(3) = 3 * Random(0).Normal(7, 3);
     const Network network(model);
     Tape tape(Tape::Mode::kValues);
-    const Moments latent = network.Forward(tape.Constant(x.leftCols(3)), Noise(0), 0);
+    const Moments latent = network.Forward(tape.Constant(x.leftCols(3)), Draws(0), 0);
     const Matrix variance = (latent.nonparametric + latent.parametric).value();
     for (int q = 0; q < rows.size(); ++q) {
       const double sigma = std::sqrt(rows[q].kernel_variance());
@@ -113,7 +114,7 @@ TEST(ConvolutionalTest, OneLayerWhosePatchIsTheImageIsSvgp) {
   const Network patches(model), dense(svgp);
   Tape tape(Tape::Mode::kValues);
   const Var x = tape.Constant(Standardised(model, ShapeImages(5, 1)).x);
-  const Moments a = patches.Forward(x, Noise(0)), b = dense.Forward(x, Noise(0));
+  const Moments a = patches.Forward(x, Draws(0)), b = dense.Forward(x, Draws(0));
   EXPECT_GT(a.mean.value().norm(), 0.01);
   EXPECT_LT(Gap(a.mean.value(), b.mean.value()), 1e-10);
   EXPECT_LT(Gap(a.nonparametric.value(), b.nonparametric.value()), 1e-10);

@@ -19,8 +19,8 @@ Scores ScoreOn(const v1::Model& model, const Dataset& data) {
                data.targets);
 }
 
-std::string Complaint(TrainJob job, const Watch& watch = {}) {
-  return absl::StrCat(Train(std::move(job), watch).status().message());
+std::string Complaint(TrainJob job, const Callbacks& callbacks = {}) {
+  return absl::StrCat(Train(std::move(job), callbacks).status().message());
 }
 
 class LearningTest : public ::testing::TestWithParam<Case> {};
@@ -51,45 +51,46 @@ TEST(TrainTest, TheSameSeedAndThreadsGiveTheSameFile) {
 TEST(TrainTest, AResumedRunEndsAsAnUnbrokenOne) {
   const TrainJob job{RegressionData(200),
                      {.inducing = 8, .steps = 130, .restarts = 1, .threads = 2}};
-  Watch watch{.checkpoint = ::testing::TempDir() + absl::StrCat("train_test_", getpid())};
-  watch.progress = [](const Progress& progress) { return progress.step < 7; };
-  EXPECT_TRUE(absl::IsCancelled(Train(job, watch).status()));
+  Callbacks callbacks{.checkpoint = ::testing::TempDir() + absl::StrCat("train_test_", getpid())};
+  callbacks.progress = [](const Progress& progress) { return progress.step < 7; };
+  EXPECT_TRUE(absl::IsCancelled(Train(job, callbacks).status()));
   for (const int64_t stop : {75, 130, 201}) {
-    watch.progress = [stop](const Progress& progress) { return progress.step < stop; };
-    EXPECT_TRUE(Train(job, watch).value().model.has_calibration());
+    callbacks.progress = [stop](const Progress& progress) { return progress.step < stop; };
+    EXPECT_TRUE(Train(job, callbacks).value().model.has_calibration());
   }
-  watch.progress = [](const Progress& progress) {
+  callbacks.progress = [](const Progress& progress) {
     EXPECT_GT(progress.step, 201);
     return true;
   };
-  EXPECT_EQ(Checksum(Train(job, watch)->model), Checksum(Train(job)->model));
-  EXPECT_THAT(Complaint({RegressionData(200, 1), job.options}, watch), HasSubstr("other data"));
-  std::filesystem::remove(watch.checkpoint);
+  EXPECT_EQ(Checksum(Train(job, callbacks)->model), Checksum(Train(job)->model));
+  EXPECT_THAT(Complaint({RegressionData(200, 1), job.options}, callbacks), HasSubstr("other data"));
+  std::filesystem::remove(callbacks.checkpoint);
 }
 
 // As if a later release dealt the rows otherwise.
 TEST(TrainTest, AResumedRunKeepsTheSplitOfItsCheckpoint) {
   TrainJob job{RegressionData(200), {.inducing = 4, .steps = 60}};
-  const Watch watch{.checkpoint = ::testing::TempDir() + absl::StrCat("split_test_", getpid())};
-  ASSERT_EQ(Train(job, watch).value().model.calibration().ood_scores_size(), 30);
-  v1::TrainingCheckpoint checkpoint = OpenCheckpoint(watch.checkpoint, job).value();
+  const Callbacks callbacks{.checkpoint =
+                                ::testing::TempDir() + absl::StrCat("split_test_", getpid())};
+  ASSERT_EQ(Train(job, callbacks).value().model.calibration().ood_scores_size(), 30);
+  v1::TrainingCheckpoint checkpoint = OpenCheckpoint(callbacks.checkpoint, job).value();
   checkpoint.mutable_calibration_rows()->Truncate(20);
-  ASSERT_TRUE(SaveCheckpoint(checkpoint, watch.checkpoint).ok());
-  EXPECT_EQ(Train(job, watch).value().model.calibration().ood_scores_size(), 20);
+  ASSERT_TRUE(SaveCheckpoint(checkpoint, callbacks.checkpoint).ok());
+  EXPECT_EQ(Train(job, callbacks).value().model.calibration().ood_scores_size(), 20);
 
   checkpoint.add_calibration_rows(200);
-  ASSERT_TRUE(SaveCheckpoint(checkpoint, watch.checkpoint).ok());
-  EXPECT_THAT(Complaint(job, watch), HasSubstr("damaged"));
+  ASSERT_TRUE(SaveCheckpoint(checkpoint, callbacks.checkpoint).ok());
+  EXPECT_THAT(Complaint(job, callbacks), HasSubstr("damaged"));
   job.options.seed = 1;
-  EXPECT_THAT(Complaint(job, watch), HasSubstr("other data or flags"));
-  std::filesystem::remove(watch.checkpoint);
+  EXPECT_THAT(Complaint(job, callbacks), HasSubstr("other data or flags"));
+  std::filesystem::remove(callbacks.checkpoint);
 }
 
 TEST(TrainTest, ADivergedRunFallsBackAndSaysSo) {
   std::string notes;
-  const Watch watch{.note = [&](const std::string& note) { notes += note; }};
+  const Callbacks callbacks{.note = [&](const std::string& note) { notes += note; }};
   const TrainOptions options{.inducing = 8, .steps = 600, .learning_rate = 30};
-  const v1::Model model = Train({RegressionData(300), options}, watch).value().model;
+  const v1::Model model = Train({RegressionData(300), options}, callbacks).value().model;
   EXPECT_THAT(notes, HasSubstr("diverged"));
   EXPECT_GT(ScoreOn(model, RegressionData(100, 1)).log_likelihood, -3);
 }
@@ -129,11 +130,11 @@ TEST(TrainTest, InitKnowsCategoriesAndClassesInAnotherSpelling) {
 TEST(TrainTest, InitFollowsATargetThatHasMoved) {
   Dataset moved = RegressionData(300, 1);
   for (double& y : moved.targets.values) y += 100;
-  const Watch watch{.note = [](const std::string& note) {
+  const Callbacks callbacks{.note = [](const std::string& note) {
     EXPECT_THAT(note, ::testing::Not(HasSubstr("diverged")));
   }};
   const TrainJob job{moved, {.steps = 1500}, std::nullopt, Cases()[2].Trained(300, 16, 600)};
-  EXPECT_LT(Train(job, watch).value().held_out.rmse, 1.5);  // The target's deviation is 2.1.
+  EXPECT_LT(Train(job, callbacks).value().held_out.rmse, 1.5);  // The target's deviation is 2.1.
 }
 
 TEST(TrainTest, DegenerateTablesTrain) {

@@ -6,10 +6,10 @@ namespace farpoint {
 
 // Where a forward pass gets its standard normal draws: fresh ones in training, and one of the
 // model's S fixed paths in prediction, which is thus a pure function of the row.
-class Noise {
+class Draws {
  public:
-  explicit Noise(Random& random) : random_(&random) {}
-  explicit Noise(Index path) : path_(path) {}
+  explicit Draws(Random& random) : random_(&random) {}
+  explicit Draws(Index path) : path_(path) {}
 
   // On a fixed path, that row of `paths` is repeated for each input row.
   Matrix Draw(const Matrix& paths, Index rows, Index columns) const;

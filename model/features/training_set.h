@@ -2,7 +2,7 @@
 
 #include "model/features/encoder.h"
 #include "model/gp/random.h"
-#include "model/train/split.h"
+#include "model/table/subset.h"
 
 namespace farpoint {
 

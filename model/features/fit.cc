@@ -1,13 +1,13 @@
-#include "model/train/scaling.h"
+#include "model/features/fit.h"
 
 #include <algorithm>
 #include <cmath>
 
+#include "model/features/training_set.h"
 #include "model/gp/cholesky.h"
 #include "model/gp/tensors.h"
 #include "model/store/shapes.h"
 #include "model/table/text.h"
-#include "model/train/training_set.h"
 
 namespace farpoint {
 namespace {
@@ -62,8 +62,7 @@ absl::StatusOr<v1::Scaling> FitScaling(const Dataset& data, const Indices& rows)
     }
     for (const double count : counts) add_input({count / std::max(present, 1.0), 1});
   }
-  for (int t = 0; data.schema.task() == v1::TASK_REGRESSION && t < data.schema.targets_size();
-       ++t) {
+  for (int t = 0; t < NumericTargets(data.schema); ++t) {
     FARPOINT_ASSIGN_OR_RETURN(const Standard standard,
                               Standardise(data.targets, t, rows, data.schema.targets(t)));
     scaling.add_target_centre(standard.centre);

@@ -1,8 +1,9 @@
 // What the training rows say about how any row is to be read.
 #pragma once
 
+#include "farpoint/status.h"
 #include "farpoint/v1/model.pb.h"
-#include "model/train/split.h"
+#include "model/table/subset.h"
 
 namespace farpoint {
 

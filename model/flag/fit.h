@@ -1,10 +1,10 @@
 #pragma once
 
-#include "model/train/training_set.h"
+#include "model/features/training_set.h"
 
 namespace farpoint {
 
 // Fits everything in `model.ood_score` but its kind, from the training rows' inputs.
-absl::Status FitOodScore(const TrainingSet& set, v1::Model& model);
+absl::Status FitFlag(const TrainingSet& set, v1::Model& model);
 
 }  // namespace farpoint

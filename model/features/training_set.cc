@@ -1,4 +1,4 @@
-#include "model/train/training_set.h"
+#include "model/features/training_set.h"
 
 #include "absl/container/flat_hash_map.h"
 

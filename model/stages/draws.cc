@@ -1,4 +1,4 @@
-#include "model/stages/noise.h"
+#include "model/stages/draws.h"
 
 #include <cmath>
 #include <numbers>
@@ -6,7 +6,7 @@
 
 namespace farpoint {
 
-Matrix Noise::Draw(const Matrix& paths, Index rows, Index columns) const {
+Matrix Draws::Draw(const Matrix& paths, Index rows, Index columns) const {
   if (random_ != nullptr) return random_->Normal(rows, columns);
   Matrix draws = paths.row(path_).replicate(rows * columns / paths.cols(), 1);
   draws.resize(rows, columns);

@@ -1,8 +1,9 @@
-#include "model/train/fit_support.h"
+#include "model/flag/fit.h"
 
 #include <algorithm>
 #include <cmath>
 
+#include "model/flag/options.h"
 #include "model/flag/support.h"
 #include "model/gp/cholesky.h"
 #include "model/gp/geometry.h"
@@ -12,8 +13,8 @@
 namespace farpoint {
 namespace {
 
-constexpr Index kMostPoints = 8192, kMostValues = 1 << 21, kInducing = 256, kNeighbours = 5;
-constexpr Index kImageComponents = 128;
+constexpr FlagOptions kOptions;
+constexpr Index kNeighbours = kOptions.neighbours, kImageComponents = kOptions.image_components;
 constexpr double kTiny = 1e-12;
 
 // For each point, the nearest others. Entry 0 is the point itself.
@@ -61,7 +62,8 @@ Matrix Scatter(const Matrix& x, const Encoder& encoder, int features) {
 // even where the sheet curves. Neighbours seldom differ in a category, which would then outweigh
 // the numbers, so a table with categories stops at the first step.
 absl::StatusOr<Matrix> TableMetric(const Matrix& x, const Encoder& encoder, int features) {
-  FARPOINT_ASSIGN_OR_RETURN(Matrix global, Whitening(Scatter(x, encoder, features), 0.05, x));
+  FARPOINT_ASSIGN_OR_RETURN(Matrix global,
+                            Whitening(Scatter(x, encoder, features), kOptions.softness, x));
   if (x.cols() > features || x.rows() <= kNeighbours) return global;
   const auto neighbours = Neighbours(Product(x, global));
   Matrix directions(x.rows() * kNeighbours, x.cols());
@@ -71,7 +73,7 @@ absl::StatusOr<Matrix> TableMetric(const Matrix& x, const Encoder& encoder, int 
           (x.row(i) - x.row(neighbours[i].indices[k])) / std::sqrt(neighbours[i].values[k] + kTiny);
     }
   }
-  return Whitening(Gram(directions), 0.02, x);
+  return Whitening(Gram(directions), kOptions.local_softness, x);
 }
 
 // Replaces the images by their reduced form, and softly whitens that.
@@ -88,12 +90,12 @@ Matrix ImageMetric(Matrix& x, v1::ImageBasis& basis) {
       std::max(0.0, total - leading.variances.sum()) / std::max<Index>(1, pixels - kept);
   SupportScratch scratch;
   x = Matrix::Map(ImageReducer(basis).Reduce(ViewOf(x), scratch).data, x.rows(), kept + 1);
-  const Eigen::VectorXd scales = (variances.array() + 0.05 * total / pixels + kTiny).rsqrt();
+  const Eigen::VectorXd scales =
+      (variances.array() + kOptions.softness * total / pixels + kTiny).rsqrt();
   return Normalised(scales.asDiagonal(), x);
 }
 
-// A distance means less where the data is sparse. Taking out all of the local scale would make
-// outliers in the training rows vouch for their surroundings, so only a `locality` share is.
+// Each point's offset is a `locality` share of the mean log squared distance to its neighbours.
 void FitOffsets(const Matrix& points, double locality, v1::Support& support) {
   const auto neighbours = Neighbours(points);
   const Index count = std::min(kNeighbours, points.rows() - 1);
@@ -101,7 +103,7 @@ void FitOffsets(const Matrix& points, double locality, v1::Support& support) {
   nearest.reserve(neighbours.size());
   for (const auto& own : neighbours) nearest.push_back(count > 0 ? own.values[1] : 1);
   std::ranges::sort(nearest);
-  support.set_floor(std::max(0.01 * nearest[nearest.size() / 2], kTiny));
+  support.set_floor(std::max(kOptions.floor * nearest[nearest.size() / 2], kTiny));
   support.set_neighbours(static_cast<int>(std::max<Index>(count, 1)));
   for (const auto& own : neighbours) {
     double sum = 0;
@@ -112,12 +114,13 @@ void FitOffsets(const Matrix& points, double locality, v1::Support& support) {
 
 }  // namespace
 
-absl::Status FitOodScore(const TrainingSet& set, v1::Model& model) {
+absl::Status FitFlag(const TrainingSet& set, v1::Model& model) {
   const simd::FlushDenormals flush;
   const v1::Schema& schema = model.schema();
   const Index inputs = static_cast<Index>(set.encoder().inputs());
   const Index most =
-      std::min(kMostPoints, kMostValues / (schema.has_image() ? kImageComponents : inputs));
+      std::min<Index>(kOptions.most_points,
+                      kOptions.most_values / (schema.has_image() ? kImageComponents : inputs));
   Random random(model.training().options().seed());
   Matrix x = DistinctRows(set.Inputs(set.Choose(2 * most, random)), most);
 
@@ -132,13 +135,14 @@ absl::Status FitOodScore(const TrainingSet& set, v1::Model& model) {
   const Matrix points = Product(x, metric);
   Store(metric, support.mutable_metric());
   Store(points, support.mutable_points());
-  FitOffsets(points, schema.has_image() ? 0.5 : 0.7, support);
-  Store(KMeans(points, kInducing), support.mutable_inducing_points());
-  support.set_jitter(1e-6);
-  support.set_layer_weight(0.15);
+  FitOffsets(points, schema.has_image() ? kOptions.image_locality : kOptions.locality, support);
+  Store(KMeans(points, kOptions.inducing_points), support.mutable_inducing_points());
+  support.set_jitter(kOptions.jitter);
+  support.set_layer_weight(kOptions.layer_weight);
 
-  score.set_entropy_weight(0.05);
-  score.set_entropy_floor(1e-4 * FirstLayer(*model.stages().rbegin()).kernel_variance());
+  score.set_entropy_weight(kOptions.entropy_weight);
+  score.set_entropy_floor(kOptions.entropy_floor *
+                          FirstLayer(*model.stages().rbegin()).kernel_variance());
   return absl::OkStatus();
 }
 

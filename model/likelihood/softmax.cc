@@ -1,0 +1,125 @@
+#include "model/likelihood/softmax.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <numeric>
+
+#include "farpoint/rows.h"
+#include "model/gp/normal.h"
+
+namespace farpoint {
+namespace {
+
+// The average over paths of softmax(μ / √(1 + π (h + g) / 8)), which needs no sampling.
+void WriteProbabilities(const FastMoments& last, size_t row, std::span<double> probabilities,
+                        simd::Buffer<double>& scratch) {
+  const size_t rows = last.mean.rows / last.paths;
+  const simd::View<double> logits = scratch.Shape(last.paths, probabilities.size());
+  for (size_t s = 0; s < last.paths; ++s) {
+    const size_t i = s * rows + row;
+    const std::span<double> path = RowOf(logits, s);
+    for (size_t c = 0; c < path.size(); ++c) {
+      const float variance = last.nonparametric(i, c) + last.parametric(i, c);
+      path[c] = last.mean(i, c) / std::sqrt(1 + std::numbers::pi_v<float> / 8 * variance);
+    }
+    const double highest = std::ranges::max(path);
+    for (double& logit : path) logit -= highest;
+  }
+  simd::Kernels<double>::Exp(Values(logits), 1, 1);
+  std::ranges::fill(probabilities, 0);
+  for (size_t s = 0; s < last.paths; ++s) {
+    const std::span<double> path = RowOf(logits, s);
+    const double share = 1 / (last.paths * std::accumulate(path.begin(), path.end(), 0.0));
+    for (size_t c = 0; c < path.size(); ++c) probabilities[c] += share * path[c];
+  }
+}
+
+class SoftmaxLikelihood : public Likelihood {
+ public:
+  const Traits& traits() const override { return traits_; }
+
+  Var Expectation(const Network&, const Moments& f, const Matrix& y,
+                  const Draws& draws) const override {
+    return SoftmaxLogLikelihood(Sample(f, draws).sample, y);
+  }
+
+  bool Predict(const v1::Model&, const Latent& f, size_t at, Predictions& out,
+               simd::Buffer<double>& scratch) const override {
+    const size_t classes = f.last.mean.columns;
+    const std::span<double> probabilities(&out.probabilities[at * classes], classes);
+    WriteProbabilities(f.last, f.row, probabilities, scratch);
+    PathAverage sum;
+    double entropy = 0;
+    for (size_t c = 0; c < classes; ++c) {
+      const PathAverage logit = AverageOverPaths(f.last, f.row, c);
+      sum.parametric += logit.parametric;
+      sum.nonparametric += logit.nonparametric;
+      sum.propagated += logit.propagated;
+      probabilities[c] = std::min(probabilities[c], 1.0);
+      if (probabilities[c] != 0) entropy -= probabilities[c] * std::log(probabilities[c]);
+    }
+    out.predicted_class[at] =
+        static_cast<int>(std::ranges::max_element(probabilities) - probabilities.begin());
+    out.predictive_entropy[at] = entropy;
+    out.variance_parametric[at] = sum.parametric / classes;
+    out.variance_nonparametric[at] = sum.nonparametric / classes;
+    out.variance_propagated[at] = sum.propagated / classes;
+    // The logits share a kernel, so their terms are equal.
+    out.distributional_entropy[at] =
+        classes * DistributionalEntropy(out.variance_nonparametric[at]);
+    return std::isfinite(entropy + sum.parametric + sum.propagated +
+                         out.distributional_entropy[at]);
+  }
+
+  // A class that the model does not know has no density.
+  double LogDensity(const Predictions& answers, size_t i, double y) const override {
+    if (y == kUnseen) return kMissing;
+    const size_t classes = answers.probabilities.size() / answers.rows;
+    return std::log(std::max<double>(answers.probabilities[i * classes + static_cast<size_t>(y)],
+                                     std::numeric_limits<float>::min()));
+  }
+
+  double Nonconformity(const Predictions&, size_t, double) const override { return kMissing; }
+
+  std::vector<std::string_view> ScoreNames(const v1::Schema& schema) const override {
+    if (schema.classes_size() == 2)
+      return {"log_likelihood", "accuracy", "calibration_error", "auc"};
+    return {"log_likelihood", "accuracy", "calibration_error"};
+  }
+
+ private:
+  Traits traits_{.task = "classification",
+                 .columns = {"predicted_label", "prob", "predictive_entropy", "variance_parametric",
+                             "variance_nonparametric", "variance_propagated"},
+                 .initial_deviation = 0.3,
+                 .shared_covariance = true};
+};
+
+}  // namespace
+
+const Likelihood& Softmax() {
+  static const auto* const kSoftmax = new SoftmaxLikelihood;
+  return *kSoftmax;
+}
+
+Var SoftmaxLogLikelihood(Var logits, const Matrix& labels) {
+  const Matrix gaps = logits.value().colwise() - logits.value().rowwise().maxCoeff();
+  Matrix slope = gaps;  // Becomes one-hot minus softmax.
+  simd::Kernels<double>::Exp(Values(slope), 1, 1);
+  double total = 0;
+  for (Index i = 0; i < gaps.rows(); ++i) {
+    const auto label = static_cast<Index>(labels(i, 0));
+    const double normaliser = slope.row(i).sum();
+    total += gaps(i, label) - std::log(normaliser);
+    slope.row(i) *= -1 / normaliser;
+    slope(i, label) += 1;
+  }
+  return Record(Scalar(total), {logits},
+                [logits, slope = std::move(slope)](Matrix& d, const Matrix&) {
+                  logits.AddGradient(d(0, 0) * slope);
+                });
+}
+
+}  // namespace farpoint

@@ -1,0 +1,146 @@
+#include "model/outputs/outputs.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+
+#include "farpoint/rows.h"
+#include "model/likelihood/likelihood.h"
+
+namespace farpoint {
+namespace {
+
+using Kind = OutputColumn::Kind;
+using Per = Output::Per;
+using P = Predictions;
+
+// A likelihood chooses among these by name.
+constexpr std::array kOfLikelihoods = {
+    Output{"mean", Per::kTarget, &P::mean},
+    Output{"variance", Per::kTarget, &P::variance},
+    Output{"variance_parametric", Per::kTarget, &P::variance_parametric},
+    Output{"variance_nonparametric", Per::kTarget, &P::variance_nonparametric},
+    Output{"variance_propagated", Per::kTarget, &P::variance_propagated},
+    Output{"variance_noise", Per::kTarget, &P::variance_noise},
+    Output{"lower", Per::kTarget, &P::lower},
+    Output{"upper", Per::kTarget, &P::upper},
+    Output{"predicted_label", Per::kRow, nullptr, Kind::kText, &P::predicted_class},
+    Output{"prob", Per::kClass, &P::probabilities},
+    Output{"predictive_entropy", Per::kRow, &P::predictive_entropy},
+};
+
+// Every model gives these, after its likelihood's.
+constexpr std::array kOfAllModels = {
+    Output{"distributional_entropy", Per::kRow, &P::distributional_entropy},
+    Output{"ood_score", Per::kRow, &P::ood_score},
+    Output{"ood_p_value", Per::kRow, &P::ood_p_value},
+    Output{"is_ood", Per::kRow, &P::is_ood, Kind::kFlag},
+    Output{"ood_features", Per::kBlamedInput, nullptr, Kind::kText, &P::ood_features},
+    Output{"detail", Per::kDetail, &P::detail},
+    Output{"imputed", Per::kRow, &P::imputed, Kind::kCount},
+};
+
+size_t Width(Per per, const v1::Schema& schema, const Predictions& answers) {
+  if (per == Per::kTarget) return schema.targets_size();
+  if (per == Per::kClass) return schema.classes_size();
+  if (per == Per::kBlamedInput) return answers.blamed;
+  return per == Per::kDetail ? answers.detail_names.size() : 1;
+}
+
+// The name of an output's column k.
+std::string Name(const Output& output, int k, const v1::Schema& schema,
+                 const Predictions& answers) {
+  std::string name(output.name);
+  if (output.per == Per::kDetail) return answers.detail_names[k];
+  if (output.per == Per::kClass) return name + "_" + schema.classes(k);
+  const bool suffixed = output.per == Per::kTarget && schema.targets_size() > 1;
+  return suffixed ? name + "_" + schema.targets(k) : name;
+}
+
+OutputColumn Numbers(const Output& output, int k, const v1::Schema& schema,
+                     const Predictions& answers) {
+  const std::vector<double>& matrix = answers.*output.numbers;
+  const size_t width = Width(output.per, schema, answers);
+  OutputColumn column{Name(output, k, schema, answers), output.kind};
+  column.numbers.resize(matrix.size() / width);
+  for (size_t i = 0; i < column.numbers.size(); ++i) column.numbers[i] = matrix[i * width + k];
+  return column;
+}
+
+// The names that a row's indices stand for, joined by semicolons.
+OutputColumn Names(const Output& output, const v1::Schema& schema, const Predictions& answers) {
+  const std::vector<int>& indices = answers.*output.indices;
+  const size_t width = Width(output.per, schema, answers);
+  OutputColumn column{std::string(output.name), output.kind};
+  column.texts.resize(answers.rows);
+  for (size_t i = 0; i < indices.size(); ++i) {
+    if (indices[i] < 0) continue;
+    std::string& text = column.texts[i / width];
+    if (i % width > 0) text += ';';
+    text += output.per == Per::kBlamedInput ? schema.features(indices[i]).name()
+                                            : schema.classes(indices[i]);
+  }
+  return column;
+}
+
+}  // namespace
+
+std::vector<Output> OutputsOf(const v1::Schema& schema) {
+  std::vector<Output> outputs;
+  outputs.reserve(kOfLikelihoods.size() + kOfAllModels.size());
+  for (const std::string_view name : LikelihoodOf(schema).traits().columns) {
+    outputs.push_back(*std::ranges::find(kOfLikelihoods, name, &Output::name));
+  }
+  outputs.insert(outputs.end(), kOfAllModels.begin(), kOfAllModels.end());
+  return outputs;
+}
+
+void SizeOutputs(const v1::Schema& schema, Predictions& answers) {
+  answers.error.resize(answers.rows);
+  for (const Output& output : OutputsOf(schema)) {
+    const size_t size = answers.rows * Width(output.per, schema, answers);
+    if (output.numbers != nullptr) (answers.*output.numbers).assign(size, kMissing);
+    if (output.indices != nullptr) (answers.*output.indices).assign(size, -1);
+  }
+}
+
+void Predictions::Fail(size_t row, std::string why) {
+  const auto blank = [&](auto& matrix, auto absent) {
+    std::fill_n(matrix.begin() + row * (matrix.size() / rows), matrix.size() / rows, absent);
+  };
+  const auto blank_output = [&](const Output& output) {
+    if (output.numbers != nullptr) blank(this->*output.numbers, kMissing);
+    if (output.indices != nullptr) blank(this->*output.indices, -1);
+  };
+  std::ranges::for_each(kOfLikelihoods, blank_output);
+  std::ranges::for_each(kOfAllModels, blank_output);
+  is_ood[row] = 1;
+  error[row] = std::move(why);
+}
+
+std::vector<OutputColumn> ToColumns(const v1::Schema& schema, const Predictions& predictions) {
+  const std::vector<Output> outputs = OutputsOf(schema);
+  std::vector<OutputColumn> columns;
+  columns.reserve(outputs.size() + 1);
+  // With several targets, all of one target's columns come before the next target's.
+  const auto first_shared = std::ranges::find_if(
+      outputs, [](const Output& output) { return output.per != Per::kTarget; });
+  for (int t = 0; t < schema.targets_size(); ++t) {
+    for (auto output = outputs.begin(); output != first_shared; ++output) {
+      columns.push_back(Numbers(*output, t, schema, predictions));
+    }
+  }
+  for (const Output& output : std::span(first_shared, outputs.end())) {
+    const int width = static_cast<int>(Width(output.per, schema, predictions));
+    if (output.indices != nullptr && width > 0)
+      columns.push_back(Names(output, schema, predictions));
+    for (int k = 0; output.numbers != nullptr && k < width; ++k) {
+      columns.push_back(Numbers(output, k, schema, predictions));
+    }
+  }
+  columns.push_back({"error", Kind::kText, {}, predictions.error});
+  return columns;
+}
+
+}  // namespace farpoint

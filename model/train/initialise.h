@@ -1,0 +1,11 @@
+// Training's second step: the encoding of the rows, and the network's starting points.
+#pragma once
+
+#include "model/train/prepare.h"
+
+namespace farpoint {
+
+// Gives an empty checkpoint its split, and an untrained model for each restart.
+absl::Status Initialise(const Prepared& job, v1::TrainingCheckpoint& checkpoint);
+
+}  // namespace farpoint

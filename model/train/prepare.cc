@@ -1,0 +1,54 @@
+#include "model/train/prepare.h"
+
+#include <utility>
+
+#include "model/table/schema.h"
+#include "model/train/advice.h"
+#include "model/train/calibrate.h"
+#include "model/train/checkpoint.h"
+#include "model/train/warm_start.h"
+
+namespace farpoint {
+namespace {
+
+absl::Status UseModelSchema(const v1::TrainingCheckpoint& checkpoint, const Split& split,
+                            TrainJob& job) {
+  v1::Schema schema;
+  if (!checkpoint.starts().empty()) {
+    schema = checkpoint.starts(0).schema();
+  } else if (job.init) {
+    FARPOINT_RETURN_IF_ERROR(InheritOptions(*job.init, job.data.schema, job.options));
+    schema = InheritedSchema(*job.init, job.data.schema);
+  } else {
+    schema = SeenSchema(job.data, split.training);
+  }
+  FARPOINT_RETURN_IF_ERROR(Restate(schema, job.data));
+  return job.calibration ? Restate(schema, *job.calibration) : absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Prepared> Prepare(TrainJob job, const v1::TrainingCheckpoint& checkpoint,
+                                 const Callbacks& callbacks) {
+  const bool fresh = checkpoint.starts().empty();
+  Prepared prepared{.data_hash = DataHash(job.data)};
+  Split& split = prepared.split;
+  FARPOINT_ASSIGN_OR_RETURN(split,
+                            fresh ? SplitRows(job.data, job.options, job.calibration.has_value())
+                                  : StoredSplit(checkpoint, job.data.inputs.size()));
+  for (const std::string& note : Advise(job, split)) callbacks.note(note);
+  FARPOINT_RETURN_IF_ERROR(At(fresh ? "cannot start from the --init model" : callbacks.checkpoint,
+                              UseModelSchema(checkpoint, split, job)));
+
+  prepared.options = std::move(job.options);
+  prepared.init = std::move(job.init);
+  prepared.validation = Subset(job.data, split.validation);
+  prepared.calibration =
+      job.calibration ? *std::move(job.calibration) : Subset(job.data, split.calibration);
+  prepared.data = std::move(job.data);
+  FARPOINT_RETURN_IF_ERROR(
+      UsableRows(prepared.calibration, prepared.options.false_alarm_rate).status());
+  return prepared;
+}
+
+}  // namespace farpoint
