@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,12 +12,16 @@
 #include "farpoint/v1/schema.pb.h"
 
 namespace farpoint {
+namespace v1 {
+class Model;
+}
 
 struct PredictOptions {
   std::optional<double> false_alarm_rate;  // The model's own by default.
   double interval_level = 0.95;
   bool detail = false;
-  int explain = 0;  // How many inputs to blame.
+  int explain = 0;             // How many inputs to blame.
+  bool allow_missing = false;  // Imputes a gap in any column, and not only where training had one.
 };
 
 // Answers to N rows, for T targets or C classes; matrices are row-major. Every number of a row
@@ -47,6 +52,18 @@ struct Predictions {
   std::vector<double> detail;             // N x K
   size_t blamed = 0;                      // options.explain, at most the number of features
   std::vector<int> ood_features;          // N x blamed feature indices, worst first; -1 on error
+
+  // With `detail`, N x blamed: each blamed input's value and the value expected from the others,
+  // both as Rows holds them, and its share of the blame.
+  std::vector<double> ood_value, ood_expected, ood_share;
+
+  size_t later_details =
+      0;  // How many of the K details, the last ones, have columns after `error`.
+
+  // The predictive distribution, for scoring it: the model, and N x T moments of its standardised,
+  // transformed targets.
+  std::shared_ptr<const v1::Model> model;
+  std::vector<double> location, deviation;
 
   // Fails the row closed: it gets the error and the flag, and loses its numbers.
   void Fail(size_t row, std::string why);

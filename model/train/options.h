@@ -41,6 +41,11 @@ struct TrainOptions {
   std::optional<double> false_alarm_rate;
   std::string ood_score = "combined";  // Or "entropy" or "support".
 
+  bool plain = false;                    // The papers' model, without our additions.
+  bool keep_wild = false;                // Wild training rows stay in.
+  std::optional<std::string> transform;  // "auto", "none" or "log".
+  std::optional<int> memory;             // The most rows that correct the prediction locally.
+
   // What can be checked without the data.
   absl::Status Validate() const;
 };
