@@ -9,7 +9,7 @@ namespace {
 
 bool CheckSupport(const v1::Model& model, Checker& check) {
   const v1::Support& support = model.ood_score().support();
-  const int64_t inputs = InputCount(model.schema());
+  const int64_t inputs = model.scaling().input_centre_size();
   const int64_t points = support.points().rows(), num_inducing = support.inducing_points().rows();
   int64_t width = inputs;
   if (!check.Require(support.has_image_basis() == model.schema().has_image(), "image basis")) {

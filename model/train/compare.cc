@@ -5,6 +5,7 @@
 
 #include "farpoint/predictor.h"
 #include "model/table/schema.h"
+#include "model/train/split.h"
 
 namespace farpoint {
 namespace {

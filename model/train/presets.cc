@@ -9,6 +9,7 @@
 #include "model/likelihood/likelihood.h"
 #include "model/stages/draws.h"
 #include "model/store/shapes.h"
+#include "model/train/options.h"
 
 namespace farpoint {
 namespace {

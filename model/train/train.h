@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "model/evaluate/scores.h"
+#include "model/train/options.h"
 #include "model/train/restarts.h"
 
 namespace farpoint {

@@ -3,6 +3,7 @@
 
 #include "model/features/training_set.h"
 #include "model/io/dataset_reader.h"
+#include "model/train/options.h"
 
 namespace farpoint {
 
