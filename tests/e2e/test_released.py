@@ -1,13 +1,18 @@
-"""Files that a release wrote still open and answer alike. Add to tests/released; never redo it."""
+"""What a release wrote, and programs written for it, still work. Add to this; never redo it."""
 
 import json
+import os
+import runpy
 import shutil
+import sys
 
 import pytest
-from harness import ROOT, csv_rows
+from harness import ROOT, csv_rows, run
 
 RELEASED = ROOT / "tests/released"
 FAMILIES = ["ddgp", "dvmgp", "dgp", "mgp", "svgp", "distdcgp", "dcgp"]
+PROMISED = json.loads((RELEASED / "0.1/interface.json").read_text())
+LIST = runpy.run_path(str(RELEASED / "0.1/interface.py"))
 
 
 def assert_alike(answers, expected):
@@ -36,3 +41,57 @@ def test_a_checkpoint_of_format_1_is_finished(farpoint, tmp_path):
     flags = ("--target", "y", "--inducing", 6, "--steps", 3000, "--checkpoint", checkpoint)
     assert "at step 50\n" in farpoint("train", table, *flags, "--out", model).stderr
     assert json.loads(farpoint("evaluate", model, table, "--json").stdout)["rmse"] < 0.3
+
+
+def test_a_checkpoint_of_0_1_is_finished_with_its_reading_and_encoding(farpoint, tmp_path):
+    folder, model = RELEASED / "0.1", tmp_path / "model"
+    flags = ("--target", "cost", "--categorical", "depot", "--inducing", 8, "--steps", 1500)
+    flags += ("--threads", 1, "--checkpoint", shutil.copy(folder / "orders.checkpoint", tmp_path))
+    assert "at step 50\n" in farpoint("train", folder / "orders.csv", *flags, "--out", model).stderr
+    features = json.loads(farpoint("inspect", model, "--json").stdout)["features"]
+    assert [(feature["name"], feature["categories"]) for feature in features] == [
+        ("order_id", []),
+        ("depot", ["101", "102", "205", "310"]),
+        ("weight", []),
+        ("age", []),
+    ]
+    # The last three rows are far out in the ID or in the skewed weight. As 0.1 encodes those, the
+    # answer there is the prior's mean; with the ID left out or the weight warped, it is not.
+    answers = csv_rows(farpoint("predict", model, folder / "new_orders.csv").stdout)
+    expected = csv_rows((folder / "orders_answers.csv").read_text())
+    assert [float(row["mean"]) for row in answers] == pytest.approx(
+        [float(row["mean"]) for row in expected], abs=0.15
+    )
+    assert [row["is_ood"] for row in answers[-3:]] == ["true"] * 3
+
+
+def test_a_cpp_program_for_0_1_works(program, serve, tmp_path):
+    server = serve(RELEASED / "1/ddgp.farpoint")
+    caller = program.parent / "tests/released/caller_0_1"
+    run(caller, RELEASED / "1", server.address, tmp_path / "copy")
+
+
+def test_a_python_program_for_0_1_works(serve):
+    server = serve(RELEASED / "1/ddgp.farpoint")
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "client/python")}
+    run(sys.executable, RELEASED / "0.1/caller.py", server.address, env=environment)
+
+
+@pytest.mark.parametrize("part", ["flags", "json_keys"])
+def test_the_commands_keep_the_names_of_0_1(program, part):
+    assert set(PROMISED[part]) <= set(LIST[part](program))
+
+
+def test_new_columns_follow_those_of_0_1(program):
+    now = LIST["columns"](program)
+    for case, columns in PROMISED["columns"].items():
+        assert now[case][: len(columns)] == columns
+
+
+def test_the_rpcs_of_0_1_remain():
+    assert set(PROMISED["rpcs"]) <= set(LIST["rpcs"](ROOT / "proto"))
+
+
+def test_the_metrics_of_0_1_remain(serve):
+    exposition = serve(RELEASED / "1/ddgp.farpoint").metrics()
+    assert set(PROMISED["metrics"]) <= set(LIST["metrics"](exposition))
