@@ -54,6 +54,27 @@ TYPED_TEST(SimdTest, ProductsAndDistancesMatchPlainLoopsAtEverySize) {
   });
 }
 
+// AddProduct takes 256 terms at a time.
+TYPED_TEST(SimdTest, DeepProductsMatchPlainLoops) {
+  using T = TypeParam;
+  ForEachTarget([] {
+    Random random(0);
+    for (const Index depth : {255, 256, 257, 512, 700}) {
+      const MatrixOf<T> left = random.Normal(5, depth).cast<T>();
+      const MatrixOf<T> right = random.Normal(depth, 19).cast<T>();
+      MatrixOf<T> fresh, added = MatrixOf<T>::Ones(5, 19);
+      AddProduct(ViewOf(left), ViewOf(right), fresh);
+      AddProduct(ViewOf(left), ViewOf(right), added);
+      for (Index i = 0; i < fresh.size(); ++i) {
+        double dot = 0;
+        for (Index k = 0; k < depth; ++k) dot += 1.0 * left(i / 19, k) * right(k, i % 19);
+        ASSERT_NEAR(fresh.data()[i], dot, 10 * kTolerance<T>) << depth;
+        ASSERT_NEAR(added.data()[i], dot + 1, 10 * kTolerance<T>) << depth;
+      }
+    }
+  });
+}
+
 TYPED_TEST(SimdTest, ExpIsAccurateDownToZeroAndKeepsNaN) {
   using T = TypeParam;
   ForEachTarget([] {
@@ -100,6 +121,30 @@ TEST(AdamTest, FirstStepHasTheLengthOfTheLearningRate) {
     }
     gradient.back() = NAN;
     EXPECT_FALSE(simd::Ascend(step, gradient, state));
+  });
+}
+
+// Algorithm 1 of Kingma and Ba. At step 1 the decays cancel, so only later steps show them.
+TEST(AdamTest, LaterStepsFollowThePaper) {
+  ForEachTarget([] {
+    constexpr Index kSize = 11;
+    using Array = Eigen::ArrayXd;
+    Array x = Array::Zero(kSize), average = x, first = x, second = x;
+    Array theta = x, mean_theta = x, m = x, v = x;
+    Random random(0);
+    for (int t = 1; t <= 30; ++t) {
+      const Matrix gradient = random.Normal(kSize, 1);
+      ASSERT_TRUE(simd::Ascend({.age = t, .learning_rate = 0.1, .averaging = 0.25},
+                               {gradient.data(), kSize},
+                               {x.data(), average.data(), first.data(), second.data()}));
+      const Array g = Array::Map(gradient.data(), kSize);
+      m = 0.9 * m + 0.1 * g;
+      v = 0.99 * v + 0.01 * g.square();
+      theta += 0.1 * m / (1 - std::pow(0.9, t)) / ((v / (1 - std::pow(0.99, t))).sqrt() + 1e-8);
+      mean_theta = 0.75 * mean_theta + 0.25 * theta;
+      ASSERT_LT((x - theta).abs().maxCoeff(), 1e-12) << t;
+      ASSERT_LT((average - mean_theta).abs().maxCoeff(), 1e-12) << t;
+    }
   });
 }
 

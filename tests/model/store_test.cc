@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "farpoint/model_file.h"
@@ -12,6 +14,7 @@
 namespace farpoint::testing {
 namespace {
 
+namespace fs = std::filesystem;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 using ::testing::HasSubstr;
@@ -46,16 +49,31 @@ TEST(ModelFileTest, SaysWhatIsWrong) {
   EXPECT_THAT(Complaint(future.SerializeAsString()), HasSubstr("upgrade"));
 }
 
-TEST(ModelFileTest, AFailedSaveLeavesTheOldFile) {
-  const std::string path = ::testing::TempDir() + absl::StrCat("store_test_", getpid());
+TEST(ModelFileTest, AFailedSaveLeavesTheOldFileAndNoOther) {
+  const fs::path folder = ::testing::TempDir() + absl::StrCat("store_test_", getpid());
+  fs::create_directory(folder);
+  const std::string path = folder / "model";
   v1::Model model = SmallModel();
   ASSERT_TRUE(SaveModel(model, path).ok());
   const std::string checksum = Checksum(model);
+
+  // As on a full disk, the write fails after its first bytes.
+  model.set_family("other");
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit small{100, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &small);
+  const absl::Status cut_short = SaveModel(model, path);
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_THAT(absl::StrCat(cut_short.message()), HasSubstr("cannot write"));
+
   model.set_noise_variance(0, NAN);
   EXPECT_FALSE(SaveModel(model, path).ok());
-  EXPECT_EQ(Checksum(LoadModel(path).value()), checksum);
+  EXPECT_EQ(Checksum(LoadModel(path).value_or(v1::Model())), checksum);
   EXPECT_TRUE(absl::IsResourceExhausted(LoadModel(path, 100).status()));
-  std::filesystem::remove(path);
+  EXPECT_EQ(fs::remove_all(folder), 2);
 }
 
 // Calls `use` once for each way to spoil one field under `message`, with that field spoilt.

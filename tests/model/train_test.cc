@@ -40,12 +40,30 @@ TEST_P(LearningTest, PredictsFreshRows) {
 INSTANTIATE_TEST_SUITE_P(Families, LearningTest, ::testing::ValuesIn(Cases()));
 
 TEST(TrainTest, TheSameSeedAndThreadsGiveTheSameFile) {
-  const auto file = [](uint64_t seed) {
-    const TrainOptions options{.inducing = 10, .steps = 60, .seed = seed, .threads = 3};
-    return Checksum(Train({RegressionData(400), options})->model);
+  // No row is held out, so that the seed must act on the fit and not only on the split.
+  const auto fit = [](uint64_t seed) {
+    const TrainOptions options{
+        .inducing = 10, .steps = 60, .seed = seed, .threads = 3, .holdout = 0};
+    return Train({RegressionData(400), options}).value().model;
   };
-  EXPECT_EQ(file(1), file(1));
-  EXPECT_NE(file(1), file(2));
+  const v1::Model model = fit(1);
+  EXPECT_EQ(Checksum(model), Checksum(fit(1)));
+  // A file stores its seed, so files would differ even if the seed did nothing.
+  const Dataset fresh = RegressionData(50, 1);
+  EXPECT_NE(ScoreOn(model, fresh).rmse, ScoreOn(fit(2), fresh).rmse);
+}
+
+// One layer samples nothing and this batch is every row, so only the order of the sums differs.
+TEST(TrainTest, ThreadsThatShareABatchFollowTheSerialGradient) {
+  const auto fit = [](int threads) {
+    TrainOptions options{.family = "svgp", .inducing = 8, .steps = 40, .batch = 192, .holdout = 0};
+    options.threads = threads;
+    return Train({RegressionData(192), options}).value().model;
+  };
+  const v1::Model serial = fit(1), threaded = fit(3);
+  EXPECT_NEAR(threaded.training().kept().elbo(), serial.training().kept().elbo(), 1e-4);
+  const Dataset fresh = RegressionData(50, 1);
+  EXPECT_NEAR(ScoreOn(threaded, fresh).rmse, ScoreOn(serial, fresh).rmse, 1e-4);
 }
 
 TEST(TrainTest, AResumedRunEndsAsAnUnbrokenOne) {
