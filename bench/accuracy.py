@@ -1,26 +1,18 @@
 """Test scores on the public tables."""
 
+import hashlib
 import json
+import sys
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import THREAD_FLAGS, as_file, farpoint, folder, markdown, train
+from common import BENCH, BUILD, THREAD_FLAGS, as_file, farpoint, folder, markdown, run, train
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-# From `bench/run gpytorch_peer quality FOLDER --dtype float64`, which trains on all rows.
-GPYTORCH = {
-    "boston": -2.33,
-    "concrete": -3.04,
-    "energy": -0.75,
-    "kin8nm": 1.27,
-    "naval": 6.98,
-    "power": -2.81,
-    "protein": -2.91,
-    "wine_red": -0.95,
-    "wine_white": -1.09,
-    "yacht": -0.52,
-}
+REGRESSION = ["boston", "concrete", "energy", "kin8nm", "naval", "power", "protein"]
+REGRESSION += ["wine_red", "wine_white", "yacht"]
 CLASSIFICATION = ["banana", "wisconsin", "avila", "letters"]
 LARGER = ["--inducing", 256, "--batch", 512, "--steps", 5000]
 PAPER_SHAPE = ["--width", 5, "--inducing", 100, "--steps", 3000]
@@ -32,6 +24,18 @@ def scores(name: str, *flags: object) -> Any:
     return model.evaluate(folder(name) / "test.csv") | {"seconds": round(model.seconds)}
 
 
+def gpytorch_log_likelihood(name: str) -> float:
+    """Slow, so it is measured again only when the peer, its libraries or the table change."""
+    peer = BENCH / "gpytorch_peer.py"
+    key = hashlib.sha256(f"{version('gpytorch')} {version('torch')}".encode())
+    for source in (peer, folder(name) / "train.csv", folder(name) / "test.csv"):
+        key.update(source.read_bytes())
+    cached = BUILD / f"bench/gpytorch_{name}_{key.hexdigest()[:16]}.json"
+    if not cached.exists():
+        cached.write_text(run(sys.executable, peer, "quality", folder(name), "--dtype", "float64"))
+    return float(json.loads(cached.read_text())["log_likelihood"])
+
+
 def boosting_rmse(name: str) -> float:
     seen, test = (pd.read_csv(folder(name) / f"{part}.csv") for part in ("train", "test"))
     trees = HistGradientBoostingRegressor(max_iter=500, min_samples_leaf=5, random_state=0)
@@ -41,14 +45,14 @@ def boosting_rmse(name: str) -> float:
 
 def regression() -> str:
     rows: list[dict[str, Any]] = []
-    for name, peer in GPYTORCH.items():
+    for name in REGRESSION:
         ddgp, dvmgp = scores(name), scores(name, "--family", "dvmgp")
         rows.append(
             {
                 "table": name,
                 "ddgp": ddgp["log_likelihood"],
                 "dvmgp": dvmgp["log_likelihood"],
-                "GPyTorch": peer,
+                "GPyTorch": gpytorch_log_likelihood(name),
                 "ddgp RMSE": f"{ddgp['rmse']:.3g}",
                 "boosting RMSE": f"{boosting_rmse(name):.3g}",
                 "seconds": f"{ddgp['seconds']}, {dvmgp['seconds']}",
@@ -78,7 +82,7 @@ def depth() -> str:
     """Figure 9 of Popescu et al."""
     models = [("svgp", 1)] + [(family, n) for n in (2, 3, 4) for family in ("dgp", "ddgp")]
     rows = []
-    for name in [*GPYTORCH, *CLASSIFICATION]:
+    for name in [*REGRESSION, *CLASSIFICATION]:
         row: dict[str, Any] = {"table": name}
         variances = []
         for family, layers in models:
