@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstddef>
+#include <exception>
 #include <functional>
 #include <mutex>
 #include <thread>
@@ -9,7 +10,7 @@
 
 namespace farpoint {
 
-// The cores that this process may use.
+// The cores that this process may use, within its container's CPU quota.
 int AvailableCores();
 
 // Runs loops on `threads` threads, the caller's among them. Loops from several callers take turns.
@@ -20,7 +21,8 @@ class ThreadPool {
 
   int threads() const { return static_cast<int>(workers_.size()) + 1; }
 
-  // Calls `task(i)` for each i below `count`, and returns when all have ended.
+  // Calls `task(i)` for each i below `count`, and returns when all have ended. If any throw, the
+  // first exception is thrown again here, and tasks that had not begun by then are skipped.
   void Run(size_t count, const std::function<void(size_t)>& task);
 
  private:
@@ -32,6 +34,7 @@ class ThreadPool {
   // Guarded by mutex_.
   const std::function<void(size_t)>* task_ = nullptr;
   size_t count_ = 0, next_ = 0, unfinished_ = 0;
+  std::exception_ptr thrown_;
   bool closing_ = false;
 
   std::vector<std::thread> workers_;

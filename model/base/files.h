@@ -17,6 +17,7 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes);
 absl::StatusOr<std::string> ReadValue(const std::string& path, size_t max_bytes);
 
 // Writes beside `path` and renames, so that a failure or a kill leaves an existing file as it was.
+// That file's permissions are kept, and a link to it stays a link.
 absl::Status WriteFileAtomically(const std::string& path, std::string_view bytes);
 
 // Whether WriteFileAtomically could succeed, and would replace none of `others`, which need not

@@ -2,11 +2,17 @@
 
 #include <sched.h>
 
+#include <algorithm>
+#include <utility>
+
+#include "model/base/cpu_quota.h"
+
 namespace farpoint {
 
 int AvailableCores() {
   cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  const int allowed = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return std::min(allowed, CpuQuota("/proc/self/cgroup", "/sys/fs/cgroup").value_or(allowed));
 }
 
 ThreadPool::ThreadPool(int threads) {
@@ -39,6 +45,7 @@ void ThreadPool::Run(size_t count, const std::function<void(size_t)>& task) {
   if (count > 1) started_.notify_all();
   RunTasks(lock);
   ended_.wait(lock, [this] { return unfinished_ == 0; });
+  if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
 }
 
 void ThreadPool::RunTasks(std::unique_lock<std::mutex>& lock) {
@@ -46,8 +53,15 @@ void ThreadPool::RunTasks(std::unique_lock<std::mutex>& lock) {
     const size_t index = next_++;
     const auto& task = *task_;
     lock.unlock();
-    task(index);
-    lock.lock();
+    try {
+      task(index);
+      lock.lock();
+    } catch (...) {
+      lock.lock();
+      if (!thrown_) thrown_ = std::current_exception();
+      unfinished_ -= count_ - next_;
+      next_ = count_;
+    }
     if (--unfinished_ == 0) ended_.notify_one();
   }
 }

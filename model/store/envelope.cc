@@ -2,9 +2,23 @@
 
 #include <zlib.h>
 
+#include <algorithm>
+
 #include "farpoint/v1/model.pb.h"
+#include "model/store/footprint.h"
 
 namespace farpoint {
+namespace {
+
+// Whether parsing takes memory out of proportion to the bytes. Numbers take about their own size.
+// Categories take up to 16 times theirs, and there is room for three million of them.
+bool Bloated(const google::protobuf::Message& type, std::string_view bytes) {
+  constexpr size_t kMiB = size_t{1} << 20;
+  return ParsedFootprint(type, bytes) >
+         std::min(32 * kMiB + 16 * bytes.size(), 256 * kMiB + 8 * bytes.size());
+}
+
+}  // namespace
 
 uint32_t Crc32(std::string_view bytes, uint32_t so_far) {
   if (bytes.empty()) return so_far;
@@ -21,10 +35,13 @@ std::string Seal(const std::string& kind, const google::protobuf::MessageLite& c
 }
 
 absl::Status Unseal(const std::string& kind, std::string_view bytes,
-                    google::protobuf::MessageLite& content) {
+                    google::protobuf::Message& content) {
   if (bytes.empty()) return Invalid("the file is empty, not a farpoint ", kind);
   v1::ModelFile file;
-  const bool whole = file.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+  // Of a bloated file only the beginning is parsed, which tells its kind.
+  const std::string_view parsed = Bloated(file, bytes) ? bytes.substr(0, 64) : bytes;
+  const bool whole = file.ParseFromArray(parsed.data(), static_cast<int>(parsed.size())) &&
+                     parsed.size() == bytes.size();
   if (file.kind() != "farpoint-" + kind) return Invalid("this is not a farpoint ", kind);
   const auto damaged = [&](const char* sign) {
     return absl::DataLossError(
@@ -37,6 +54,10 @@ absl::Status Unseal(const std::string& kind, std::string_view bytes,
   if (file.format_version() > kFormatVersion) {
     return Invalid("the ", kind, " has format version ", file.format_version(),
                    ", and this farpoint reads up to ", kFormatVersion, "; upgrade farpoint");
+  }
+  if (Bloated(content, file.content())) {
+    return absl::ResourceExhaustedError(absl::StrCat("the file has far more parts than any ", kind,
+                                                     " of its size, and would exhaust the memory"));
   }
   if (!content.ParseFromString(file.content())) return damaged("its content cannot be parsed");
   return absl::OkStatus();

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "farpoint/status.h"
-#include "google/protobuf/message_lite.h"
+#include "google/protobuf/message.h"
 
 namespace farpoint {
 
@@ -23,6 +23,6 @@ uint32_t Crc32Of(const std::vector<T>& values, uint32_t so_far = 0) {
 // `kind` is "model" or "checkpoint".
 std::string Seal(const std::string& kind, const google::protobuf::MessageLite& content);
 absl::Status Unseal(const std::string& kind, std::string_view bytes,
-                    google::protobuf::MessageLite& content);
+                    google::protobuf::Message& content);
 
 }  // namespace farpoint

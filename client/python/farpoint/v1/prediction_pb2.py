@@ -15,7 +15,7 @@ from farpoint.v1 import schema_pb2 as farpoint_dot_v1_dot_schema__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66\x61rpoint/v1/prediction.proto\x12\x0b\x66\x61rpoint.v1\x1a\x18\x66\x61rpoint/v1/schema.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x9c\x01\n\x03Row\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x30\n\x08\x66\x65\x61tures\x18\x03 \x03(\x0b\x32\x1e.farpoint.v1.Row.FeaturesEntry\x1aG\n\rFeaturesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.google.protobuf.Value:\x02\x38\x01\"]\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x01\x12\r\n\x05texts\x18\x03 \x03(\t\x12%\n\x04kind\x18\x04 \x01(\x0e\x32\x17.farpoint.v1.ColumnKind\"\xa6\x01\n\nPackedRows\x12$\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x13.farpoint.v1.Column\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x33\n\x06\x65rrors\x18\x03 \x03(\x0b\x32#.farpoint.v1.PackedRows.ErrorsEntry\x1a-\n\x0b\x45rrorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\r\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xa0\x02\n\x0ePredictRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x1e\n\x04rows\x18\x03 \x03(\x0b\x32\x10.farpoint.v1.Row\x12\'\n\x06packed\x18\x04 \x01(\x0b\x32\x17.farpoint.v1.PackedRows\x12\x0f\n\x07\x63olumns\x18\x05 \x03(\t\x12\x1d\n\x10\x66\x61lse_alarm_rate\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x1b\n\x0einterval_level\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x0e\n\x06\x64\x65tail\x18\x08 \x01(\x08\x12\x0f\n\x07\x65xplain\x18\t \x01(\x05\x42\n\n\x08_versionB\x13\n\x11_false_alarm_rateB\x11\n\x0f_interval_level\"\xed\x05\n\nPrediction\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05\x65rror\x18\x02 \x01(\t\x12\x13\n\x06is_ood\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x18\n\x0bood_p_value\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tood_score\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12#\n\x16\x64istributional_entropy\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12\x14\n\x07imputed\x18\x07 \x01(\x05H\x04\x88\x01\x01\x12\x14\n\x0cood_features\x18\x08 \x03(\t\x12\x0c\n\x04mean\x18\t \x03(\x01\x12\r\n\x05lower\x18\n \x03(\x01\x12\r\n\x05upper\x18\x0b \x03(\x01\x12\x10\n\x08variance\x18\x0c \x03(\x01\x12\x16\n\x0evariance_noise\x18\r \x03(\x01\x12\x1b\n\x13variance_parametric\x18\x0e \x03(\x01\x12\x1e\n\x16variance_nonparametric\x18\x0f \x03(\x01\x12\x1b\n\x13variance_propagated\x18\x10 \x03(\x01\x12\x17\n\x0fpredicted_label\x18\x11 \x01(\t\x12\x41\n\rprobabilities\x18\x12 \x03(\x0b\x32*.farpoint.v1.Prediction.ProbabilitiesEntry\x12\x1f\n\x12predictive_entropy\x18\x13 \x01(\x01H\x05\x88\x01\x01\x12\x33\n\x06\x64\x65tail\x18\x14 \x03(\x0b\x32#.farpoint.v1.Prediction.DetailEntry\x1a\x34\n\x12ProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a-\n\x0b\x44\x65tailEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\t\n\x07_is_oodB\x0e\n\x0c_ood_p_valueB\x0c\n\n_ood_scoreB\x19\n\x17_distributional_entropyB\n\n\x08_imputedB\x15\n\x13_predictive_entropy\"\x97\x01\n\x0fPredictResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x03\x12\x10\n\x08\x63hecksum\x18\x03 \x01(\t\x12,\n\x0bpredictions\x18\x04 \x03(\x0b\x32\x17.farpoint.v1.Prediction\x12$\n\x07\x63olumns\x18\x05 \x03(\x0b\x32\x13.farpoint.v1.Column\"D\n\x14PredictStreamRequest\x12,\n\x07request\x18\x01 \x01(\x0b\x32\x1b.farpoint.v1.PredictRequest\"G\n\x15PredictStreamResponse\x12.\n\x08response\x18\x01 \x01(\x0b\x32\x1c.farpoint.v1.PredictResponse\"B\n\x0fGetModelRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\x03H\x00\x88\x01\x01\x42\n\n\x08_version\"p\n\x10GetModelResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x03\x12\x10\n\x08versions\x18\x03 \x03(\x03\x12*\n\x07summary\x18\x04 \x01(\x0b\x32\x19.farpoint.v1.ModelSummary\"\x13\n\x11ListModelsRequest\"F\n\x0bListedModel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x17\n\x0f\x64\x65\x66\x61ult_version\x18\x02 \x01(\x03\x12\x10\n\x08versions\x18\x03 \x03(\x03\">\n\x12ListModelsResponse\x12(\n\x06models\x18\x01 \x03(\x0b\x32\x18.farpoint.v1.ListedModel*\x84\x01\n\nColumnKind\x12\x1b\n\x17\x43OLUMN_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12\x43OLUMN_KIND_NUMBER\x10\x01\x12\x15\n\x11\x43OLUMN_KIND_COUNT\x10\x02\x12\x14\n\x10\x43OLUMN_KIND_FLAG\x10\x03\x12\x14\n\x10\x43OLUMN_KIND_TEXT\x10\x04\x32\xcd\x02\n\x11PredictionService\x12\x44\n\x07Predict\x12\x1b.farpoint.v1.PredictRequest\x1a\x1c.farpoint.v1.PredictResponse\x12Z\n\rPredictStream\x12!.farpoint.v1.PredictStreamRequest\x1a\".farpoint.v1.PredictStreamResponse(\x01\x30\x01\x12G\n\x08GetModel\x12\x1c.farpoint.v1.GetModelRequest\x1a\x1d.farpoint.v1.GetModelResponse\x12M\n\nListModels\x12\x1e.farpoint.v1.ListModelsRequest\x1a\x1f.farpoint.v1.ListModelsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66\x61rpoint/v1/prediction.proto\x12\x0b\x66\x61rpoint.v1\x1a\x18\x66\x61rpoint/v1/schema.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x9c\x01\n\x03Row\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x30\n\x08\x66\x65\x61tures\x18\x03 \x03(\x0b\x32\x1e.farpoint.v1.Row.FeaturesEntry\x1aG\n\rFeaturesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.google.protobuf.Value:\x02\x38\x01\"]\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x01\x12\r\n\x05texts\x18\x03 \x03(\t\x12%\n\x04kind\x18\x04 \x01(\x0e\x32\x17.farpoint.v1.ColumnKind\"\xa6\x01\n\nPackedRows\x12$\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x13.farpoint.v1.Column\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x33\n\x06\x65rrors\x18\x03 \x03(\x0b\x32#.farpoint.v1.PackedRows.ErrorsEntry\x1a-\n\x0b\x45rrorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\r\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xb7\x02\n\x0ePredictRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x1e\n\x04rows\x18\x03 \x03(\x0b\x32\x10.farpoint.v1.Row\x12\'\n\x06packed\x18\x04 \x01(\x0b\x32\x17.farpoint.v1.PackedRows\x12\x0f\n\x07\x63olumns\x18\x05 \x03(\t\x12\x1d\n\x10\x66\x61lse_alarm_rate\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x1b\n\x0einterval_level\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x0e\n\x06\x64\x65tail\x18\x08 \x01(\x08\x12\x0f\n\x07\x65xplain\x18\t \x01(\x05\x12\x15\n\rallow_missing\x18\n \x01(\x08\x42\n\n\x08_versionB\x13\n\x11_false_alarm_rateB\x11\n\x0f_interval_level\"H\n\x05\x42lame\x12\x0f\n\x07\x66\x65\x61ture\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\x12\x10\n\x08\x65xpected\x18\x03 \x01(\t\x12\r\n\x05share\x18\x04 \x01(\x01\"\x90\x06\n\nPrediction\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05\x65rror\x18\x02 \x01(\t\x12\x13\n\x06is_ood\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x18\n\x0bood_p_value\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tood_score\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12#\n\x16\x64istributional_entropy\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12\x14\n\x07imputed\x18\x07 \x01(\x05H\x04\x88\x01\x01\x12\x14\n\x0cood_features\x18\x08 \x03(\t\x12\x0c\n\x04mean\x18\t \x03(\x01\x12\r\n\x05lower\x18\n \x03(\x01\x12\r\n\x05upper\x18\x0b \x03(\x01\x12\x10\n\x08variance\x18\x0c \x03(\x01\x12\x16\n\x0evariance_noise\x18\r \x03(\x01\x12\x1b\n\x13variance_parametric\x18\x0e \x03(\x01\x12\x1e\n\x16variance_nonparametric\x18\x0f \x03(\x01\x12\x1b\n\x13variance_propagated\x18\x10 \x03(\x01\x12\x17\n\x0fpredicted_label\x18\x11 \x01(\t\x12\x41\n\rprobabilities\x18\x12 \x03(\x0b\x32*.farpoint.v1.Prediction.ProbabilitiesEntry\x12\x1f\n\x12predictive_entropy\x18\x13 \x01(\x01H\x05\x88\x01\x01\x12\x33\n\x06\x64\x65tail\x18\x14 \x03(\x0b\x32#.farpoint.v1.Prediction.DetailEntry\x12!\n\x05\x62lame\x18\x15 \x03(\x0b\x32\x12.farpoint.v1.Blame\x1a\x34\n\x12ProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a-\n\x0b\x44\x65tailEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\t\n\x07_is_oodB\x0e\n\x0c_ood_p_valueB\x0c\n\n_ood_scoreB\x19\n\x17_distributional_entropyB\n\n\x08_imputedB\x15\n\x13_predictive_entropy\"\x97\x01\n\x0fPredictResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x03\x12\x10\n\x08\x63hecksum\x18\x03 \x01(\t\x12,\n\x0bpredictions\x18\x04 \x03(\x0b\x32\x17.farpoint.v1.Prediction\x12$\n\x07\x63olumns\x18\x05 \x03(\x0b\x32\x13.farpoint.v1.Column\"D\n\x14PredictStreamRequest\x12,\n\x07request\x18\x01 \x01(\x0b\x32\x1b.farpoint.v1.PredictRequest\"G\n\x15PredictStreamResponse\x12.\n\x08response\x18\x01 \x01(\x0b\x32\x1c.farpoint.v1.PredictResponse\"B\n\x0fGetModelRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\x03H\x00\x88\x01\x01\x42\n\n\x08_version\"p\n\x10GetModelResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x03\x12\x10\n\x08versions\x18\x03 \x03(\x03\x12*\n\x07summary\x18\x04 \x01(\x0b\x32\x19.farpoint.v1.ModelSummary\"\x13\n\x11ListModelsRequest\"F\n\x0bListedModel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x17\n\x0f\x64\x65\x66\x61ult_version\x18\x02 \x01(\x03\x12\x10\n\x08versions\x18\x03 \x03(\x03\">\n\x12ListModelsResponse\x12(\n\x06models\x18\x01 \x03(\x0b\x32\x18.farpoint.v1.ListedModel*\x84\x01\n\nColumnKind\x12\x1b\n\x17\x43OLUMN_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12\x43OLUMN_KIND_NUMBER\x10\x01\x12\x15\n\x11\x43OLUMN_KIND_COUNT\x10\x02\x12\x14\n\x10\x43OLUMN_KIND_FLAG\x10\x03\x12\x14\n\x10\x43OLUMN_KIND_TEXT\x10\x04\x32\xcd\x02\n\x11PredictionService\x12\x44\n\x07Predict\x12\x1b.farpoint.v1.PredictRequest\x1a\x1c.farpoint.v1.PredictResponse\x12Z\n\rPredictStream\x12!.farpoint.v1.PredictStreamRequest\x1a\".farpoint.v1.PredictStreamResponse(\x01\x30\x01\x12G\n\x08GetModel\x12\x1c.farpoint.v1.GetModelRequest\x1a\x1d.farpoint.v1.GetModelResponse\x12M\n\nListModels\x12\x1e.farpoint.v1.ListModelsRequest\x1a\x1f.farpoint.v1.ListModelsResponseb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'farpoint.v1.prediction_pb2', globals())
@@ -30,8 +30,8 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _PREDICTION_PROBABILITIESENTRY._serialized_options = b'8\001'
   _PREDICTION_DETAILENTRY._options = None
   _PREDICTION_DETAILENTRY._serialized_options = b'8\001'
-  _COLUMNKIND._serialized_start=2204
-  _COLUMNKIND._serialized_end=2336
+  _COLUMNKIND._serialized_start=2336
+  _COLUMNKIND._serialized_end=2468
   _ROW._serialized_start=102
   _ROW._serialized_end=258
   _ROW_FEATURESENTRY._serialized_start=187
@@ -43,29 +43,31 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _PACKEDROWS_ERRORSENTRY._serialized_start=477
   _PACKEDROWS_ERRORSENTRY._serialized_end=522
   _PREDICTREQUEST._serialized_start=525
-  _PREDICTREQUEST._serialized_end=813
-  _PREDICTION._serialized_start=816
-  _PREDICTION._serialized_end=1565
-  _PREDICTION_PROBABILITIESENTRY._serialized_start=1363
-  _PREDICTION_PROBABILITIESENTRY._serialized_end=1415
-  _PREDICTION_DETAILENTRY._serialized_start=1417
-  _PREDICTION_DETAILENTRY._serialized_end=1462
-  _PREDICTRESPONSE._serialized_start=1568
-  _PREDICTRESPONSE._serialized_end=1719
-  _PREDICTSTREAMREQUEST._serialized_start=1721
-  _PREDICTSTREAMREQUEST._serialized_end=1789
-  _PREDICTSTREAMRESPONSE._serialized_start=1791
-  _PREDICTSTREAMRESPONSE._serialized_end=1862
-  _GETMODELREQUEST._serialized_start=1864
-  _GETMODELREQUEST._serialized_end=1930
-  _GETMODELRESPONSE._serialized_start=1932
-  _GETMODELRESPONSE._serialized_end=2044
-  _LISTMODELSREQUEST._serialized_start=2046
-  _LISTMODELSREQUEST._serialized_end=2065
-  _LISTEDMODEL._serialized_start=2067
-  _LISTEDMODEL._serialized_end=2137
-  _LISTMODELSRESPONSE._serialized_start=2139
-  _LISTMODELSRESPONSE._serialized_end=2201
-  _PREDICTIONSERVICE._serialized_start=2339
-  _PREDICTIONSERVICE._serialized_end=2672
+  _PREDICTREQUEST._serialized_end=836
+  _BLAME._serialized_start=838
+  _BLAME._serialized_end=910
+  _PREDICTION._serialized_start=913
+  _PREDICTION._serialized_end=1697
+  _PREDICTION_PROBABILITIESENTRY._serialized_start=1495
+  _PREDICTION_PROBABILITIESENTRY._serialized_end=1547
+  _PREDICTION_DETAILENTRY._serialized_start=1549
+  _PREDICTION_DETAILENTRY._serialized_end=1594
+  _PREDICTRESPONSE._serialized_start=1700
+  _PREDICTRESPONSE._serialized_end=1851
+  _PREDICTSTREAMREQUEST._serialized_start=1853
+  _PREDICTSTREAMREQUEST._serialized_end=1921
+  _PREDICTSTREAMRESPONSE._serialized_start=1923
+  _PREDICTSTREAMRESPONSE._serialized_end=1994
+  _GETMODELREQUEST._serialized_start=1996
+  _GETMODELREQUEST._serialized_end=2062
+  _GETMODELRESPONSE._serialized_start=2064
+  _GETMODELRESPONSE._serialized_end=2176
+  _LISTMODELSREQUEST._serialized_start=2178
+  _LISTMODELSREQUEST._serialized_end=2197
+  _LISTEDMODEL._serialized_start=2199
+  _LISTEDMODEL._serialized_end=2269
+  _LISTMODELSRESPONSE._serialized_start=2271
+  _LISTMODELSRESPONSE._serialized_end=2333
+  _PREDICTIONSERVICE._serialized_start=2471
+  _PREDICTIONSERVICE._serialized_end=2804
 # @@protoc_insertion_point(module_scope)

@@ -13,6 +13,18 @@ COLUMN_KIND_TEXT: ColumnKind
 COLUMN_KIND_UNSPECIFIED: ColumnKind
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Blame(_message.Message):
+    __slots__ = ["expected", "feature", "share", "value"]
+    EXPECTED_FIELD_NUMBER: _ClassVar[int]
+    FEATURE_FIELD_NUMBER: _ClassVar[int]
+    SHARE_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    expected: str
+    feature: str
+    share: float
+    value: str
+    def __init__(self, feature: _Optional[str] = ..., value: _Optional[str] = ..., expected: _Optional[str] = ..., share: _Optional[float] = ...) -> None: ...
+
 class Column(_message.Message):
     __slots__ = ["kind", "name", "numbers", "texts"]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -83,7 +95,8 @@ class PackedRows(_message.Message):
     def __init__(self, columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., errors: _Optional[_Mapping[int, str]] = ...) -> None: ...
 
 class PredictRequest(_message.Message):
-    __slots__ = ["columns", "detail", "explain", "false_alarm_rate", "interval_level", "model", "packed", "rows", "version"]
+    __slots__ = ["allow_missing", "columns", "detail", "explain", "false_alarm_rate", "interval_level", "model", "packed", "rows", "version"]
+    ALLOW_MISSING_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     DETAIL_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
@@ -93,6 +106,7 @@ class PredictRequest(_message.Message):
     PACKED_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    allow_missing: bool
     columns: _containers.RepeatedScalarFieldContainer[str]
     detail: bool
     explain: int
@@ -102,7 +116,7 @@ class PredictRequest(_message.Message):
     packed: PackedRows
     rows: _containers.RepeatedCompositeFieldContainer[Row]
     version: int
-    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., packed: _Optional[_Union[PackedRows, _Mapping]] = ..., columns: _Optional[_Iterable[str]] = ..., false_alarm_rate: _Optional[float] = ..., interval_level: _Optional[float] = ..., detail: bool = ..., explain: _Optional[int] = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., packed: _Optional[_Union[PackedRows, _Mapping]] = ..., columns: _Optional[_Iterable[str]] = ..., false_alarm_rate: _Optional[float] = ..., interval_level: _Optional[float] = ..., detail: bool = ..., explain: _Optional[int] = ..., allow_missing: bool = ...) -> None: ...
 
 class PredictResponse(_message.Message):
     __slots__ = ["checksum", "columns", "model", "predictions", "version"]
@@ -131,7 +145,7 @@ class PredictStreamResponse(_message.Message):
     def __init__(self, response: _Optional[_Union[PredictResponse, _Mapping]] = ...) -> None: ...
 
 class Prediction(_message.Message):
-    __slots__ = ["detail", "distributional_entropy", "error", "id", "imputed", "is_ood", "lower", "mean", "ood_features", "ood_p_value", "ood_score", "predicted_label", "predictive_entropy", "probabilities", "upper", "variance", "variance_noise", "variance_nonparametric", "variance_parametric", "variance_propagated"]
+    __slots__ = ["blame", "detail", "distributional_entropy", "error", "id", "imputed", "is_ood", "lower", "mean", "ood_features", "ood_p_value", "ood_score", "predicted_label", "predictive_entropy", "probabilities", "upper", "variance", "variance_noise", "variance_nonparametric", "variance_parametric", "variance_propagated"]
     class DetailEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -146,6 +160,7 @@ class Prediction(_message.Message):
         key: str
         value: float
         def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    BLAME_FIELD_NUMBER: _ClassVar[int]
     DETAIL_FIELD_NUMBER: _ClassVar[int]
     DISTRIBUTIONAL_ENTROPY_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
@@ -166,6 +181,7 @@ class Prediction(_message.Message):
     VARIANCE_NONPARAMETRIC_FIELD_NUMBER: _ClassVar[int]
     VARIANCE_PARAMETRIC_FIELD_NUMBER: _ClassVar[int]
     VARIANCE_PROPAGATED_FIELD_NUMBER: _ClassVar[int]
+    blame: _containers.RepeatedCompositeFieldContainer[Blame]
     detail: _containers.ScalarMap[str, float]
     distributional_entropy: float
     error: str
@@ -186,7 +202,7 @@ class Prediction(_message.Message):
     variance_nonparametric: _containers.RepeatedScalarFieldContainer[float]
     variance_parametric: _containers.RepeatedScalarFieldContainer[float]
     variance_propagated: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, id: _Optional[str] = ..., error: _Optional[str] = ..., is_ood: bool = ..., ood_p_value: _Optional[float] = ..., ood_score: _Optional[float] = ..., distributional_entropy: _Optional[float] = ..., imputed: _Optional[int] = ..., ood_features: _Optional[_Iterable[str]] = ..., mean: _Optional[_Iterable[float]] = ..., lower: _Optional[_Iterable[float]] = ..., upper: _Optional[_Iterable[float]] = ..., variance: _Optional[_Iterable[float]] = ..., variance_noise: _Optional[_Iterable[float]] = ..., variance_parametric: _Optional[_Iterable[float]] = ..., variance_nonparametric: _Optional[_Iterable[float]] = ..., variance_propagated: _Optional[_Iterable[float]] = ..., predicted_label: _Optional[str] = ..., probabilities: _Optional[_Mapping[str, float]] = ..., predictive_entropy: _Optional[float] = ..., detail: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., error: _Optional[str] = ..., is_ood: bool = ..., ood_p_value: _Optional[float] = ..., ood_score: _Optional[float] = ..., distributional_entropy: _Optional[float] = ..., imputed: _Optional[int] = ..., ood_features: _Optional[_Iterable[str]] = ..., mean: _Optional[_Iterable[float]] = ..., lower: _Optional[_Iterable[float]] = ..., upper: _Optional[_Iterable[float]] = ..., variance: _Optional[_Iterable[float]] = ..., variance_noise: _Optional[_Iterable[float]] = ..., variance_parametric: _Optional[_Iterable[float]] = ..., variance_nonparametric: _Optional[_Iterable[float]] = ..., variance_propagated: _Optional[_Iterable[float]] = ..., predicted_label: _Optional[str] = ..., probabilities: _Optional[_Mapping[str, float]] = ..., predictive_entropy: _Optional[float] = ..., detail: _Optional[_Mapping[str, float]] = ..., blame: _Optional[_Iterable[_Union[Blame, _Mapping]]] = ...) -> None: ...
 
 class Row(_message.Message):
     __slots__ = ["features", "id", "values"]

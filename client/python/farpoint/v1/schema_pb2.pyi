@@ -4,20 +4,40 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
+DATE_ORDER_DAY_FIRST: DateOrder
+DATE_ORDER_MONTH_FIRST: DateOrder
+DATE_ORDER_UNSPECIFIED: DateOrder
+DATE_ORDER_YEAR_FIRST: DateOrder
+DECIMAL_MARK_COMMA: DecimalMark
+DECIMAL_MARK_POINT: DecimalMark
+DECIMAL_MARK_UNSPECIFIED: DecimalMark
 DESCRIPTOR: _descriptor.FileDescriptor
+FEATURE_KIND_IGNORED: FeatureKind
+FEATURE_KIND_TIMESTAMP: FeatureKind
+FEATURE_KIND_UNSPECIFIED: FeatureKind
 TASK_CLASSIFICATION: Task
 TASK_REGRESSION: Task
 TASK_UNSPECIFIED: Task
 
 class Feature(_message.Message):
-    __slots__ = ["categories", "may_be_missing", "name"]
+    __slots__ = ["categories", "date_order", "kind", "may_be_missing", "name", "open_categories", "stand_ins", "utc_offset_seconds"]
     CATEGORIES_FIELD_NUMBER: _ClassVar[int]
+    DATE_ORDER_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
     MAY_BE_MISSING_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    OPEN_CATEGORIES_FIELD_NUMBER: _ClassVar[int]
+    STAND_INS_FIELD_NUMBER: _ClassVar[int]
+    UTC_OFFSET_SECONDS_FIELD_NUMBER: _ClassVar[int]
     categories: _containers.RepeatedScalarFieldContainer[str]
+    date_order: DateOrder
+    kind: FeatureKind
     may_be_missing: bool
     name: str
-    def __init__(self, name: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., may_be_missing: bool = ...) -> None: ...
+    open_categories: bool
+    stand_ins: _containers.RepeatedScalarFieldContainer[float]
+    utc_offset_seconds: int
+    def __init__(self, name: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., may_be_missing: bool = ..., kind: _Optional[_Union[FeatureKind, str]] = ..., open_categories: bool = ..., stand_ins: _Optional[_Iterable[float]] = ..., utc_offset_seconds: _Optional[int] = ..., date_order: _Optional[_Union[DateOrder, str]] = ...) -> None: ...
 
 class ImageShape(_message.Message):
     __slots__ = ["channels", "height", "width"]
@@ -42,9 +62,10 @@ class LayerSummary(_message.Message):
     def __init__(self, kind: _Optional[str] = ..., hybrid: bool = ..., inducing_points: _Optional[int] = ..., outputs: _Optional[int] = ...) -> None: ...
 
 class ModelSummary(_message.Message):
-    __slots__ = ["calibration_rows", "checksum", "data_hash", "false_alarm_rate", "family", "feature_relevance", "format_version", "held_out_log_likelihood", "latent_relevance", "layers", "ood_score", "samples", "schema", "training_rows", "training_steps"]
+    __slots__ = ["calibration_rows", "checksum", "choices", "data_hash", "false_alarm_rate", "family", "feature_relevance", "format_version", "held_out_log_likelihood", "latent_relevance", "layers", "ood_score", "samples", "schema", "training_rows", "training_steps"]
     CALIBRATION_ROWS_FIELD_NUMBER: _ClassVar[int]
     CHECKSUM_FIELD_NUMBER: _ClassVar[int]
+    CHOICES_FIELD_NUMBER: _ClassVar[int]
     DATA_HASH_FIELD_NUMBER: _ClassVar[int]
     FALSE_ALARM_RATE_FIELD_NUMBER: _ClassVar[int]
     FAMILY_FIELD_NUMBER: _ClassVar[int]
@@ -60,6 +81,7 @@ class ModelSummary(_message.Message):
     TRAINING_STEPS_FIELD_NUMBER: _ClassVar[int]
     calibration_rows: int
     checksum: str
+    choices: _containers.RepeatedScalarFieldContainer[str]
     data_hash: str
     false_alarm_rate: float
     family: str
@@ -73,23 +95,40 @@ class ModelSummary(_message.Message):
     schema: Schema
     training_rows: int
     training_steps: int
-    def __init__(self, family: _Optional[str] = ..., checksum: _Optional[str] = ..., format_version: _Optional[int] = ..., schema: _Optional[_Union[Schema, _Mapping]] = ..., layers: _Optional[_Iterable[_Union[LayerSummary, _Mapping]]] = ..., samples: _Optional[int] = ..., ood_score: _Optional[str] = ..., false_alarm_rate: _Optional[float] = ..., calibration_rows: _Optional[int] = ..., training_rows: _Optional[int] = ..., training_steps: _Optional[int] = ..., data_hash: _Optional[str] = ..., held_out_log_likelihood: _Optional[float] = ..., feature_relevance: _Optional[_Iterable[float]] = ..., latent_relevance: _Optional[_Iterable[float]] = ...) -> None: ...
+    def __init__(self, family: _Optional[str] = ..., checksum: _Optional[str] = ..., format_version: _Optional[int] = ..., schema: _Optional[_Union[Schema, _Mapping]] = ..., layers: _Optional[_Iterable[_Union[LayerSummary, _Mapping]]] = ..., samples: _Optional[int] = ..., ood_score: _Optional[str] = ..., false_alarm_rate: _Optional[float] = ..., calibration_rows: _Optional[int] = ..., training_rows: _Optional[int] = ..., training_steps: _Optional[int] = ..., data_hash: _Optional[str] = ..., held_out_log_likelihood: _Optional[float] = ..., feature_relevance: _Optional[_Iterable[float]] = ..., latent_relevance: _Optional[_Iterable[float]] = ..., choices: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Schema(_message.Message):
-    __slots__ = ["classes", "features", "image", "na_values", "targets", "task"]
+    __slots__ = ["classes", "decimal_mark", "embedding", "exact_codes", "features", "image", "na_values", "not_na", "targets", "task"]
     CLASSES_FIELD_NUMBER: _ClassVar[int]
+    DECIMAL_MARK_FIELD_NUMBER: _ClassVar[int]
+    EMBEDDING_FIELD_NUMBER: _ClassVar[int]
+    EXACT_CODES_FIELD_NUMBER: _ClassVar[int]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     NA_VALUES_FIELD_NUMBER: _ClassVar[int]
+    NOT_NA_FIELD_NUMBER: _ClassVar[int]
     TARGETS_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
     classes: _containers.RepeatedScalarFieldContainer[str]
+    decimal_mark: DecimalMark
+    embedding: bool
+    exact_codes: bool
     features: _containers.RepeatedCompositeFieldContainer[Feature]
     image: ImageShape
     na_values: _containers.RepeatedScalarFieldContainer[str]
+    not_na: _containers.RepeatedScalarFieldContainer[str]
     targets: _containers.RepeatedScalarFieldContainer[str]
     task: Task
-    def __init__(self, task: _Optional[_Union[Task, str]] = ..., features: _Optional[_Iterable[_Union[Feature, _Mapping]]] = ..., image: _Optional[_Union[ImageShape, _Mapping]] = ..., targets: _Optional[_Iterable[str]] = ..., classes: _Optional[_Iterable[str]] = ..., na_values: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, task: _Optional[_Union[Task, str]] = ..., features: _Optional[_Iterable[_Union[Feature, _Mapping]]] = ..., image: _Optional[_Union[ImageShape, _Mapping]] = ..., targets: _Optional[_Iterable[str]] = ..., classes: _Optional[_Iterable[str]] = ..., na_values: _Optional[_Iterable[str]] = ..., embedding: bool = ..., not_na: _Optional[_Iterable[str]] = ..., decimal_mark: _Optional[_Union[DecimalMark, str]] = ..., exact_codes: bool = ...) -> None: ...
 
 class Task(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class FeatureKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class DateOrder(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class DecimalMark(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -1,0 +1,1 @@
+farpoint_test(base . farpoint::base farpoint::store)
