@@ -149,7 +149,7 @@ TEST_F(EngineTest, AFaultOfTheRequestIsAStatus) {
            {"packed {} rows {}", "both"},
            {"rows { values: [1, 2, 3] } false_alarm_rate: 1e-9", "rate"},
            {"rows { values: [1, 2, 3] } interval_level: nan", "level"},
-           {"rows { values: [1, 2, 3] } explain: -1", ""},
+           {"rows { values: [1, 2, 3] } explain: -1", "cannot be negative"},
        }) {
     EXPECT_THAT(Ask(text).status(), Fails(Code::kInvalidArgument, cause)) << text;
   }
