@@ -30,7 +30,8 @@ void AddOverview(const v1::ModelSummary& summary, Lines& lines) {
   const v1::Schema& schema = summary.schema();
   lines.push_back({"family", summary.family()});
   const std::string task = LikelihoodOf(schema).traits().task;
-  lines.push_back({"task", task + " of " + List(schema.targets())});
+  lines.push_back({"task", schema.targets().empty() ? task + ": the flag alone, without a target"
+                                                    : task + " of " + List(schema.targets())});
   if (!schema.classes().empty()) lines.push_back({"classes", List(schema.classes())});
   if (const v1::ImageShape& image = schema.image(); schema.has_image()) {
     lines.push_back({"images", absl::StrCat(image.width(), "x", image.height(),
@@ -43,24 +44,33 @@ void AddOverview(const v1::ModelSummary& summary, Lines& lines) {
                                   Count(layer.inducing_points(), "inducing point"), ", ",
                                   Count(layer.outputs(), "output"))});
   }
-  lines.push_back({"samples", absl::StrCat(summary.samples())});
+  if (summary.samples() > 0) lines.push_back({"samples", absl::StrCat(summary.samples())});
+  for (const std::string& choice : summary.choices()) lines.push_back({"chosen", choice});
   lines.push_back(
       {"flag", summary.calibration_rows() == 0
                    ? summary.ood_score() + " score, not calibrated"
                    : absl::StrFormat("%s score, %.3g%% false alarms, calibrated on %s",
                                      summary.ood_score(), 100 * summary.false_alarm_rate(),
                                      Count(summary.calibration_rows(), "row"))});
+  const std::string steps =
+      summary.layers().empty() ? "" : ", " + Count(summary.training_steps(), "step");
   lines.push_back({"training", absl::StrCat(Count(summary.training_rows(), "row"), " (hash ",
-                                            summary.data_hash(), "), ",
-                                            Count(summary.training_steps(), "step"))});
+                                            summary.data_hash(), ")", steps)});
   if (summary.has_held_out_log_likelihood()) {
-    lines.push_back(
-        {"held out", absl::StrFormat("log-likelihood %.4g on the rows that chose the step",
-                                     summary.held_out_log_likelihood())});
+    lines.push_back({"validation", absl::StrFormat("the network's log-likelihood was %.4g on the "
+                                                   "rows that chose the step",
+                                                   summary.held_out_log_likelihood())});
   }
   if (!schema.na_values().empty()) lines.push_back({"gaps", List(schema.na_values())});
   lines.push_back({"checksum", absl::StrCat(summary.checksum(), " (file format ",
                                             summary.format_version(), ")")});
+}
+
+std::string Holds(const v1::Feature& feature) {
+  if (feature.kind() == v1::FEATURE_KIND_TIMESTAMP) return "timestamps";
+  if (feature.kind() == v1::FEATURE_KIND_IGNORED) return "identifiers, which are not used";
+  if (feature.categories().empty()) return "numbers";
+  return List(feature.categories()) + (feature.open_categories() ? "; new ones are ordinary" : "");
 }
 
 void PrintRelevance(const v1::ModelSummary& summary) {
@@ -70,8 +80,7 @@ void PrintRelevance(const v1::ModelSummary& summary) {
     features.push_back(
         {feature.name(),
          i < summary.feature_relevance_size() ? Percent(summary.feature_relevance(i)) : "",
-         absl::StrCat(feature.categories().empty() ? "numbers" : List(feature.categories()),
-                      feature.may_be_missing() ? "; may be missing" : "")});
+         absl::StrCat(Holds(feature), feature.may_be_missing() ? "; may be missing" : "")});
   }
   Lines latents = {{"latent direction", "relevance"}};
   for (const double share : summary.latent_relevance()) {

@@ -13,6 +13,7 @@
 #include "farpoint/model_file.h"
 #include "model/base/files.h"
 #include "model/store/shapes.h"
+#include "model/store/summary.h"
 #include "model/train/warm_start.h"
 
 namespace farpoint::cli {
@@ -25,12 +26,14 @@ struct TrainFlags {
 
 volatile std::sig_atomic_t interrupted = 0;
 
-// The first Ctrl-C ends training with the best model so far; a second ends the program.
-void CatchInterrupt() {
-  std::signal(SIGINT, [](int) {
-    interrupted = 1;
-    std::signal(SIGINT, SIG_DFL);
-  });
+// The first Ctrl-C or SIGTERM ends training with the best model so far; a second ends the program.
+void CatchSignals() {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    std::signal(signal, [](int caught) {
+      interrupted = 1;
+      std::signal(caught, SIG_DFL);
+    });
+  }
 }
 
 absl::Status CheckOutputs(const TrainFlags& flags) {
@@ -60,15 +63,21 @@ absl::StatusOr<TrainJob> ReadJob(const TrainFlags& flags) {
 std::string Summary(const Trained& trained, double seconds) {
   const v1::Model& model = trained.model;
   const v1::Training& training = model.training();
-  std::vector<std::vector<std::string>> lines = {
-      {"model",
-       absl::StrFormat(
-           "%s, %s, %s", model.family(), Count(training.options().layers(), "layer"),
-           Count(FirstLayer(*model.stages().rbegin()).inducing_points().rows(), "inducing point"))},
-      {"fit",
-       absl::StrFormat("%s in %s; kept step %d of %d, ELBO %.4g a row",
-                       Count(training.rows(), "row"), Duration(seconds), training.kept().step(),
-                       training.curve().rbegin()->step(), training.kept().elbo())}};
+  std::vector<std::vector<std::string>> lines;
+  const std::string fitted = Count(training.rows(), "row") + " in " + Duration(seconds);
+  if (model.stages().empty()) {
+    lines = {{"model", "a guard: the flag alone"}, {"fit", fitted}};
+  } else {
+    const int points = FirstLayer(*model.stages().rbegin()).inducing_points().rows();
+    lines = {
+        {"model", absl::StrCat(model.family(), ", ", Count(training.options().layers(), "layer"),
+                               ", ", Count(points, "inducing point"))},
+        {"fit",
+         absl::StrFormat("%s; kept step %d of %d, ELBO %.4g a row", fitted, training.kept().step(),
+                         training.curve().rbegin()->step(), training.kept().elbo())}};
+  }
+  for (const v1::Choice& choice : training.choices())
+    lines.push_back({choice.part(), Describe(choice)});
   std::vector<std::string> scores;
   for (const auto& [name, value] : NamedScores(model.schema(), trained.held_out)) {
     // These rows set the intervals and the flag, so they cannot judge them.
@@ -92,6 +101,7 @@ absl::StatusOr<Exit> RunTrain(const TrainFlags& flags) {
     return WrongUsage(absl::StrCat(usage.message()));
   }
   FARPOINT_RETURN_IF_ERROR(CheckOutputs(flags));
+  std::signal(SIGPIPE, SIG_IGN);  // A reader that has gone, as `head` does, must cost no model.
   FARPOINT_ASSIGN_OR_RETURN(TrainJob job, ReadJob(flags));
   TuneAllocatorForTraining();
 
@@ -109,7 +119,7 @@ absl::StatusOr<Exit> RunTrain(const TrainFlags& flags) {
         absl::StrCat("interrupted at step ", progress.step, "; saving the best model so far"));
     return false;
   };
-  CatchInterrupt();
+  CatchSignals();
   FARPOINT_ASSIGN_OR_RETURN(const Trained trained, Train(std::move(job), callbacks));
   bar.Clear();
   FARPOINT_RETURN_IF_ERROR(SaveModel(trained.model, flags.out));

@@ -8,17 +8,19 @@ farpoint_library(gp gp PUBLIC farpoint::base farpoint::model_proto farpoint::sim
 farpoint_library(table table PUBLIC farpoint::base farpoint::schema_proto absl::flat_hash_map
                  absl::time PRIVATE utf8proc)
 add_subdirectory(io)
-farpoint_library(store store PUBLIC farpoint::base farpoint::model_proto PRIVATE z)
-farpoint_library(features features PUBLIC farpoint::gp farpoint::store farpoint::table)
+farpoint_library(features features PUBLIC farpoint::gp farpoint::table)
+farpoint_library(store store PUBLIC farpoint::base farpoint::model_proto
+                 PRIVATE farpoint::features z)
 farpoint_library(stages stages PUBLIC farpoint::gp farpoint::store)
-farpoint_library(flag flag PUBLIC farpoint::features)
+farpoint_library(flag flag PUBLIC farpoint::features farpoint::store)
 farpoint_library(likelihood likelihood PUBLIC farpoint::features farpoint::stages)
+farpoint_library(memory memory PUBLIC farpoint::likelihood)
 farpoint_library(outputs outputs PUBLIC farpoint::base farpoint::schema_proto
                  PRIVATE farpoint::likelihood)
 farpoint_library(predict predict PUBLIC farpoint::base farpoint::store
-                 PRIVATE farpoint::flag farpoint::likelihood farpoint::outputs)
+                 PRIVATE farpoint::flag farpoint::likelihood farpoint::memory farpoint::outputs)
 farpoint_library(evaluate evaluate PUBLIC farpoint::io farpoint::likelihood farpoint::predict
                  nlohmann_json::nlohmann_json)
 add_subdirectory(report)
 farpoint_library(train train PUBLIC farpoint::checkpoint_proto farpoint::evaluate farpoint::flag
-                 farpoint::outputs farpoint::predict farpoint::stages)
+                 farpoint::memory farpoint::outputs farpoint::predict farpoint::stages)

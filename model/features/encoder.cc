@@ -6,82 +6,142 @@
 
 #include "absl/strings/str_cat.h"
 #include "farpoint/rows.h"
-#include "model/store/shapes.h"
+#include "model/table/text.h"
 
 namespace farpoint {
 namespace {
 
-double Clamp(double input) { return std::clamp(input, -Encoder::kMaxInput, Encoder::kMaxInput); }
+// NaN can come only from a file made to overflow.
+double Clamp(double input) {
+  return std::isnan(input) ? 0 : std::clamp(input, -Encoder::kMaxInput, Encoder::kMaxInput);
+}
 
 }  // namespace
 
 Encoder::Encoder(const v1::Schema& schema, const v1::Scaling& scaling)
     : schema_(schema), scaling_(scaling) {
-  int first = 0, imputation = 0;
-  for (; first < ValueCount(schema.image()); ++first) slots_.push_back({first, 0, -1});
-  for (const v1::Feature& feature : schema.features()) {
-    slots_.push_back(
-        {first, feature.categories_size(), feature.may_be_missing() ? imputation : -1});
-    first += InputCount(feature);
-    if (feature.may_be_missing()) imputation += InputCount(feature);
+  for (int j = 0; scaling.features().empty() && j < schema.features_size(); ++j) {
+    const v1::Feature& feature = schema.features(j);
+    KindOf(feature).Fit(feature, {}, EncodingOptions::Plain(), plain_.emplace_back());
   }
-  slots_.push_back({first, 0, -1});
-}
-
-Encoder::Outcome Encoder::Encode(std::span<const double> row, std::span<double> inputs) const {
-  const double* centre = scaling_.input_centre().data();
-  const double* scale = scaling_.input_scale().data();
-  Outcome outcome;
-  for (size_t j = 0; j < row.size(); ++j) {
-    const Slot& slot = slots_[j];
-    const double value = row[j];
-    if (slot.categories == 0 && std::isfinite(value)) {
-      inputs[slot.first] = Clamp((value - centre[slot.first]) / scale[slot.first]);
-    } else if (value >= 0 && value < slot.categories) {
-      const int chosen = slot.first + static_cast<int>(value);
-      for (int i = slot.first; i < slot.first + slot.categories; ++i) {
-        inputs[i] = Clamp(((i == chosen) - centre[i]) / scale[i]);
-      }
-    } else {
-      std::fill(inputs.begin() + slot.first, inputs.begin() + slots_[j + 1].first, 0);
-      if (std::isnan(value) && slot.imputation >= 0) {
-        ++outcome.imputed;
-      } else if (value == kUnseen) {
-        ++outcome.unseen;
-      } else if (outcome.faulty < 0) {
-        outcome.faulty = static_cast<int>(j);
-      }
+  int first = 0, imputation = 0;
+  for (; schema.has_image() && first < RowWidth(schema); ++first) slots_.push_back({first});
+  const bool imputes_all = scaling.imputation().rows() == scaling.input_centre_size();
+  for (int j = 0; j < schema.features_size(); ++j) {
+    const v1::FeatureEncoding& encoding = plain_.empty() ? scaling.features(j) : plain_[j];
+    Slot& slot = slots_.emplace_back(Slot{.first = first, .lead = first, .encoding = &encoding});
+    if (encoding.kind_case() == v1::FeatureEncoding::KIND_NOT_SET) continue;
+    slot.kind = &KindOf(schema.features(j));
+    slot.own = slot.kind->Inputs(encoding);
+    if (!slot.kind->scaled() && !encoding.effects().empty()) slot.lead += slot.own;
+    const int count = slot.own + encoding.effects_size() + encoding.gap_indicator();
+    first += count;
+    if (scaling.has_imputation() && (imputes_all || schema.features(j).may_be_missing())) {
+      slot.imputation = imputation;
+      imputation += count;
     }
   }
+  slots_.push_back({first});
+}
+
+bool Encoder::IsGap(size_t value, double number) const {
+  return std::isnan(number) ||
+         std::ranges::count(schema_.features(static_cast<int>(value)).stand_ins(), number) > 0;
+}
+
+// A gap leaves its inputs at their averages, and so does an unseen category its indicators.
+void Encoder::EncodeValue(size_t feature, double value, int fold, std::span<double> inputs) const {
+  const Slot& slot = slots_[feature];
+  const Encoded encoded{schema_.features(static_cast<int>(feature)), *slot.encoding};
+  const double* centre = scaling_.input_centre().data();
+  const int end = slots_[feature + 1].first;
+  std::copy(centre + slot.first, centre + end, &inputs[slot.first]);
+  if (!std::isnan(value)) RawInputs(encoded, value, fold, &inputs[slot.first]);
+  if (encoded.encoding.gap_indicator()) inputs[end - 1] = std::isnan(value);
+  for (int i = slot.first; i < end; ++i) {
+    inputs[i] = Clamp((inputs[i] - centre[i]) / scaling_.input_scale(i));
+  }
+}
+
+Encoder::Outcome Encoder::Encode(std::span<const double> row, std::span<double> inputs,
+                                 int fold) const {
+  Outcome outcome;
+  const auto note = [](int& first, int j) { first = first < 0 ? j : first; };
+  for (int j = 0; schema_.has_image() && j < row.size(); ++j) {
+    if (!std::isfinite(row[j])) note(outcome.faulty, j);
+    inputs[j] = Clamp((row[j] - scaling_.input_centre(j)) / scaling_.input_scale(j));
+  }
+  int used = 0;
+  for (int j = 0; j < schema_.features_size(); ++j) {
+    if (slots_[j].kind == nullptr) continue;
+    ++used;
+    const v1::Feature& feature = schema_.features(j);
+    const int categories = feature.categories_size();
+    double value = row[j];
+    if (IsGap(j, value)) {
+      ++outcome.imputed;
+      if (std::isnan(value) && !feature.may_be_missing()) note(outcome.forbidden_gap, j);
+      value = kMissing;
+    } else if (categories > 0 && value == kUnseen) {
+      outcome.unseen += !feature.open_categories();
+    } else if (categories > 0 ? !(value >= 0 && value < categories) : std::isinf(value)) {
+      note(outcome.faulty, j);
+      value = kMissing;
+    }
+    if (slots_[j].first < slots_[j + 1].first) EncodeValue(j, value, fold, inputs);
+  }
+  outcome.empty = used > 0 && outcome.imputed == used;
   if (outcome.imputed > 0) Impute(row, inputs);
   return outcome;
+}
+
+const double* Encoder::Weights(const Slot& slot, int input) const {
+  return scaling_.imputation().values().data() + (slot.imputation + input - slot.first) * inputs();
 }
 
 // A gap filled with the column's mean would break the row's correlations and look unfamiliar. These
 // sweeps approach its mean given the rest of the row (Gauss-Seidel).
 void Encoder::Impute(std::span<const double> row, std::span<double> inputs) const {
   constexpr int kSweeps = 4;
-  if (!scaling_.has_imputation()) return;
   for (int sweep = 0; sweep < kSweeps; ++sweep) {
     for (size_t j = 0; j < row.size(); ++j) {
-      if (!std::isnan(row[j]) || slots_[j].imputation < 0) continue;
-      const double* weights =
-          scaling_.imputation().values().data() + slots_[j].imputation * inputs.size();
-      for (int i = slots_[j].first; i < slots_[j + 1].first; ++i, weights += inputs.size()) {
-        inputs[i] = Clamp(std::inner_product(inputs.begin(), inputs.end(), weights, 0.0));
+      const Slot& slot = slots_[j];
+      if (slot.imputation < 0 || !IsGap(j, row[j])) continue;
+      for (int i = slot.first; i < slots_[j + 1].first - slot.encoding->gap_indicator(); ++i) {
+        inputs[i] = Clamp(std::inner_product(inputs.begin(), inputs.end(), Weights(slot, i), 0.0));
       }
     }
   }
+}
+
+// `gap_deviations` hold with all other features known. Each other gap takes away the share of that
+// knowledge that it gave: its squared partial correlation, which is the product of the two
+// regression weights. No deviation exceeds the column's own, which is 1.
+double Encoder::Doubt(std::span<const double> row, size_t feature) const {
+  const auto imputed = [&](size_t j) {
+    return slots_[j].first < slots_[j + 1].first && IsGap(j, row[j]);
+  };
+  const Slot& slot = slots_[feature];
+  if (scaling_.gap_deviations().empty() || !imputed(feature) || slot.encoding->gap_indicator()) {
+    return 0;
+  }
+  double left = 1;
+  for (size_t j = 0; slot.imputation >= 0 && j < row.size(); ++j) {
+    const Slot& other = slots_[j];
+    if (j == feature || other.imputation < 0 || !imputed(j)) continue;
+    left -= std::abs(Weights(slot, slot.lead)[other.lead] * Weights(other, other.lead)[slot.lead]);
+  }
+  const double deviation = scaling_.gap_deviations(slot.lead);
+  return 1 / std::sqrt(std::max({left, std::min(1.0, deviation * deviation), 1e-4}));
 }
 
 std::string Encoder::Fault(std::span<const double> row, int value) const {
   if (schema_.has_image()) {
     return absl::StrCat("pixel value ", value + 1, " is not a finite number");
   }
-  const std::string column = absl::StrCat("column \"", schema_.features(value).name(), "\"");
+  const std::string column = "column " + Quote(schema_.features(value).name());
   if (std::isnan(row[value])) {
-    return column +
-           " is missing, and never was in training; train with --allow-missing to impute it";
+    return column + " has no value; give one, or use --allow-missing to have it imputed";
   }
   return column + (std::isinf(row[value]) ? " is infinite" : " holds no category");
 }

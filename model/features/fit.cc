@@ -3,83 +3,159 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/features/target.h"
 #include "model/features/training_set.h"
 #include "model/gp/cholesky.h"
-#include "model/gp/tensors.h"
-#include "model/store/shapes.h"
 #include "model/table/text.h"
 
 namespace farpoint {
 namespace {
 
-struct Standard {
-  double centre = 0, scale = 1;
+// A mean and a deviation, by Welford's running sums.
+class Spread {
+ public:
+  void Add(double value) {
+    const double gap = value - mean_;
+    sum_ += value;
+    mean_ += gap / ++count_;
+    squares_ += gap * (value - mean_);
+  }
+
+  bool finite() const { return std::isfinite(squares_); }
+  double mean() const { return mean_; }
+  double share() const { return sum_ / std::max(count_, 1.0); }  // Exact, for values of 0 and 1.
+
+  // In a constant column a change of 1% counts as one deviation.
+  double deviation() const {
+    const double deviation = std::sqrt(squares_ / count_);
+    if (deviation > kRounding * std::abs(mean_)) return deviation;
+    return std::abs(mean_) > 1e-100 ? 0.01 * std::abs(mean_) : 1;
+  }
+
+ private:
+  double count_ = 0, sum_ = 0, mean_ = 0, squares_ = 0;
 };
 
-absl::StatusOr<Standard> Standardise(const Rows& table, size_t column, const Indices& rows,
-                                     const std::string& name) {
-  double count = 0, mean = 0, squares = 0;  // Welford's running sums.
+absl::Status TooLarge(const std::string& name) {
+  return Invalid("column ", Quote(name), " holds numbers too large to use");
+}
+
+bool IsKnown(const v1::Feature& feature, double value) {
+  return feature.categories().empty()
+             ? !std::isnan(value) && std::ranges::count(feature.stand_ins(), value) == 0
+             : value >= 0;
+}
+
+v1::FeatureEncoding FitFeature(const Dataset& data, const Indices& rows, int j,
+                               const EncodingOptions& options) {
+  // With fewer gaps than this, the network could not learn what one means.
+  constexpr size_t kLeastGaps = 20;
+  constexpr double kLeastGapShare = 0.01;
+  const v1::Feature& feature = data.schema.features(j);
+  v1::FeatureEncoding encoding;
+  if (feature.kind() == v1::FEATURE_KIND_IGNORED) return encoding;
+  std::vector<double> values;
   for (const size_t row : rows) {
-    const double value = table[row][column];
-    if (std::isnan(value)) continue;
-    const double gap = value - mean;
-    mean += gap / ++count;
-    squares += gap * (value - mean);
+    if (IsKnown(feature, data.inputs[row][j])) values.push_back(data.inputs[row][j]);
   }
-  if (!std::isfinite(squares)) {
-    return Invalid("column ", Quote(name), " holds numbers too large to use");
+  std::ranges::sort(values);
+  KindOf(feature).Fit(feature, values, options, encoding);
+  const size_t gaps = rows.size() - values.size();
+  encoding.set_gap_indicator(options.gap_indicators && gaps >= kLeastGaps &&
+                             gaps >= kLeastGapShare * rows.size() &&
+                             encoding.kind_case() != v1::FeatureEncoding::KIND_NOT_SET);
+  return encoding;
+}
+
+absl::Status StandardiseFeature(const Dataset& data, const Indices& rows, int j,
+                                v1::Scaling& scaling) {
+  const Encoded encoded{data.schema.features(j), scaling.features(j)};
+  if (encoded.encoding.kind_case() == v1::FeatureEncoding::KIND_NOT_SET) return absl::OkStatus();
+  const FeatureKind& kind = KindOf(encoded.feature);
+  const int own = kind.Inputs(encoded.encoding);
+  std::vector<double> inputs(own + encoded.encoding.effects_size());
+  std::vector<Spread> spreads(inputs.size());
+  Spread gaps;
+  for (const size_t row : rows) {
+    const double value = data.inputs[row][j];
+    gaps.Add(!IsKnown(encoded.feature, value));
+    if (!IsKnown(encoded.feature, value)) continue;
+    RawInputs(encoded, value, 0, inputs.data());
+    for (size_t i = 0; i < inputs.size(); ++i) spreads[i].Add(inputs[i]);
   }
-  const double deviation = std::sqrt(squares / count);
-  if (deviation > kRounding * std::abs(mean)) return Standard{mean, deviation};
-  // In a constant column a change of 1% counts as one deviation.
-  return Standard{mean, std::abs(mean) > 1e-100 ? 0.01 * std::abs(mean) : 1};
+  for (int i = 0; i < spreads.size(); ++i) {
+    if (!spreads[i].finite()) return TooLarge(encoded.feature.name());
+    const bool scaled = kind.scaled() || i >= own;
+    scaling.add_input_centre(scaled ? spreads[i].mean() : spreads[i].share());
+    scaling.add_input_scale(scaled ? spreads[i].deviation() : 1);
+  }
+  if (encoded.encoding.gap_indicator()) {
+    scaling.add_input_centre(gaps.share());
+    scaling.add_input_scale(1);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<v1::Scaling> FitScaling(const Dataset& data, const Indices& rows) {
+absl::StatusOr<v1::Scaling> FitScaling(const Dataset& data, const Indices& rows,
+                                       const EncodingOptions& options) {
   v1::Scaling scaling;
-  const auto add_input = [&](Standard standard) {
-    scaling.add_input_centre(standard.centre);
-    scaling.add_input_scale(standard.scale);
-  };
-  for (int i = 0; i < ValueCount(data.schema.image()); ++i) add_input({0, 255});
   for (int j = 0; j < data.schema.features_size(); ++j) {
-    const v1::Feature& feature = data.schema.features(j);
-    if (feature.categories().empty()) {
-      FARPOINT_ASSIGN_OR_RETURN(const Standard standard,
-                                Standardise(data.inputs, j, rows, feature.name()));
-      add_input(standard);
-      continue;
-    }
-    // Indicators are centred but not scaled, or a rare category would dwarf the numbers.
-    std::vector<double> counts(feature.categories_size());
-    double present = 0;
-    for (const size_t row : rows) {
-      if (!(data.inputs[row][j] >= 0)) continue;
-      ++counts[static_cast<size_t>(data.inputs[row][j])];
-      ++present;
-    }
-    for (const double count : counts) add_input({count / std::max(present, 1.0), 1});
+    *scaling.add_features() = FitFeature(data, rows, j, options);
   }
-  for (int t = 0; t < NumericTargets(data.schema); ++t) {
-    FARPOINT_ASSIGN_OR_RETURN(const Standard standard,
-                              Standardise(data.targets, t, rows, data.schema.targets(t)));
-    scaling.add_target_centre(standard.centre);
-    scaling.add_target_scale(standard.scale);
+  if (const size_t inputs = Encoder(data.schema, scaling).inputs(); inputs > kMaxInputs) {
+    return Invalid("the table makes ", inputs, " inputs, past the limit of ", kMaxInputs,
+                   "; choose fewer columns with --features or --ignore",
+                   options.warp ? "" : ", or leave out --plain, which has one for each category");
   }
+  FARPOINT_RETURN_IF_ERROR(Standardise(data, rows, scaling));
   return scaling;
 }
 
-// With precision matrix P, a column's inputs b have the conditional mean -P_bb⁻¹ P_b,rest x_rest.
+absl::Status Standardise(const Dataset& data, const Indices& rows, v1::Scaling& scaling) {
+  const v1::Schema& schema = data.schema;
+  const int pixels = schema.has_image() ? static_cast<int>(RowWidth(schema)) : 0;
+  scaling.clear_input_centre();
+  scaling.clear_input_scale();
+  scaling.mutable_input_centre()->Resize(pixels, 0);
+  scaling.mutable_input_scale()->Resize(pixels, 255);
+  for (int j = 0; j < schema.features_size(); ++j) {
+    FARPOINT_RETURN_IF_ERROR(StandardiseFeature(data, rows, j, scaling));
+  }
+
+  scaling.clear_target_centre();
+  scaling.clear_target_scale();
+  for (int t = 0; schema.classes().empty() && t < schema.targets_size(); ++t) {
+    scaling.add_target_centre(0);
+    scaling.add_target_scale(1);
+    const TargetScale transform(scaling, t);
+    Spread spread;
+    for (const size_t row : rows) spread.Add(transform.Standardise(data.targets[row][t]));
+    if (!spread.finite()) return TooLarge(schema.targets(t));
+    scaling.set_target_centre(t, spread.mean());
+    scaling.set_target_scale(t, spread.deviation());
+  }
+  return absl::OkStatus();
+}
+
+// With precision matrix P, a feature's inputs b have the conditional mean -P_bb⁻¹ P_b,rest x_rest,
+// and the conditional covariance P_bb⁻¹.
 absl::Status FitImputation(const Dataset& data, const Indices& rows, v1::Scaling& scaling) {
   constexpr double kRidge = 0.01;
   constexpr size_t kRows = 10'000;
+  // The weights grow with the square of the inputs. Past this many, only the features that may be
+  // missing get any.
+  constexpr Index kMostInputsForAll = 512;
   scaling.clear_imputation();
-  if (std::ranges::none_of(data.schema.features(), &v1::Feature::may_be_missing)) {
+  scaling.clear_gap_deviations();
+  const TrainingSet set(data, rows, scaling);
+  const Encoder& encoder = set.encoder();
+  const bool for_all = encoder.inputs() <= kMostInputsForAll && !data.schema.has_image();
+  if (encoder.inputs() == 0 ||
+      (!for_all && std::ranges::none_of(data.schema.features(), &v1::Feature::may_be_missing))) {
     return absl::OkStatus();
   }
-  const TrainingSet set(data, rows, scaling);
   Random random(0);
   const Matrix x = set.Inputs(set.Choose(kRows, random));
   const Matrix covariance = Gram(x) / x.rows() + kRidge * Matrix::Identity(x.cols(), x.cols());
@@ -88,20 +164,23 @@ absl::Status FitImputation(const Dataset& data, const Indices& rows, v1::Scaling
 
   v1::Tensor imputation;
   imputation.set_columns(static_cast<int>(x.cols()));
-  Index first = 0;
-  for (const v1::Feature& feature : data.schema.features()) {
-    const Index count = InputCount(feature);
-    if (feature.may_be_missing()) {
-      FARPOINT_ASSIGN_OR_RETURN(const Matrix own,
-                                InverseCholesky(precision.block(first, first, count, count), 0));
-      Matrix weights = -Product(Gram(own), precision.middleRows(first, count));
-      weights.middleCols(first, count).setZero();
-      imputation.mutable_values()->Add(weights.data(), weights.data() + weights.size());
-      imputation.set_rows(imputation.rows() + static_cast<int>(count));
+  for (int j = 0; j < data.schema.features_size(); ++j) {
+    const Index first = encoder.first_input(j), count = encoder.first_input(j + 1) - first;
+    if (count == 0) continue;
+    FARPOINT_ASSIGN_OR_RETURN(const Matrix own,
+                              InverseCholesky(precision.block(first, first, count, count), 0));
+    const Matrix conditional = Gram(own);
+    const Index lead = encoder.lead_input(j) - first;
+    for (const double with_lead : conditional.row(lead)) {
+      scaling.add_gap_deviations(with_lead / std::sqrt(conditional(lead, lead)));
     }
-    first += count;
+    if (!for_all && !data.schema.features(j).may_be_missing()) continue;
+    Matrix weights = -Product(conditional, precision.middleRows(first, count));
+    weights.middleCols(first, count).setZero();
+    imputation.mutable_values()->Add(weights.data(), weights.data() + weights.size());
+    imputation.set_rows(imputation.rows() + static_cast<int>(count));
   }
-  *scaling.mutable_imputation() = std::move(imputation);
+  if (imputation.rows() > 0) *scaling.mutable_imputation() = std::move(imputation);
   return absl::OkStatus();
 }
 

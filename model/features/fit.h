@@ -3,6 +3,7 @@
 
 #include "farpoint/status.h"
 #include "farpoint/v1/model.pb.h"
+#include "model/features/kind.h"
 #include "model/table/subset.h"
 
 namespace farpoint {
@@ -10,9 +11,14 @@ namespace farpoint {
 // Values that differ by less than this share are one value, as 0.1 + 0.2 and 0.3 are.
 inline constexpr double kRounding = 1e-14;
 
-absl::StatusOr<v1::Scaling> FitScaling(const Dataset& data, const Indices& rows);
+// Encodes each feature by its kind, and standardises the inputs and any numeric targets.
+absl::StatusOr<v1::Scaling> FitScaling(const Dataset& data, const Indices& rows,
+                                       const EncodingOptions& options);
 
-// Sets `scaling.imputation`, by regressing each input that may be missing on the other columns.
+// Fits the centres and scales again, after a change of the encodings or of the transforms.
+absl::Status Standardise(const Dataset& data, const Indices& rows, v1::Scaling& scaling);
+
+// Sets `imputation` and `gap_deviations`, by regressing each feature's inputs on the others.
 absl::Status FitImputation(const Dataset& data, const Indices& rows, v1::Scaling& scaling);
 
 }  // namespace farpoint

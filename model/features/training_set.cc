@@ -1,6 +1,7 @@
 #include "model/features/training_set.h"
 
 #include "absl/container/flat_hash_map.h"
+#include "model/features/target.h"
 
 namespace farpoint {
 
@@ -17,10 +18,20 @@ Indices TrainingSet::Choose(size_t count, Random& random) const {
   return chosen;
 }
 
+int TrainingSet::Fold(size_t row) const {
+  const size_t folds = scaling_.folds();
+  if (folds == 0) return 0;
+  if (scaling_.folds_in_order() && data_.groups.empty()) {
+    return static_cast<int>(1 + std::min(folds - 1, row * folds / (rows_.back() + 1)));
+  }
+  const size_t key = data_.groups.empty() ? row : data_.groups[row];
+  return static_cast<int>(1 + Random::Mix(key) % folds);
+}
+
 Matrix TrainingSet::Inputs(std::span<const size_t> rows) const {
   Matrix inputs(rows.size(), encoder_.inputs());
   for (size_t i = 0; i < rows.size(); ++i) {
-    encoder_.Encode(data_.inputs[rows[i]], RowOf(Into(inputs), i));
+    encoder_.Encode(data_.inputs[rows[i]], RowOf(Into(inputs), i), Fold(rows[i]));
   }
   return inputs;
 }
@@ -28,10 +39,11 @@ Matrix TrainingSet::Inputs(std::span<const size_t> rows) const {
 Matrix TrainingSet::Targets(std::span<const size_t> rows) const {
   Matrix targets(rows.size(), data_.targets.width);
   for (size_t i = 0; i < rows.size(); ++i) {
-    std::ranges::copy(data_.targets[rows[i]], &targets(i, 0));
-    for (int t = 0; t < scaling_.target_scale_size(); ++t) {
-      targets(i, t) = (targets(i, t) - scaling_.target_centre(t)) / scaling_.target_scale(t);
-    }
+    std::ranges::copy(data_.targets[rows[i]], targets.row(i).begin());
+  }
+  for (int t = 0; t < scaling_.target_scale_size(); ++t) {
+    const TargetScale scale(scaling_, t);
+    for (double& y : targets.col(t)) y = scale.Standardise(y);
   }
   return targets;
 }

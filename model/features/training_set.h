@@ -13,12 +13,16 @@ class TrainingSet {
   TrainingSet(const Dataset& data, const Indices& rows, const v1::Scaling& scaling)
       : data_(data), rows_(rows), scaling_(scaling), encoder_(data.schema, scaling) {}
 
+  const Dataset& data() const { return data_; }
   const Indices& rows() const { return rows_; }
   const Encoder& encoder() const { return encoder_; }
 
   // `count` different rows in random order, or all if there are no more. The time that it takes
   // does not grow with the table.
   Indices Choose(size_t count, Random& random) const;
+
+  // The fold whose effects a row gets, from 1; or 0 without folds. A group has one fold.
+  int Fold(size_t row) const;
 
   Matrix Inputs(std::span<const size_t> rows) const;
   // For a classifier, the class indices.

@@ -54,7 +54,7 @@ void Detector::Flag(const Tile& tile, Predictions& out, Scratch& scratch) const 
     // Two kinds of row are flagged by rule, with a score above every held-out row's: one with an
     // unseen category, and one of nothing but gaps, which imputation puts amid the data.
     const Encoder::Outcome& outcome = tile.outcomes[i];
-    if (const int broken = outcome.imputed == tile.rows.width ? 1 : outcome.unseen; broken > 0) {
+    if (const int broken = outcome.empty ? 1 : outcome.unseen; broken > 0) {
       score = broken + (held_out.empty() ? score : std::max(score, *held_out.rbegin()));
     }
     if (out.options.false_alarm_rate) {

@@ -27,4 +27,10 @@ inline double NormalWidth(double level) {
   return x * std::numbers::sqrt2;
 }
 
+inline double NormalCdf(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
+
+inline double NormalQuantile(double share) {
+  return std::copysign(NormalWidth(std::abs(2 * share - 1)), share - 0.5);
+}
+
 }  // namespace farpoint

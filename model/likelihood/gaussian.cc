@@ -6,9 +6,56 @@
 
 #include "model/gp/normal.h"
 #include "model/gp/ops.h"
+#include "model/gp/piecewise.h"
+#include "model/likelihood/errors.h"
 
 namespace farpoint {
 namespace {
+
+// The k for which a new value stays below the k-th of `rows` held-out ones with probability
+// `share`.
+int ConformalRank(double share, int rows) {
+  return std::max(1, static_cast<int>(std::ceil(share * (rows + 1) - 1e-9)));
+}
+
+// Whether the answers are those of the papers' Gaussian, about `mean`.
+bool IsSymmetric(const Predictions& answers) {
+  return !answers.model || (answers.model->target_errors().empty() &&
+                            answers.model->scaling().target_transforms().empty());
+}
+
+// The standardised error that a `share` of new ones stay below, or above for a `side` of -1, by the
+// conformal rank. Beyond what the held-out rows can show, it is the further of their worst and the
+// shape's own.
+double ErrorBound(const v1::Model& model, int target, double share, int side) {
+  const v1::Tensor& sorted = model.calibration().residuals();
+  const int rows = sorted.columns();
+  const auto ranked = [&](int rank) {
+    return sorted.values(target * rows + (side > 0 ? rank - 1 : rows - rank));
+  };
+  const int rank = ConformalRank(share, rows);
+  if (rank <= rows) return ranked(rank);
+  const double own = ShapeOf(model, target).FromNormal(side * NormalQuantile(share));
+  return rows == 0 ? own : side * std::max(side * own, side * ranked(rows));
+}
+
+void WriteInterval(const v1::Model& model, const TargetScale& scale, int target, size_t i,
+                   Predictions& out) {
+  const double level = out.options.interval_level;
+  if (IsSymmetric(out)) {
+    const double reach =
+        std::sqrt(out.variance[i]) * IntervalWidth(model.calibration(), target, level);
+    out.lower[i] = out.mean[i] - reach;
+    out.upper[i] = out.mean[i] + reach;
+    return;
+  }
+  const auto end = [&](int side) {
+    const double error = ErrorBound(model, target, (1 + level) / 2, side);
+    return scale.Clamp(scale.Restore(out.location[i] + out.deviation[i] * error));
+  };
+  out.lower[i] = end(-1);
+  out.upper[i] = end(1);
+}
 
 class GaussianLikelihood : public Likelihood {
  public:
@@ -21,39 +68,78 @@ class GaussianLikelihood : public Likelihood {
                                  tape(network.noise_variance()));
   }
 
-  bool Predict(const v1::Model& model, const Latent& f, size_t at, Predictions& out,
-               simd::Buffer<double>&) const override {
-    const int targets = model.schema().targets_size();
+  void Summarise(const FastMoments& last, size_t row, size_t at, Latents& f,
+                 simd::Buffer<double>&) const override {
+    for (size_t t = 0, i = at * f.outputs; t < f.outputs; ++t, ++i) {
+      f.moments[i] = AverageOverPaths(last, row, t);
+      f.predictions[i] = f.moments[i].mean;
+    }
+  }
+
+  Matrix Residuals(const LabelledLatents& rows) const override {
+    return rows.y - Matrix::Map(rows.latents.predictions.data(), rows.y.rows(), rows.y.cols());
+  }
+
+  std::string Refine(const LabelledLatents& training, const LabelledLatents& validation,
+                     v1::Model& model) const override {
+    model.clear_target_errors();
+    bool varies = false;
+    for (int t = 0; t < model.schema().targets_size(); ++t) {
+      const v1::TargetErrors& errors = *model.add_target_errors() =
+          FitErrors(model, training, validation, t);
+      for (const v1::PiecewiseLinear& term : errors.noise_terms()) varies |= !term.x().empty();
+    }
+    return varies ? "noise that follows the input, in a fitted shape" : "noise in a fitted shape";
+  }
+
+  bool Predict(const v1::Model& model, const Latents& f, size_t row, size_t at,
+               Predictions& out) const override {
     double entropy = 0;
     bool finite = true;
-    for (int t = 0; t < targets; ++t) {
-      const PathAverage average = AverageOverPaths(f.last, f.row, t);
-      const double scale = model.scaling().target_scale(t), square = scale * scale;
-      const size_t i = at * targets + t;
-      out.mean[i] = model.scaling().target_centre(t) + scale * average.mean;
-      out.variance_parametric[i] = square * average.parametric;
-      out.variance_nonparametric[i] = square * average.nonparametric;
-      out.variance_propagated[i] = square * average.propagated;
-      out.variance_noise[i] = square * model.noise_variance(t);
+    for (int t = 0; t < f.outputs; ++t) {
+      const TargetScale scale(model.scaling(), t);
+      const size_t i = at * f.outputs + t;
+      const VarianceParts parts = Variance(model, f, row, t);
+      out.location[i] = Location(f, row, t);
+      out.deviation[i] = std::sqrt(parts.total());
+
+      // The parts of u's variance keep their shares in y's.
+      double mean = scale.Restore(out.location[i]), stretch = scale.scale() * scale.scale();
+      if (!scale.linear()) {
+        const TargetMoments y =
+            MomentsOfTarget(scale, ShapeOf(model, t), out.location[i], out.deviation[i]);
+        mean = Extrapolate(ErrorsOf(model, t).mean_correction(), y.mean);
+        stretch = y.variance / parts.total();
+      }
+      out.mean[i] = scale.Clamp(mean);
+      out.variance_parametric[i] = stretch * parts.parametric;
+      out.variance_nonparametric[i] = stretch * parts.nonparametric;
+      out.variance_propagated[i] = stretch * parts.propagated;
+      out.variance_noise[i] = stretch * parts.noise;
       out.variance[i] = out.variance_parametric[i] + out.variance_nonparametric[i] +
                         out.variance_propagated[i] + out.variance_noise[i];
-      const double reach = std::sqrt(out.variance[i]) *
-                           IntervalWidth(model.calibration(), t, out.options.interval_level);
-      out.lower[i] = out.mean[i] - reach;
-      out.upper[i] = out.mean[i] + reach;
-      entropy += DistributionalEntropy(out.variance_nonparametric[i]);
-      finite = finite && std::isfinite(out.upper[i] - out.lower[i]);
+      WriteInterval(model, scale, t, i, out);
+      entropy += DistributionalEntropy(LatentVariance(model, f.moments[row * f.outputs + t], t));
+      finite = finite && std::isfinite(out.upper[i] - out.lower[i] + out.variance[i]);
     }
     out.distributional_entropy[at] = entropy;
     return finite && std::isfinite(entropy);
   }
 
   double LogDensity(const Predictions& answers, size_t i, double y) const override {
-    return NormalLogDensity(y - answers.mean[i], answers.variance[i]);
+    if (IsSymmetric(answers)) return NormalLogDensity(y - answers.mean[i], answers.variance[i]);
+    const int t = static_cast<int>(i % answers.model->schema().targets_size());
+    const double slope = TargetScale(answers.model->scaling(), t).Slope(y);
+    return ShapeOf(*answers.model, t).LogDensity(Nonconformity(answers, i, y)) +
+           std::log(slope / answers.deviation[i]);
   }
 
+  // The standardised error: without its sign, where one width serves both ends.
   double Nonconformity(const Predictions& answers, size_t i, double y) const override {
-    return std::abs(y - answers.mean[i]) / std::sqrt(answers.variance[i]);
+    if (IsSymmetric(answers)) return std::abs(y - answers.mean[i]) / std::sqrt(answers.variance[i]);
+    const int t = static_cast<int>(i % answers.model->schema().targets_size());
+    return (TargetScale(answers.model->scaling(), t).Standardise(y) - answers.location[i]) /
+           answers.deviation[i];
   }
 
   std::vector<std::string_view> ScoreNames(const v1::Schema&) const override {
@@ -79,11 +165,16 @@ Var GaussianLogLikelihood(Var mean, Var variance, Var targets, Var noise) {
   return -0.5 * Sum((error * error + variance) / noise + Log(2 * std::numbers::pi * noise));
 }
 
+double LatentVariance(const v1::Model& model, const PathAverage& output, int target) {
+  const double scale = model.scaling().target_scale(target);
+  return scale * scale * output.nonparametric;
+}
+
 double IntervalWidth(const v1::Calibration& calibration, int target, double level) {
   const int rows = calibration.residuals().columns();
   if (rows == 0) return NormalWidth(level);
   const double* residuals = calibration.residuals().values().data() + target * rows;
-  const int rank = std::max(1, static_cast<int>(std::ceil(level * (rows + 1) - 1e-9)));
+  const int rank = ConformalRank(level, rows);
   return rank <= rows ? residuals[rank - 1] : std::max(residuals[rows - 1], NormalWidth(level));
 }
 

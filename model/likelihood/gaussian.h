@@ -1,4 +1,5 @@
-// Regression: y = f + noise.
+// Regression: t(y) = f + noise. The network is trained under the papers' Gaussian noise; errors.h
+// then refines its size and shape.
 #pragma once
 
 #include "model/likelihood/likelihood.h"
@@ -10,8 +11,12 @@ const Likelihood& Gaussian();
 // Σ E[log N(y | f, noise)] in closed form, for N x P moments of f and 1 x P noise variances.
 Var GaussianLogLikelihood(Var mean, Var variance, Var targets, Var noise);
 
-// How many standard deviations either side of the mean cover a `level` share of that target. Beyond
-// what the held-out rows can show, it is the larger of their worst and the Gaussian's.
+// The network's h in the units of t(y), from which the distributional entropy follows.
+double LatentVariance(const v1::Model& model, const PathAverage& output, int target);
+
+// How many standard deviations either side of the mean cover a `level` share of that target, in the
+// papers' model. Beyond what the held-out rows can show, it is the larger of their worst and the
+// Gaussian's.
 double IntervalWidth(const v1::Calibration& calibration, int target, double level);
 
 }  // namespace farpoint

@@ -1,13 +1,14 @@
 #include "model/likelihood/likelihood.h"
 
 #include "model/likelihood/gaussian.h"
+#include "model/likelihood/no_target.h"
 #include "model/likelihood/softmax.h"
 
 namespace farpoint {
 
 const Likelihood& LikelihoodOf(const v1::Schema& schema) {
   if (schema.task() == v1::TASK_CLASSIFICATION) return Softmax();
-  return Gaussian();
+  return schema.task() == v1::TASK_REGRESSION ? Gaussian() : NoTarget();
 }
 
 }  // namespace farpoint

@@ -3,21 +3,16 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "farpoint/predictions.h"
 #include "farpoint/v1/model.pb.h"
-#include "model/stages/fast_network.h"
+#include "model/likelihood/latents.h"
 #include "model/stages/network.h"
 
 namespace farpoint {
-
-// What the model knows of f at one row.
-struct Latent {
-  const FastMoments& last;  // The last stage's moments, for a tile of rows on every path.
-  size_t row;               // This row's place in the tile.
-};
 
 class Likelihood {
  public:
@@ -40,10 +35,22 @@ class Likelihood {
   virtual Var Expectation(const Network& network, const Moments& f, const Matrix& y,
                           const Draws& draws) const = 0;
 
-  // Writes the prediction, the variance split and the distributional entropy as answer `at`.
-  // Returns whether they are all finite.
-  virtual bool Predict(const v1::Model& model, const Latent& f, size_t at, Predictions& out,
-                       simd::Buffer<double>& scratch) const = 0;
+  // Sets the moments and predictions of row `at`, from `row` of the last stage's moments.
+  virtual void Summarise(const FastMoments& last, size_t row, size_t at, Latents& f,
+                         simd::Buffer<double>& scratch) const = 0;
+
+  // N x P: the targets less the network's predictions, which is what a memory corrects.
+  virtual Matrix Residuals(const LabelledLatents& rows) const = 0;
+
+  // Fits what the model adds to the papers' likelihood, and says in a few words what that is. The
+  // memory's corrections of the `training` rows were made without them.
+  virtual std::string Refine(const LabelledLatents& training, const LabelledLatents& validation,
+                             v1::Model& model) const = 0;
+
+  // Writes the prediction, the variance split and the distributional entropy of `row` as answer
+  // `at`. Returns whether they are all finite.
+  virtual bool Predict(const v1::Model& model, const Latents& f, size_t row, size_t at,
+                       Predictions& out) const = 0;
 
   // log p(y) in the target's units, for entry `i` of the N x T answers. NaN if y has no density.
   virtual double LogDensity(const Predictions& answers, size_t i, double y) const = 0;

@@ -8,6 +8,7 @@
 
 #include "farpoint/rows.h"
 #include "model/gp/normal.h"
+#include "model/likelihood/class_calibration.h"
 
 namespace farpoint {
 namespace {
@@ -45,15 +46,39 @@ class SoftmaxLikelihood : public Likelihood {
     return SoftmaxLogLikelihood(Sample(f, draws).sample, y);
   }
 
-  bool Predict(const v1::Model&, const Latent& f, size_t at, Predictions& out,
-               simd::Buffer<double>& scratch) const override {
-    const size_t classes = f.last.mean.columns;
+  void Summarise(const FastMoments& last, size_t row, size_t at, Latents& f,
+                 simd::Buffer<double>& scratch) const override {
+    for (size_t c = 0; c < f.outputs; ++c)
+      f.moments[at * f.outputs + c] = AverageOverPaths(last, row, c);
+    WriteProbabilities(last, row, {&f.predictions[at * f.outputs], f.outputs}, scratch);
+  }
+
+  Matrix Residuals(const LabelledLatents& rows) const override {
+    const Latents& f = rows.latents;
+    Matrix residuals = -Matrix::Map(f.predictions.data(), rows.y.rows(), f.outputs);
+    for (Index i = 0; i < residuals.rows(); ++i)
+      residuals(i, static_cast<Index>(rows.y(i, 0))) += 1;
+    return residuals;
+  }
+
+  std::string Refine(const LabelledLatents&, const LabelledLatents& validation,
+                     v1::Model& model) const override {
+    *model.mutable_class_calibration() = FitClassCalibration(validation, model.has_memory());
+    return "calibrated probabilities";
+  }
+
+  bool Predict(const v1::Model& model, const Latents& f, size_t row, size_t at,
+               Predictions& out) const override {
+    const size_t classes = f.outputs;
     const std::span<double> probabilities(&out.probabilities[at * classes], classes);
-    WriteProbabilities(f.last, f.row, probabilities, scratch);
+    std::copy_n(&f.predictions[row * classes], classes, probabilities.begin());
+    if (model.has_class_calibration())
+      CalibrateClasses(model.class_calibration(), f, row, probabilities);
+
     PathAverage sum;
     double entropy = 0;
     for (size_t c = 0; c < classes; ++c) {
-      const PathAverage logit = AverageOverPaths(f.last, f.row, c);
+      const PathAverage& logit = f.moments[row * classes + c];
       sum.parametric += logit.parametric;
       sum.nonparametric += logit.nonparametric;
       sum.propagated += logit.propagated;

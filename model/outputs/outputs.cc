@@ -98,6 +98,8 @@ std::vector<Output> OutputsOf(const v1::Schema& schema) {
 
 void SizeOutputs(const v1::Schema& schema, Predictions& answers) {
   answers.error.resize(answers.rows);
+  answers.location.assign(answers.rows * schema.targets_size(), kMissing);
+  answers.deviation = answers.location;
   for (const Output& output : OutputsOf(schema)) {
     const size_t size = answers.rows * Width(output.per, schema, answers);
     if (output.numbers != nullptr) (answers.*output.numbers).assign(size, kMissing);
@@ -132,7 +134,9 @@ std::vector<OutputColumn> ToColumns(const v1::Schema& schema, const Predictions&
     }
   }
   for (const Output& output : std::span(first_shared, outputs.end())) {
-    const int width = static_cast<int>(Width(output.per, schema, predictions));
+    const int width =
+        static_cast<int>(Width(output.per, schema, predictions) -
+                         (output.per == Per::kDetail ? predictions.later_details : 0));
     if (output.indices != nullptr && width > 0)
       columns.push_back(Names(output, schema, predictions));
     for (int k = 0; output.numbers != nullptr && k < width; ++k) {
@@ -140,6 +144,11 @@ std::vector<OutputColumn> ToColumns(const v1::Schema& schema, const Predictions&
     }
   }
   columns.push_back({"error", Kind::kText, {}, predictions.error});
+  const Output& detail = *std::ranges::find(outputs, Per::kDetail, &Output::per);
+  const int details = static_cast<int>(predictions.detail_names.size());
+  for (int k = details - static_cast<int>(predictions.later_details); k < details; ++k) {
+    columns.push_back(Numbers(detail, k, schema, predictions));
+  }
   return columns;
 }
 

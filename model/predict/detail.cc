@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/likelihood/gaussian.h"
 #include "model/store/shapes.h"
 
 namespace farpoint {
@@ -26,6 +27,19 @@ double AverageNonparametric(const FastMoments& moments, size_t row, size_t rows)
   return sum / static_cast<double>(pixels * moments.mean.columns);
 }
 
+// Moves all of a feature's inputs but a gap indicator; of a category column's indicators, only the
+// row's own, which is the largest.
+void Nudge(const Encoder& encoder, size_t feature, double step, std::span<double> inputs) {
+  const v1::FeatureEncoding& encoding = encoder.encoding(feature);
+  auto first = inputs.begin() + encoder.first_input(feature);
+  const auto end = inputs.begin() + encoder.first_input(feature + 1) - encoding.gap_indicator();
+  if (const int indicators = encoding.category().indicators_size(); indicators > 0) {
+    *std::max_element(first, first + indicators) += step;
+    first += indicators;
+  }
+  for (; first < end; ++first) *first += step;
+}
+
 }  // namespace
 
 std::vector<std::string> DetailNames(const v1::Model& model) {
@@ -47,7 +61,15 @@ std::vector<std::string> DetailNames(const v1::Model& model) {
       names.push_back("relevance_" + feature.name());
     }
   }
+  for (int t = 0; t < LaterDetails(model); ++t) {
+    const bool one = model.schema().targets_size() == 1;
+    names.push_back(one ? "variance_latent" : "variance_latent_" + model.schema().targets(t));
+  }
   return names;
+}
+
+size_t LaterDetails(const v1::Model& model) {
+  return model.format_version() > 1 ? NumericTargets(model.schema()) : 0;
 }
 
 std::span<double> WriteMomentDetail(const v1::Model& model, std::span<const FastMoments> moments,
@@ -66,7 +88,11 @@ std::span<double> WriteMomentDetail(const v1::Model& model, std::span<const Fast
       *next++ = AverageOverPaths(moments[stage], row, q).mean;
     }
   }
-  return {next, out.end()};
+  const std::span<double> later = out.last(LaterDetails(model));
+  for (int t = 0; t < later.size(); ++t) {
+    later[t] = LatentVariance(model, AverageOverPaths(moments.back(), row, t), t);
+  }
+  return {next, out.end() - std::ssize(later)};
 }
 
 void LocalRelevance(const FastNetwork& network, const Encoder& encoder,
@@ -78,11 +104,8 @@ void LocalRelevance(const FastNetwork& network, const Encoder& encoder,
     const size_t count = std::min(tile, relevance.size() - first);
     const simd::View<double> nudged = scratch.nudged.Shape(2 * count, inputs.size());
     for (size_t i = 0; i < nudged.rows; ++i) {
-      // Of a category column's inputs, the row's own category is the largest.
-      const auto own = std::max_element(inputs.begin() + encoder.first_input(first + i / 2),
-                                        inputs.begin() + encoder.first_input(first + i / 2 + 1));
       std::ranges::copy(inputs, nudged.Row(i));
-      nudged(i, own - inputs.begin()) += i % 2 == 0 ? kStep : -kStep;
+      Nudge(encoder, first + i / 2, i % 2 == 0 ? kStep : -kStep, RowOf(nudged, i));
     }
     const FastMoments& last = network.Forward(nudged, scratch.network).back();
     for (size_t j = 0; j < count; ++j) {

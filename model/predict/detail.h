@@ -11,9 +11,11 @@
 namespace farpoint {
 
 std::vector<std::string> DetailNames(const v1::Model& model);
+// How many of them, the last ones, came after 0.1, and so have their columns after `error`.
+size_t LaterDetails(const v1::Model& model);
 
 // Writes those that the stages' `moments` hold, for one of their `rows` input rows. Returns the
-// rest of `out`, which is for the local relevances.
+// part of `out`, which is for the local relevances.
 std::span<double> WriteMomentDetail(const v1::Model& model, std::span<const FastMoments> moments,
                                     size_t row, size_t rows, std::span<double> out);
 

@@ -10,8 +10,11 @@
 #include "farpoint/model_file.h"
 #include "model/flag/detector.h"
 #include "model/likelihood/likelihood.h"
+#include "model/memory/memory.h"
 #include "model/outputs/outputs.h"
 #include "model/predict/detail.h"
+#include "model/predict/gaps.h"
+#include "model/store/shapes.h"
 #include "model/store/summary.h"
 
 namespace farpoint {
@@ -23,10 +26,13 @@ struct Scratch {
   std::vector<Encoder::Outcome> outcomes;
   std::vector<double> nonparametric;
   FastNetwork::Scratch network;
+  Latents latents;
+  LocalGp memory;
   Detector::Scratch detector;
   RelevanceScratch relevance;
 };
 
+constexpr size_t kTileRows = 24;  // Without a network.
 constexpr const char* kOverflow = "the model's numbers overflow on this row";
 
 // Lends out Scratch. Memory thus grows with the calls that run at once, and not with the threads
@@ -61,10 +67,13 @@ class ScratchLoan {
 
 struct Predictor::Parts {
   explicit Parts(v1::Model stored)
-      : model(std::move(stored)),
+      : shared_model(std::make_shared<const v1::Model>(std::move(stored))),
+        model(*shared_model),
         summary(Summarize(model)),
         encoder(model.schema(), model.scaling()),
         likelihood(LikelihoodOf(model.schema())) {}
+
+  size_t tile_rows() const { return network ? network->tile_rows() : kTileRows; }
 
   // The steps that answer a tile of rows. A row's error is only noted until the last.
   Tile Encode(const Rows& rows, size_t first, size_t count, Predictions& out,
@@ -72,11 +81,13 @@ struct Predictor::Parts {
   void Predict(Tile& tile, Predictions& out, Scratch& scratch) const;
   void Flag(const Tile& tile, Predictions& out, Scratch& scratch) const;
 
-  const v1::Model model;
+  const std::shared_ptr<const v1::Model> shared_model;  // Answers keep it, for their densities.
+  const v1::Model& model;
   const v1::ModelSummary summary;
   const Encoder encoder;
   const Likelihood& likelihood;
-  FastNetwork network;
+  std::optional<FastNetwork> network;  // A guard has none.
+  std::optional<Memory> memory;
   std::unique_ptr<const Detector> detector;
 };
 
@@ -92,25 +103,34 @@ Tile Predictor::Parts::Encode(const Rows& rows, size_t first, size_t count, Pred
       out.error[at] = unread->second.empty() ? "the row could not be read" : unread->second;
     } else if (outcome.faulty >= 0) {
       out.error[at] = encoder.Fault(rows[at], outcome.faulty);
+    } else if (outcome.forbidden_gap >= 0 && !out.options.allow_missing) {
+      out.error[at] = encoder.Fault(rows[at], outcome.forbidden_gap);
     }
   }
   return {rows, first, count, inputs, scratch.outcomes};
 }
 
 void Predictor::Parts::Predict(Tile& tile, Predictions& out, Scratch& scratch) const {
-  const std::span<const FastMoments> moments = network.Forward(tile.inputs, scratch.network);
+  const std::span<const FastMoments> moments = network->Forward(tile.inputs, scratch.network);
+  Latents& f = scratch.latents;
+  f.Reset(tile.inputs, OutputCount(model.schema()));
   scratch.nonparametric.resize(tile.count);
   tile.nonparametric = scratch.nonparametric;
   for (size_t i = 0, at = tile.first; i < tile.count; ++i, ++at) {
     if (!out.error[at].empty()) continue;
-    scratch.nonparametric[i] = AverageOverPaths(moments.back(), i, 0).nonparametric;
-    if (!likelihood.Predict(model, {moments.back(), i}, at, out, scratch.likelihood)) {
-      out.error[at] = kOverflow;
+    likelihood.Summarise(moments.back(), i, i, f, scratch.likelihood);
+    const std::span<const PathAverage> outputs(&f.moments[i * f.outputs], f.outputs);
+    scratch.nonparametric[i] = outputs[0].nonparametric;
+    if (memory) memory->Correct(f, i, scratch.memory);
+    if (tile.outcomes[i].imputed > 0 && likelihood.traits().conjugate) {
+      AddGapVariances(*network, encoder, model.scaling(), tile.rows[at], RowOf(tile.inputs, i),
+                      outputs, {&f.gap_variances[i * f.outputs], f.outputs}, scratch.relevance);
     }
+    if (!likelihood.Predict(model, f, i, at, out)) out.error[at] = kOverflow;
     if (const size_t details = out.detail_names.size(); details > 0) {
       const std::span<double> relevance =
           WriteMomentDetail(model, moments, i, tile.count, {&out.detail[at * details], details});
-      LocalRelevance(network, encoder, RowOf(tile.inputs, i), relevance, scratch.relevance);
+      LocalRelevance(*network, encoder, RowOf(tile.inputs, i), relevance, scratch.relevance);
     }
   }
 }
@@ -127,7 +147,10 @@ absl::StatusOr<std::shared_ptr<const Predictor>> Predictor::Create(v1::Model mod
   FARPOINT_RETURN_IF_ERROR(ValidateModel(model));
   const simd::FlushDenormals flush;
   auto parts = std::make_unique<Parts>(std::move(model));
-  FARPOINT_ASSIGN_OR_RETURN(parts->network, FastNetwork::Create(parts->model));
+  if (!parts->model.stages().empty()) {
+    FARPOINT_ASSIGN_OR_RETURN(parts->network, FastNetwork::Create(parts->model));
+  }
+  if (parts->model.has_memory()) parts->memory.emplace(parts->model.memory());
   FARPOINT_ASSIGN_OR_RETURN(parts->detector, Detector::Create(parts->model, parts->encoder));
   return std::shared_ptr<const Predictor>(new Predictor(std::move(parts)));
 }
@@ -158,7 +181,11 @@ absl::StatusOr<Predictions> Predictor::Prepare(const Rows& rows,
   if (!options.false_alarm_rate && model().has_calibration()) {
     out.options.false_alarm_rate = model().calibration().false_alarm_rate();
   }
-  if (options.detail) out.detail_names = DetailNames(model());
+  out.model = parts_->shared_model;
+  if (options.detail) {
+    out.detail_names = DetailNames(model());
+    out.later_details = LaterDetails(model());
+  }
   out.blamed = std::min(options.explain, schema().features_size());
   SizeOutputs(schema(), out);
   return out;
@@ -167,10 +194,10 @@ absl::StatusOr<Predictions> Predictor::Prepare(const Rows& rows,
 void Predictor::Fill(const Rows& rows, size_t begin, size_t end, Predictions& predictions) const {
   ScratchLoan scratch;
   const simd::FlushDenormals flush;
-  const size_t step = parts_->network.tile_rows();
+  const size_t step = parts_->tile_rows();
   for (size_t first = begin; first < end; first += step) {
     Tile tile = parts_->Encode(rows, first, std::min(step, end - first), predictions, *scratch);
-    parts_->Predict(tile, predictions, *scratch);
+    if (parts_->network) parts_->Predict(tile, predictions, *scratch);
     parts_->Flag(tile, predictions, *scratch);
   }
 }
@@ -178,7 +205,7 @@ void Predictor::Fill(const Rows& rows, size_t begin, size_t end, Predictions& pr
 absl::StatusOr<Predictions> Predictor::Predict(const Rows& rows, const PredictOptions& options,
                                                ThreadPool* pool) const {
   FARPOINT_ASSIGN_OR_RETURN(Predictions predictions, Prepare(rows, options));
-  const size_t share = 4 * parts_->network.tile_rows(), count = rows.size();
+  const size_t share = 4 * parts_->tile_rows(), count = rows.size();
   if (pool == nullptr) {
     Fill(rows, 0, count, predictions);
   } else {

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+
+#include "model/gp/tensors.h"
 
 namespace farpoint {
 
@@ -18,6 +21,7 @@ absl::StatusOr<FastNetwork> FastNetwork::Create(const v1::Model& model) {
         FastStage::Create(stage, {network.samples_, low_noise && stage.has_noise()}));
     network.noise_.emplace_back(stage.noise().values().begin(), stage.noise().values().end());
   }
+  network.linear_mean_ = ToMatrix(model.linear_mean()).transpose();
   return network;
 }
 
@@ -30,7 +34,19 @@ std::span<const FastMoments> FastNetwork::Forward(simd::View<const double> input
     if (i > 0) signal = Sample(scratch.moments[i - 1], noise_[i - 1], scratch.stages[i - 1]);
     scratch.moments[i] = stages_[i]->Forward(input, signal, scratch.stages[i]);
   }
+  AddLinearMean(inputs, scratch.moments[stages_.size() - 1].mean);
   return {scratch.moments.data(), stages_.size()};
+}
+
+void FastNetwork::AddLinearMean(simd::View<const double> inputs, Floats mean) const {
+  for (Index p = 0; p < linear_mean_.rows(); ++p) {
+    const double* weights = &linear_mean_(p, 0);
+    for (size_t row = 0; row < inputs.rows; ++row) {
+      const auto sum = static_cast<float>(std::inner_product(
+          weights, weights + inputs.columns, inputs.Row(row), weights[inputs.columns]));
+      for (size_t i = row; i < mean.rows; i += inputs.rows) mean(i, p) += sum;  // On every path.
+    }
+  }
 }
 
 // The first stage is common to all paths, which part here.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "model/gp/matrix.h"
 #include "model/stages/fast_stage.h"
 #include "model/store/validate.h"
 
@@ -30,6 +31,9 @@ class FastNetwork {
   FastSignal Sample(const FastMoments& moments, const std::vector<float>& noise,
                     StageScratch& scratch) const;
 
+  void AddLinearMean(simd::View<const double> inputs, Floats mean) const;
+
+  Matrix linear_mean_;  // P x (D + 1), or empty.
   size_t samples_ = 1, tile_rows_ = 1;
   std::vector<std::unique_ptr<const FastStage>> stages_;
   std::vector<std::vector<float>> noise_;  // For each stage, S x its values for one input row.

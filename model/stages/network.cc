@@ -20,7 +20,8 @@ std::unique_ptr<Stage> MakeStage(const v1::Stage& stored) {
 }  // namespace
 
 Network::Network(const v1::Model& model)
-    : noise_variance_(
+    : linear_mean_(ToMatrix(model.linear_mean())),
+      noise_variance_(
           std::make_unique<Parameter>(Parameter::Positive(ToMatrix(model.noise_variance())))) {
   const auto add = [this](const std::vector<Parameter*>& more) {
     for (Parameter* parameter : more) {
@@ -48,7 +49,17 @@ Moments Network::Forward(Var input, const Draws& draws, size_t last) const {
   for (size_t i = 0; i < last; ++i) {
     signal = Sample(stages_[i]->Forward(input, signal, draws), draws, noise_paths_[i]);
   }
-  return stages_[last]->Forward(input, signal, draws);
+  Moments moments = stages_[last]->Forward(input, signal, draws);
+  if (last + 1 == depth() && linear_mean_.size() > 0) {
+    moments.mean = moments.mean + input.tape().Constant(LinearMean(input.value()));
+  }
+  return moments;
+}
+
+Matrix Network::LinearMean(const Matrix& input) const {
+  if (linear_mean_.size() == 0) return Matrix::Zero(input.rows(), last_layer().q_mu.raw.cols());
+  return Product(ViewOf(input), ViewOf(linear_mean_).Rows(0, input.cols())).rowwise() +
+         linear_mean_.row(input.cols());
 }
 
 Var Network::KlDivergence(Tape& tape, size_t stages) const {

@@ -31,12 +31,16 @@ class Network {
     return Forward(input, draws, depth() - 1);
   }
 
+  // N x P: what the linear mean adds to the last stage's outputs. Zeros if the model has none.
+  Matrix LinearMean(const Matrix& input) const;
+
   // Σ KL over the first `stages`.
   Var KlDivergence(Tape& tape, size_t stages) const;
 
  private:
   std::vector<std::unique_ptr<Stage>> stages_;
   std::vector<Matrix> noise_paths_;
+  Matrix linear_mean_;
   std::unique_ptr<Parameter> noise_variance_;
   std::vector<Parameter*> parameters_;
 };

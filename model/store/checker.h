@@ -61,8 +61,9 @@ class Checker {
 };
 
 // Each checks one part of a model whose schema is valid.
-bool CheckFeatures(const v1::Model& model, Checker& check);
+bool CheckScaling(const v1::Schema& schema, const v1::Scaling& scaling, Checker& check);
 bool CheckLikelihood(const v1::Model& model, Checker& check);
+bool CheckMemory(const v1::Model& model, Checker& check);
 bool CheckFlag(const v1::Model& model, Checker& check);
 
 }  // namespace farpoint

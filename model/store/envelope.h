@@ -11,7 +11,7 @@
 
 namespace farpoint {
 
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 uint32_t Crc32(std::string_view bytes, uint32_t so_far = 0);
 

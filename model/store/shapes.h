@@ -9,20 +9,12 @@
 
 namespace farpoint {
 
-// A number is one input, a category column one for each category, and an image one for each value.
-inline int64_t InputCount(const v1::Feature& feature) {
-  return std::max(1, feature.categories_size());
-}
-
 inline int64_t ValueCount(const v1::ImageShape& image) {
   return int64_t{image.height()} * image.width() * image.channels();
 }
 
-inline int64_t InputCount(const v1::Schema& schema) {
-  int64_t count = ValueCount(schema.image());
-  for (const v1::Feature& feature : schema.features()) count += InputCount(feature);
-  return count;
-}
+// D: what the features, or an image's values, are encoded as.
+inline int64_t InputCount(const v1::Model& model) { return model.scaling().input_centre_size(); }
 
 // The targets that are numbers, and not classes.
 inline int NumericTargets(const v1::Schema& schema) {

@@ -1,17 +1,24 @@
 #include "model/store/summary.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_format.h"
 #include "farpoint/model_file.h"
-#include "model/store/envelope.h"
 #include "model/store/shapes.h"
 
 namespace farpoint {
 
+std::string Describe(const v1::Choice& choice) {
+  if (!choice.has_gain()) return choice.chosen();
+  return absl::StrFormat("%s (%s%+.3f nats a row)", choice.chosen(),
+                         choice.chosen() == "none" ? "it would have added " : "", choice.gain());
+}
+
 v1::ModelSummary Summarize(const v1::Model& model) {
   v1::ModelSummary summary;
-  summary.set_family(model.family());
+  summary.set_family(model.stages().empty() ? "guard" : model.family());
   summary.set_checksum(Checksum(model));
-  summary.set_format_version(kFormatVersion);
+  summary.set_format_version(std::max(1, model.format_version()));
   *summary.mutable_schema() = model.schema();
   for (const v1::Stage& stage : model.stages()) {
     v1::LayerSummary& layer = *summary.add_layers();
@@ -34,6 +41,9 @@ v1::ModelSummary Summarize(const v1::Model& model) {
   }
   *summary.mutable_feature_relevance() = training.feature_relevance();
   *summary.mutable_latent_relevance() = training.latent_relevance();
+  for (const v1::Choice& choice : training.choices()) {
+    summary.add_choices(choice.part() + ": " + Describe(choice));
+  }
   return summary;
 }
 

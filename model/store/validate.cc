@@ -6,6 +6,7 @@
 #include <string>
 
 #include "farpoint/model_file.h"
+#include "farpoint/rows.h"
 #include "model/store/checker.h"
 #include "model/store/shapes.h"
 
@@ -20,8 +21,9 @@ class Validator : Checker {
   explicit Validator(const v1::Model& model) : model_(model) {}
 
   absl::Status Run() {
-    if (CheckSchema() && CheckFeatures(model_, *this) && CheckLikelihood(model_, *this) &&
-        CheckStages() && CheckFlag(model_, *this)) {
+    if (CheckSchema() && CheckScaling(model_.schema(), model_.scaling(), *this) &&
+        CheckLikelihood(model_, *this) && CheckStages() && CheckMemory(model_, *this) &&
+        CheckFlag(model_, *this)) {
       CheckTraining();
     }
     if (!status().ok()) return status();
@@ -51,15 +53,19 @@ class Validator : Checker {
     const bool classes = schema.task() == v1::TASK_CLASSIFICATION && schema.targets_size() == 1 &&
                          schema.classes_size() >= 2;
     const bool numbers = schema.task() == v1::TASK_REGRESSION && schema.classes().empty();
-    return Require(classes || numbers, "task") &&
+    const bool guard = schema.task() == v1::TASK_UNSPECIFIED && schema.targets().empty() &&
+                       schema.classes().empty();
+    return Require(classes || numbers || guard, "task") &&
            Require(Distinct(names) && Distinct(schema.targets()) && Distinct(schema.classes()),
                    "names") &&
            Require(!schema.has_image() ||
                        (names.empty() && Within(image.height(), kMaxImageSide) &&
                         Within(image.width(), kMaxImageSide) && Within(image.channels(), 4)),
                    "image shape") &&
-           Require(Within(InputCount(schema), kMaxInputs), "number of inputs") &&
-           Require(Within(OutputCount(schema), kMaxOutputs), "number of targets or classes");
+           Require(Within(RowWidth(schema), 4 * kMaxImageSide * kMaxImageSide),
+                   "number of inputs") &&
+           Require(guard || Within(OutputCount(schema), kMaxOutputs),
+                   "number of targets or classes");
   }
 
   // A layer on `pixels` x `channels` inputs, evaluated `points` times a row and path.
@@ -104,7 +110,7 @@ class Validator : Checker {
   }
 
   bool CheckMahalanobis(const v1::MahalanobisStage& stage, int64_t inputs, bool first) {
-    const int64_t entries = InputCount(model_.schema()) + 1;
+    const int64_t entries = InputCount(model_) + 1;
     if (!Require(Within(stage.rows_size(), kMaxWidth), "latent width")) return false;
     for (const v1::Layer& row : stage.rows()) {
       CheckLayer(row, 1, inputs, first);
@@ -136,12 +142,17 @@ class Validator : Checker {
   }
 
   bool CheckStages() {
+    if (OutputCount(model_.schema()) == 0) {  // A guard has no network, and so no entropy of one.
+      return Require(model_.stages().empty() && !model_.has_linear_mean(), "number of layers") &&
+             Require(model_.ood_score().kind() != "entropy", "kind of OOD score");
+    }
+    if (!Require(InputCount(model_) > 0, "number of inputs")) return false;
     if (!Require(Within(model_.stages_size(), kMaxStages), "number of layers") ||
         !Require(Within(model_.samples(), kMaxSamples), "number of samples")) {
       return false;
     }
     v1::ImageShape image = model_.schema().image();
-    int64_t values = InputCount(model_.schema());
+    int64_t values = InputCount(model_);
     for (int i = 0; i < model_.stages_size(); ++i) {
       const v1::Stage& stage = model_.stages(i);
       const bool first = i == 0, last = i + 1 == model_.stages_size();
@@ -166,7 +177,9 @@ class Validator : Checker {
         return false;
       }
     }
-    return Require(values == OutputCount(model_.schema()), "number of outputs");
+    return Require(values == OutputCount(model_.schema()), "number of outputs") &&
+           CheckIf(model_.has_linear_mean(), model_.linear_mean(), InputCount(model_) + 1, values,
+                   kModerate, "linear means");
   }
 
   void CheckTraining() {

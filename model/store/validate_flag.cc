@@ -58,7 +58,7 @@ bool CheckCalibration(const v1::Model& model, Checker& check) {
       !check.Check(calibration.ood_scores(), rows, kFinite, "calibration scores") ||
       !check.Check(calibration.distributional_entropies(), rows, kFinite,
                    "calibration entropies") ||
-      !check.CheckIf(count > 0, residuals, NumericTargets(model.schema()), count, {0, kLargest},
+      !check.CheckIf(count > 0, residuals, NumericTargets(model.schema()), count, kFinite,
                      "residuals")) {
     return false;
   }

@@ -1,12 +1,49 @@
+#include <algorithm>
+
+#include "model/gp/piecewise.h"
 #include "model/store/checker.h"
 #include "model/store/shapes.h"
 
 namespace farpoint {
+namespace {
+
+bool IsValid(const v1::TargetTransform& t) {
+  return Range{0, 1}.Holds(t.power()) && kFinite.Holds(t.least()) && kFinite.Holds(t.most()) &&
+         (t.power() == 1 || (kScale.Holds(t.low() + t.shift()) && t.low() <= t.high() &&
+                             kScale.Holds(t.high() + t.shift())));
+}
+
+bool IsValid(const v1::TargetErrors& errors, int64_t inputs) {
+  return errors.noise_terms_size() == inputs + 2 &&
+         std::ranges::all_of(errors.noise_terms(), IsFunction) &&
+         kModerate.Holds(errors.noise_offset()) && Range{-5, 5}.Holds(errors.skew()) &&
+         Range{0.01, 5}.Holds(errors.tail()) && IsFunction(errors.mean_correction());
+}
+
+}  // namespace
 
 bool CheckLikelihood(const v1::Model& model, Checker& check) {
   const int targets = NumericTargets(model.schema());
-  return check.Check(model.scaling().target_centre(), targets, kFinite, "target centres") &&
-         check.Check(model.scaling().target_scale(), targets, kScale, "target scales") &&
+  const v1::Scaling& scaling = model.scaling();
+  const auto one_each = [&](const auto& list) { return list.empty() || list.size() == targets; };
+  check.Require(one_each(scaling.target_transforms()) && one_each(model.target_errors()),
+                "targets");
+  for (const v1::TargetTransform& transform : scaling.target_transforms()) {
+    check.Require(IsValid(transform), "transforms");
+  }
+  for (const v1::TargetErrors& errors : model.target_errors()) {
+    check.Require(IsValid(errors, InputCount(model)), "errors of the targets");
+  }
+  if (const v1::ClassCalibration& classes = model.class_calibration();
+      model.has_class_calibration()) {
+    check.Require(
+        kModerate.Holds(classes.network_weight()) && kModerate.Holds(classes.memory_weight()),
+        "calibration of classes");
+    check.Check(classes.biases(), model.schema().classes_size(), kModerate,
+                "calibration of classes");
+  }
+  return check.Check(scaling.target_centre(), targets, kFinite, "target centres") &&
+         check.Check(scaling.target_scale(), targets, kScale, "target scales") &&
          check.Check(model.noise_variance(), targets, kPositive, "noise variances");
 }
 

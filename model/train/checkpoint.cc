@@ -38,6 +38,9 @@ uint32_t Identity(const TrainJob& job) {
   add("seed", &TrainOptions::seed);
   add("holdout", &TrainOptions::holdout);
   add("split", &TrainOptions::split);
+  add("plain", &TrainOptions::plain);
+  add("keep_wild", &TrainOptions::keep_wild);
+  add("transform", &TrainOptions::transform);
   return Crc32(text, Crc32Of(job.data.groups, DataHash(job.data)));
 }
 

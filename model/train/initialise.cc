@@ -2,11 +2,14 @@
 
 #include <set>
 
-#include "model/features/fit.h"
+#include "model/features/effects.h"
+#include "model/gp/tensors.h"
 #include "model/predict/detail.h"
+#include "model/store/envelope.h"
 #include "model/store/validate.h"
 #include "model/table/text.h"
 #include "model/train/checkpoint.h"
+#include "model/train/encoding.h"
 #include "model/train/presets.h"
 #include "model/train/warm_start.h"
 
@@ -26,20 +29,35 @@ absl::Status CheckColumnNames(const v1::Model& start) {
 
 }  // namespace
 
+absl::StatusOr<v1::Model> EncodedModel(const Prepared& job) {
+  v1::Model model;
+  model.set_format_version(kFormatVersion);
+  *model.mutable_schema() = job.data.schema;
+  v1::Training& training = *model.mutable_training();
+  training.set_rows(std::ssize(job.split.training));
+  training.set_data_hash(job.data_hash);
+  v1::TrainingOptions& options = *training.mutable_options();
+  options.set_seed(job.options.seed);
+  options.set_split(job.options.split);
+  options.set_holdout(1 - static_cast<double>(training.rows()) / job.data.inputs.size());
+  FARPOINT_RETURN_IF_ERROR(FitEncoding(job, model));
+  return model;
+}
+
 absl::Status Initialise(const Prepared& job, v1::TrainingCheckpoint& checkpoint) {
   const Indices& rows = job.split.training;
   StoreSplit(job.split, checkpoint);
-  FARPOINT_ASSIGN_OR_RETURN(v1::Model outline,
-                            ResolveDefaults(job.options, job.data.schema, rows.size()));
-  outline.mutable_training()->set_data_hash(job.data_hash);
-  outline.mutable_training()->mutable_options()->set_holdout(1 - static_cast<double>(rows.size()) /
-                                                                     job.data.inputs.size());
-  outline.mutable_ood_score()->set_kind("entropy");  // Until there is a support layer.
-  v1::Scaling& scaling = *outline.mutable_scaling();
-  FARPOINT_ASSIGN_OR_RETURN(scaling, job.init ? job.init->scaling() : FitScaling(job.data, rows));
-  FARPOINT_RETURN_IF_ERROR(FitImputation(job.data, rows, scaling));
+  FARPOINT_ASSIGN_OR_RETURN(v1::Model outline, EncodedModel(job));
+  FARPOINT_RETURN_IF_ERROR(ResolveDefaults(job.options, outline));
+  outline.mutable_ood_score()->set_kind("entropy");  // Until the flag is fitted.
+  if (job.init && job.init->has_linear_mean()) {
+    *outline.mutable_linear_mean() = job.init->linear_mean();
+  } else if (!job.init && !job.options.plain && !job.data.schema.has_image()) {
+    const Matrix mean = FitLinearMean(job.data, rows, outline.scaling());
+    if (mean.size() > 0) Store(mean, outline.mutable_linear_mean());
+  }
 
-  const TrainingSet set(job.data, rows, scaling);
+  const TrainingSet set(job.data, rows, outline.scaling());
   for (uint64_t restart = 0; restart <= outline.training().options().restarts(); ++restart) {
     v1::Model& start = *checkpoint.add_starts() = outline;
     v1::TrainingOptions& options = *start.mutable_training()->mutable_options();

@@ -5,6 +5,9 @@
 
 namespace farpoint {
 
+// A model with its schema and its encoding, but no network and no flag.
+absl::StatusOr<v1::Model> EncodedModel(const Prepared& job);
+
 // Gives an empty checkpoint its split, and an untrained model for each restart.
 absl::Status Initialise(const Prepared& job, v1::TrainingCheckpoint& checkpoint);
 

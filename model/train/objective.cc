@@ -29,7 +29,7 @@ Var MinibatchElbo(const Network& network, const Likelihood& likelihood, Var x, c
 
 Var CollapsedElbo(const Network& network, Var x, const Matrix& y, const Draws& draws) {
   Tape& tape = x.tape();
-  const Var targets = tape.Constant(y);
+  const Var targets = tape.Constant(y - network.LinearMean(x.value()));
   return CollapsedBound(LastEvidence(network, x, targets, draws),
                         tape(network.last_layer().kernel_variance), targets,
                         tape(network.noise_variance())) -
@@ -44,8 +44,8 @@ absl::Status SetOptimalPosterior(Network& network, const Matrix& x, const Matrix
          projection = Matrix::Zero(num_inducing, y.cols());
   for (int path = 0; path < paths; ++path) {
     Tape tape(Tape::Mode::kValues);
-    const Evidence evidence =
-        LastEvidence(network, tape.Constant(x), tape.Constant(y), Draws(path));
+    const Evidence evidence = LastEvidence(network, tape.Constant(x),
+                                           tape.Constant(y - network.LinearMean(x)), Draws(path));
     FARPOINT_RETURN_IF_ERROR(tape.status());
     gram += evidence.gram.value() / paths;
     projection += evidence.projection.value() / paths;

@@ -75,6 +75,8 @@ absl::Status TrainOptions::Validate() const {
         CheckRange("--stride", stride, 1, kMaxImageSide),
         CheckRange("--steps", steps, 1, 100'000'000), CheckRange("--batch", batch, 1, 16'384),
         CheckRange("--restarts", restarts, 0, 99), CheckRange("--threads", threads, 1, 1024),
+        CheckRange("--memory", memory, 0, kMaxMemoryRows),
+        CheckChoice("--transform", transform.value_or("auto"), {"auto", "none", "log"}),
         CheckChoice("--mean-function", mean_function, {"pca", "zero"}),
         CheckChoice("--bound", bound.value_or("minibatch"), {"collapsed", "minibatch"}),
         CheckChoice("--split", split, {"random", "last"}),
@@ -87,13 +89,25 @@ absl::Status TrainOptions::Validate() const {
   if (holdout && !(*holdout >= 0 && *holdout < 1)) {
     return Invalid("--holdout must be at least 0 and below 1");
   }
+  if (plain && (memory > 0 || transform.value_or("none") != "none")) {
+    return Invalid("--plain is the papers' model alone, without --memory or --transform");
+  }
   if (!family) return absl::OkStatus();
   FARPOINT_ASSIGN_OR_RETURN(const Family found, FindFamily(*family));
   return CheckFamily(*this, found);
 }
 
-absl::StatusOr<v1::Model> ResolveDefaults(const TrainOptions& options, const v1::Schema& schema,
-                                          size_t rows) {
+void RecordChoice(const char* part, const std::string& chosen, double gain, v1::Model& model) {
+  v1::Choice& choice = *model.mutable_training()->add_choices();
+  choice.set_part(part);
+  choice.set_chosen(chosen);
+  if (std::isfinite(gain)) choice.set_gain(gain);
+}
+
+absl::Status ResolveDefaults(const TrainOptions& options, v1::Model& model) {
+  const v1::Schema& schema = model.schema();
+  const size_t rows = model.training().rows();
+  const int inputs = static_cast<int>(InputCount(model));
   FARPOINT_ASSIGN_OR_RETURN(
       const Family family,
       FindFamily(options.family.value_or(schema.has_image() ? "distdcgp" : "ddgp")));
@@ -107,13 +121,8 @@ absl::StatusOr<v1::Model> ResolveDefaults(const TrainOptions& options, const v1:
   const bool collapsed = options.bound ? options.bound == "collapsed"
                                        : family.kind == Kind::kMahalanobis && regression &&
                                              rows <= kCollapsedByDefault;
-  const int inputs = static_cast<int>(InputCount(schema));
 
-  v1::Model model;
   model.set_family(family.name);
-  *model.mutable_schema() = schema;
-  model.mutable_ood_score()->set_kind(options.ood_score);
-  model.mutable_training()->set_rows(static_cast<int64_t>(rows));
   v1::TrainingOptions& chosen = *model.mutable_training()->mutable_options();
   chosen.set_layers(options.layers.value_or(family.default_layers));
   // A small regression table is fitted better by the narrower model of Popescu et al.
@@ -136,15 +145,16 @@ absl::StatusOr<v1::Model> ResolveDefaults(const TrainOptions& options, const v1:
   chosen.set_early_stopping(!options.steps);
   chosen.set_restarts(options.restarts.value_or(collapsed && rows <= kCollapsedByDefault ? 1 : 0));
   chosen.set_learning_rate(options.learning_rate);
-  chosen.set_seed(options.seed);
   chosen.set_threads(options.threads);
-  chosen.set_split(options.split);
+  chosen.set_plain(options.plain);
+  chosen.set_transform(options.transform.value_or(options.plain ? "none" : "auto"));
+  chosen.set_memory(options.memory.value_or(-1));
 
   // S paths give exact moments for a hidden width of S - 1.
   const bool sampled = chosen.layers() > 1 || family.kind == Kind::kMahalanobis;
   const int samples = images ? 4 : std::max(8, chosen.width() + 1);
   model.set_samples(sampled ? options.samples.value_or(samples) : 1);
-  return model;
+  return absl::OkStatus();
 }
 
 }  // namespace farpoint

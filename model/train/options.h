@@ -50,8 +50,12 @@ struct TrainOptions {
   absl::Status Validate() const;
 };
 
-// A model without stages or scaling, with every default resolved for `rows` training rows.
-absl::StatusOr<v1::Model> ResolveDefaults(const TrainOptions& options, const v1::Schema& schema,
-                                          size_t rows);
+// Notes what training chose for one `part`, and its gain on the validation rows, unless that is
+// NaN.
+void RecordChoice(const char* part, const std::string& chosen, double gain, v1::Model& model);
+
+// Gives a model that has its schema and scaling its family and options, with every default
+// resolved.
+absl::Status ResolveDefaults(const TrainOptions& options, v1::Model& model);
 
 }  // namespace farpoint

@@ -5,15 +5,32 @@
 #include <utility>
 
 #include "farpoint/predictor.h"
+#include "model/features/effects.h"
 #include "model/flag/fit.h"
+#include "model/store/envelope.h"
 #include "model/train/calibrate.h"
 #include "model/train/checkpoint.h"
 #include "model/train/initialise.h"
 #include "model/train/prepare.h"
+#include "model/train/refine.h"
 #include "model/train/relevance.h"
 
 namespace farpoint {
 namespace {
+
+absl::StatusOr<v1::Model> TrainNetwork(const Prepared& job, v1::TrainingCheckpoint& checkpoint,
+                                       ThreadPool& pool, const Callbacks& callbacks) {
+  if (checkpoint.starts().empty()) FARPOINT_RETURN_IF_ERROR(Initialise(job, checkpoint));
+  const TrainingSet set(job.data, job.split.training, checkpoint.starts(0).scaling());
+  FARPOINT_ASSIGN_OR_RETURN(v1::Model model,
+                            Optimise(checkpoint, set, job.validation, pool, callbacks));
+  DropFolds(*model.mutable_scaling());
+  // A checkpoint of format 1 is finished as the papers' model, which it began as.
+  if (model.format_version() > 1) FARPOINT_RETURN_IF_ERROR(Refine(job, set, pool, model));
+  model.set_format_version(kFormatVersion);
+  FARPOINT_RETURN_IF_ERROR(MeasureRelevance(set, model));
+  return model;
+}
 
 // The last step: ranks the calibration rows, as the serving predictor answers them.
 absl::StatusOr<Trained> Calibrate(v1::Model model, const Prepared& job, ThreadPool& pool,
@@ -37,14 +54,13 @@ absl::StatusOr<Trained> Train(TrainJob given, const Callbacks& callbacks) {
   FARPOINT_ASSIGN_OR_RETURN(v1::TrainingCheckpoint checkpoint,
                             OpenCheckpoint(callbacks.checkpoint, given));
   FARPOINT_ASSIGN_OR_RETURN(const Prepared job, Prepare(std::move(given), checkpoint, callbacks));
-  if (checkpoint.starts().empty()) FARPOINT_RETURN_IF_ERROR(Initialise(job, checkpoint));
-
-  const TrainingSet set(job.data, job.split.training, checkpoint.starts(0).scaling());
   ThreadPool pool(job.options.threads);
-  FARPOINT_ASSIGN_OR_RETURN(v1::Model model,
-                            Optimise(checkpoint, set, job.validation, pool, callbacks));
-  FARPOINT_RETURN_IF_ERROR(MeasureRelevance(set, model));
+  const bool guard = job.data.schema.targets().empty();
+  FARPOINT_ASSIGN_OR_RETURN(
+      v1::Model model, guard ? EncodedModel(job) : TrainNetwork(job, checkpoint, pool, callbacks));
 
+  const TrainingSet set(job.data, job.split.training, model.scaling());
+  KeepRows(job, set, model);
   model.mutable_ood_score()->set_kind(job.options.ood_score);
   FARPOINT_RETURN_IF_ERROR(FitFlag(set, model));
   return Calibrate(std::move(model), job, pool, callbacks);

@@ -1,0 +1,12 @@
+// How the default model sees its rows and targets.
+#pragma once
+
+#include "model/train/prepare.h"
+
+namespace farpoint {
+
+// Sets the model's scaling: the features' encodings, the targets' transforms, the effects and the
+// imputation. With `--plain` it is the papers' standardisation alone.
+absl::Status FitEncoding(const Prepared& job, v1::Model& model);
+
+}  // namespace farpoint

@@ -1,0 +1,168 @@
+#include "model/train/refine.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "farpoint/predictor.h"
+#include "model/gp/tensors.h"
+#include "model/likelihood/likelihood.h"
+#include "model/memory/fit.h"
+#include "model/store/shapes.h"
+#include "model/table/text.h"
+
+namespace farpoint {
+namespace {
+
+// By default the memory holds no more rows or values than this, which bounds the file and the time
+// of an answer.
+constexpr size_t kDefaultRows = 50'000, kMostValues = size_t{1} << 22;
+constexpr size_t kLeastRows = 50;         // Fewer could not fit its weights.
+constexpr size_t kRowsForNoise = 20'000;  // More would add little to the likelihood's fit.
+
+// In random order. Of a series, the newest rows are the ones most like those to come.
+Indices ChooseRows(const Prepared& job, const TrainingSet& set, size_t count) {
+  Random random(job.options.seed, 2);
+  if (job.options.split != "last") return set.Choose(count, random);
+  Indices rows(set.rows().end() - std::min(count, set.rows().size()), set.rows().end());
+  random.Shuffle(rows);
+  return rows;
+}
+
+// Rows that a new row could not have as neighbours share a set: a group, or one stretch of a
+// series.
+Indices SetsOf(const Prepared& job, const TrainingSet& set, Indices rows) {
+  constexpr size_t kStretches = 8;
+  const auto [first, last] = std::ranges::minmax(rows);
+  for (size_t& row : rows) {
+    if (!set.data().groups.empty()) {
+      row = set.data().groups[row];
+    } else if (job.options.split == "last") {
+      row = (row - first) * kStretches / (last - first + 1);
+    }
+  }
+  return rows;
+}
+
+// The network's view of some rows.
+class Examples {
+ public:
+  Examples(const v1::Model& model, const FastNetwork& network, const TrainingSet& set,
+           const Indices& rows)
+      : inputs_(set.Inputs(rows)) {
+    labelled.y = set.Targets(rows);
+    Latents& f = labelled.latents;
+    f.Reset(ViewOf(inputs_), OutputCount(model.schema()));
+    FastNetwork::Scratch scratch;
+    simd::Buffer<double> buffer;
+    for (size_t first = 0; first < rows.size(); first += network.tile_rows()) {
+      const size_t count = std::min(network.tile_rows(), rows.size() - first);
+      const FastMoments& last = network.Forward(f.inputs.Rows(first, count), scratch).back();
+      for (size_t i = 0; i < count; ++i) {
+        LikelihoodOf(model.schema()).Summarise(last, i, first + i, f, buffer);
+      }
+    }
+  }
+  Examples(const Examples&) = delete;
+
+  // The first `count` rows, corrected by a memory without the row's own set, if there are `sets`.
+  LabelledLatents First(size_t count, const Memory* memory = nullptr,
+                        const Indices& sets = {}) const {
+    LabelledLatents some = labelled;
+    count = std::min<size_t>(count, inputs_.rows());
+    some.latents.inputs.rows = count;
+    some.y = labelled.y.topRows(count);
+    LocalGp gp;
+    for (size_t row = 0; memory != nullptr && row < count; ++row) {
+      memory->Correct(some.latents, row, gp, {sets, sets.empty() ? 0 : sets[row]});
+    }
+    return some;
+  }
+
+  LabelledLatents labelled;
+
+ private:
+  Matrix inputs_;
+};
+
+// The mean log predictive density of the validation rows, as the serving predictor gives it.
+absl::StatusOr<double> Validate(const v1::Model& model, const Dataset& rows, ThreadPool& pool) {
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(model));
+  FARPOINT_ASSIGN_OR_RETURN(const Predictions answers, predictor->Predict(rows.inputs, {}, &pool));
+  return Score(model.schema(), answers, rows.targets).log_likelihood;
+}
+
+}  // namespace
+
+absl::Status Refine(const Prepared& job, const TrainingSet& set, ThreadPool& pool,
+                    v1::Model& model) {
+  const bool validated = !job.split.validation.empty();
+  if (job.options.plain || model.schema().has_image() || (!validated && !job.options.memory)) {
+    return absl::OkStatus();
+  }
+  const simd::FlushDenormals flush;
+  const Likelihood& likelihood = LikelihoodOf(model.schema());
+  FARPOINT_ASSIGN_OR_RETURN(const FastNetwork network, FastNetwork::Create(model));
+  const size_t room = kMostValues / (InputCount(model) + 2 * OutputCount(model.schema()));
+  const size_t most = job.options.memory ? *job.options.memory : std::min(kDefaultRows, room);
+  const Indices rows =
+      ChooseRows(job, set, most >= kLeastRows ? most : std::min(kRowsForNoise, room));
+  const Examples training(model, network, set, rows);
+  const TrainingSet held_out(job.data, job.split.validation, model.scaling());
+  const Examples validation(model, network, held_out, held_out.rows());
+  // Without held-out rows, the training rows stand in, each predicted from the others.
+  const auto refine = [&](v1::Model& candidate, const Memory* memory, const Indices& sets) {
+    const LabelledLatents seen = training.First(kRowsForNoise, memory, sets);
+    return likelihood.Refine(seen, validated ? validation.First(SIZE_MAX, memory) : seen,
+                             candidate);
+  };
+
+  FARPOINT_ASSIGN_OR_RETURN(const double of_network, Validate(model, job.validation, pool));
+  const std::string refinement = refine(model, nullptr, {});
+  FARPOINT_ASSIGN_OR_RETURN(const double refined, Validate(model, job.validation, pool));
+  RecordChoice("likelihood", refinement, refined - of_network, model);
+  if (most < kLeastRows || rows.size() < kLeastRows) return absl::OkStatus();
+
+  const Indices sets = SetsOf(job, set, rows);
+  Random random(job.options.seed, 3);
+  v1::Model remembering = model;
+  *remembering.mutable_memory() = FitMemory(
+      training.labelled.latents, likelihood.Residuals(training.labelled), sets,
+      likelihood.traits().conjugate ? MemoryLoss::kStudentT : MemoryLoss::kSquaredError, random);
+  const Memory memory(remembering.memory());
+  refine(remembering, &memory, sets);
+  FARPOINT_ASSIGN_OR_RETURN(const double with_memory, Validate(remembering, job.validation, pool));
+  const double gain = with_memory - refined;
+  // Its own constants were fitted on the validation rows, which is worth about a nat in all.
+  if (validated && !(gain * job.split.validation.size() > 1)) {
+    RecordChoice("memory", "none", gain, model);
+    return absl::OkStatus();
+  }
+
+  // The validation rows have done their work, so they join, unless they also calibrate.
+  if (job.split.validation != job.split.calibration &&
+      rows.size() + job.split.validation.size() <= most) {
+    Remember(validation.labelled.latents, likelihood.Residuals(validation.labelled),
+             *remembering.mutable_memory());
+  }
+  model = std::move(remembering);
+  RecordChoice("memory", Count(model.memory().points().rows(), "row"), gain, model);
+  return absl::OkStatus();
+}
+
+void KeepRows(const Prepared& job, const TrainingSet& set, v1::Model& model) {
+  const bool shareable = job.options.memory == 0 && job.options.ood_score == "entropy";
+  if (model.schema().has_image() || shareable) return;
+  const size_t most = std::min(kDefaultRows, kMostValues / 4 / job.data.inputs.width);
+  Indices rows = ChooseRows(job, set, most);
+  std::ranges::sort(rows);
+  const Dataset kept = Subset(job.data, rows);
+  v1::KeptRows& stored = *model.mutable_kept_rows();
+  const auto store = [&](const Rows& table, v1::Tensor* tensor) {
+    Store(Matrix::Map(table.values.data(), std::ssize(rows), table.width), tensor);
+  };
+  store(kept.inputs, stored.mutable_inputs());
+  store(kept.targets, stored.mutable_targets());
+  for (const size_t row : rows) stored.add_numbers(row + 1);
+}
+
+}  // namespace farpoint
