@@ -1,0 +1,44 @@
+// How rows are dealt into batches that each get a verdict: by site, by day, by stretch of a file.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "farpoint/status.h"
+#include "farpoint/v1/schema.pb.h"
+#include "model/table/feature_parser.h"
+
+namespace farpoint {
+
+// Groups sort by `place`, so that machine 9 comes before machine 10.
+struct GroupKey {
+  double place = 0;
+  std::string name;
+
+  friend auto operator<=>(const GroupKey&, const GroupKey&) = default;
+};
+
+class Grouping {
+ public:
+  // All rows together, or each `stretch` of consecutive rows.
+  explicit Grouping(size_t stretch = 0) : stretch_(stretch) {}
+
+  // Reads COLUMN or COLUMN:hour|day|week|month. The column need not be one of the features.
+  Grouping(const std::string& by, const v1::Schema& schema);
+
+  // Empty if no column is needed. A feature has the schema's spelling.
+  const std::string& column() const { return column_; }
+
+  // For the row with this index, and this cell in the column. Fails if a time cannot be read.
+  absl::StatusOr<GroupKey> Of(size_t row, std::string_view cell) const;
+
+ private:
+  size_t stretch_ = 0;
+  std::string column_, period_;
+  std::vector<FeatureParser> time_;  // One, if there is a period.
+  int utc_offset_seconds_ = 0;
+};
+
+}  // namespace farpoint

@@ -1,0 +1,44 @@
+// Whether rows, taken whole, are as familiar as the calibration rows. If they are, their p-values
+// are uniform. This sees a broken relation between columns, which no single column shows.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "farpoint/predictions.h"
+#include "farpoint/v1/model.pb.h"
+#include "model/drift/criteria.h"
+
+namespace farpoint {
+
+struct PValueVerdict {
+  Finding flagged;  // The share of rows that are flagged, those with an error included.
+  Finding low;      // How far the p-values lie below uniform.
+  Finding high;     // How far above.
+
+  bool unfamiliar() const { return flagged.drift() || low.drift(); }
+  // As the training rows are, or a narrower mix of rows than training had.
+  bool too_familiar() const { return high.drift(); }
+};
+
+class PValueTally {
+ public:
+  // The answer must be at the model's own false-alarm rate.
+  void Add(const Predictions& answers, size_t row);
+
+  // Finds nothing without rows or without a calibration.
+  PValueVerdict Judge(const v1::Calibration& calibration,
+                      double min_distance = kDefaultMinDistance) const;
+
+ private:
+  static constexpr int kBins = 100;
+
+  int64_t rows_ = 0, flagged_ = 0, scored_ = 0;
+  std::array<int64_t, kBins> counts_{};  // Bin k holds the p-values up to (k + 1) / kBins.
+};
+
+// For all of `answers`.
+PValueVerdict JudgePValues(const v1::Calibration& calibration, const Predictions& answers);
+
+}  // namespace farpoint
