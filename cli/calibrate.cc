@@ -1,6 +1,5 @@
 #include "model/train/calibrate.h"
 
-#include <cmath>
 #include <iostream>
 #include <utility>
 
@@ -9,6 +8,7 @@
 #include "cli/test_run.h"
 #include "farpoint/model_file.h"
 #include "model/base/files.h"
+#include "model/drift/p_value_tally.h"
 #include "model/evaluate/scores.h"
 
 namespace farpoint::cli {
@@ -20,14 +20,6 @@ struct CalibrateFlags {
   std::optional<double> false_alarm_rate;
 };
 
-// Whether far more rows are flagged than chance allows, in the old rows and the new alike.
-bool Drifted(const v1::ModelSummary& old, const Scores& scores) {
-  const double rate = old.false_alarm_rate();
-  const double deviation =
-      std::sqrt(rate * (1 - rate) * (1.0 / scores.rows + 1.0 / old.calibration_rows()));
-  return scores.flagged_rate > rate + std::max(3 * deviation, rate / 2);
-}
-
 absl::StatusOr<Exit> Recalibrate(const CalibrateFlags& flags) {
   FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, flags.test.DataFiles()));
   FARPOINT_ASSIGN_OR_RETURN(TestRun run, RunTest(flags.test));
@@ -37,7 +29,7 @@ absl::StatusOr<Exit> Recalibrate(const CalibrateFlags& flags) {
     std::cout << absl::StrFormat(
         "The old calibration flagged %.1f%% of %s, at a false-alarm rate of %.3g%%.\n",
         100 * scores.flagged_rate, Count(scores.rows, "row"), 100 * old.false_alarm_rate());
-    if (Drifted(old, scores)) {
+    if (JudgePValues(predictor.model().calibration(), run.test.predictions).unfamiliar()) {
       Say("warning: these rows differ from those that the model knows, and the new calibration "
           "will hide that drift; unless they are known to be ordinary, find the cause or retrain");
     }

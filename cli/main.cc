@@ -23,6 +23,7 @@ std::vector<Subcommand> Subcommands() {
   return {
       {"train", "Fit a model to a table or to images, and calibrate its flag", DeclareTrain},
       {"predict", "Answer rows, from a model file or a server", DeclarePredict},
+      {"drift", "Say whether rows differ from the training rows, and how", DeclareDrift},
       {"evaluate", "Score a model on test rows", DeclareEvaluate},
       {"compare", "Cross-validate several model families on a table", DeclareCompare},
       {"calibrate", "Refresh a model's flag and intervals from newer rows", DeclareCalibrate},

@@ -9,8 +9,9 @@ farpoint_library(table table PUBLIC farpoint::base farpoint::schema_proto absl::
                  absl::time PRIVATE utf8proc)
 add_subdirectory(io)
 farpoint_library(features features PUBLIC farpoint::gp farpoint::table)
+farpoint_library(drift drift PUBLIC farpoint::model_proto farpoint::table)
 farpoint_library(store store PUBLIC farpoint::base farpoint::model_proto
-                 PRIVATE farpoint::features z)
+                 PRIVATE farpoint::drift farpoint::features z)
 farpoint_library(stages stages PUBLIC farpoint::gp farpoint::store)
 farpoint_library(flag flag PUBLIC farpoint::features farpoint::store)
 farpoint_library(likelihood likelihood PUBLIC farpoint::features farpoint::stages)
@@ -22,5 +23,6 @@ farpoint_library(predict predict PUBLIC farpoint::base farpoint::store
 farpoint_library(evaluate evaluate PUBLIC farpoint::io farpoint::likelihood farpoint::predict
                  nlohmann_json::nlohmann_json)
 add_subdirectory(report)
-farpoint_library(train train PUBLIC farpoint::checkpoint_proto farpoint::evaluate farpoint::flag
-                 farpoint::memory farpoint::outputs farpoint::predict farpoint::stages)
+farpoint_library(train train PUBLIC farpoint::checkpoint_proto farpoint::drift farpoint::evaluate
+                 farpoint::flag farpoint::memory farpoint::outputs farpoint::predict
+                 farpoint::stages)

@@ -1,4 +1,4 @@
-farpoint_library(report . PUBLIC farpoint::evaluate)
+farpoint_library(report . PUBLIC farpoint::drift farpoint::evaluate)
 
 # The report's page, with Chart.js, its own script and its style inside, becomes one string.
 find_file(FARPOINT_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)

@@ -7,6 +7,7 @@
 
 #include "farpoint/model_file.h"
 #include "farpoint/rows.h"
+#include "model/drift/profile.h"
 #include "model/store/checker.h"
 #include "model/store/shapes.h"
 
@@ -27,6 +28,7 @@ class Validator : Checker {
       CheckTraining();
     }
     if (!status().ok()) return status();
+    FARPOINT_RETURN_IF_ERROR(ValidateProfile(model_));
     if (load_flops > kMaxLoadFlops || loaded_values > kMaxLoadedValues ||
         row_flops > kMaxRowFlops || row_values > kMaxRowValues ||
         model_.ByteSizeLong() > kMaxModelBytes - 64) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "farpoint/predictor.h"
+#include "model/drift/profile.h"
 #include "model/features/effects.h"
 #include "model/flag/fit.h"
 #include "model/store/envelope.h"
@@ -43,6 +44,7 @@ absl::StatusOr<Trained> Calibrate(v1::Model model, const Prepared& job, ThreadPo
                                                              job.options.false_alarm_rate));
   for (const std::string& note : calibrated.notes) callbacks.note(note);
   *model.mutable_calibration() = std::move(calibrated.calibration);
+  ProfilePredictions(answers, model);
   const Scores scores = Score(model.schema(), answers, job.calibration.targets);
   return Trained{std::move(model), scores};
 }
@@ -63,6 +65,7 @@ absl::StatusOr<Trained> Train(TrainJob given, const Callbacks& callbacks) {
   KeepRows(job, set, model);
   model.mutable_ood_score()->set_kind(job.options.ood_score);
   FARPOINT_RETURN_IF_ERROR(FitFlag(set, model));
+  *model.mutable_profile() = FitProfile(job.data, job.split.training);
   return Calibrate(std::move(model), job, pool, callbacks);
 }
 

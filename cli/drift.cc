@@ -1,0 +1,170 @@
+#include <algorithm>
+#include <iostream>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "cli/common_flags.h"
+#include "cli/text_table.h"
+#include "model/drift/change.h"
+#include "model/report/drift_check.h"
+#include "model/store/shapes.h"
+
+namespace farpoint::cli {
+namespace {
+
+using Table = std::vector<std::vector<std::string>>;
+
+struct DriftFlags {
+  std::string model, by;
+  std::vector<std::string> data;
+  ReadOptions read{.targets = ReadOptions::Targets::kIgnored};
+  double min_distance = kDefaultMinDistance;
+  bool json = false, fail_on_drift = false;
+  int threads = 1;
+};
+
+absl::Status Stream(const Predictor& predictor, RowReader& reader, ThreadPool& pool,
+                    DriftCheck& check) {
+  // Wide rows go in smaller batches, so that memory is bounded whatever the model.
+  const size_t values = RowWidth(predictor.schema()) + AnswerWidth(predictor.schema());
+  const size_t batch_rows = std::clamp<size_t>((1 << 19) / values, 1, 4096);
+  size_t rows = 0, unread = 0, bad = 0;
+  std::string first_error;
+  while (true) {
+    Batch batch;
+    FARPOINT_RETURN_IF_ERROR(reader.Read(batch_rows, batch));
+    if (batch.inputs.size() == 0) break;
+    FARPOINT_ASSIGN_OR_RETURN(const Predictions answers,
+                              predictor.Predict(batch.inputs, {}, &pool));
+    FARPOINT_RETURN_IF_ERROR(At(reader.name(), check.Add(batch, answers)));
+    rows += answers.rows;
+    unread += batch.inputs.errors.size();
+    for (const std::string& why : answers.error) {
+      if (!why.empty() && bad++ == 0) first_error = why;
+    }
+  }
+  if (rows == 0) return Invalid(reader.name(), " has no rows");
+  if (unread == rows) return Invalid(reader.name(), ": no row could be read; see ", first_error);
+  for (const std::string& note : reader.Notes()) Say(reader.name() + ": " + note);
+  if (bad > 0) {
+    Say(absl::StrCat(reader.name(), ": ", bad, " of ", Count(rows, "row"),
+                     " could not be answered, and count as flagged; see ", first_error));
+  }
+  return absl::OkStatus();
+}
+
+std::string VerdictText(const Verdict& verdict) {
+  constexpr size_t kSteadyColumns = 5;
+  const std::string grounds = Grounds(verdict);
+  std::string text = absl::StrCat(verdict.drift ? "Drift" : "No drift", " in ",
+                                  Count(verdict.rows, "row"), grounds.empty() ? "" : ": ", grounds);
+  if (verdict.calibrated && !verdict.p_values.flagged.drift()) {
+    absl::StrAppend(&text, ". ", Percent(verdict.p_values.flagged.size), " are flagged");
+  }
+  text += ".\n";
+
+  Table table = {{"column", "drift", "distance", "limit", "change"}};
+  const auto add = [&](const std::string& name, const char* drift, const ColumnVerdict& column) {
+    table.push_back({name, drift, absl::StrFormat("%.2f", column.distance),
+                     column.limit > 1 ? "too few rows" : absl::StrFormat("%.2f", column.limit),
+                     column.change});
+  };
+  size_t steady = 0;
+  for (const ColumnVerdict& column : verdict.columns) {
+    if (!column.drift && ++steady > kSteadyColumns) continue;
+    add(column.bins->feature().name(), column.drift ? "yes" : "no", column);
+  }
+  if (steady > kSteadyColumns)
+    table.push_back({absl::StrCat(steady - kSteadyColumns, " more"), "no"});
+  for (const ColumnVerdict& target : verdict.predictions) {
+    add("predicted " + target.bins->feature().name(), target.drift ? "(yes)" : "(no)", target);
+  }
+  return table.size() == 1 ? text : text + "\n" + TextTable(table, table[0].size());
+}
+
+std::vector<std::string> GroupLine(const std::string& name, const Verdict& verdict) {
+  std::string change = Grounds(verdict);
+  if (!verdict.columns.empty() && verdict.columns[0].drift) {
+    const ColumnVerdict& worst = verdict.columns[0];
+    change = absl::StrCat(worst.bins->feature().name(), ": ", worst.change, " (", change, ")");
+  }
+  return {name, absl::StrCat(verdict.rows), verdict.drift ? "yes" : "no",
+          verdict.calibrated ? Percent(verdict.p_values.flagged.size) : "-", change};
+}
+
+// Each of these prints the verdicts, and returns whether any is drift.
+bool PrintWhole(const DriftFlags& flags, const DriftCheck& check) {
+  const Verdict verdict = check.groups().begin()->second.Judge(flags.min_distance);
+  std::cout << (flags.json ? ToText(VerdictJson(verdict), 2) + "\n" : VerdictText(verdict));
+  return verdict.drift;
+}
+
+bool PrintGroups(const DriftFlags& flags, const DriftCheck& check) {
+  Table table = {{flags.by, "rows", "drift", "flagged", "most changed"}};
+  size_t drifted = 0;
+  for (const auto& [key, tally] : check.groups()) {
+    const Verdict verdict = tally.Judge(flags.min_distance);
+    drifted += verdict.drift;
+    if (flags.json) {  // A line at a time, as the whole list may be large.
+      Json json = {{"group", key.name}};
+      json.update(VerdictJson(verdict));
+      std::cout << (table.size() == 1 ? "[\n" : ",\n") << ToText(json, -1);
+    }
+    table.push_back(GroupLine(key.name, verdict));
+  }
+  std::cout << (flags.json ? "\n]\n"
+                           : absl::StrCat("Drift in ", drifted, " of ",
+                                          Count(check.groups().size(), "group"), ".\n\n",
+                                          TextTable(table, table[0].size())));
+  return drifted > 0;
+}
+
+absl::StatusOr<Exit> Drift(DriftFlags flags) {
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.model));
+  const v1::Model& model = predictor->model();
+  if (!model.has_calibration() && model.profile().features().empty()) {
+    return Invalid(flags.model, " has neither a calibration nor a profile of its inputs to ",
+                   "compare rows with; give it the first with farpoint calibrate");
+  }
+  if (const std::string lack = Shortcoming(model); !lack.empty()) Say(lack);
+
+  const Grouping grouping = flags.by.empty() ? Grouping() : Grouping(flags.by, model.schema());
+  flags.read.keep = KeptForDrift(model.schema(), grouping);
+  DriftCheck check(model, grouping);
+  // A gap is counted even in a column where the model refuses it.
+  v1::Schema schema = model.schema();
+  for (v1::Feature& feature : *schema.mutable_features()) feature.set_may_be_missing(true);
+  ThreadPool pool(flags.threads);
+  for (const std::string& path : flags.data) {
+    FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(path, schema, flags.read));
+    FARPOINT_RETURN_IF_ERROR(Stream(*predictor, *reader, pool, check));
+  }
+  const bool drift = flags.by.empty() ? PrintWhole(flags, check) : PrintGroups(flags, check);
+  return drift && flags.fail_on_drift ? Exit::kOodTripped : Exit::kDone;
+}
+
+}  // namespace
+
+Command DeclareDrift(CLI::App& app) {
+  const auto flags = std::make_shared<DriftFlags>();
+  app.add_option("MODEL", flags->model, "A model file")->required()->type_name("");
+  app.add_option("DATA", flags->data, "The rows to compare with training; - is standard input")
+      ->required()
+      ->type_name("");
+  app.add_option("--by", flags->by, "A verdict for each value, or each hour, day, week or month")
+      ->type_name("COLUMN[:PERIOD]");
+  app.add_option("--min-distance", flags->min_distance,
+                 "The least change that counts, from 0 to 1 (default 0.1)")
+      ->check(Fraction(true))
+      ->type_name("X");
+  app.add_flag("--json", flags->json, "Print JSON");
+  app.add_flag("--fail-on-drift", flags->fail_on_drift, "Exit with status 3 if there is drift");
+  DeclareDecimalFlag(app, flags->read.decimal);
+  DeclareThreadsFlag(app, flags->threads);
+  return [flags] { return Drift(*flags); };
+}
+
+}  // namespace farpoint::cli

@@ -1,0 +1,1 @@
+farpoint_test(drift . farpoint::drift)
