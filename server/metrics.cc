@@ -1,9 +1,5 @@
 #include "server/metrics.h"
 
-#include <prometheus/counter.h>
-#include <prometheus/gauge.h>
-#include <prometheus/histogram.h>
-#include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
@@ -11,6 +7,9 @@
 #include <cmath>
 #include <map>
 #include <utility>
+
+#include "server/drift_metrics.h"
+#include "server/metric_families.h"
 
 namespace farpoint::server {
 namespace {
@@ -27,8 +26,6 @@ constexpr std::array kMethodNames = {"Predict",       "PredictStream", "ModelInf
                                      "ModelMetadata", "ServerMetadata"};
 constexpr std::array kAnsweringMethods = {Method::kPredict, Method::kPredictStream,
                                           Method::kModelInfer};
-// In a wider model, a feature gets its series when it is first blamed.
-constexpr int kMaxFeaturesFromLoad = 256;
 
 // Up to this many values are observed one by one; more are tallied first and take one lock.
 constexpr size_t kFewValues = 4;
@@ -68,29 +65,6 @@ class Histogram {
   prometheus::Histogram& series_;
 };
 
-// Makes families that carry `model` and `version`.
-struct Families {
-  template <typename Builder>
-  auto& Add(Builder builder, const std::string& name, const char* help) {
-    return builder.Name("farpoint_" + name).Help(help).Labels(labels).Register(*registry);
-  }
-  Family<Counter>& Counters(const char* name, const char* help) {
-    return Add(prometheus::BuildCounter(), name, help);
-  }
-  Family<Gauge>& Gauges(const char* name, const char* help) {
-    return Add(prometheus::BuildGauge(), name, help);
-  }
-  Family<prometheus::Histogram>& Histograms(const char* name, const char* help) {
-    return Add(prometheus::BuildHistogram(), name, help);
-  }
-
-  Families(const std::string& model, const std::string& version)
-      : labels{{"model", model}, {"version", version}} {}
-
-  Labels labels;
-  std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
-};
-
 // Quantiles of the calibration rows' entropies, then steps beyond the largest, where drift shows.
 Bounds EntropyBounds(const v1::Calibration& calibration) {
   const auto& sorted = calibration.distributional_entropies();
@@ -124,6 +98,17 @@ std::string Exposition(const std::vector<MetricSet>& sets) {
   families.reserve(by_name.size());
   for (auto& [name, family] : by_name) families.push_back(std::move(family));
   return prometheus::TextSerializer().Serialize(families);
+}
+
+MetricSet Readiness(bool ready) {
+  const auto registry = std::make_shared<prometheus::Registry>();
+  prometheus::BuildGauge()
+      .Name("farpoint_ready")
+      .Help("1 while the server listens and has a model.")
+      .Register(*registry)
+      .Add({})
+      .Set(ready);
+  return registry;
 }
 
 struct LoadMetrics::Series : Families {
@@ -197,7 +182,7 @@ struct AnswerMetrics::Series : Families {
   Counter& ood_rows =
       Counters("ood_rows_total", "Rows flagged at the model's own false-alarm rate.").Add({});
   Family<Counter>& blamed =
-      Counters("ood_features_total", "A sample of flagged rows, by the feature most to blame.");
+      Counters("ood_features_total", "Flagged rows by the feature most to blame, from a sample.");
   Gauge& in_flight = Gauges("requests_in_flight", "Requests being answered.").Add({});
   Histogram duration{Histograms("request_duration_seconds", "Time taken to answer a request."),
                      {},
@@ -212,6 +197,7 @@ struct AnswerMetrics::Series : Families {
   Histogram entropy{Histograms("distributional_entropy", "Bucketed by the calibration rows."),
                     {},
                     EntropyBounds(predictor.model().calibration())};
+  DriftMetrics drift{predictor.model(), *this};
   // Each part of the variance, with its share of the total.
   std::vector<std::pair<std::vector<double> Predictions::*, Histogram>> variance_parts;
 };
@@ -236,10 +222,12 @@ AnswerMetrics::AnswerMetrics(const std::string& model, const std::string& versio
     series.variance_parts.emplace_back(
         part, Histogram(ratios, {{"part", name}}, {0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 1}));
   };
-  add_part("parametric", &Predictions::variance_parametric);
-  add_part("nonparametric", &Predictions::variance_nonparametric);
-  add_part("propagated", &Predictions::variance_propagated);
   const v1::Schema& schema = predictor.schema();
+  if (!schema.targets().empty()) {
+    add_part("parametric", &Predictions::variance_parametric);
+    add_part("nonparametric", &Predictions::variance_nonparametric);
+    add_part("propagated", &Predictions::variance_propagated);
+  }
   if (schema.task() == v1::TASK_REGRESSION) add_part("noise", &Predictions::variance_noise);
 
   if (schema.features_size() <= kMaxFeaturesFromLoad) {
@@ -285,6 +273,12 @@ void AnswerMetrics::Record(const Predictions& predictions) const {
   }
 }
 
-void AnswerMetrics::Blame(int feature) const { series_->Blamed(feature).Increment(); }
+void AnswerMetrics::RecordColumns(const Rows& rows, const Predictions& predictions) const {
+  series_->drift.Record(rows, predictions);
+}
+
+void AnswerMetrics::Blame(int feature, double rows) const {
+  series_->Blamed(feature).Increment(rows);
+}
 
 }  // namespace farpoint::server

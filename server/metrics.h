@@ -34,6 +34,9 @@ using MetricSet = std::shared_ptr<const prometheus::Registry>;
 // All of `sets`, in Prometheus' text format.
 std::string Exposition(const std::vector<MetricSet>& sets);
 
+// The one series of the whole server.
+MetricSet Readiness(bool ready);
+
 // The attempts to load one version, which need never have succeeded.
 class LoadMetrics {
  public:
@@ -73,7 +76,9 @@ class AnswerMetrics {
   void BeginRequest() const;
   void EndRequest(std::chrono::duration<double> elapsed) const;
   void Record(const Predictions& predictions) const;
-  void Blame(int feature) const;
+  void RecordColumns(const Rows& rows, const Predictions& predictions) const;
+  // For a sampled row that stands for so many flagged `rows`.
+  void Blame(int feature, double rows = 1) const;
 
  private:
   struct Series;
