@@ -8,8 +8,12 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_replace.h"
+#include "model/drift/bins.h"
 #include "model/evaluate/scores.h"
 #include "model/io/image.h"
+#include "model/report/drift_check.h"
+#include "model/report/drift_section.h"
+#include "model/table/text.h"
 
 namespace farpoint {
 
@@ -21,6 +25,7 @@ constexpr size_t kMaxPoints = 1000;
 constexpr int kMaxTargets = 6;
 constexpr int kMaxConfusionClasses = 40;
 constexpr size_t kUnfamiliarRows = 10;
+constexpr size_t kMaxShownBytes = 200;
 constexpr int kMapSide = 96;
 
 // Answered rows that the page shows under one name.
@@ -77,22 +82,38 @@ std::vector<double> Histogram(const std::vector<double>& values, double low, dou
   return shares;
 }
 
+// The rows that the scores rest on, and those whose class the model does not know.
+Json Targeted(const Group& test) {
+  const Predictions& answers = test.file->predictions;
+  const Rows& targets = test.file->batch.targets;
+  size_t all = 0, flagged = 0, unknown = 0;
+  for (const size_t row : test.rows) {
+    if (targets.width == 0) break;
+    if (std::ranges::any_of(targets[row], [](double y) { return std::isnan(y); })) continue;
+    ++all;
+    flagged += answers.is_ood[row] == 1;
+    unknown += !answers.predicted_class.empty() && targets[row][0] == kUnseen;
+  }
+  return {{"all", all}, {"flagged", flagged}, {"unknown_class", unknown}};
+}
+
 Json Fits(const v1::Schema& schema, const Group& test) {
   const Predictions& answers = test.file->predictions;
   const Rows& targets = test.file->batch.targets;
   Json fits = Json::array();
   for (int t = 0; t < std::min<int>(targets.width, kMaxTargets); ++t) {
+    std::vector<size_t> rows = test.rows;
+    std::erase_if(rows, [&](size_t row) { return std::isnan(targets[row][t]); });
     Json points = Json::array();
-    for (const size_t row : Thin(test.rows)) {
+    for (const size_t row : Thin(rows)) {
       const size_t i = row * targets.width + t;
-      if (std::isnan(targets.values[i])) continue;
       points.push_back({{"x", targets.values[i]},
                         {"y", answers.mean[i]},
                         {"lower", answers.lower[i]},
                         {"upper", answers.upper[i]},
                         {"flagged", answers.is_ood[row] == 1}});
     }
-    fits.push_back({{"target", schema.targets(t)}, {"points", points}});
+    if (!rows.empty()) fits.push_back({{"target", schema.targets(t)}, {"points", points}});
   }
   return fits;
 }
@@ -137,6 +158,7 @@ std::vector<double> VarianceShares(const Group& group) {
 
 Json Variances(const Group& group) {
   const Predictions& answers = group.file->predictions;
+  if (answers.variance_parametric.empty()) return {{"name", group.name}};  // A guard.
   std::vector<double> layers;
   for (size_t k = 0; k < answers.detail_names.size(); ++k) {
     if (answers.detail_names[k].starts_with("variance_nonparametric_layer_")) {
@@ -160,26 +182,25 @@ std::string PngOf(const v1::ImageShape& shape, std::span<const double> pixels) {
       EncodePng({shape.height(), shape.width(), shape.channels(), {pixels.begin(), pixels.end()}}));
 }
 
-// One feature of a row, beside the range of most ordinary rows.
-Json Reason(const v1::Schema& schema, int index, double value, const Group& test) {
-  const v1::Feature& feature = schema.features(index);
-  Json reason = {{"name", feature.name()}};
+// One feature of a row, beside its range in the training rows. `text` is the cell of a category.
+Json Reason(const v1::Model& model, int index, double value, std::string_view text) {
+  const v1::Feature& feature = model.schema().features(index);
+  Json reason = {{"name", feature.name()}, {"value", value}};
   if (std::isnan(value)) {
     reason["value"] = "missing";
-  } else if (feature.categories().empty()) {
-    const Rows& inputs = test.file->batch.inputs;
-    const std::vector<double> usual = Sorted(inputs.values, Thin(test.rows), inputs.width, index);
-    reason["value"] = value;
-    reason["usual"] = {Quantile(usual, 0.05), Quantile(usual, 0.95)};
-  } else {
-    reason["value"] =
-        value == kUnseen ? "a new category" : feature.categories(static_cast<int>(value));
+  } else if (!feature.categories().empty()) {
+    reason["value"] = std::string(Trim(text).substr(0, kMaxShownBytes));
+    reason["new"] = value == kUnseen;
+  } else if (feature.kind() == v1::FEATURE_KIND_TIMESTAMP) {
+    reason["time"] = feature.time_of_day() ? "of day" : "dated";
+  } else if (model.has_profile() && !model.profile().features(index).edges().empty()) {
+    const auto& edges = model.profile().features(index).edges();
+    reason["range"] = {JustAbove(edges[0]), *edges.rbegin()};
   }
   return reason;
 }
 
-absl::StatusOr<Json> MostUnfamiliar(const Predictor& predictor, const Group& group,
-                                    const Group& test) {
+absl::StatusOr<Json> MostUnfamiliar(const Predictor& predictor, const Group& group) {
   const v1::Schema& schema = predictor.schema();
   const Batch& batch = group.file->batch;
   std::vector<size_t> worst = group.rows;
@@ -198,17 +219,23 @@ absl::StatusOr<Json> MostUnfamiliar(const Predictor& predictor, const Group& gro
                   {"p", answers.ood_p_value[i]},
                   {"flagged", answers.is_ood[i] == 1},
                   {"reasons", Json::array()}};
-    entry["prediction"] = answers.mean.empty() ? Json(schema.classes(answers.predicted_class[i]))
-                                               : Json(answers.mean[i * schema.targets_size()]);
+    if (!answers.mean.empty()) {
+      entry["prediction"] = answers.mean[i * schema.targets_size()];
+    } else if (!answers.predicted_class.empty()) {
+      entry["prediction"] = schema.classes(answers.predicted_class[i]);
+    }
     if (schema.has_image()) {
       entry["place"] = batch.kept.size() > 0 ? batch.kept[worst[i]] : "";
       entry["png"] = PngOf(schema.image(), rows[i]);
     } else {
       entry["place"] = batch.lines[worst[i]];
     }
+    std::vector<std::string_view> texts;
+    CategoryTexts(schema, batch, worst[i], texts);
     for (size_t k = 0; k < answers.blamed; ++k) {
       if (const int feature = answers.ood_features[i * answers.blamed + k]; feature >= 0) {
-        entry["reasons"].push_back(Reason(schema, feature, rows[i][feature], test));
+        entry["reasons"].push_back(
+            Reason(predictor.model(), feature, rows[i][feature], texts[feature]));
       }
     }
     list.push_back(std::move(entry));
@@ -222,12 +249,15 @@ absl::StatusOr<Json> Map(const Predictor& predictor, const Group& test) {
   const v1::Schema& schema = predictor.schema();
   const Batch& batch = test.file->batch;
   const size_t width = batch.inputs.width;
-  if (schema.has_image() || width > 2) return Json();
+  if (schema.has_image() || width > 2 || (width == 1 && schema.targets().empty())) return Json();
   std::vector<std::pair<double, double>> ranges;
   for (size_t d = 0; d < width; ++d) {
     const std::vector<double> values = Sorted(batch.inputs.values, test.rows, width, d);
     const double low = Quantile(values, 0.002), high = Quantile(values, 0.998);
-    if (!schema.features(d).categories().empty() || !(low < high)) return Json();
+    const v1::Feature& feature = schema.features(static_cast<int>(d));
+    const bool number =
+        feature.categories().empty() && feature.kind() == v1::FEATURE_KIND_UNSPECIFIED;
+    if (!number || !(low < high)) return Json();
     ranges.emplace_back(low - (high - low) / 3, high + (high - low) / 3);
   }
   const int side = width == 1 ? 4 * kMapSide : kMapSide;
@@ -283,13 +313,15 @@ Json TrainingCurve(const v1::Training& training) {
 
 }  // namespace
 
-absl::StatusOr<std::string> RenderReport(const std::string& title, const Predictor& predictor,
+absl::StatusOr<std::string> RenderReport(const ReportOptions& options, const Predictor& predictor,
                                          const Answered& test,
                                          const std::vector<Answered>& unfamiliar) {
   const v1::Schema& schema = predictor.schema();
   std::vector<Group> groups = {GroupOf(test)};
   for (const Answered& file : unfamiliar) groups.push_back(GroupOf(file));
-  Json data = {{"title", title},
+  Json data = {{"title", options.title},
+               {"warning", options.warning},
+               {"targeted", Targeted(groups[0])},
                {"model", SummaryJson(predictor.summary())},
                {"scores", EvaluationJson(schema, test, unfamiliar)},
                {"training", TrainingCurve(predictor.model().training())}};
@@ -300,6 +332,7 @@ absl::StatusOr<std::string> RenderReport(const std::string& title, const Predict
       data["classes"] = Classes(schema, groups[0]);
     }
   }
+  FARPOINT_ASSIGN_OR_RETURN(data["drift"], DriftSection(predictor.model(), test, options.by));
   FARPOINT_ASSIGN_OR_RETURN(data["map"], Map(predictor, groups[0]));
 
   std::vector<std::vector<double>> entropies;
@@ -320,7 +353,7 @@ absl::StatusOr<std::string> RenderReport(const std::string& title, const Predict
       file["entropy_roc"] =
           Curve(test.predictions.distributional_entropy, answers.distributional_entropy);
     }
-    FARPOINT_ASSIGN_OR_RETURN(file["unfamiliar"], MostUnfamiliar(predictor, groups[i], groups[0]));
+    FARPOINT_ASSIGN_OR_RETURN(file["unfamiliar"], MostUnfamiliar(predictor, groups[i]));
     data["files"].push_back(std::move(file));
   }
   Group flagged = groups[0];

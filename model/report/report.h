@@ -7,9 +7,15 @@
 
 namespace farpoint {
 
+struct ReportOptions {
+  std::string title;
+  std::string warning;  // For the top of the page.
+  std::string by;       // What the verdicts on drift go by; see DriftSection.
+};
+
 // One HTML page that needs no other file and no network. Its size does not grow with the rows. The
-// files must have been answered with PredictOptions::detail.
-absl::StatusOr<std::string> RenderReport(const std::string& title, const Predictor& predictor,
+// files must have been answered with PredictOptions::detail, and hold the columns of KeptForDrift.
+absl::StatusOr<std::string> RenderReport(const ReportOptions& options, const Predictor& predictor,
                                          const Answered& test,
                                          const std::vector<Answered>& unfamiliar);
 

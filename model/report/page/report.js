@@ -5,6 +5,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const {model, scores, files} = data;
 const main = document.querySelector("main");
 const calibrated = model.false_alarm_rate !== null;
+const guard = model.targets.length === 0;
 
 const BLUE = "#2166c4", ALARM = "#d9541e", GREY = "#9aa4b2";
 const PALETTE = [BLUE, "#8b4fc2", "#14957a", "#d39a00", "#cf4f8c", "#3aa8d8", "#7a6a4f"];
@@ -26,12 +27,17 @@ function number(value) {
     return Number(value.toPrecision(3)).toExponential();
   }
   if (size >= 1e4) return whole(value);
-  return value.toLocaleString("en", {maximumSignificantDigits: size >= 1000 ? 5 : 4});
+  // Four digits go ungrouped, as they may be a year.
+  return value.toLocaleString("en", {maximumSignificantDigits: size >= 1000 ? 5 : 4, useGrouping: false});
 }
 const whole = (value) => Math.round(value).toLocaleString("en");
 const percent = (share) => share === null ? "–" : `${Number((100 * share).toFixed(1))}%`;
 const count = (n, noun) => `${whole(n)} ${noun}${n === 1 ? "" : "s"}`;
-const shorten = (name) => name.length > 32 ? `…${name.slice(-31)}` : name;
+const sentence = (text) => text && `${text[0].toUpperCase()}${text.slice(1)}${text.endsWith(".") ? "" : "."}`;
+// A label keeps both of its ends. An axis has room for less on a phone.
+const HALF_LABEL = innerWidth < 640 ? 8 : 15;
+const shorten = (name) => name.length <= 2 * HALF_LABEL + 1 ? name :
+    `${name.slice(0, HALF_LABEL)}…${name.slice(-HALF_LABEL)}`;
 
 const SCORES = {
   log_likelihood: ["Log-likelihood", number, "per row; higher is better"],
@@ -44,6 +50,25 @@ const SCORES = {
   flagged_rate: ["Flagged", percent, `${percent(model.false_alarm_rate)} if all are ordinary`],
 };
 const shownScores = Object.keys(SCORES).filter((key) => typeof scores[key] === "number");
+
+// Why a score is alarming, if it is. Coverage is, when it falls short by over two points and by
+// three standard errors, to which the test rows and the calibration rows both add.
+function alarmOf(key) {
+  if (key === "flagged_rate" && scores[key] >= data.drift?.p_values?.flagged_limit) {
+    return "far more than chance";
+  }
+  const error = Math.sqrt(0.95 * 0.05 * (1 / data.targeted.all + 1 / (model.calibration_rows || Infinity)));
+  if (key === "coverage" && scores[key] < 0.95 - Math.max(0.02, 3 * error)) {
+    return "too low: do not trust them";
+  }
+}
+
+// The rows behind a score, if they are not all of the file's.
+function basisOf(key) {
+  const {all, unknown_class: unknown} = data.targeted;
+  const rows = key === "flagged_rate" ? scores.rows : key === "accuracy" ? all : all - unknown;
+  return rows < scores.rows ? `on ${whole(rows)} of ${count(scores.rows, "row")}` : "";
+}
 
 // Layout
 
@@ -81,6 +106,7 @@ Chart.defaults.animation = false;
 Chart.defaults.maintainAspectRatio = false;
 Chart.defaults.locale = "en";
 Chart.defaults.font.family = "system-ui, sans-serif";
+Chart.defaults.scales.linear.ticks.format = {useGrouping: "min2"};
 Chart.defaults.color = "#5b6676";
 Chart.defaults.scale.grid.color = "#eef0f4";
 
@@ -134,16 +160,77 @@ function shareBars(card, labels, shares) {
 function drawHeading() {
   document.title = `${data.title}: farpoint report`;
   const bad = scores.bad_rows > 0 ? `, leaving out ${count(scores.bad_rows, "bad row")}` : "";
-  const about = `${model.family} ${model.task} of ${model.targets.join(", ")}, with ` +
-      `${count(model.layers.length, "layer")}, trained on ${count(model.training_rows, "row")}. ` +
+  const kind = guard ? "A guard" : `${model.family} ${model.task} of ${model.targets.join(", ")}, ` +
+      `with ${count(model.layers.length, "layer")}`;
+  const about = `${kind}, trained on ${count(model.training_rows, "row")}. ` +
       `Tested on ${count(scores.rows, "row")} of ${files[0].name}${bad}. ` +
       `Checksum ${model.checksum}.`;
+  const {all, unknown_class: unknown} = data.targeted;
+  const warnings = [
+    sentence(data.warning),
+    all > 0 && all < scores.rows &&
+        `Only ${whole(all)} of the ${whole(scores.rows)} rows have a target to score.`,
+    unknown > 0 && `The model does not know the class of ${count(unknown, "row")}. ` +
+        "Accuracy counts them as mistakes, and the confusion table leaves them out.",
+  ].filter(Boolean).map((text) => element("p.warning", text));
   const tiles = shownScores.map((key) => {
     const [name, format, help] = SCORES[key];
+    const alarm = alarmOf(key);
     return element(
-        "div.tile", element("h3", name), element("strong", format(scores[key])), element("p", help));
+        alarm ? "div.tile.alarm" : "div.tile", element("h3", name), element("strong", format(scores[key])),
+        element("p", [help, alarm, basisOf(key)].filter(Boolean).join("; ")));
   });
-  main.append(element("h1", data.title), element("p", about), element("div.tiles", ...tiles));
+  main.append(element("h1", data.title), element("p", about), ...warnings, element("div.tiles", ...tiles));
+}
+
+function drawVerdicts(card, {by, groups}) {
+  const size = (group) => group.worst?.drift || !group.p_values ? group.worst?.distance ?? 0 :
+      Math.max(group.worst?.distance ?? 0, group.p_values.distance);
+  const bars = (label, drift, colour) => series(
+      label, groups.map((group) => group.drift === drift ? size(group) : null), colour,
+      {maxBarThickness: 40, minBarLength: 3});
+  const drifted = groups.filter((group) => group.drift), shown = drifted.slice(0, 12);
+  const where = card(
+      by ? `Verdicts by ${by}` : "Verdicts along the file",
+      `Drift in ${drifted.length} of ${groups.length}. Each is compared with all the training rows` +
+      (shown.length < drifted.length ? `; the first ${shown.length} are listed.` : "."), true);
+  plot(where, [bars("no drift", false, BLUE), bars("drift", true, ALARM)],
+       {x: {stacked: true, grid: {display: false}}, y: axis("distance", {min: 0, suggestedMax: 0.2})},
+       {type: "bar", labels: groups.map(({group}) => shorten(group))});
+  if (shown.length === 0) return;
+  table(where, ["", "Rows", "Most changed"], shown.map(({group, rows, worst, grounds}) =>
+      [group, whole(rows), worst?.drift ? `${worst.name}: ${worst.change}` : grounds]), "table.words");
+}
+
+function drawDrift() {
+  const {drift} = data;
+  if (!drift) return;
+  const card = section("Drift");
+  const changed = drift.columns.filter((column) => column.drift);
+  const listed = drift.columns.slice(0, Math.max(changed.length, 3));
+  const verdict = card(
+      drift.drift ? "These rows differ from the training rows" : "No drift from the training rows",
+      [drift.grounds, drift.shortcoming].map(sentence).join(" "), true);
+  verdict.classList.toggle("alarm", drift.drift);
+  const row = (name, {drift, distance, limit, change}) => [
+    element(drift ? "span.flagged" : "span", name), distance.toFixed(2),
+    limit > 1 ? "–" : limit.toFixed(2), change,
+  ];
+  const rows = [...listed.map((column) => row(column.name, column)),
+                ...drift.predictions.map((target) => row(`predicted ${target.name}`, target))];
+  if (rows.length > 0) table(verdict, ["Column", "Distance", "Limit", "Change"], rows, "table.words");
+
+  for (const {name, change, bins} of changed.filter((column) => column.bins)) {
+    const moved = (bin) => Math.abs(bin.after - bin.before);
+    const shown = bins.length <= 12 ? bins : [...bins].sort((a, b) => moved(b) - moved(a)).slice(0, 12);
+    const bars = (label, key, colour) =>
+        series(label, shown.map((bin) => bin[key]), colour, {maxBarThickness: 22});
+    plot(card(`${name}, before and after`, change),
+         [bars("training", "before", GREY), bars(shorten(files[0].name), "after", ALARM)],
+         {x: shareAxis("share of rows"), y: {grid: {display: false}, ticks: {autoSkip: false}}},
+         {type: "bar", labels: shown.map((bin) => shorten(bin.label)), indexAxis: "y"});
+  }
+  if (drift.groups.length > 1) drawVerdicts(card, drift);
 }
 
 function drawFit(card, {target, points}) {
@@ -175,6 +262,9 @@ function drawConfusion(card, confusion) {
            confusion.length > 12),
       ["", ...model.classes], confusion.map((row, i) => [model.classes[i], ...row.map((n) => n || "")]),
       "table.confusion");
+  // The columns are equal, and wide enough for the longest word. The table scrolls if need be.
+  const letters = Math.max(...model.classes.flatMap((name) => name.split(" ").map((word) => word.length)));
+  node.style.minWidth = `${(confusion.length + 1) * (Math.min(letters, 20) + 1)}ch`;
   confusion.forEach((row, actual) => row.forEach((n, predicted) => {
     if (n === 0) return;
     const share = n / row.reduce((a, b) => a + b);
@@ -188,10 +278,11 @@ function drawConfusion(card, confusion) {
 function drawPredictions() {
   const card = section("Predictions");
   for (const fit of data.fits ?? []) drawFit(card, fit);
+  if (data.targeted.all === 0 && !data.fits?.length) return;
   if (data.classes?.confusion) drawConfusion(card, data.classes.confusion);
   if (data.classes) {
     const bins = data.classes.reliability;
-    const pointRadius = bins.map((bin) => 2 + 8 * Math.sqrt(bin.rows / scores.rows));
+    const pointRadius = bins.map((bin) => 2 + 8 * Math.sqrt(bin.rows / data.targeted.all));
     plot(card("Reliability", "On the diagonal, a probability means what it says. " +
                              "Larger dots hold more rows."),
          [line("", bins, BLUE, {pointRadius, clip: false}), guide("", [0, 0], [1, 1])],
@@ -199,14 +290,17 @@ function drawPredictions() {
           y: shareAxis("accuracy", {max: 1})});
   }
   const keys = shownScores.filter((key) => key !== "flagged_rate");
-  const compare = (where, columns) => table(where, ["", ...Object.keys(columns)], [
+  const compare = (where, columns, ...more) => table(where, ["", ...Object.keys(columns)], [
     ["Rows", ...Object.values(columns).map((set) => whole(set.rows))],
+    ...more,
     ...keys.map((key) =>
         [SCORES[key][0], ...Object.values(columns).map((set) => SCORES[key][1](set[key]))]),
   ]);
   if (calibrated && keys.length > 0) {
+    const {all, flagged} = data.targeted;
+    const targeted = all < scores.rows ? [["With a target", ...[all, all - flagged, flagged].map(whole)]] : [];
     compare(card("Does the flag foretell errors?", "If it does, flagged rows score worse."),
-            {"All": scores, "Not flagged": scores.unflagged, "Flagged": scores.flagged});
+            {"All": scores, "Not flagged": scores.unflagged, "Flagged": scores.flagged}, ...targeted);
   }
   if (scores.targets) compare(card("Each target", "The scores above pool them."), scores.targets);
 }
@@ -248,6 +342,11 @@ function drawMaps() {
   const {map} = data;
   if (!map) return;
   const card = section("Over the inputs");
+  const drawFlag = () => calibrated && drawSurface(
+      card("The flag", "Where a row would be flagged as unfamiliar."),
+      map.flagged.map((flag) => flag ? "#f6cdb9" : "#7fa9e2"),
+      [series("not flagged", [], "#7fa9e2"), series("flagged", [], "#f6cdb9")]);
+  if (guard) return drawFlag();
   const byClass = model.classes.length > 2;
   const subject = model.task === "regression" ? `Mean of ${model.targets[0]}` :
       byClass ? "Predicted class" : `Probability that ${model.targets[0]} is ${model.classes[1]}`;
@@ -261,12 +360,7 @@ function drawMaps() {
       drawHeat(meanCard, map.mean);
     }
     drawHeat(varianceCard, map.variance, (value) => Math.log(value + 1e-30));
-    if (calibrated) {
-      drawSurface(card("The flag", "Where a row would be flagged as unfamiliar."),
-                  map.flagged.map((flag) => flag ? "#f6cdb9" : "#7fa9e2"),
-                  [series("not flagged", [], "#7fa9e2"), series("flagged", [], "#f6cdb9")]);
-    }
-    return;
+    return drawFlag();
   }
   const [min, max] = map.ranges[0];
   const curve = (values) => values.map((y, i) => ({x: min + (max - min) * (i + 0.5) / map.side, y}));
@@ -287,6 +381,7 @@ function drawMaps() {
 }
 
 function drawVariance() {
+  if (guard) return;
   const card = section("Uncertainty");
   const groups = files.map((file, i) => ({...file, colour: colourOf(i)}));
   if (data.flagged) groups.splice(1, 0, {...data.flagged, colour: ALARM});
@@ -324,9 +419,10 @@ function drawDetection() {
   scores.ood.forEach((result, i) => {
     const file = files[i + 1];
     const flagged = calibrated ? `, of which ${percent(result.flagged_rate)} are flagged` : "";
+    const bad = result.bad_rows > 0 ? ` This leaves out ${count(result.bad_rows, "bad row")}.` : "";
     const curve = (key, points, colour) =>
         line(`${key}: AUROC ${result[key].auroc.toFixed(3)}`, points, colour, {clip: false});
-    plot(card(`ROC for ${file.name}`, `${count(result.rows, "row")}${flagged}.`),
+    plot(card(`ROC for ${file.name}`, `${count(result.rows, "row")}${flagged}.${bad}`),
          [curve("ood_score", file.score_roc, colourOf(i + 1)),
           curve("distributional_entropy", file.entropy_roc, GREY), guide("", [0, 0], [1, 1])],
          {x: shareAxis("test rows flagged", {max: 1}),
@@ -337,9 +433,11 @@ function drawDetection() {
 function drawUnfamiliar() {
   const card = section(model.image ? "The most unfamiliar images" : "The most unfamiliar rows");
   const pValue = (row) => element(row.flagged ? "span.flagged" : "span", number(row.p));
-  const reason = ({name, value, usual}) => element(
-      "span.reason", `${name} = `, element("b", number(value)),
-      usual ? element("small", ` (${usual.map(number).join(" to ")})`) : "");
+  const date = (seconds, time) =>
+      new Date(1000 * seconds).toJSON()?.slice(time === "dated" ? 0 : 11, 19) ?? seconds;
+  const reason = ({name, value, range, time, new: unseen}) => element(
+      "span.reason", `${name} = `, element("b", time ? date(value, time) : number(value)),
+      element("small", range ? ` (${range.map(number).join(" to ")})` : unseen ? " (new)" : ""));
   const figure = (row) => element(
       "figure",
       Object.assign(element("img"),
@@ -352,16 +450,23 @@ function drawUnfamiliar() {
           .append(element("div.gallery", ...unfamiliar.map(figure)));
       continue;
     }
-    table(card(name, "Worst first. In brackets, the range of the middle 90% of test rows.", true),
-          ["Line", "Score", "p-value", "Prediction", "Most to blame"],
-          unfamiliar.map((row) => [row.place, number(row.score), pValue(row), number(row.prediction),
+    const ranged = unfamiliar.some((row) => row.reasons.some(({range}) => range));
+    const predicted = (cell) => guard ? [] : [cell];
+    table(card(name, `Worst first.${ranged ? " In brackets, the range of the training rows." : ""}`, true),
+          ["Line", "Score", "p-value", ...predicted("Prediction"), "Most to blame"],
+          unfamiliar.map((row) => [row.place, number(row.score), pValue(row),
+                                   ...predicted(number(row.prediction)),
                                    element("span", ...row.reasons.map(reason))]),
-          "table.reasons");
+          "table.words");
   }
 }
 
 function drawModel() {
   const card = section("The model");
+  if (model.choices.length > 0) {
+    card("What training chose", "And what each choice gained.", true)
+        .append(element("ul", ...model.choices.map((choice) => element("li", choice))));
+  }
   const features = model.features.filter((feature) => feature.relevance !== null)
                        .sort((a, b) => b.relevance - a.relevance).slice(0, 15);
   if (features.length > 0) {
@@ -391,6 +496,7 @@ function drawModel() {
 
 drawHeading();
 drawPredictions();
+drawDrift();
 drawMaps();
 drawVariance();
 drawDetection();
