@@ -10,6 +10,8 @@ groups:
           summary: >-
             {{ $labels.model }}@{{ $labels.version }} flags {{ $value | humanizePercentage }}
             of its rows as unfamiliar
+            {{- with printf "topk(1, model_feature:farpoint_ood_features:ratio{model=%q, version=%q})"
+            $labels.model $labels.version | query }}, most often for {{ . | first | label "feature" }}{{ end }}
           action: >-
             Check the source of the features most to blame. If the change is real and lasting,
             train again on recent rows.
@@ -23,8 +25,32 @@ groups:
             The p-values of {{ $labels.model }}@{{ $labels.version }} are
             {{ $value | printf "%.2f" }} from uniform
           action: >-
-            The mix of inputs has changed. Run `farpoint evaluate` on recent rows, then
+            The inputs have changed. Run `farpoint drift` and `farpoint evaluate` on recent rows, then
             `farpoint calibrate` if the scores hold, or train again if not.
+
+      - alert: FarpointFeatureDrift
+        expr: model_column:farpoint_drift:distance{feature!=""} > model_column:farpoint_drift:limit
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The input {{ $labels.feature }} of {{ $labels.model }}@{{ $labels.version }} is
+            {{ $value | printf "%.2f" }} from its training data
+          action: >-
+            Check that input's source; `farpoint drift` on recent rows says how it changed. If the
+            change is real and lasting, train again.
+
+      - alert: FarpointNewValues
+        expr: model_bin:farpoint_seen_share:ratio > model_bin:farpoint_new_values:limit
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The input {{ $labels.feature }} of {{ $labels.model }}@{{ $labels.version }}
+            {{ if eq $labels.bin "(new)" }}has a new category{{ else }}is missing{{ end }} in
+            {{ $value | humanizePercentage }} of its rows
+          action: >-
+            Training never had this. Mend that input's source, or train again on rows that have it.
 
       - alert: FarpointRequestsFailing
         expr: >
@@ -37,6 +63,8 @@ groups:
             {{ $value | humanizePercentage }} of the requests for
             {{ with $labels.model }}{{ . }}@{{ $labels.version }}{{ else }}no known model{{ end }}
             fail
+            {{- with printf "topk(1, model_code:farpoint_failed_requests:rate{model=%q, version=%q})"
+            $labels.model $labels.version | query }}, most with {{ . | first | label "code" }}{{ end }}
           action: >-
             RESOURCE_EXHAUSTED and DEADLINE_EXCEEDED call for more replicas or smaller requests.
             Other codes mean that callers send a wrong name, column or token.
@@ -75,6 +103,16 @@ groups:
           action: >-
             The server's log says why. Copy the file again or remove it; until then the last good
             model answers.
+
+      - alert: FarpointNotReady
+        expr: farpoint_ready == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has no model to answer with"
+          action: >-
+            The server's log says which files it found. Check the path that it was given, and that
+            its volume is mounted.
 
       - alert: FarpointDown
         expr: up{job="farpoint"} == 0 or absent(up{job="farpoint"})

@@ -1,5 +1,9 @@
 # What the alerts and both dashboards read, added up over the replicas of each model version.
 # A share of no traffic is absent, not NaN: hence "> 0" in the divisors.
+#
+# The limits are those of `farpoint drift`, which docs/drift.md derives: a change is drift if it is
+# large enough to matter, and too large for chance. n is the rows in the window, and m the rows that
+# they are compared with.
 groups:
   - name: farpoint-service
     rules:
@@ -45,8 +49,8 @@ groups:
       - record: model:farpoint_scored_rows:increase
         expr: sum by (model, version) (increase(farpoint_ood_p_value_count[5m])) > 0
 
-      # The window's m rows are judged by n calibration rows. Both are samples, so even without
-      # drift they differ, on the scale of sqrt(1/n + 1/m).
+      # The window and the calibration rows are both samples, so even without drift they differ, on
+      # the scale of sqrt(1/n + 1/m).
       - record: model:farpoint_sampling_error:ratio
         expr: >
           sqrt(1 / model:farpoint_calibration_rows:min + 1 / model:farpoint_scored_rows:increase)
@@ -55,13 +59,15 @@ groups:
         expr: >
           sum by (model, version) (increase(farpoint_ood_rows_total[5m]))
           / model:farpoint_scored_rows:increase
-      # Twice the false-alarm rate plus three standard deviations. They are added to the square
-      # root of the share, whose deviation is at most half the sampling error whatever the rate.
+      # The share that chance passes once in 400, and at least a doubling and one point more.
       - record: model:farpoint_ood_rows:limit
         expr: >
           clamp_max(
-            (sqrt(2 * model:farpoint_false_alarm_rate:max)
-              + 1.5 * model:farpoint_sampling_error:ratio) ^ 2, 1)
+            (sqrt(model:farpoint_false_alarm_rate:max) + sqrt(scalar(ln(vector(400))) *
+              (0.5 / model:farpoint_scored_rows:increase + 1 / model:farpoint_calibration_rows:min))) ^ 2
+            > model:farpoint_false_alarm_rate:max + clamp_min(model:farpoint_false_alarm_rate:max, 0.01)
+            or model:farpoint_false_alarm_rate:max + clamp_min(model:farpoint_false_alarm_rate:max, 0.01)
+              and model:farpoint_scored_rows:increase, 1)
 
       - record: model_le:farpoint_ood_p_value_bucket:ratio
         expr: >
@@ -84,20 +90,26 @@ groups:
       - record: model_quantile:farpoint_ood_p_value:gap
         expr: histogram_quantile(0.9, model_le:farpoint_ood_p_value_bucket:ratio) - 0.9
         labels: {quantile: "0.9"}
+      # Low p-values are drift. High ones mean a narrower mix of rows, which the features' own rules
+      # tell better, so they count only for a model that has no profile of its features.
       - record: model:farpoint_drift:distance
-        expr: max by (model, version) (abs(model_quantile:farpoint_ood_p_value:gap))
-      # An effect of 0.1, plus the distance that two samples of one source pass once in 1,000.
+        expr: >
+          max by (model, version) (abs(model_quantile:farpoint_ood_p_value:gap))
+            unless on (model, version) farpoint_feature_profile_rows
+          or max by (model, version) (clamp_min(-model_quantile:farpoint_ood_p_value:gap, 0))
+      # The distance that chance passes once in 400, and at least 0.1.
       - record: model:farpoint_drift:limit
-        expr: clamp_max(0.1 + 1.95 * model:farpoint_sampling_error:ratio, 1)
+        expr: >
+          clamp(scalar(sqrt(ln(vector(2 * 400)) / 2)) * model:farpoint_sampling_error:ratio, 0.1, 1)
 
       - record: model_le:farpoint_distributional_entropy_bucket:rate
         expr: >
           sum by (model, version, le) (rate(farpoint_distributional_entropy_bucket[5m]))
           and on (model, version) model:farpoint_rows:rate > 0
       - record: model:farpoint_distributional_entropy:p50
-        expr: histogram_quantile(0.5, model_le:farpoint_distributional_entropy_bucket:rate)
+        expr: histogram_quantile(0.5, model_le:farpoint_distributional_entropy_bucket:rate) < +Inf
       - record: model:farpoint_distributional_entropy:p95
-        expr: histogram_quantile(0.95, model_le:farpoint_distributional_entropy_bucket:rate)
+        expr: histogram_quantile(0.95, model_le:farpoint_distributional_entropy_bucket:rate) < +Inf
 
       - record: model_part:farpoint_variance_ratio:mean
         expr: >
@@ -109,3 +121,91 @@ groups:
           (sum by (model, version, feature) (rate(farpoint_ood_features_total[5m])) > 0)
           / ignoring (feature) group_left
           sum by (model, version) (rate(farpoint_ood_features_total[5m]))
+
+  # A column is a feature, or the predictions of a target. It has the label of that name.
+  - name: farpoint-columns
+    rules:
+      - record: model_column:farpoint_profile_rows:min
+        expr: >
+          min by (model, version, feature, kind) (farpoint_feature_profile_rows)
+          or min by (model, version, target, kind) (farpoint_prediction_profile_rows)
+      - record: model_bin:farpoint_expected_share:max
+        expr: >
+          max by (model, version, feature, bin) (farpoint_feature_expected_share)
+          or max by (model, version, target, bin) (farpoint_prediction_expected_share)
+      - record: model_bin:farpoint_rows:increase
+        expr: >
+          sum by (model, version, feature, bin) (increase(farpoint_feature_rows_total[5m]))
+          or sum by (model, version, target, bin) (increase(farpoint_prediction_rows_total[5m]))
+      - record: model_column:farpoint_rows:increase
+        expr: sum without (bin) (model_bin:farpoint_rows:increase) > 0
+      - record: model_bin:farpoint_seen_share:ratio
+        expr: >
+          model_bin:farpoint_rows:increase
+          / ignoring (bin) group_left model_column:farpoint_rows:increase
+      - record: model_bin:farpoint_excess_share:ratio
+        expr: model_bin:farpoint_seen_share:ratio - model_bin:farpoint_expected_share:max
+
+      # Total variation for categories. For numbers, Kolmogorov's distance: the widest excess up to
+      # any bin. There are at most ten, and each one's label begins with its place.
+      - record: model_column:farpoint_drift:distance
+        expr: >
+          clamp_max(
+            sum without (bin) (clamp_min(model_bin:farpoint_excess_share:ratio, 0))
+              and ignoring (kind) model_column:farpoint_profile_rows:min{kind="category"}
+            or max without (last) (abs(
+            label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-0]: .*"}), "last", "0", "", "")
+            or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-1]: .*"}), "last", "1", "", "")
+            or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-2]: .*"}), "last", "2", "", "")
+            or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-3]: .*"}), "last", "3", "", "")
+            or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-4]: .*"}), "last", "4", "", "")
+            or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-5]: .*"}), "last", "5", "", "")
+            or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-6]: .*"}), "last", "6", "", "")
+            or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-7]: .*"}), "last", "7", "", "")
+            or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-8]: .*"}), "last", "8", "", "")
+            or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-9]: .*"}), "last", "9", "", ""))), 1)
+      # Each of K columns has three tests, and together they may err once in 200.
+      - record: model_column:farpoint_drift_odds:log
+        expr: >
+          0 * model_column:farpoint_rows:increase + ignoring (feature) group_left
+          ln(600 * count without (feature, kind) (model_column:farpoint_profile_rows:min))
+      # Numbers can stray in 2 ways, and k categories in 2^k.
+      - record: model_column:farpoint_drift_ways:log
+        expr: >
+          ln(2 ^ count without (bin) (model_bin:farpoint_expected_share:max > 0))
+            and ignoring (kind) model_column:farpoint_profile_rows:min{kind="category"}
+          or ln(2 * count without (kind) (model_column:farpoint_profile_rows:min))
+      - record: model_column:farpoint_drift:limit
+        expr: >
+          clamp(sqrt(
+            (1 / model_column:farpoint_rows:increase
+              + ignoring (kind) 1 / model_column:farpoint_profile_rows:min) / 2
+            * (model_column:farpoint_drift_odds:log + model_column:farpoint_drift_ways:log)), 0.1, 1)
+
+      # New categories, and gaps where training had none, count from 1% of the rows.
+      - record: model_bin:farpoint_new_values:expected
+        expr: >
+          model_bin:farpoint_expected_share:max{feature!="", bin="(new)"}
+          or model_bin:farpoint_expected_share:max{feature!="", bin="(missing)"} == 0
+      - record: model_bin:farpoint_new_values:limit
+        expr: >
+          clamp_max(
+            (sqrt(model_bin:farpoint_new_values:expected) + ignoring (bin) group_left sqrt(
+              (0.5 / model_column:farpoint_rows:increase
+                + ignoring (kind) 1 / model_column:farpoint_profile_rows:min)
+              * model_column:farpoint_drift_odds:log)) ^ 2
+            > model_bin:farpoint_new_values:expected + clamp_min(model_bin:farpoint_new_values:expected, 0.01)
+            or model_bin:farpoint_new_values:expected + clamp_min(model_bin:farpoint_new_values:expected, 0.01), 1)
+
+      # The largest of a column's changes as a multiple of its limit. Over 1 is drift.
+      - record: model_column:farpoint_drift:ratio
+        expr: >
+          max without (bin) (
+            model_column:farpoint_drift:distance / model_column:farpoint_drift:limit
+            or model_bin:farpoint_seen_share:ratio / model_bin:farpoint_new_values:limit)
+
+      - record: model_feature:farpoint_missing_values:ratio
+        expr: >
+          sum by (model, version, feature) (rate(farpoint_missing_values_total[5m]))
+          / ignoring (feature) group_left ()
+          (sum by (model, version) (rate(farpoint_rows_total[5m])) > 0)

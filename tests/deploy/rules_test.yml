@@ -3,7 +3,7 @@
 rule_files:
   - ../../deploy/prometheus/recording_rules.yml
   - ../../deploy/prometheus/alerting_rules.yml
-group_eval_order: [farpoint-service, farpoint-inputs, farpoint-alerts]
+group_eval_order: [farpoint-service, farpoint-inputs, farpoint-columns, farpoint-alerts]
 evaluation_interval: 1m
 
 tests:
@@ -31,6 +31,9 @@ tests:
     interval: 1m
     input_series:
       - &large {series: 'farpoint_calibration_rows{model="m",version="1"}', values: 5000x60}
+      - {series: 'farpoint_ood_features_total{model="m",version="1",feature="flow"}', values: 0+9x60}
+      - {series: 'farpoint_ood_features_total{model="m",version="1",feature="age"}', values: 0+1x60}
+      - {series: 'farpoint_ood_features_total{model="other",version="1",feature="x"}', values: 0+99x60}
       - *up
       - *rate
       - *rows
@@ -51,7 +54,7 @@ tests:
         exp_alerts:
           - exp_labels: {model: m, version: "1", severity: warning}
             exp_annotations:
-              summary: m@1 flags 5% of its rows as unfamiliar
+              summary: m@1 flags 5% of its rows as unfamiliar, most often for flow
               action: >-
                 Check the source of the features most to blame. If the change is real and lasting,
                 train again on recent rows.
@@ -59,8 +62,8 @@ tests:
   - name: effects that are certain but small
     interval: 1m
     input_series:
-      - {series: 'farpoint_ood_rows_total{model="m",version="1"}', values: 0+2e4x60}
-      - {series: 'farpoint_ood_p_value_bucket{model="m",version="1",le="0.4"}', values: 0+5e5x60}
+      - {series: 'farpoint_ood_rows_total{model="m",version="1"}', values: 0+1.9e4x60}
+      - {series: 'farpoint_ood_p_value_bucket{model="m",version="1",le="0.41"}', values: 0+5e5x60}
       - *up
       - *rate
       - *large
@@ -69,11 +72,11 @@ tests:
       - *all
     promql_expr_test: [*quiet]
 
-  - name: p-values that crowd towards 1 are drift, though nothing is flagged
+  - name: p-values that crowd towards 1 are drift in a model without a profile
     interval: 1m
     input_series:
-      - {series: 'farpoint_ood_rows_total{model="m",version="1"}', values: 0x60}
-      - {series: 'farpoint_ood_p_value_bucket{model="m",version="1",le="0.5"}', values: 0+1e5x60}
+      - &none {series: 'farpoint_ood_rows_total{model="m",version="1"}', values: 0x60}
+      - &high {series: 'farpoint_ood_p_value_bucket{model="m",version="1",le="0.5"}', values: 0+1e5x60}
       - *up
       - *rate
       - *large
@@ -83,6 +86,151 @@ tests:
     promql_expr_test:
       - <<: *firing
         exp_samples: [{labels: '{alertname="FarpointInputDrift"}', value: 1}]
+
+  - name: with a profile, the features tell a narrower mix instead
+    interval: 1m
+    input_series:
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="x",kind="number"}', values: 900x60}
+      - *none
+      - *high
+      - *rate
+      - *large
+      - *rows
+      - *one
+      - *all
+      - *up
+    promql_expr_test: [*quiet]
+
+  - name: a mix of categories and a number that have changed, and predictions that follow
+    interval: 1m
+    input_series:
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="plan",kind="category"}', values: 1000x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="plan",bin="monthly"}', values: 0.5x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="plan",bin="monthly"}', values: 0+80x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="plan",bin="1: yearly"}', values: 0.5x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="plan",bin="1: yearly"}', values: 0+20x60}
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="age",kind="number"}', values: 1000x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="age",bin="0: ≤ 20"}', values: 0.25x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="age",bin="0: ≤ 20"}', values: 0+10x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="age",bin="1: ≤ 40"}', values: 0.25x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="age",bin="1: ≤ 40"}', values: 0+10x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="age",bin="2: ≤ 60"}', values: 0.25x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="age",bin="2: ≤ 60"}', values: 0+70x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="age",bin="3: > 60"}', values: 0.25x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="age",bin="3: > 60"}', values: 0+10x60}
+      - {series: 'farpoint_prediction_profile_rows{model="m",version="1",target="y",kind="number"}', values: 1000x60}
+      - {series: 'farpoint_prediction_expected_share{model="m",version="1",target="y",bin="0: ≤ 1"}', values: 0.5x60}
+      - {series: 'farpoint_prediction_rows_total{model="m",version="1",target="y",bin="0: ≤ 1"}', values: 0+100x60}
+      - {series: 'farpoint_prediction_expected_share{model="m",version="1",target="y",bin="1: > 1"}', values: 0.5x60}
+      - {series: 'farpoint_prediction_rows_total{model="m",version="1",target="y",bin="1: > 1"}', values: 0+0x60}
+      - *up
+    promql_expr_test:
+      - <<: *firing
+        exp_samples:
+          - {labels: '{alertname="FarpointFeatureDrift"}', value: 2}
+      # Kolmogorov's distance of age is 0.3, where its total variation would be 0.45.
+      - expr: round(1000 * model_column:farpoint_drift:distance)
+        eval_time: 1h
+        exp_samples:
+          - {labels: '{model="m",version="1",feature="plan"}', value: 300}
+          - {labels: '{model="m",version="1",feature="age"}', value: 300}
+          - {labels: '{model="m",version="1",target="y"}', value: 500}
+      # sqrt((1/500 + 1/1000) / 2 * ln(600 K ways)), for K = 2, 2 and 1, with 4, 2 and 2 ways.
+      - expr: round(1000 * model_column:farpoint_drift:limit)
+        eval_time: 1h
+        exp_samples:
+          - {labels: '{model="m",version="1",feature="plan"}', value: 113}
+          - {labels: '{model="m",version="1",feature="age"}', value: 108}
+          - {labels: '{model="m",version="1",target="y"}', value: 103}
+
+  - name: a change of a feature that is certain but small
+    interval: 1m
+    input_series:
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="plan",kind="category"}', values: 100000x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="plan",bin="monthly"}', values: 0.5x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="plan",bin="monthly"}', values: 0+59000x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="plan",bin="yearly"}', values: 0.5x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="plan",bin="yearly"}', values: 0+40500x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="plan",bin="(new)"}', values: 0x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="plan",bin="(new)"}', values: 0+500x60}
+      - *up
+    promql_expr_test: [*quiet]
+
+  - name: a change that is large, in too few rows
+    interval: 1m
+    input_series:
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="plan",kind="category"}', values: 5000x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="plan",bin="monthly"}', values: 0.5x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="plan",bin="monthly"}', values: 0+1.6x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="plan",bin="yearly"}', values: 0.5x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="plan",bin="yearly"}', values: 0+0.2x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="plan",bin="(new)"}', values: 0x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="plan",bin="(new)"}', values: 0+0.2x60}
+      - *up
+    promql_expr_test: [*quiet]
+
+  - name: a change that is large, against too small a profile
+    interval: 1m
+    input_series:
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="plan",kind="category"}', values: 50x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="plan",bin="monthly"}', values: 0.5x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="plan",bin="monthly"}', values: 0+7000x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="plan",bin="yearly"}', values: 0.5x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="plan",bin="yearly"}', values: 0+3000x60}
+      - *up
+    promql_expr_test: [*quiet]
+
+  - name: a new category in 2% of the rows, and the first gaps in 3%
+    interval: 1m
+    input_series:
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="pay",kind="category"}', values: 5000x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="pay",bin="card"}', values: 1x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="pay",bin="card"}', values: 0+950x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="pay",bin="(new)"}', values: 0x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="pay",bin="(new)"}', values: 0+20x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="pay",bin="(missing)"}', values: 0x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="pay",bin="(missing)"}', values: 0+30x60}
+      - {series: 'farpoint_missing_values_total{model="m",version="1",feature="pay"}', values: 0+30x60}
+      - {series: 'farpoint_rows_total{model="m",version="1"}', values: 0+1000x60}
+      - *up
+    promql_expr_test:
+      - <<: *firing
+        exp_samples:
+          - {labels: '{alertname="FarpointNewValues"}', value: 2}
+      - expr: round(1000 * model_feature:farpoint_missing_values:ratio)
+        eval_time: 1h
+        exp_samples:
+          - {labels: '{model="m",version="1",feature="pay"}', value: 30}
+      - expr: round(1000 * model_column:farpoint_drift:ratio)
+        eval_time: 1h
+        exp_samples:
+          - {labels: '{model="m",version="1",feature="pay"}', value: 3000}
+    alert_rule_test:
+      - alertname: FarpointNewValues
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {model: m, version: "1", feature: pay, bin: (new), severity: warning}
+            exp_annotations:
+              summary: The input pay of m@1 has a new category in 2% of its rows
+              action: &mend >-
+                Training never had this. Mend that input's source, or train again on rows that have it.
+          - exp_labels: {model: m, version: "1", feature: pay, bin: (missing), severity: warning}
+            exp_annotations:
+              summary: The input pay of m@1 is missing in 3% of its rows
+              action: *mend
+
+  - name: a few more new categories and gaps, where both are ordinary
+    interval: 1m
+    input_series:
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="shop",kind="category"}', values: 5000x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="shop",bin="a"}', values: 0.98x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="shop",bin="a"}', values: 0+920x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="shop",bin="(new, ordinary)"}', values: 0.01x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="shop",bin="(new, ordinary)"}', values: 0+40x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="shop",bin="(missing)"}', values: 0.01x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="shop",bin="(missing)"}', values: 0+40x60}
+      - *up
+    promql_expr_test: [*quiet]
 
   - name: low traffic, of which much is flagged, fails or is slow
     interval: 1m
@@ -181,10 +329,21 @@ tests:
         <<: *quiet
         expr: count by (alertname) (count_over_time(ALERTS{alertstate="firing"}[1h]))
 
+  - name: a server that runs with no model
+    interval: 1m
+    input_series:
+      - {series: 'farpoint_ready{instance="a"}', values: 1x30 0x30}
+      - *up
+    promql_expr_test:
+      - <<: *firing
+        exp_samples:
+          - {labels: '{alertname="FarpointNotReady"}', value: 1}
+
   - name: a restart
     interval: 1m
     input_series:
       - {series: 'up{job="farpoint",instance="a"}', values: 1x30 0 1x30}
+      - {series: 'farpoint_ready{instance="a"}', values: 1x30 stale 0 1x29}
     promql_expr_test: [*never_fired]
 
   - name: one replica of two is down
