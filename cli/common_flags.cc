@@ -27,6 +27,26 @@ void DeclareDecimalFlag(CLI::App& app, std::optional<DecimalMark>& decimal) {
       ->group("More options");
 }
 
+void DeclareDateOrderFlag(CLI::App& app, v1::DateOrder& order) {
+  app.add_option_function<std::string>(
+         "--date-order",
+         [&order](const std::string& letters) {
+           order = letters == "dmy"   ? v1::DATE_ORDER_DAY_FIRST
+                   : letters == "mdy" ? v1::DATE_ORDER_MONTH_FIRST
+                                      : v1::DATE_ORDER_YEAR_FIRST;
+         },
+         "The order of day, month and year, for a table whose dates do not show it")
+      ->check(CLI::IsMember({"dmy", "mdy", "ymd"}).description(""))
+      ->type_name("dmy|mdy|ymd")
+      ->group("More options");
+}
+
+void DeclareDataArgument(CLI::App& app, Paths& data, const std::string& about) {
+  app.add_option("DATA", static_cast<std::vector<std::string>&>(data), about)
+      ->required()
+      ->type_name("");
+}
+
 void DeclareThreadsFlag(CLI::App& app, int& threads) {
   threads = AvailableCores();
   app.add_option("--threads", threads, "Threads to use (default: one for each core)")

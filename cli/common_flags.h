@@ -2,8 +2,11 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "cli/command.h"
+#include "farpoint/v1/schema.pb.h"
+#include "model/io/paths.h"
 #include "model/table/text.h"
 
 namespace farpoint::cli {
@@ -12,6 +15,11 @@ namespace farpoint::cli {
 CLI::Validator Fraction(bool with_ends = false);
 
 void DeclareDecimalFlag(CLI::App& app, std::optional<DecimalMark>& decimal);
+
+void DeclareDateOrderFlag(CLI::App& app, v1::DateOrder& order);
+
+// DATA: one file or more.
+void DeclareDataArgument(CLI::App& app, Paths& data, const std::string& about);
 
 // Sets `threads` to its default, the available cores.
 void DeclareThreadsFlag(CLI::App& app, int& threads);

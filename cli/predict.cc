@@ -1,12 +1,15 @@
 #include <algorithm>
-#include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "cli/common_flags.h"
 #include "cli/connection_flags.h"
+#include "cli/destination.h"
 #include "farpoint/predictor.h"
+#include "model/base/files.h"
 #include "model/io/table_writer.h"
 #include "model/store/shapes.h"
 
@@ -16,7 +19,8 @@ namespace {
 using Columns = std::vector<OutputColumn>;
 
 struct PredictFlags {
-  std::string model, data, format = "csv", only;
+  std::string model, out, format, only;
+  Paths data;
   ReadOptions read{.targets = ReadOptions::Targets::kIgnored, .live = true};
   PredictOptions options;
   std::optional<double> fail_on_ood;
@@ -59,11 +63,29 @@ absl::StatusOr<Answerer> Served(const PredictFlags& flags) {
       }};
 }
 
+// By --format, or else by the extension of --out.
+absl::StatusOr<OutputFormat> FormatOf(const PredictFlags& flags) {
+  const std::string extension =
+      absl::AsciiStrToLower(std::filesystem::path(flags.out).extension().string());
+  const std::string implied = extension == ".csv"                               ? "csv"
+                              : extension == ".jsonl" || extension == ".ndjson" ? "jsonl"
+                                                                                : "";
+  if (!implied.empty() && !flags.format.empty() && implied != flags.format) {
+    return Invalid("--format ", flags.format, " does not suit the name ", flags.out);
+  }
+  if (implied.empty() && flags.format.empty() && !extension.empty()) {
+    return Invalid("--out writes .csv or .jsonl, not ", extension,
+                   "; choose one of those names, or give --format");
+  }
+  return implied == "jsonl" || flags.format == "jsonl" ? OutputFormat::kJsonLines
+                                                       : OutputFormat::kCsv;
+}
+
 // Prints batches of answers, and counts them.
 class Output {
  public:
-  Output(const PredictFlags& flags, const RowReader& reader, ThreadPool& pool)
-      : flags_(flags), reader_(reader), pool_(pool), texts_(pool.threads()) {}
+  Output(const PredictFlags& flags, OutputFormat format, Destination& destination, const RowReader& reader, ThreadPool& pool)
+      : flags_(flags), format_(format), destination_(destination), reader_(reader), pool_(pool), texts_(pool.threads()) {}
 
   absl::Status Print(const Cells& kept, const Columns& columns) {
     const auto is_ood = std::ranges::find(columns, "is_ood", &OutputColumn::name);
@@ -72,9 +94,9 @@ class Output {
       return absl::InternalError("the answer lacks the column is_ood or error");
     }
     if (!writer_) {
-      writer_.emplace(flags_.format == "csv" ? OutputFormat::kCsv : OutputFormat::kJsonLines,
+      writer_.emplace(format_,
                       reader_.kept_columns(), columns);
-      Write(writer_->header());
+      destination_.Write(writer_->header());
     }
     const size_t rows = error->texts.size();
     pool_.Run(texts_.size(), [&](size_t part) {
@@ -88,20 +110,20 @@ class Output {
       }
       texts_[part] = std::move(text);
     });
-    for (const std::string& text : texts_) Write(text);
+    for (const std::string& text : texts_) destination_.Write(text);
 
     rows_ += rows;
     flagged_ += std::ranges::count(is_ood->numbers, 1);
     for (const std::string& why : error->texts) {
       if (!why.empty() && bad_++ == 0) first_error_ = why;
     }
-    if (std::fflush(stdout) == 0 && !std::ferror(stdout)) return absl::OkStatus();
-    return absl::ErrnoToStatus(errno, "cannot write to standard output");
+    return destination_.Flush();
   }
 
   absl::StatusOr<Exit> Conclude() const {
-    if (rows_ == 0) return Invalid(reader_.name(), " has no rows");
     for (const std::string& note : reader_.Notes()) Say(reader_.name() + ": " + note);
+    if (rows_ == 0) return Invalid(reader_.name(), " has no rows");
+    FARPOINT_RETURN_IF_ERROR(destination_.Commit());
     if (bad_ > 0) {
       Say(absl::StrCat(reader_.name(), ": ", bad_, " of ", Count(rows_, "row"),
                        " could not be answered; see ", first_error_));
@@ -115,9 +137,9 @@ class Output {
   }
 
  private:
-  static void Write(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stdout); }
-
   const PredictFlags& flags_;
+  OutputFormat format_;
+  Destination& destination_;
   const RowReader& reader_;
   ThreadPool& pool_;
   std::optional<TableWriter> writer_;
@@ -127,6 +149,15 @@ class Output {
 };
 
 absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
+  const absl::StatusOr<OutputFormat> format = FormatOf(flags);
+  if (!format.ok()) return WrongUsage(std::string{format.status().message()});
+  Destination destination;
+  if (!flags.out.empty() && flags.out != "-") {
+    std::vector<std::string> inputs = flags.data;
+    inputs.insert(inputs.end(), {flags.model, flags.read.labels});
+    FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, inputs));
+    FARPOINT_RETURN_IF_ERROR(destination.Open(flags.out));
+  }
   ThreadPool pool(flags.threads);
   FARPOINT_ASSIGN_OR_RETURN(const Answerer model,
                             flags.client.server.empty() ? Local(flags, pool) : Served(flags));
@@ -141,7 +172,7 @@ absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
   const size_t values = RowWidth(schema) + AnswerWidth(schema);
   const size_t batch_rows = std::clamp<size_t>((1 << 19) / values, 1, model.batch_rows);
 
-  Output output(flags, *reader, pool);
+  Output output(flags, *format, destination, *reader, pool);
   while (true) {
     Batch batch;
     const absl::Status read = reader->Read(batch_rows, batch);
@@ -162,7 +193,8 @@ Command DeclarePredict(CLI::App& app) {
     return app.add_option(name, value, help)->type_name(type);
   };
   add("MODEL", flags->model, "", "A model file")->required();
-  add("DATA", flags->data, "", "CSV, JSON Lines or images; - is standard input")->required();
+  DeclareDataArgument(app, flags->data, "CSV, JSON Lines, .npy or images; - is standard input");
+  add("--out", flags->out, "FILE", "Write to this .csv or .jsonl file, not to standard output");
   add("--keep", flags->read.keep, "COLUMN,...|all", "Input columns to copy to the output")
       ->delimiter(',')
       ->allow_extra_args(false);
@@ -185,8 +217,9 @@ Command DeclarePredict(CLI::App& app) {
       "The share of targets from lower to upper (default 0.95)")
       ->check(Fraction());
   app.add_flag("--detail", flags->options.detail, "Add columns for each logit and each layer");
-  add("--labels", flags->read.labels, "FILE", "The classes of IDX images, for --keep label");
+  add("--labels", flags->read.labels, "FILE", "The targets of .npy rows or IDX images, for --keep");
   DeclareDecimalFlag(app, flags->read.decimal);
+  DeclareDateOrderFlag(app, flags->read.date_order);
   DeclareThreadsFlag(app, flags->threads);
   return [flags] { return Predict(*flags); };
 }

@@ -6,11 +6,12 @@ namespace farpoint::cli {
 
 void TestFlags::Declare(CLI::App& app, const std::string& about_data) {
   app.add_option("MODEL", model, "A model file")->required()->type_name("");
-  app.add_option("DATA", data, about_data)->required()->type_name("");
-  app.add_option("--labels", read.labels, "The classes of an IDX file's images")
+  DeclareDataArgument(app, data, about_data);
+  app.add_option("--labels", read.labels, "The targets of a .npy file's rows, or of IDX images")
       ->type_name("FILE")
       ->group("More options");
   DeclareDecimalFlag(app, read.decimal);
+  DeclareDateOrderFlag(app, read.date_order);
   DeclareThreadsFlag(app, threads);
 }
 
@@ -22,7 +23,8 @@ void TestFlags::DeclareOod(CLI::App& app) {
 
 std::vector<std::string> TestFlags::DataFiles() const {
   std::vector<std::string> files = ood;
-  files.insert(files.end(), {data, read.labels});
+  files.insert(files.end(), data.begin(), data.end());
+  files.push_back(read.labels);
   return files;
 }
 

@@ -16,7 +16,8 @@ struct TestFlags {
   void DeclareOod(CLI::App& app);
   std::vector<std::string> DataFiles() const;
 
-  std::string model, data;
+  std::string model;
+  Paths data;
   std::vector<std::string> ood;
   ReadOptions read;
   int threads = 1;

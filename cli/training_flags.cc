@@ -3,8 +3,14 @@
 #include <filesystem>
 
 #include "cli/common_flags.h"
+#include "model/io/table_source.h"
 
 namespace farpoint::cli {
+namespace {
+
+bool IsNpy(const std::string& path) { return path.ends_with(".npy") || path.ends_with(".npy.gz"); }
+
+}  // namespace
 
 void TrainingFlags::Declare(CLI::App& app) {
   const char* group = "Options";
@@ -14,10 +20,9 @@ void TrainingFlags::Declare(CLI::App& app) {
   const auto add_list = [&](const char* flag, std::vector<std::string>& list, const char* about) {
     return add(flag, list, "A,B", about)->delimiter(',')->allow_extra_args(false);
   };
-  add("DATA", data, "", "A CSV or JSON Lines table, an IDX file, or a folder of images")
-      ->required();
-  add_list("--target", columns.targets, "The column or columns to predict");
-  add_list("--ignore", columns.ignore, "Columns that are no inputs, such as identifiers");
+  DeclareDataArgument(app, data, "CSV, JSON Lines or .npy tables, an IDX file, or folders of images");
+  add_list("--target", columns.targets, "The column or columns to predict; without it, a guard");
+  add_list("--ignore", columns.ignore, "Columns that are no inputs");
 
   group = "Columns";
   app.add_option_function<std::string>(
@@ -29,11 +34,13 @@ void TrainingFlags::Declare(CLI::App& app) {
       ->check(CLI::IsMember({"regression", "classification"}).description(""))
       ->type_name("regression|classification")
       ->group(group);
-  add_list("--features", columns.features, "The inputs (default: all other columns)");
+  add_list("--features", columns.features, "The inputs (default: all but identifiers and free text)");
   add_list("--categorical", columns.categorical, "Columns whose numbers are categories");
   add_list("--allow-missing", columns.allow_missing, "Columns that may have gaps later on");
   add_list("--na-values", columns.na_values, "More spellings of a gap");
-  add("--labels", labels, "FILE", "The classes of an IDX file's images");
+  add_list("--not-na", columns.not_na, "Spellings of a gap, such as NA, that are values here");
+  add("--labels", labels, "FILE", "The targets of a .npy file's rows, or of an IDX file's images");
+  app.add_flag("--embedding", columns.embedding, "The numeric columns are one vector")->group(group);
 
   group = "Model";
   add("--layers", options.layers, "N", "GP layers in all (default: 2)");
@@ -59,31 +66,39 @@ void TrainingFlags::Declare(CLI::App& app) {
   add("--group", columns.group, "COLUMN", "Keep rows that agree in this column on one side");
   add("--ood-score", options.ood_score, "combined|entropy|support", "Default: combined");
   DeclareDecimalFlag(app, columns.decimal);
+  DeclareDateOrderFlag(app, columns.date_order);
   DeclareThreadsFlag(app, options.threads);
 }
 
 bool TrainingFlags::images() const {
   std::error_code absent;
-  return !labels.empty() || std::filesystem::is_directory(data, absent);
+  return std::filesystem::is_directory(data.front(), absent) ||
+         (!labels.empty() && !IsNpy(labels) && !IsNpy(data.front()));
 }
 
 absl::Status TrainingFlags::Validate() const {
-  if (!images() && columns.targets.empty()) {
-    return Invalid(
-        "name the column to predict with --target, or an IDX file's classes with --labels");
-  }
   if (images() && (!columns.targets.empty() || !columns.group.empty())) {
-    return Invalid("--target and --group are for tables, and ", data, " is read as images");
+    return Invalid("--target and --group are for tables, and ",
+                   labels.empty() ? std::string{FolderIsNoTable(data.front()).message()}
+                                  : data.name() + " is read as images");
   }
   return options.Validate();
 }
 
-absl::StatusOr<Dataset> TrainingFlags::Read() const {
+absl::StatusOr<Dataset> TrainingFlags::Read(TableReport* report) const {
   std::vector<std::string> notes;
+  ColumnOptions labelled = columns;
+  labelled.labels = labels;
   absl::StatusOr<Dataset> dataset =
-      images() ? ReadTrainingImages(data, labels, notes) : ReadTrainingTable(data, columns, notes);
+      images() ? ReadTrainingImages(data, labels, notes) : ReadTrainingTable(data, labelled, notes, report);
   for (const std::string& note : notes) Say(note);
   return dataset;
+}
+
+std::vector<std::string> TrainingFlags::DataFiles() const {
+  std::vector<std::string> files = data;
+  files.push_back(labels);
+  return files;
 }
 
 }  // namespace farpoint::cli

@@ -11,12 +11,15 @@ namespace farpoint::cli {
 
 struct TrainingFlags {
   void Declare(CLI::App& app);
-  // Images have --labels or are a folder; a table needs --target.
+  // Images are folders, or have --labels that are no .npy file.
   bool images() const;
   absl::Status Validate() const;
-  absl::StatusOr<Dataset> Read() const;
+  absl::StatusOr<Dataset> Read(TableReport* report = nullptr) const;
+  // Every file that is read.
+  std::vector<std::string> DataFiles() const;
 
-  std::string data, labels;
+  Paths data;
+  std::string labels;
   ColumnOptions columns;
   TrainOptions options;
 };

@@ -49,6 +49,8 @@ absl::Status ByteStream::Fetch(bool wait) {
 }
 
 absl::StatusOr<size_t> ByteStream::Inflate(std::span<char> out) {
+  // Tapes and block devices pad a file with zeros, which gzip passes over.
+  while (!inside_member_ && begin_ < end_ && raw_[begin_] == 0) ++begin_;
   if (!inside_member_ && begin_ == end_) return 0;
   gzip_->next_in = reinterpret_cast<Bytef*>(raw_.data() + begin_);
   gzip_->avail_in = end_ - begin_;
@@ -66,6 +68,11 @@ absl::StatusOr<size_t> ByteStream::Inflate(std::span<char> out) {
 }
 
 absl::StatusOr<size_t> ByteStream::Read(std::span<char> out, bool wait) {
+  if (!peeked_.empty()) {
+    const size_t count = peeked_.copy(out.data(), out.size());
+    peeked_.erase(0, count);
+    return count;
+  }
   while (true) {
     size_t count = std::min(out.size(), end_ - begin_);
     if (gzip_) {
@@ -85,13 +92,24 @@ absl::StatusOr<size_t> ByteStream::Read(std::span<char> out, bool wait) {
   }
 }
 
-absl::StatusOr<size_t> ByteStream::ReadFully(std::span<char> out) {
-  size_t total = 0;
-  while (total < out.size() && !ended_) {
-    FARPOINT_ASSIGN_OR_RETURN(const size_t count, Read(out.subspan(total), true));
-    total += count;
+absl::Status ByteStream::Append(size_t count, std::string& bytes) {
+  while (count > 0 && !ended()) {
+    const size_t before = bytes.size(), block = std::min(count, raw_.size());
+    bytes.resize(before + block);
+    FARPOINT_ASSIGN_OR_RETURN(const size_t got, Read({&bytes[before], block}, true));
+    bytes.resize(before + got);
+    count -= got;
   }
-  return total;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string_view> ByteStream::Peek(size_t count) {
+  std::string start;
+  while (start.size() < count && !ended() && !start.ends_with('\n') && !start.ends_with('\r')) {
+    FARPOINT_RETURN_IF_ERROR(Append(1, start));
+  }
+  peeked_.insert(0, start);
+  return std::string_view{peeked_};
 }
 
 }  // namespace farpoint

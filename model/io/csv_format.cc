@@ -1,127 +1,28 @@
-#include <csv.h>
-
+// The rows of a CSV table. Every line below the header is blank, is a row, or is tallied as skipped.
 #include <algorithm>
-#include <tuple>
+#include <numeric>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "model/io/table_format.h"
+#include "model/io/csv_header.h"
+#include "model/io/text_format.h"
 #include "model/table/column_index.h"
 #include "model/table/text.h"
 
 namespace farpoint {
 namespace {
 
-constexpr size_t kMaxLinesAboveHeader = 100;
-constexpr size_t kMaxLinesInRow = 1000;
-constexpr char kNoSeparator = '\n';
-constexpr const char* kNotUtf8 = "the text is not UTF-8; save the table as CSV in UTF-8";
-constexpr const char* kHoldsNul = "the text holds a NUL byte; save the table as CSV in UTF-8";
-
-// Splits lines into cells. A cell in quotes may go on over several lines.
-class Splitter {
- public:
-  Splitter() {
-    csv_init(&parser_, 0);
-    csv_set_blk_size(&parser_, 1 << 16);
-  }
-  Splitter(const Splitter&) = delete;
-  ~Splitter() { csv_free(&parser_); }
-
-  // A row of several lines must have from `fewest` to `most` cells. Otherwise its first line is a
-  // bad row by itself, so that a stray quote does not swallow the rows below it.
-  absl::StatusOr<Step> Next(LineReader& lines, char separator, bool wait, size_t fewest,
-                            size_t most, Record& record) {
-    const LineReader::Position start = lines.position();
-    std::string_view line;
-    FARPOINT_ASSIGN_OR_RETURN(Step step, lines.Next(wait, line));
-    if (step != Step::kGot) return step;
-    record.line = start.line;
-    record.cells.clear();
-    record.error.clear();
-    if (line.starts_with("\ufeff")) line.remove_prefix(3);
-    if (!IsUtf8(line) || line.find('\0') != std::string_view::npos) {
-      record.error = IsUtf8(line) ? kHoldsNul : kNotUtf8;
-      return step;
-    }
-    if (line.find('"') == std::string_view::npos) {
-      for (size_t begin = 0; begin <= line.size() && record.cells.size() <= kMaxColumns;) {
-        const size_t end = std::min(line.find(separator, begin), line.size());
-        record.cells.push_back(Trim(line.substr(begin, end - begin)));
-        begin = end + 1;
-      }
-      return step;
-    }
-
-    Restart(separator, 0);
-    Feed(line);
-    if (!closed_) {
-      const LineReader::Position second = lines.position();
-      Restart(separator, CSV_STRICT);
-      for (size_t count = 1; Feed(line) && !closed_ && count < kMaxLinesInRow; ++count) {
-        if (ends_.size() > most || text_.size() > kMaxLineBytes) break;
-        FARPOINT_ASSIGN_OR_RETURN(step, lines.Next(wait, line));
-        if (step != Step::kGot || !IsUtf8(line)) break;
-        if (lines.position().offset - start.offset > kMaxLineBytes) break;
-      }
-      if (step == Step::kPending) {
-        lines.Rewind(start);
-        return step;
-      }
-      if (!closed_ || ends_.size() < fewest || ends_.size() > most) {
-        lines.Rewind(second);
-        record.error = "a quote opens a cell, but none closes it";
-        return Step::kGot;
-      }
-    }
-    for (size_t i = 0, begin = 0; i < ends_.size(); begin = ends_[i++]) {
-      record.cells.push_back(Trim(std::string_view{text_}.substr(begin, ends_[i] - begin)));
-    }
-    return Step::kGot;
-  }
-
- private:
-  void Restart(char separator, unsigned char options) {
-    csv_fini(&parser_, nullptr, nullptr, nullptr);
-    csv_set_opts(&parser_, options);
-    csv_set_delim(&parser_, separator == kNoSeparator ? '\0' : separator);
-    text_.clear();
-    ends_.clear();
-    closed_ = false;
-  }
-
-  bool Feed(std::string_view line) {
-    const auto on_cell = [](void* text, size_t size, void* data) {
-      Splitter& self = *static_cast<Splitter*>(data);
-      self.text_.append(static_cast<const char*>(text), size);
-      self.ends_.push_back(self.text_.size());
-    };
-    const auto on_row = [](int, void* data) { static_cast<Splitter*>(data)->closed_ = true; };
-    return csv_parse(&parser_, line.data(), line.size(), on_cell, on_row, this) == line.size() &&
-           csv_parse(&parser_, "\n", 1, on_cell, on_row, this) == 1;
-  }
-
-  csv_parser parser_;
-  std::string text_;          // The cells, end to end.
-  std::vector<size_t> ends_;  // Where each ends.
-  bool closed_ = false;
-};
-
-bool IsBlank(std::string_view cell) { return cell.empty(); }
-
 bool IsRule(std::string_view cell) {
+  cell = Trim(cell);
   return cell.empty() || (cell.size() > 2 && cell.find_first_not_of("-=_") == cell.npos);
-}
-
-bool HasLetter(std::string_view cell) {
-  return std::ranges::any_of(cell, [](char c) { return absl::ascii_isalpha(c) || (c & 0x80); });
 }
 
 // As in "(kg)" or "[%]", but not the negative "(1.5)".
 bool IsUnit(std::string_view cell) {
+  cell = Trim(cell);
   return cell.empty() || (cell.starts_with('[') && cell.ends_with(']')) ||
-         (cell.starts_with('(') && cell.ends_with(')') &&
-          ParseNumber(cell, DecimalMark::kPoint).kind == ParsedNumber::Kind::kOther);
+         (cell.starts_with('(') && cell.ends_with(')') && !IsNumber(cell));
 }
 
 // Database shells end with "(600 rows)" or "(600 rows affected)".
@@ -129,118 +30,190 @@ bool IsRowCount(std::string_view cell) {
   return cell.starts_with('(') && cell.ends_with(')') && cell.find(" row") != cell.npos;
 }
 
-class CsvFormat : public TableFormat {
+// Where the table's columns stand in the rows under one header.
+struct Layout {
+  explicit Layout(std::vector<std::string> header) : names(std::move(header)), slots(names.size()) {
+    while (names.back().empty()) names.pop_back();
+    positions.resize(names.size());
+    std::iota(positions.begin(), positions.end(), 0);
+  }
+
+  std::vector<std::string> names;
+  size_t slots;                   // The header's cells, with any empty ones after the last name.
+  std::vector<size_t> positions;  // For each of the table's columns.
+  std::string error;              // Every row's, if the header lacks one of them.
+  bool has_rows = false;
+  bool row_names = false;  // R writes a name before each row, and none above them in the header.
+};
+
+class CsvFormat : public TextFormat {
  public:
-  absl::Status FindHeader(LineReader& lines, const HeaderHint& hint);
+  CsvFormat(const CsvHeader& header, bool as_format_1)
+      : header_(header), as_format_1_(as_format_1), layout_(header.cells), index_(layout_.names) {
+    columns = layout_.names;
+    separator = header.separator;
+    numeric_names_ = std::ranges::any_of(columns, BeginsWithDigit);
+    if (header.lines_above > 0) Note(Oddity::kAboveHeader, header.line, header.lines_above);
+  }
 
   absl::StatusOr<Step> Next(LineReader& lines, bool wait, bool sampling, Record& record) override {
-    do {
+    while (true) {
       if (!sampling) lines.Release();
       FARPOINT_ASSIGN_OR_RETURN(
           const Step step,
-          splitter_.Next(lines, separator, wait, columns.size(), slots_ + 1, record));
+          splitter_.Next(lines, separator, wait, layout_.names.size(), layout_.slots + 1, row_));
       if (step != Step::kGot) return step;
-      empty_above_ +=
-          !sampling && record.cells.size() > 1 && std::ranges::all_of(record.cells, IsBlank);
-    } while (record.error.empty() && IsDecoration(record));
-    empty_rows += std::exchange(empty_above_, 0);
-
-    std::vector<std::string_view>& cells = record.cells;
-    if (record.error.empty() &&
-        (cells.size() < columns.size() ||
-         (cells.size() > slots_ &&
-          !std::all_of(cells.begin() + columns.size(), cells.end(), IsBlank)))) {
-      record.error = absl::StrCat("the row has ", Count(cells.size(), "cell"),
-                                  " where the header has ", slots_);
-      if (cells.size() > slots_) {
-        record.error += "; put quotes around a cell that holds a separator";
-        if (record.line == line_below_header_) record.error += ", or name every column";
-      }
+      if (!row_.error.empty()) break;
+      if (row_.cells.size() == 1 && row_.extent() == 0 && columns.size() > 1) continue;
+      const std::optional<Oddity> oddity = Classify();
+      if (oddity && !sampling) Note(*oddity, row_.line);
+      if (!oddity || oddity == Oddity::kHashedRow) break;
     }
-    cells.resize(columns.size());
+    if (row_.error.empty()) CheckWidth(sampling);
+    layout_.has_rows = true;
+
+    record.line = row_.line;
+    record.error = row_.error.empty() ? layout_.error : row_.error;
+    record.cells.resize(columns.size());
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const size_t position = layout_.positions[i] + layout_.row_names;
+      record.cells[i] = {position < row_.cells.size() ? row_.cells[position] : ""};
+    }
     return Step::kGot;
   }
 
- private:
-  // A blank row, a rule, a comment or count, the units under the header, or the header again.
-  bool IsDecoration(const Record& record) const {
-    const std::vector<std::string_view>& cells = record.cells;
-    return std::ranges::all_of(cells, IsRule) ||
-           ((IsRemark(cells[0]) || IsRowCount(cells[0])) && cells.size() < columns.size()) ||
-           (record.line == line_below_header_ && std::ranges::all_of(cells, IsUnit)) ||
-           (cells.size() == slots_ && std::equal(columns.begin(), columns.end(), cells.begin()));
+  void EndSample() override {
+    layout_ = Layout(header_.cells);
+    const auto usual = std::ranges::max_element(spares_, {}, [](auto& one) { return one.second; });
+    usual_spare_ = usual == spares_.end() ? 0 : usual->first;
   }
 
-  Splitter splitter_;
-  size_t slots_ = 0;  // The header's cells, with any empty ones after the last column.
-  size_t line_below_header_ = 0;
-  size_t empty_above_ = 0;  // Rows of empty cells since the last other row.
-};
+ private:
+  static bool BeginsWithDigit(std::string_view cell) {
+    return !cell.empty() && absl::ascii_isdigit(cell[0]);
+  }
 
-// The header is the line, under any separator, with the most of the hinted names; then with its
-// last word furthest right, which tells it from a title; then the first.
-absl::Status CsvFormat::FindHeader(LineReader& lines, const HeaderHint& hint) {
-  std::tuple<size_t, size_t> best;
-  LineReader::Position below_header;
-  absl::Status not_text;
-  Record record;
-  bool searching = true;
-  for (size_t tried = 0; searching && tried <= kMaxLinesAboveHeader;) {
-    const LineReader::Position start = lines.position();
-    if (start.offset > kMaxLineBytes) break;
-    for (const char candidate : {',', ';', '\t', '|'}) {
-      lines.Rewind(start);
-      FARPOINT_ASSIGN_OR_RETURN(const Step step,
-                                splitter_.Next(lines, candidate, true, 0, kMaxColumns, record));
-      if (step == Step::kEnd) break;
-      if (record.error == kNotUtf8 || record.error == kHoldsNul) {
-        not_text.Update(Invalid(lines.Place(record.line), ": ", record.error));
-      }
-      if (record.cells.size() > kMaxColumns) {
-        return Invalid(lines.Place(record.line), ": the table has more than the limit of ",
-                       kMaxColumns, " columns");
-      }
-      if (std::ranges::all_of(record.cells, IsBlank)) continue;
-      const std::vector<std::string> cells(record.cells.begin(), record.cells.end());
-      const ColumnIndex index(cells);
-      const std::tuple<size_t, size_t> score(
-          std::ranges::count_if(hint.names,
-                                [&](const auto& name) { return !index.Candidates(name).empty(); }),
-          cells.rend() - std::find_if(cells.rbegin(), cells.rend(), HasLetter));
-      if (columns.empty() || score > best) {
-        best = score;
-        columns = cells;
-        separator = candidate;
-        below_header = lines.position();
+  // What is odd about row_, if anything. A later header becomes the layout.
+  std::optional<Oddity> Classify() {
+    const std::vector<std::string_view>& cells = row_.cells;
+    const bool alone = cells.size() == 1 && columns.size() > 1;
+    const bool short_row = cells.size() < layout_.names.size();
+    if (row_.extent() == 0) {
+      // In a table of one column, "" is how a gap is written.
+      if (cells.size() == 1 && row_.begins_with_quote && !as_format_1_) return std::nullopt;
+      return Oddity::kEmptyRow;
+    }
+    if (std::ranges::all_of(cells, IsRule)) {
+      if (alone || !layout_.has_rows || as_format_1_) return Oddity::kDecoration;
+      row_.error = "the row holds only dashes";
+      return std::nullopt;
+    }
+    if ((short_row && IsRowCount(cells[0])) ||
+        (!layout_.has_rows && std::ranges::all_of(cells, IsUnit))) {
+      return Oddity::kDecoration;
+    }
+    if (TakeHeader()) return Oddity::kHeaderAgain;
+    if (!IsRemark(cells[0])) return std::nullopt;
+    if (as_format_1_ ? short_row : IsComment(alone)) return Oddity::kComment;
+    const bool hashed = cells[0][0] == '#' && cells[0] != "#N/A" && !row_.begins_with_quote;
+    return hashed ? std::optional(Oddity::kHashedRow) : std::nullopt;
+  }
+
+  // A comment has a space after its mark or, in a table with separators, has none and does not go on
+  // with a digit. So "#102,1" is a row, and "# 102,1" is not. A spreadsheet may put it in quotes.
+  bool IsComment(bool alone) const {
+    const std::string_view first = row_.cells[0];
+    const std::string_view rest = first.substr(std::min(first.find_first_not_of("#/`"), first.size()));
+    if (rest.empty()) return row_.extent() == 1;
+    if (rest[0] != ' ') return alone && !BeginsWithDigit(rest);
+    return !row_.begins_with_quote || (row_.extent() == 1 && columns.size() > 1);
+  }
+
+  // Whether row_ is a header, as where two exports were joined or a log gained a column: it has no
+  // new number, and most of its cells or of the table's names are in both. If so, it is taken up.
+  bool TakeHeader() {
+    if (!numeric_names_ && std::ranges::any_of(row_.cells, BeginsWithDigit)) return false;
+    const size_t extent = row_.extent(), fewer = std::min(extent, columns.size());
+    size_t known = 0, words = 0;
+    bool moved = extent != layout_.names.size();
+    for (size_t i = 0; i < extent; ++i) {
+      const std::string name(Trim(row_.cells[i]));
+      const std::vector<size_t> found = index_.Candidates(name);
+      const bool unnamed = name.empty() && std::ranges::count(columns, "") > 0;
+      if (found.empty() && !unnamed && (name.empty() || IsNumber(name))) return false;
+      known += !found.empty() || unnamed;
+      words += !found.empty() && !IsNumber(name);
+      moved |= found.size() == 1 && layout_.positions[found[0]] != i;
+      if (2 * (known + extent - 1 - i) <= fewer) return false;  // Too few are left.
+    }
+    const bool is_header = moved ? words > 0 && (extent > 1 || columns.size() == 1) : known == extent;
+    if (is_header) Adopt();
+    return is_header;
+  }
+
+  void Adopt() {
+    std::vector<std::string> cells;
+    for (const std::string_view cell : row_.cells) cells.emplace_back(Trim(cell));
+    layout_ = Layout(std::move(cells));
+    const std::vector<std::string>& names = layout_.names;
+    const ColumnIndex index(names);
+    layout_.positions.assign(columns.size(), kMaxColumns + 1);
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const std::vector<size_t> found = index.Candidates(columns[i]);
+      if (i < names.size() && names[i] == columns[i]) {
+        layout_.positions[i] = i;
+      } else if (found.size() == 1) {
+        layout_.positions[i] = found[0];
+      } else if (!columns[i].empty()) {
+        layout_.error = absl::StrCat("the header on line ", row_.line, " lacks the column ",
+                                     Quote(columns[i]), "; give each table a file of its own");
       }
     }
-    lines.Rewind(start);
-    std::string_view line;
-    FARPOINT_ASSIGN_OR_RETURN(const Step step, lines.Next(true, line));
-    tried += line.empty() ? 0 : 1;
-    searching = step == Step::kGot && !(hint.complete && std::get<0>(best) == hint.names.size());
+    for (const std::string& name : names) {
+      if (late_column.empty() && index_.Candidates(name).empty()) late_column = name;
+    }
   }
 
-  if (std::get<0>(best) < hint.names.size()) FARPOINT_RETURN_IF_ERROR(not_text);
-  if (columns.empty()) return Invalid(lines.name(), " is empty");
-  if (std::get<0>(best) == 0 && std::get<1>(best) == 0) {
-    return Invalid(lines.name(), " has no header; add a first line that names the columns, with ",
-                   QuoteList(hint.names), " among them");
+  // A row may end in spare separators only if most do. Among others, "100,9," is more likely a
+  // decimal comma that has pushed a cell into the next column.
+  void CheckWidth(bool sampling) {
+    const size_t count = row_.cells.size(), named = layout_.names.size();
+    if (!layout_.has_rows) {
+      layout_.row_names = header_.begins_with_quote && row_.begins_with_quote &&
+                          row_.extent() == layout_.slots + 1 && count == layout_.slots + 1;
+    }
+    const size_t slots = layout_.slots + layout_.row_names;
+    const size_t spare = count - std::min(count, slots);
+    if (sampling) ++spares_[spare];
+    if (count >= named + layout_.row_names &&
+        (spare == 0 || (row_.extent() <= named + layout_.row_names &&
+                        (sampling || spare == usual_spare_ || as_format_1_)))) {
+      return;
+    }
+    row_.error = absl::StrCat("the row has ", Count(count, "cell"), " where the header has ",
+                              layout_.slots, layout_.row_names ? ", after a row's name" : "");
+    if (spare == 0) return;
+    row_.error += "; put quotes around a cell that holds a separator";
+    if (!layout_.has_rows) row_.error += ", or name every column";
   }
-  slots_ = columns.size();
-  if (slots_ == 1) separator = kNoSeparator;
-  while (columns.back().empty()) columns.pop_back();
-  lines.Rewind(below_header);
-  line_below_header_ = below_header.line;
-  return absl::OkStatus();
-}
+
+  CsvHeader header_;
+  bool as_format_1_;
+  Layout layout_;
+  ColumnIndex index_;  // Of the table's columns, which are those of the first header.
+  bool numeric_names_;
+  CsvSplitter splitter_;
+  CsvRow row_;
+  std::map<size_t, size_t> spares_;  // How many of the first rows have so many cells too many.
+  size_t usual_spare_ = 0;
+};
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<TableFormat>> OpenCsv(LineReader& lines, const HeaderHint& hint) {
-  auto format = std::make_unique<CsvFormat>();
-  FARPOINT_RETURN_IF_ERROR(format->FindHeader(lines, hint));
-  return format;
+absl::StatusOr<std::unique_ptr<TextFormat>> OpenCsv(LineReader& lines,
+                                                    const SourceOptions& options) {
+  FARPOINT_ASSIGN_OR_RETURN(const CsvHeader header, FindHeader(lines, options.header));
+  return std::make_unique<CsvFormat>(header, options.as_format_1);
 }
 
 }  // namespace farpoint

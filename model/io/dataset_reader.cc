@@ -13,9 +13,9 @@ absl::StatusOr<Batch> ReadAll(RowReader& reader) {
   return batch;
 }
 
-absl::StatusOr<Dataset> ReadDataset(const std::string& path, const v1::Schema& schema,
+absl::StatusOr<Dataset> ReadDataset(const Paths& paths, const v1::Schema& schema,
                                     const ReadOptions& options) {
-  FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(path, schema, options));
+  FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(paths, schema, options));
   FARPOINT_ASSIGN_OR_RETURN(Batch batch, ReadAll(*reader));
   return Dataset{schema, std::move(batch.inputs), std::move(batch.targets)};
 }

@@ -11,9 +11,9 @@ namespace {
 
 class ImageRows : public RowReader {
  public:
-  absl::Status Open(const std::string& path, const v1::Schema& schema, const ReadOptions& options) {
-    FARPOINT_ASSIGN_OR_RETURN(source_, ImageSource::Open(path, options.labels));
-    name_ = path == "-" ? "standard input" : path;
+  absl::Status Open(const Paths& paths, const v1::Schema& schema, const ReadOptions& options) {
+    FARPOINT_ASSIGN_OR_RETURN(source_, ImageSource::Open(paths, options.labels));
+    name_ = paths.name();
     schema_ = schema;
     if (options.targets != ReadOptions::Targets::kIgnored && source_->labelled()) {
       label_parsers_ = TargetParsers(schema);
@@ -61,11 +61,11 @@ class ImageRows : public RowReader {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<RowReader>> OpenImageRows(const std::string& path,
+absl::StatusOr<std::unique_ptr<RowReader>> OpenImageRows(const Paths& paths,
                                                          const v1::Schema& schema,
                                                          const ReadOptions& options) {
   auto reader = std::make_unique<ImageRows>();
-  FARPOINT_RETURN_IF_ERROR(reader->Open(path, schema, options));
+  FARPOINT_RETURN_IF_ERROR(reader->Open(paths, schema, options));
   return reader;
 }
 

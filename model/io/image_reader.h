@@ -8,7 +8,7 @@
 namespace farpoint {
 
 // RowReader::Open for an image model. The columns that can be kept are "file" and "label".
-absl::StatusOr<std::unique_ptr<RowReader>> OpenImageRows(const std::string& path,
+absl::StatusOr<std::unique_ptr<RowReader>> OpenImageRows(const Paths& paths,
                                                          const v1::Schema& schema,
                                                          const ReadOptions& options);
 

@@ -9,6 +9,7 @@
 #include "absl/strings/escaping.h"
 #include "model/base/files.h"
 #include "model/io/byte_stream.h"
+#include "model/io/table_source.h"
 #include "model/table/text.h"
 
 namespace farpoint {
@@ -18,21 +19,9 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kIdxOfBytes("\0\0\x08", 3);
 
-// Appends up to `count` bytes. Memory grows with the bytes that come, not with a header's claim.
-absl::Status Append(ByteStream& stream, size_t count, std::string& bytes) {
-  while (count > 0 && !stream.ended()) {
-    const size_t before = bytes.size(), block = std::min<size_t>(count, 1 << 20);
-    bytes.resize(before + block);
-    FARPOINT_ASSIGN_OR_RETURN(const size_t got, stream.ReadFully({&bytes[before], block}));
-    bytes.resize(before + got);
-    count -= got;
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<std::string> ReadExactly(ByteStream& stream, size_t count) {
   std::string bytes;
-  FARPOINT_RETURN_IF_ERROR(Append(stream, count, bytes));
+  FARPOINT_RETURN_IF_ERROR(stream.Append(count, bytes));
   if (bytes.size() < count) return Invalid(stream.name(), " is an IDX file that is cut short");
   return bytes;
 }
@@ -51,7 +40,7 @@ absl::StatusOr<std::vector<size_t>> ReadSizes(ByteStream& stream) {
 absl::StatusOr<std::string> ReadLabels(const std::string& path, size_t images) {
   FARPOINT_ASSIGN_OR_RETURN(const auto stream, ByteStream::Open(path));
   std::string magic;
-  FARPOINT_RETURN_IF_ERROR(Append(*stream, kIdxOfBytes.size(), magic));
+  FARPOINT_RETURN_IF_ERROR(stream->Append(kIdxOfBytes.size(), magic));
   const absl::Status not_labels = Invalid(path, " is not an IDX file of labels, one byte each");
   if (magic != kIdxOfBytes) return not_labels;
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> sizes, ReadSizes(*stream));
@@ -106,7 +95,7 @@ class IdxImages : public ImageSource {
     }
     if (index + 1 < count_) return absl::OkStatus();
     std::string rest;  // Reading to the end also checks gzip's checksum.
-    FARPOINT_RETURN_IF_ERROR(Append(*stream_, 1, rest));
+    FARPOINT_RETURN_IF_ERROR(stream_->Append(1, rest));
     if (rest.empty()) return absl::OkStatus();
     return Invalid(stream_->name(), " goes on after the ", Count(count_, "image"), " it declares");
   }
@@ -125,8 +114,14 @@ class ImageFiles : public ImageSource {
   ImageFiles(const std::string& name, std::string bytes)
       : files_{{name, ""}}, only_(std::move(bytes)) {}
 
+  // Adds the images in a folder, or one image.
   absl::Status List(const std::string& folder) {
     std::error_code error;
+    const size_t before = files_.size();
+    if (fs::is_regular_file(folder, error)) {
+      files_.emplace_back(folder, "");
+      return absl::OkStatus();
+    }
     for (fs::recursive_directory_iterator entry(
              folder, fs::directory_options::follow_directory_symlink, error);
          !error && entry != fs::end(entry); entry.increment(error)) {
@@ -141,8 +136,10 @@ class ImageFiles : public ImageSource {
       }
     }
     if (error) return absl::ErrnoToStatus(error.value(), "cannot list the images in " + folder);
-    if (files_.empty()) return Invalid(folder, " holds no .png, .jpg or .jpeg file");
-    std::ranges::sort(files_);
+    if (files_.size() == before) {
+      return Invalid(FolderIsNoTable(folder).message(), ". It holds no .png, .jpg or .jpeg file");
+    }
+    std::sort(files_.begin() + before, files_.end());
     return absl::OkStatus();
   }
 
@@ -189,19 +186,20 @@ class ImageFiles : public ImageSource {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ImageSource>> ImageSource::Open(const std::string& path,
-                                                               const std::string& labels) {
+absl::StatusOr<std::unique_ptr<ImageSource>> ImageSource::Open(const Paths& paths,
+ const std::string& labels) {
   const absl::Status stray_labels =
       Invalid("--labels goes with an IDX file; image files take their class from their folder");
-  if (std::error_code absent; fs::is_directory(path, absent)) {
+  if (paths.empty()) return Invalid("no file was given");
+  if (std::error_code absent; paths.size() > 1 || fs::is_directory(paths[0], absent)) {
     if (!labels.empty()) return stray_labels;
     auto files = std::make_unique<ImageFiles>();
-    FARPOINT_RETURN_IF_ERROR(files->List(path));
+    for (const std::string& path : paths) FARPOINT_RETURN_IF_ERROR(files->List(path));
     return files;
   }
-  FARPOINT_ASSIGN_OR_RETURN(auto stream, ByteStream::Open(path));
+  FARPOINT_ASSIGN_OR_RETURN(auto stream, ByteStream::Open(paths[0]));
   std::string bytes;
-  FARPOINT_RETURN_IF_ERROR(Append(*stream, kIdxOfBytes.size(), bytes));
+  FARPOINT_RETURN_IF_ERROR(stream->Append(kIdxOfBytes.size(), bytes));
   if (bytes == kIdxOfBytes) {
     auto images = std::make_unique<IdxImages>();
     FARPOINT_RETURN_IF_ERROR(images->Open(std::move(stream), labels));
@@ -213,7 +211,7 @@ absl::StatusOr<std::unique_ptr<ImageSource>> ImageSource::Open(const std::string
                    "unsigned bytes");
   }
   if (!labels.empty()) return stray_labels;
-  FARPOINT_RETURN_IF_ERROR(Append(*stream, kMaxImageFileBytes, bytes));
+  FARPOINT_RETURN_IF_ERROR(stream->Append(kMaxImageFileBytes, bytes));
   if (bytes.size() > kMaxImageFileBytes) {
     return Invalid(stream->name(), " is larger than the limit of ", kMaxImageFileBytes, " bytes");
   }

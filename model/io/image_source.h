@@ -5,14 +5,15 @@
 #include <string>
 
 #include "model/io/image.h"
+#include "model/io/paths.h"
 
 namespace farpoint {
 
-// The images of an IDX file, of a folder and those below it, or of one PNG or JPEG file, in order.
+// The images of an IDX file, or of folders, those below them, and PNG or JPEG files, in order.
 class ImageSource {
  public:
-  // `labels` is the IDX file of an IDX file's classes, or empty. "-" is standard input.
-  static absl::StatusOr<std::unique_ptr<ImageSource>> Open(const std::string& path,
+  // `labels` is the IDX file of an IDX file's classes, or empty.
+  static absl::StatusOr<std::unique_ptr<ImageSource>> Open(const Paths& paths,
                                                            const std::string& labels);
   virtual ~ImageSource() = default;
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "model/io/table_format.h"
+#include "model/io/text_format.h"
 #include "model/table/column_index.h"
 #include "model/table/text.h"
 
@@ -120,7 +120,7 @@ std::string QuoteNonFinite(std::string_view text) {
   return quoted;
 }
 
-class JsonFormat : public TableFormat {
+class JsonFormat : public TextFormat {
  public:
   explicit JsonFormat(bool spread) : spread_(spread) {}
 
@@ -132,11 +132,16 @@ class JsonFormat : public TableFormat {
       FARPOINT_ASSIGN_OR_RETURN(const Step step,
                                 spread_ ? NextObject(lines, wait, text) : lines.Next(wait, text));
       if (step != Step::kGot) return step;
+      if (text.size() > kMaxLineBytes) break;
       text = Trim(text);
       if (text.ends_with(',')) text.remove_suffix(1);
+      if (IsRemark(text) && !sampling) Note(Oddity::kComment, record.line);
     }
     record.error.clear();
-    if (!flattener_.Parse(text) && !flattener_.Parse(QuoteNonFinite(text))) {
+    if (text.size() > kMaxLineBytes) {
+      record.error = LineTooLong();
+      flattener_.fields.clear();
+    } else if (!flattener_.Parse(text) && !flattener_.Parse(QuoteNonFinite(text))) {
       record.error = IsUtf8(text) ? flattener_.error : "the text is not UTF-8; save it as UTF-8";
       flattener_.fields.clear();
     }
@@ -145,22 +150,22 @@ class JsonFormat : public TableFormat {
       return Invalid(lines.name(), " has more than the limit of ", kMaxColumns, " columns");
     }
 
-    record.cells.assign(columns.size(), {});
-    record.literal.assign(columns.size(), true);
+    record.cells.assign(columns.size(), {{}, Cell::Type::kLiteral});
     for (const Field& field : flattener_.fields) {
       const std::optional<size_t> column = Find(field.key);
       if (!column) {
         if (late_column.empty()) late_column = field.key;
         continue;
       }
-      if (record.cells[*column].data() != nullptr) {
+      if (record.cells[*column].text.data() != nullptr) {
         record.error = absl::StrCat("the row gives ", Quote(columns[*column]), " twice");
       }
-      record.cells[*column] = field.text;
-      record.literal[*column] = field.literal;
+      record.cells[*column] = {field.text, field.literal ? Cell::Type::kLiteral : Cell::Type::kText};
     }
     return Step::kGot;
   }
+
+  void EndSample() override { in_array_ = false; }
 
   void Expect(const std::string& name) override {
     if (index_.Candidates(name).empty()) Add({name});
@@ -174,14 +179,23 @@ class JsonFormat : public TableFormat {
     object_.clear();
     do {
       FARPOINT_ASSIGN_OR_RETURN(const Step step, lines.Next(wait, text, true));
-      if (step == Step::kEnd && !object_.empty()) break;
+      if (step == Step::kEnd && !object_.empty()) {
+        in_array_ = false;  // This row's own error tells of the cut.
+        break;
+      }
+      if (step == Step::kEnd && in_array_) {
+        return Invalid(lines.name(), " is cut short: its JSON array has no closing ]");
+      }
       if (step != Step::kGot) {
         lines.Rewind(start);
         return step;
       }
       if (object_.empty()) {
         text = Trim(text);
-        text.remove_prefix(std::min(text.find_first_not_of("[], \t"), text.size()));
+        for (; !text.empty() && std::string_view("[], \t").find(text[0]) != text.npos;
+             text.remove_prefix(1)) {
+          if (text[0] == '[' || text[0] == ']') in_array_ = text[0] == '[';
+        }
       }
       for (const char c : text) scanner.Take(c);
       object_ += text;
@@ -227,6 +241,7 @@ class JsonFormat : public TableFormat {
   }
 
   bool spread_;
+  bool in_array_ = false;
   std::string object_;
   Flattener flattener_;
   absl::flat_hash_map<std::string, size_t> exact_;
@@ -235,6 +250,6 @@ class JsonFormat : public TableFormat {
 
 }  // namespace
 
-std::unique_ptr<TableFormat> OpenJson(bool spread) { return std::make_unique<JsonFormat>(spread); }
+std::unique_ptr<TextFormat> OpenJson(bool spread) { return std::make_unique<JsonFormat>(spread); }
 
 }  // namespace farpoint

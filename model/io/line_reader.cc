@@ -43,12 +43,21 @@ absl::StatusOr<Step> LineReader::Next(bool wait, std::string_view& line, bool to
       position_.offset += rest[0] == '\n' ? 1 : 0;
       continue;
     }
-    stop = FindStop(rest, stop, to_brace);
-    if (stop > kMaxLineBytes) {
-      return Invalid(Place(position_.line), ": the line is longer than the limit of ",
-                     kMaxLineBytes >> 20, " MiB");
+    stop = FindStop(rest, stop, to_brace && !position_.in_long_line);
+    if (position_.in_long_line && stop < rest.size()) {
+      position_ = {position_.offset + stop + 1, position_.line, rest[stop] == '\r'};
+      stop = 0;
+      continue;
     }
-    if (stop < rest.size()) {
+    if (position_.in_long_line) {
+      end_ = position_.offset;  // As if these bytes had never come.
+      rest = {};
+      stop = 0;
+    } else if (stop > kMaxLineBytes) {
+      line = rest.substr(0, kMaxLineBytes + 1);
+      position_ = {position_.offset + line.size(), position_.line + 1, false, true};
+      return Step::kGot;
+    } else if (stop < rest.size()) {
       const bool brace = rest[stop] == '}';
       line = rest.substr(0, brace ? stop + 1 : stop);
       position_ = {position_.offset + stop + 1, position_.line + !brace, rest[stop] == '\r'};

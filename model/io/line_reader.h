@@ -8,13 +8,15 @@
 
 #include "farpoint/status.h"
 #include "model/io/byte_stream.h"
+#include "model/io/table_source.h"
 
 namespace farpoint {
 
 inline constexpr size_t kMaxLineBytes = size_t{4} << 20;
 
-// What a read came to. Only a read that may not wait is ever pending.
-enum class Step { kGot, kPending, kEnd };
+inline std::string LineTooLong() {
+  return absl::StrCat("the line is longer than the limit of ", kMaxLineBytes >> 20, " MiB");
+}
 
 // Lines that end in LF, CRLF or CR. A reader may look ahead and come back, even on a pipe.
 class LineReader {
@@ -23,6 +25,7 @@ class LineReader {
     size_t offset = 0;
     size_t line = 1;
     bool after_cr = false;
+    bool in_long_line = false;  // What is left of it is still to be passed over.
   };
 
   explicit LineReader(std::unique_ptr<ByteStream> stream) : stream_(std::move(stream)) {}
@@ -32,7 +35,7 @@ class LineReader {
   std::string Place(size_t line) const { return absl::StrCat(name(), ", line ", line); }
 
   // Gives the next line without its end, valid until the next call. With `to_brace` it stops
-  // early, just after a closing brace.
+  // early, just after a closing brace. A line past kMaxLineBytes is cut one byte beyond that.
   absl::StatusOr<Step> Next(bool wait, std::string_view& line, bool to_brace = false);
 
   Position position() const { return position_; }

@@ -1,11 +1,13 @@
 #include "model/io/row_reader.h"
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
 #include "model/io/image_reader.h"
+#include "model/io/line_reader.h"
 #include "model/io/table_reader.h"
-#include "model/table/column_index.h"
 #include "model/table/feature_parser.h"
 
 namespace farpoint {
@@ -13,17 +15,16 @@ namespace {
 
 // The columns of a table that become one Rows.
 struct Selection {
-  void Append(const Record& record, DecimalMark mark, Rows& rows) const {
+  // Gives the row's error, if it has one.
+  std::string Append(const Record& record, DecimalMark mark, Rows& rows) const {
     rows.width = columns.size();
-    std::string error = record.error;
+    std::string error = columns.empty() ? "" : record.error;
     for (size_t i = 0; i < columns.size(); ++i) {
-      const absl::StatusOr<double> value = parsers[i].FromText(record.cells[columns[i]], mark);
+      const absl::StatusOr<double> value = parsers[i].FromCell(record.cells[columns[i]], mark);
       rows.values.push_back(value.ok() && record.error.empty() ? *value : kMissing);
       if (!value.ok() && error.empty()) error = std::string{value.status().message()};
     }
-    if (!error.empty() && !columns.empty()) {
-      rows.errors[rows.size() - 1] = absl::StrCat("line ", record.line, ": ", error);
-    }
+    return error;
   }
 
   std::vector<size_t> columns;
@@ -32,49 +33,35 @@ struct Selection {
 
 class TableRows : public RowReader {
  public:
-  TableRows(TableReader table, bool live) : table_(std::move(table)), live_(live) {
+  TableRows(TableReader table, bool live, bool several)
+      : table_(std::move(table)), live_(live), several_(several) {
     name_ = table_.name();
   }
 
   absl::Status Select(const v1::Schema& schema, const ReadOptions& options) {
     const bool keep_all = options.keep == std::vector<std::string>{"all"};
     for (const v1::Feature& feature : schema.features()) {
-      table_.Expect(feature.name(), feature.may_be_missing());
+      if (feature.kind() == v1::FEATURE_KIND_IGNORED) continue;
+      table_.source().Expect(feature.name(), feature.may_be_missing());
     }
     for (const std::string& name : options.keep) {
-      if (!keep_all) table_.Expect(name, false);
+      if (!keep_all) table_.source().Expect(name, false);
     }
-    const ColumnIndex index(table_.columns());
-    FARPOINT_ASSIGN_OR_RETURN(inputs_.columns, index.Find(FeatureNames(schema), name_));
-    inputs_.parsers = FeatureParsers(schema);
-    for (int j = 0; j < schema.features_size(); ++j) {
-      if (schema.features(j).categories().empty()) table_.ReadAsNumbers(inputs_.columns[j]);
-    }
-    for (const std::string& name : schema.targets()) {  // Even where the targets go unread.
-      const std::vector<size_t> found = index.Candidates(name);
-      if (found.size() == 1 && schema.classes().empty()) table_.ReadAsNumbers(found[0]);
-    }
-
-    if (options.targets != ReadOptions::Targets::kIgnored) {
-      std::vector<std::string> names = FeatureNames(schema);
-      names.insert(names.end(), schema.targets().begin(), schema.targets().end());
-      const auto found = index.Find(names, name_);
-      if (found.ok()) {
-        targets_ = {{found->begin() + schema.features_size(), found->end()}, TargetParsers(schema)};
-      } else if (options.targets == ReadOptions::Targets::kRequired ||
-                 !absl::IsNotFound(found.status())) {
-        return found.status();
-      }
-    }
-
+    const std::vector<std::string> columns = table_.columns();
+    const ColumnIndex index(columns);
+    FARPOINT_RETURN_IF_ERROR(SelectInputs(schema, index, options.date_order));
+    FARPOINT_RETURN_IF_ERROR(SelectTargets(schema, index, options.targets));
     if (keep_all) {
-      kept_.resize(table_.columns().size());
+      kept_.resize(columns.size());
       std::iota(kept_.begin(), kept_.end(), 0);
     } else {
       FARPOINT_ASSIGN_OR_RETURN(kept_, index.Find(options.keep, name_));
     }
-    for (const size_t column : kept_) kept_columns_.push_back(table_.columns()[column]);
-    return absl::OkStatus();
+    for (const size_t column : kept_) {
+      kept_columns_.push_back(columns[column]);
+      table_.SetUse(column, {.needed = !keep_all});
+    }
+    return CheckArrayWidth(schema);
   }
 
   absl::Status Read(size_t rows, Batch& batch) override {
@@ -83,40 +70,117 @@ class TableRows : public RowReader {
       FARPOINT_ASSIGN_OR_RETURN(const Step step,
                                 table_.Next(!live_ || batch.lines.empty(), record_));
       if (step != Step::kGot) break;
-      inputs_.Append(record_, table_.decimal_mark(), batch.inputs);
-      targets_.Append(record_, table_.decimal_mark(), batch.targets);
+      Append(inputs_, batch.inputs);
+      Append(targets_, batch.targets);
       for (const size_t column : kept_) {
-        batch.kept.Add(record_.cells[column], table_.is_json() && record_.literal[column]);
+        const Cell& cell = record_.cells[column];
+        // JSON has no way to write infinity, except as text.
+        const bool literal = cell.type != Cell::Type::kText && !std::isinf(cell.number);
+        batch.kept.Add(cell.is_text() ? cell.text : std::string_view{cell.ToString()}, literal);
       }
       batch.lines.push_back(record_.line);
     }
     return absl::OkStatus();
   }
 
-  std::vector<std::string> Notes() const override { return table_.Notes(); }
+  std::vector<std::string> Notes() const override {
+    std::vector<std::string> notes = table_.Notes();
+    if (!width_note_.empty()) notes.push_back(width_note_);
+    return notes;
+  }
 
  private:
+  // The order of dates is the user's, or else the model's, or else that of the table's first rows.
+  absl::Status SelectInputs(const v1::Schema& schema, const ColumnIndex& index,
+                            v1::DateOrder given_order) {
+    FARPOINT_ASSIGN_OR_RETURN(inputs_.columns, LocateFeatures(schema, index, name_));
+    for (int j = 0; j < schema.features_size(); ++j) {
+      v1::Feature feature = schema.features(j);
+      const size_t column = inputs_.columns[j];
+      if (given_order || !feature.date_order()) {
+        feature.set_date_order(given_order ? given_order : table_.source().date_order(column));
+      }
+      inputs_.parsers.emplace_back(feature, schema);
+      if (feature.kind() == v1::FEATURE_KIND_IGNORED) continue;
+      table_.SetUse(column, {true, feature.may_be_missing(), feature.categories().empty()});
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status SelectTargets(const v1::Schema& schema, const ColumnIndex& index,
+                             ReadOptions::Targets wanted) {
+    for (const std::string& name : schema.targets()) {  // Even where the targets go unread.
+      const std::vector<size_t> found = index.Candidates(name);
+      if (found.size() == 1) table_.SetUse(found[0], {.numbers = schema.classes().empty()});
+    }
+    if (wanted == ReadOptions::Targets::kIgnored) return absl::OkStatus();
+    std::vector<std::string> names = NeededNames(schema);
+    names.insert(names.end(), schema.targets().begin(), schema.targets().end());
+    const absl::StatusOr<std::vector<size_t>> found = index.Find(names, name_);
+    const bool required = wanted == ReadOptions::Targets::kRequired;
+    if (absl::IsNotFound(found.status()) && !required) return absl::OkStatus();
+    if (absl::IsNotFound(found.status()) && !table_.source().origin().has_lines) {
+      return Invalid(name_, " has no targets; give them in another .npy file with --labels");
+    }
+    FARPOINT_RETURN_IF_ERROR(found.status());
+    targets_ = {{found->end() - schema.targets_size(), found->end()}, TargetParsers(schema)};
+    for (const size_t column : targets_.columns) table_.SetUse(column, {.needed = required});
+    return absl::OkStatus();
+  }
+
+  // An array's columns have no names of their own, so a wider one is likely of another kind.
+  absl::Status CheckArrayWidth(const v1::Schema& schema) {
+    const TableSource& source = table_.source();
+    const size_t width = source.columns().size();
+    if (source.origin().has_lines || width <= RowWidth(schema) ||
+        std::ranges::count(schema.targets(), source.columns().back()) > 0) {
+      return absl::OkStatus();
+    }
+    const std::string fact =
+        absl::StrCat("has ", width, " columns, but the model takes ", RowWidth(schema));
+    if (schema.embedding() && RowWidth(schema) == inputs_.columns.back() + 1) {
+      return Invalid(name_, " ", fact);
+    }
+    width_note_ = "the array " + fact;
+    return absl::OkStatus();
+  }
+
+  void Append(const Selection& selection, Rows& rows) const {
+    const TableSource& source = table_.source();
+    const std::string error = selection.Append(record_, source.decimal_mark(), rows);
+    if (error.empty()) return;
+    const RowOrigins::Source& origin = source.origin();
+    const std::string place = several_ ? origin.Place(record_.line)
+                                       : absl::StrCat(origin.has_lines ? "line " : "row ", record_.line);
+    rows.errors[rows.size() - 1] = absl::StrCat(IsUtf8(place) ? place : Quote(place, 1000), ": ", error);
+  }
+
   TableReader table_;
-  bool live_;
+  bool live_, several_;
   Selection inputs_, targets_;
   std::vector<size_t> kept_;
+  std::string width_note_;
   Record record_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<RowReader>> RowReader::Open(const std::string& path,
+absl::StatusOr<std::unique_ptr<RowReader>> RowReader::Open(const Paths& paths,
                                                            const v1::Schema& schema,
                                                            const ReadOptions& options) {
-  if (schema.has_image()) return OpenImageRows(path, schema, options);
-  if (!options.labels.empty()) {
-    return Invalid("--labels is for images; this model reads its target from the table");
+  if (schema.has_image()) return OpenImageRows(paths, schema, options);
+  SourceOptions source{{NeededNames(schema), true}, options.decimal, {}, options.live};
+  if (schema.decimal_mark() != v1::DECIMAL_MARK_UNSPECIFIED) {
+    source.usual_decimal =
+        schema.decimal_mark() == v1::DECIMAL_MARK_COMMA ? DecimalMark::kComma : DecimalMark::kPoint;
   }
   FARPOINT_ASSIGN_OR_RETURN(
       TableReader table,
-      TableReader::Open(path, {{FeatureNames(schema), true}, options.decimal, options.live}));
-  auto reader = std::make_unique<TableRows>(std::move(table), options.live);
-  FARPOINT_RETURN_IF_ERROR(reader->Select(schema, options));
+      TableReader::Open(paths, source,
+                        {options.labels, {schema.targets().begin(), schema.targets().end()}}));
+  auto reader = std::make_unique<TableRows>(std::move(table), options.live, paths.size() > 1);
+  FARPOINT_RETURN_IF_ERROR(
+      reader->Select(options.allow_missing ? AllowingMissing(schema) : schema, options));
   return reader;
 }
 

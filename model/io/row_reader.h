@@ -9,6 +9,7 @@
 
 #include "farpoint/rows.h"
 #include "farpoint/status.h"
+#include "model/io/paths.h"
 #include "model/table/text.h"
 
 namespace farpoint {
@@ -17,10 +18,12 @@ struct ReadOptions {
   enum class Targets { kIgnored, kOptional, kRequired };
 
   Targets targets = Targets::kOptional;
-  std::string labels;  // The IDX file with the classes of an IDX file's images.
+  std::string labels;  // The targets: an IDX file for IDX images, or a .npy file for a table.
   std::optional<DecimalMark> decimal;
   std::vector<std::string> keep;  // Columns to pass on as text; {"all"} is all of them.
   bool live = false;              // Hand over rows as they arrive, without waiting for more.
+  bool allow_missing = false;     // Any column may have a gap.
+  v1::DateOrder date_order = v1::DATE_ORDER_UNSPECIFIED;  // By default, the model's.
 };
 
 // A row-major table of text, stored end to end.
@@ -57,8 +60,8 @@ struct Batch {
 // Streams a table's rows, or images, in the form that a model takes.
 class RowReader {
  public:
-  // "-" is standard input.
-  static absl::StatusOr<std::unique_ptr<RowReader>> Open(const std::string& path,
+  // The rows of several files follow each other. Their columns are matched by name.
+  static absl::StatusOr<std::unique_ptr<RowReader>> Open(const Paths& paths,
                                                          const v1::Schema& schema,
                                                          const ReadOptions& options);
   virtual ~RowReader() = default;
@@ -71,7 +74,7 @@ class RowReader {
   // error of its own. After a fault of the stream, `batch` holds the rows before it.
   virtual absl::Status Read(size_t rows, Batch& batch) = 0;
 
-  // The rows that were passed over so far, if the user may miss them.
+  // What was passed over so far, if the user may miss it.
   virtual std::vector<std::string> Notes() const { return {}; }
 
  protected:

@@ -1,142 +1,147 @@
 #include "model/io/table_reader.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "model/table/column_index.h"
 
 namespace farpoint {
-namespace {
 
-bool IsTotal(const Record& record) {
-  const auto first = std::ranges::find(record.cells, false, &std::string_view::empty);
-  if (first == record.cells.end() || first->size() > 12) return false;
-  std::string word = FoldCase(*first);
-  if (word.ends_with(':')) word.pop_back();
-  return word == "total" || word == "totals" || word == "grand total" || word == "sum";
-}
+TableReader::TableReader(const Paths& paths, SourceOptions options)
+    : paths_(paths), options_(std::move(options)), name_(paths.name()) {}
 
-}  // namespace
-
-absl::StatusOr<TableReader> TableReader::Open(const std::string& path, const Options& options) {
-  FARPOINT_ASSIGN_OR_RETURN(std::unique_ptr<ByteStream> stream, ByteStream::Open(path));
-  TableReader reader(LineReader(std::move(stream)), options);
-  FARPOINT_RETURN_IF_ERROR(reader.ChooseFormat(options.header));
-  FARPOINT_RETURN_IF_ERROR(reader.Sample());
+absl::StatusOr<TableReader> TableReader::Open(const Paths& paths, const SourceOptions& options,
+                                              const Labels& labels) {
+  if (paths.empty()) return Invalid("no file was given");
+  if (std::ranges::count(paths, "-") > 1) return Invalid("standard input can be read only once");
+  for (const std::string& path : paths) {  // A slip in the last name should not wait for its turn.
+    if (path == "-" || access(path.c_str(), R_OK) == 0) continue;
+    return absl::ErrnoToStatus(errno, "cannot read " + path);
+  }
+  TableReader reader(paths, options);
+  if (!labels.path.empty()) FARPOINT_RETURN_IF_ERROR(reader.OpenLabels(labels));
+  FARPOINT_ASSIGN_OR_RETURN(reader.source_, OpenTable(paths[0], reader.options_));
   return reader;
 }
 
-absl::Status TableReader::ChooseFormat(const HeaderHint& hint) {
-  for (LineReader::Position start; start.offset <= kMaxLineBytes; start = lines_.position()) {
-    std::string_view line;
-    FARPOINT_ASSIGN_OR_RETURN(const Step step, lines_.Next(true, line, true));
-    if (step == Step::kEnd) break;
-    line = Trim(line);
-    if (line.empty() || IsRemark(line)) continue;
-    const bool array = line == "[" || (line[0] == '[' && Trim(line.substr(1)).starts_with('{'));
-    if (!array && line[0] != '{') break;
-    format_ = OpenJson(array || line == "{");
-    lines_.Rewind(start);
-    return absl::OkStatus();
+absl::Status TableReader::OpenLabels(const Labels& labels) {
+  FARPOINT_ASSIGN_OR_RETURN(std::unique_ptr<ByteStream> stream, ByteStream::Open(labels.path));
+  FARPOINT_ASSIGN_OR_RETURN(labels_, OpenNpy(std::move(stream), {}));
+  const size_t width = labels_->columns().size();
+  label_columns_ = labels.names;
+  for (size_t i = 0; i < width && labels.names.empty(); ++i) {
+    label_columns_.push_back(width == 1 ? "label" : absl::StrCat("label", i));
   }
-  lines_.Rewind({});
-  FARPOINT_ASSIGN_OR_RETURN(format_, OpenCsv(lines_, hint));
+  if (label_columns_.size() == width) return absl::OkStatus();
+  return Invalid(labels.path, " has ", Count(width, "column"), " for ",
+                 Count(label_columns_.size(), "target"));
+}
+
+std::vector<std::string> TableReader::columns() const {
+  std::vector<std::string> names = source_index() == 0 ? source_->columns() : first_columns_;
+  names.insert(names.end(), label_columns_.begin(), label_columns_.end());
+  return names;
+}
+
+void TableReader::SetUse(size_t column, Use use) {
+  if (column >= source_->columns().size()) return;  // A label.
+  uses_.resize(source_->columns().size());
+  Use& all = uses_[column];
+  all = {all.needed || use.needed, all.optional || use.optional, all.numbers || use.numbers};
+  if (use.numbers) source_->ReadAsNumbers(column);
+}
+
+absl::Status TableReader::OpenNextFile() {
+  if (source_index() == 0) first_columns_ = source_->columns();
+  uses_.resize(first_columns_.size());
+  std::vector<std::string> needed;
+  for (size_t i = 0; i < uses_.size(); ++i) {
+    if (uses_[i].needed) needed.push_back(first_columns_[i]);
+  }
+  SourceOptions options = options_;
+  options.header = {needed, true};
+  if (const auto mark = source_->notable_mark()) options.usual_decimal = mark;
+  FARPOINT_ASSIGN_OR_RETURN(std::unique_ptr<TableSource> next,
+                            OpenTable(paths_[next_path_], options));
+  for (size_t i = 0; i < uses_.size(); ++i) {
+    if (uses_[i].needed) next->Expect(first_columns_[i], uses_[i].optional);
+  }
+  const std::string& name = next->origin().name;
+  const ColumnIndex index(next->columns());
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> found, index.Find(needed, name));
+  if (!next->origin().has_lines && !source_->origin().has_lines &&
+      next->columns().size() != source_->columns().size()) {
+    return Invalid(name, " has ", Count(next->columns().size(), "column"), ", but ",
+                   source_->origin().name, " has ", source_->columns().size());
+  }
+
+  positions_.clear();
+  for (size_t i = 0, k = 0; i < uses_.size(); ++i) {
+    const std::vector<size_t> candidates =
+        uses_[i].needed ? std::vector{found[k++]} : index.Candidates(first_columns_[i]);
+    positions_.push_back(candidates.size() == 1 ? std::optional(candidates[0]) : std::nullopt);
+    if (uses_[i].numbers && candidates.size() == 1) next->ReadAsNumbers(candidates[0]);
+  }
+  late_column_ = late_column();
+  const ColumnIndex known(first_columns_);
+  for (const std::string& column : next->columns()) {
+    if (late_column_.empty() && known.Candidates(column).empty()) late_column_ = column;
+  }
+  notes_ = Notes();
+  source_ = std::move(next);
+  ++next_path_;
   return absl::OkStatus();
 }
 
-absl::Status TableReader::Sample() {
-  const LineReader::Position start = lines_.position();
-  Record record;
-  absl::Status first_error;
-  for (size_t row = 0; row < kSampleRows; ++row) {
-    if (lines_.position().offset - start.offset > kMaxLineBytes) break;
-    const absl::StatusOr<Step> step = format_->Next(lines_, !live_ || row == 0, true, record);
-    if (!step.ok() && (row == 0 || columns().size() > kMaxColumns)) return step.status();
-    // A later fault of the stream comes again, once the rows before it have been read.
-    sample_cut_short_ = step.ok() && *step == Step::kPending;
-    if (!step.ok() || *step != Step::kGot) break;
-    WeighMarks(record);
-    if (row == 0 && !record.error.empty()) {
-      first_error = Invalid(Place(record.line), ": ", record.error);
-    }
-  }
-  lines_.Rewind(start);
-  return columns().empty() && !sample_cut_short_ ? first_error : absl::OkStatus();
-}
-
-void TableReader::WeighMarks(const Record& record) {
-  if (!record.error.empty()) return;
-  seen_.resize(columns().size());
-  for (size_t i = 0; i < record.cells.size(); ++i) {
-    const std::string_view cell = record.cells[i];
-    const size_t last = cell.find_last_of(".,");
-    if (last == std::string_view::npos ||
-        ParseNumber(cell, DecimalMark::kUnknown).kind != ParsedNumber::Kind::kNumber) {
+absl::StatusOr<Step> TableReader::NextOfFiles(bool wait, Record& record) {
+  while (true) {
+    const bool first = source_index() == 0;
+    FARPOINT_ASSIGN_OR_RETURN(const Step step, source_->Next(wait, first ? record : later_));
+    if (step == Step::kEnd && next_path_ < paths_.size()) {
+      FARPOINT_RETURN_IF_ERROR(OpenNextFile());
       continue;
     }
-    const bool groups = std::ranges::count(cell, cell[last]) > 1;  // As in 1,234,567.
-    const Marks mark = (cell[last] == '.') != groups ? kPoint : kComma;
-    seen_[i].marks |= mark;
-    all_marks_ |= mark;
-    if (seen_[i].numeric) numeric_marks_ |= mark;
+    if (first || step != Step::kGot) return step;
+    record = {later_.line, std::move(record.cells), later_.error};
+    record.cells.clear();
+    for (const std::optional<size_t>& position : positions_) {
+      record.cells.push_back(position ? later_.cells[*position] : Cell{});
+    }
+    return step;
   }
-}
-
-void TableReader::ReadAsNumbers(size_t column) {
-  seen_.resize(columns().size());
-  seen_[column].numeric = true;
-  numeric_marks_ |= seen_[column].marks;
-}
-
-DecimalMark TableReader::decimal_mark() const {
-  if (is_json()) return numeric_marks_ == kPoint ? DecimalMark::kPoint : DecimalMark::kLikelyPoint;
-  if (given_mark_) return *given_mark_;
-  // Semicolons are how places with a decimal comma write CSV. Other columns may confirm that custom
-  // or cast doubt on it, but not overturn it.
-  const char separator = format_->separator;
-  const Marks custom = separator == ';' ? kComma : kPoint;
-  if (numeric_marks_ == kNone && all_marks_ != kNone && all_marks_ != custom) {
-    return DecimalMark::kUnknown;
-  }
-  const int marks = numeric_marks_ == kNone ? all_marks_ : numeric_marks_;
-  // Between commas, a cell such as "1,2" is too little to make 1.234 a thousand.
-  if (marks == kComma) return separator == ',' ? DecimalMark::kUnknown : DecimalMark::kComma;
-  if (marks == kPoint) return DecimalMark::kPoint;
-  return separator == ';' ? DecimalMark::kUnknown : DecimalMark::kLikelyPoint;
-}
-
-void TableReader::Expect(const std::string& name, bool optional) {
-  if (optional || sample_cut_short_) format_->Expect(name);
 }
 
 absl::StatusOr<Step> TableReader::Next(bool wait, Record& record) {
-  absl::StatusOr<Step> step = format_->Next(lines_, wait, false, record);
-  if (!step.ok() || *step != Step::kGot) return step;
-  if (numeric_marks_ == kNone) WeighMarks(record);
-  return live_ || is_json() || !first_total_.empty() || !IsTotal(record) ? step
-                                                                         : SkipIfLast(record);
-}
-
-// If the first row that begins with "Total" is also the last row, it is a spreadsheet's sums.
-Step TableReader::SkipIfLast(Record& total) {
-  first_total_.assign(total.cells.begin(), total.cells.end());
-  total.cells.assign(first_total_.begin(), first_total_.end());
-  const LineReader::Position below = lines_.position();
-  Record next;
-  if (format_->Next(lines_, true, true, next).value_or(Step::kGot) == Step::kEnd) {
-    skipped_total_line_ = total.line;
-    return Step::kEnd;
+  FARPOINT_ASSIGN_OR_RETURN(const Step step, NextOfFiles(wait, record));
+  if (!labels_ || step == Step::kPending) return step;
+  FARPOINT_ASSIGN_OR_RETURN(const Step label_step, labels_->Next(true, label_));
+  if (label_step != step) {
+    return Invalid(labels_->origin().name, " has ",
+                   step == Step::kEnd ? absl::StrCat("more labels than the ", rows_, " rows of ")
+                                      : "only " + Count(rows_, "label") + " for the rows of ",
+                   name_);
   }
-  lines_.Rewind(below);
-  return Step::kGot;
+  if (step == Step::kEnd) return step;
+  ++rows_;
+  record.cells.insert(record.cells.end(), label_.cells.begin(), label_.cells.end());
+  if (record.error.empty()) record.error = label_.error;
+  return step;
 }
 
 std::vector<std::string> TableReader::Notes() const {
-  std::vector<std::string> notes;
-  if (format_->empty_rows > 0) {
-    notes.push_back(absl::StrCat("skipped ", Count(format_->empty_rows, "row"), " of empty cells"));
-  }
-  if (skipped_total_line_ > 0) {
-    notes.push_back(absl::StrCat("skipped the row of totals on line ", skipped_total_line_));
+  std::vector<std::string> notes = notes_;
+  for (const std::string& note : source_->Notes()) {
+    notes.push_back(paths_.size() > 1 ? absl::StrCat("in ", source_->origin().name, ", ", note)
+                                      : note);
   }
   return notes;
+}
+
+std::string TableReader::late_column() const {
+  return late_column_.empty() ? source_->late_column() : late_column_;
 }
 
 }  // namespace farpoint

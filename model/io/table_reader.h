@@ -4,75 +4,67 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "model/io/table_format.h"
-#include "model/table/text.h"
+#include "model/io/paths.h"
+#include "model/io/table_source.h"
 
 namespace farpoint {
 
-// The first rows show a table's decimal mark and, in JSON, its columns.
-inline constexpr size_t kSampleRows = 1000;
-
-// Streams the rows of a CSV or JSON Lines table as text, in constant memory.
+// Streams the rows of one or more files as one table, with the columns of the first. The other
+// files' columns are matched to those by name.
 class TableReader {
  public:
-  struct Options {
-    HeaderHint header;
-    std::optional<DecimalMark> decimal;
-    bool live = false;  // Never wait for later rows, so as to answer a slow pipe.
+  // `labels` is empty, or a .npy file with one row for each row of the table.
+  struct Labels {
+    std::string path;
+    std::vector<std::string> names;  // Of its columns; by default "label", or "label0" and so on.
+  };
+  // How a column is used. A later file may lack one that is not needed, and then has gaps there.
+  struct Use {
+    bool needed = false;
+    bool optional = false;  // See TableSource::Expect.
+    bool numbers = false;   // See TableSource::ReadAsNumbers.
   };
 
-  // "-" is standard input.
-  static absl::StatusOr<TableReader> Open(const std::string& path, const Options& options);
+  static absl::StatusOr<TableReader> Open(const Paths& paths, const SourceOptions& options,
+                                          const Labels& labels = {});
 
-  const std::string& name() const { return lines_.name(); }
-  std::string Place(size_t line) const { return lines_.Place(line); }
-  const std::vector<std::string>& columns() const { return format_->columns; }
-  const std::string& late_column() const { return format_->late_column; }
-  bool is_json() const { return format_->separator == 0; }
+  const std::string& name() const { return name_; }
+  // The file that the last row came from, or else the first, and its index among the paths.
+  TableSource& source() const { return *source_; }
+  size_t source_index() const { return next_path_ - 1; }
 
-  // Only the columns that are read as numbers can settle the decimal mark: in another, "1,2" may be
-  // a list and "1.2" a version.
-  void ReadAsNumbers(size_t column);
-  DecimalMark decimal_mark() const;
+  // The first file's columns, and then the labels'.
+  std::vector<std::string> columns() const;
+  const std::vector<std::string>& label_columns() const { return label_columns_; }
+  // To be said of every column that is used, before the first row is read.
+  void SetUse(size_t column, Use use);
 
-  // JSON rows may leave keys out, so one that the sample lacks may yet come. This makes `name` a
-  // column if it is `optional`, or if a slow pipe cut the sample short.
-  void Expect(const std::string& name, bool optional);
-
-  // A fault of one row is that record's error; only a fault of the stream fails the call. Unless
-  // the reader is live, it passes over a last row of totals.
   absl::StatusOr<Step> Next(bool wait, Record& record);
 
-  // The rows that were passed over so far, if the user may miss them.
+  // The lines that were passed over so far.
   std::vector<std::string> Notes() const;
+  // The first column that only later rows or files have, and which is therefore not read.
+  std::string late_column() const;
 
  private:
-  // The marks seen in numbers that read only one way.
-  enum Marks { kNone = 0, kPoint = 1, kComma = 2 };
-  struct Column {
-    int marks = kNone;
-    bool numeric = false;
-  };
+  TableReader(const Paths& paths, SourceOptions options);
+  absl::Status OpenLabels(const Labels& labels);
+  absl::Status OpenNextFile();
+  absl::StatusOr<Step> NextOfFiles(bool wait, Record& record);
 
-  TableReader(LineReader lines, const Options& options)
-      : lines_(std::move(lines)), live_(options.live), given_mark_(options.decimal) {}
-  absl::Status ChooseFormat(const HeaderHint& hint);
-  absl::Status Sample();
-  void WeighMarks(const Record& record);
-  Step SkipIfLast(Record& total);
-
-  LineReader lines_;
-  bool live_;
-  std::unique_ptr<TableFormat> format_;
-  bool sample_cut_short_ = false;
-  std::optional<DecimalMark> given_mark_;
-  std::vector<Column> seen_;
-  int all_marks_ = kNone, numeric_marks_ = kNone;
-  std::vector<std::string> first_total_;  // The cells of the first row that began with "Total".
-  size_t skipped_total_line_ = 0;
+  Paths paths_;
+  SourceOptions options_;
+  std::string name_;
+  std::unique_ptr<TableSource> source_, labels_;
+  size_t next_path_ = 1, rows_ = 0;
+  std::vector<std::string> first_columns_, label_columns_;
+  std::vector<Use> uses_;
+  std::vector<std::optional<size_t>> positions_;  // Of first_columns_, in a later file.
+  Record later_, label_;
+  std::vector<std::string> notes_;  // Of the files that have ended.
+  std::string late_column_;
 };
 
 }  // namespace farpoint

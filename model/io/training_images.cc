@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include "model/io/column_profile.h"
 #include "model/io/dataset_reader.h"
 #include "model/io/image_source.h"
+#include "model/table/codes.h"
 
 namespace farpoint {
 namespace {
@@ -19,14 +19,16 @@ absl::Status ReadClasses(const ImageSource& source, const std::string& path, Dat
     }
     indices[source.Label(i)];
   }
-  if (indices.size() < 2 || indices.size() > kMaxCategories) {
-    return Invalid("a classifier takes from 2 to ", kMaxCategories, " classes, but ", path, " has ",
+  if (indices.size() < 2 || indices.size() > kMaxClasses) {
+    return Invalid("a classifier takes from 2 to ", kMaxClasses, " classes, but ", path, " has ",
                    indices.size());
   }
-  auto& classes = *data.schema.mutable_classes();
-  for (const auto& [label, index] : indices) *classes.Add() = label;
-  std::sort(classes.begin(), classes.end(), CategoryBefore);
-  for (int i = 0; i < classes.size(); ++i) indices[classes[i]] = i;
+  std::vector<std::string> classes;
+  classes.reserve(indices.size());
+  for (const auto& [label, index] : indices) classes.push_back(label);
+  SortCategories(classes);
+  for (size_t i = 0; i < classes.size(); ++i) indices[classes[i]] = i;
+  data.schema.mutable_classes()->Add(classes.begin(), classes.end());
   data.schema.set_task(v1::TASK_CLASSIFICATION);
   data.schema.add_targets("label");
   data.targets.width = 1;
@@ -45,9 +47,10 @@ bool IsGrey(const std::vector<uint8_t>& rgb) {
 
 }  // namespace
 
-absl::StatusOr<Dataset> ReadTrainingImages(const std::string& path, const std::string& labels,
+absl::StatusOr<Dataset> ReadTrainingImages(const Paths& paths, const std::string& labels,
                                            std::vector<std::string>& notes) {
-  FARPOINT_ASSIGN_OR_RETURN(const auto source, ImageSource::Open(path, labels));
+  FARPOINT_ASSIGN_OR_RETURN(const auto source, ImageSource::Open(paths, labels));
+  const std::string path = paths.name();
   Dataset data;
   FARPOINT_RETURN_IF_ERROR(ReadClasses(*source, path, data));
   FARPOINT_ASSIGN_OR_RETURN(const Image usual, source->UsualSize());

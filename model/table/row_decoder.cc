@@ -18,11 +18,11 @@ void Store(Rows& rows, size_t row, size_t feature, const absl::StatusOr<double>&
 
 }  // namespace
 
-RowDecoder::RowDecoder(const v1::Schema& schema)
+RowDecoder::RowDecoder(const v1::Schema& schema, bool allow_missing)
     : schema_(schema),
       width_(RowWidth(schema)),
       names_(FeatureNames(schema)),
-      parsers_(FeatureParsers(schema)) {}
+      parsers_(FeatureParsers(allow_missing ? AllowingMissing(schema) : schema)) {}
 
 absl::StatusOr<std::vector<size_t>> RowDecoder::Locate(std::vector<std::string> columns) const {
   if (schema_.has_image()) {
@@ -34,7 +34,7 @@ absl::StatusOr<std::vector<size_t>> RowDecoder::Locate(std::vector<std::string> 
     std::iota(positions.begin(), positions.end(), 0);
     return positions;
   }
-  auto positions = ColumnIndex(std::move(columns)).Find(names_, "the request");
+  auto positions = LocateFeatures(schema_, ColumnIndex(std::move(columns)), "the request");
   // To a caller, NOT_FOUND means an unknown model.
   if (!positions.ok()) return Invalid(positions.status().message());
   return positions;

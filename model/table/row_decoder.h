@@ -16,15 +16,15 @@ namespace farpoint {
 // has one already. Immutable.
 class RowDecoder {
  public:
-  // `schema` must outlive this.
-  explicit RowDecoder(const v1::Schema& schema);
+  // `schema` must outlive this. With `allow_missing`, no gap is an error.
+  explicit RowDecoder(const v1::Schema& schema, bool allow_missing = false);
 
   const v1::Schema& schema() const { return schema_; }
   size_t width() const { return width_; }
 
   Rows Blank(size_t rows) const { return {width_, std::vector<double>(rows * width_)}; }
 
-  // The position of each feature among the request's `columns`.
+  // The position of each feature among the request's `columns`. See LocateFeatures.
   absl::StatusOr<std::vector<size_t>> Locate(std::vector<std::string> columns) const;
 
   void SetNumber(Rows& rows, size_t row, size_t feature, double number) const;

@@ -14,13 +14,16 @@ using Names = google::protobuf::RepeatedPtrField<std::string>;
 struct Source {
   size_t column;
   std::vector<double> codes;
+  bool ignored = false;
 };
 
 // Categories match as they do in prediction.
-Source MakeSource(size_t column, const Names& old_names, const Names& new_names) {
+Source MakeSource(size_t column, const Names& old_names, const Names& new_names, bool exact_codes) {
   v1::Feature feature;
   *feature.mutable_categories() = new_names;
-  const FeatureParser parser(feature, {});
+  v1::Schema schema;
+  schema.set_exact_codes(exact_codes);
+  const FeatureParser parser(feature, schema);
   Source source{column};
   for (const std::string& name : old_names) {
     source.codes.push_back(parser.FromText(name).value_or(kUnseen));
@@ -28,12 +31,18 @@ Source MakeSource(size_t column, const Names& old_names, const Names& new_names)
   return source;
 }
 
+std::string TypeName(const v1::Feature& feature) {
+  if (feature.kind() == v1::FEATURE_KIND_IGNORED) return "ignored";
+  if (feature.kind() == v1::FEATURE_KIND_TIMESTAMP) return "timestamp";
+  return feature.categories().empty() ? "numeric" : "category";
+}
+
 void Rewrite(const std::vector<Source>& sources, Rows& rows) {
   std::vector<double> old(rows.width);
   for (size_t i = 0; i < rows.size(); ++i) {
     std::ranges::copy(rows[i], old.begin());
     for (size_t j = 0; j < sources.size(); ++j) {
-      const double value = old[sources[j].column];
+      const double value = sources[j].ignored ? 0 : old[sources[j].column];
       const bool coded = value >= 0 && value < sources[j].codes.size();
       rows[i][j] = coded ? sources[j].codes[static_cast<size_t>(value)] : value;
     }
@@ -61,7 +70,7 @@ v1::Schema SeenSchema(const Dataset& data, const Indices& rows) {
   return schema;
 }
 
-absl::Status Restate(const v1::Schema& schema, Dataset& data) {
+absl::Status RemapToSchema(const v1::Schema& schema, Dataset& data) {
   const v1::Schema& old = data.schema;
   if (schema.task() != old.task() || !std::ranges::equal(schema.targets(), old.targets())) {
     return Invalid("its task or its targets are not those of the data");
@@ -74,15 +83,17 @@ absl::Status Restate(const v1::Schema& schema, Dataset& data) {
   std::vector<Source> inputs;
   for (const v1::Feature& feature : schema.features()) {
     const auto found = std::ranges::find(old.features(), feature.name(), &v1::Feature::name);
-    if (found == old.features().end() ||
-        found->categories().empty() != feature.categories().empty()) {
-      return Invalid("the data has no ", feature.categories().empty() ? "numeric" : "category",
-                     " column ", Quote(feature.name()));
+    if (feature.kind() == v1::FEATURE_KIND_IGNORED) {
+      inputs.push_back({.ignored = true});
+      continue;
+    }
+    if (found == old.features().end() || TypeName(*found) != TypeName(feature)) {
+      return Invalid("the data has no ", TypeName(feature), " column ", Quote(feature.name()));
     }
     inputs.push_back(
-        MakeSource(found - old.features().begin(), found->categories(), feature.categories()));
+        MakeSource(found - old.features().begin(), found->categories(), feature.categories(), schema.exact_codes()));
   }
-  const Source labels = MakeSource(0, old.classes(), schema.classes());
+  const Source labels = MakeSource(0, old.classes(), schema.classes(), schema.exact_codes());
   for (int c = 0; c < old.classes_size(); ++c) {
     if (labels.codes[c] != kUnseen) continue;
     return Invalid("it does not know the class ", Quote(old.classes(c)));

@@ -9,8 +9,8 @@ namespace farpoint {
 // The schema without the categories that none of `rows` has.
 v1::Schema SeenSchema(const Dataset& data, const Indices& rows);
 
-// Restates the data in a schema with the same columns, in any order. Categories that it does not
-// list become kUnseen; a class that it does not list is an error.
-absl::Status Restate(const v1::Schema& schema, Dataset& data);
+// Remaps the data to a schema with the same columns, in any order. Categories that it does not list
+// become kUnseen; a class that it does not list is an error.
+absl::Status RemapToSchema(const v1::Schema& schema, Dataset& data);
 
 }  // namespace farpoint

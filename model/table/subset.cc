@@ -10,7 +10,9 @@ Dataset Subset(const Dataset& data, const Indices& rows) {
   subset.inputs.values.reserve(rows.size() * data.inputs.width);
   for (const size_t row : rows) {
     std::ranges::copy(data.inputs[row], std::back_inserter(subset.inputs.values));
-    std::ranges::copy(data.targets[row], std::back_inserter(subset.targets.values));
+    if (data.targets.width > 0) {
+      std::ranges::copy(data.targets[row], std::back_inserter(subset.targets.values));
+    }
     if (!data.groups.empty()) subset.groups.push_back(data.groups[row]);
   }
   return subset;

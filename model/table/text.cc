@@ -154,6 +154,12 @@ bool IsUtf8(std::string_view text) {
   return IsAscii(text) || utf8proc_decompose(Bytes(text), text.size(), nullptr, 0, {}) >= 0;
 }
 
+void AppendUtf8(uint32_t code_point, std::string& text) {
+  std::array<utf8proc_uint8_t, 4> bytes = {0xff};
+  const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code_point), bytes.data());
+  text.append(bytes.begin(), bytes.begin() + std::max<utf8proc_ssize_t>(size, 1));
+}
+
 std::string FoldCase(std::string_view text) {
   std::string copy(text);
   if (IsAscii(text)) return absl::AsciiStrToLower(copy);

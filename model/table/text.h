@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,9 @@ std::string FormatNumber(double value);
 std::string_view Trim(std::string_view text);
 
 bool IsUtf8(std::string_view text);
+
+// Appends a code point. One that Unicode lacks gives bytes that are not UTF-8.
+void AppendUtf8(uint32_t code_point, std::string& text);
 
 // `text` in one letter case and one Unicode form.
 std::string FoldCase(std::string_view text);
