@@ -84,8 +84,14 @@ absl::StatusOr<OutputFormat> FormatOf(const PredictFlags& flags) {
 // Prints batches of answers, and counts them.
 class Output {
  public:
-  Output(const PredictFlags& flags, OutputFormat format, Destination& destination, const RowReader& reader, ThreadPool& pool)
-      : flags_(flags), format_(format), destination_(destination), reader_(reader), pool_(pool), texts_(pool.threads()) {}
+  Output(const PredictFlags& flags, OutputFormat format, Destination& destination,
+         const RowReader& reader, ThreadPool& pool)
+      : flags_(flags),
+        format_(format),
+        destination_(destination),
+        reader_(reader),
+        pool_(pool),
+        texts_(pool.threads()) {}
 
   absl::Status Print(const Cells& kept, const Columns& columns) {
     const auto is_ood = std::ranges::find(columns, "is_ood", &OutputColumn::name);
@@ -94,8 +100,7 @@ class Output {
       return absl::InternalError("the answer lacks the column is_ood or error");
     }
     if (!writer_) {
-      writer_.emplace(format_,
-                      reader_.kept_columns(), columns);
+      writer_.emplace(format_, reader_.kept_columns(), columns);
       destination_.Write(writer_->header());
     }
     const size_t rows = error->texts.size();
@@ -207,6 +212,10 @@ Command DeclarePredict(CLI::App& app) {
       ->check(Fraction(true));
   add("--format", flags->format, "csv|jsonl", "The output's format (default csv)")
       ->check(CLI::IsMember({"csv", "jsonl"}).description(""));
+  app.add_flag_callback(
+      "--allow-missing",
+      [flags] { flags->read.allow_missing = flags->options.allow_missing = true; },
+      "Impute a gap even in a column that had none in training");
   DeclareConnectionFlags(app, flags->client);
 
   app.option_defaults()->group("More options");

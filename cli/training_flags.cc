@@ -20,7 +20,8 @@ void TrainingFlags::Declare(CLI::App& app) {
   const auto add_list = [&](const char* flag, std::vector<std::string>& list, const char* about) {
     return add(flag, list, "A,B", about)->delimiter(',')->allow_extra_args(false);
   };
-  DeclareDataArgument(app, data, "CSV, JSON Lines or .npy tables, an IDX file, or folders of images");
+  DeclareDataArgument(app, data,
+                      "CSV, JSON Lines or .npy tables, an IDX file, or folders of images");
   add_list("--target", columns.targets, "The column or columns to predict; without it, a guard");
   add_list("--ignore", columns.ignore, "Columns that are no inputs");
 
@@ -34,13 +35,15 @@ void TrainingFlags::Declare(CLI::App& app) {
       ->check(CLI::IsMember({"regression", "classification"}).description(""))
       ->type_name("regression|classification")
       ->group(group);
-  add_list("--features", columns.features, "The inputs (default: all but identifiers and free text)");
+  add_list("--features", columns.features,
+           "The inputs (default: all but identifiers and free text)");
   add_list("--categorical", columns.categorical, "Columns whose numbers are categories");
   add_list("--allow-missing", columns.allow_missing, "Columns that may have gaps later on");
   add_list("--na-values", columns.na_values, "More spellings of a gap");
   add_list("--not-na", columns.not_na, "Spellings of a gap, such as NA, that are values here");
   add("--labels", labels, "FILE", "The targets of a .npy file's rows, or of an IDX file's images");
-  app.add_flag("--embedding", columns.embedding, "The numeric columns are one vector")->group(group);
+  app.add_flag("--embedding", columns.embedding, "The numeric columns are one vector")
+      ->group(group);
 
   group = "Model";
   add("--layers", options.layers, "N", "GP layers in all (default: 2)");
@@ -50,6 +53,11 @@ void TrainingFlags::Declare(CLI::App& app) {
       "Draws paths that a prediction averages (default: about 8)");
   add("--mean-function", options.mean_function, "pca|zero", "Of hidden layers (default: pca)");
   add("--bound", options.bound, "collapsed|minibatch", "For dvmgp and mgp (default: by size)");
+  add("--transform", options.transform, "auto|none|log", "Of a numeric target (default: auto)");
+  add("--memory", options.memory, "ROWS",
+      "The most rows that correct predictions locally; 0 for none");
+  app.add_flag("--plain", options.plain, "The papers' model and preprocessing, without additions")
+      ->group(group);
   add("--patch", options.patch, "N", "Side of an image patch (default: 5)");
   add("--stride", options.stride, "N", "Of the first layer's patches (default: 2)");
 
@@ -58,6 +66,8 @@ void TrainingFlags::Declare(CLI::App& app) {
   add("--batch", options.batch, "N", "Rows of a step (default: 256, or 32 images)");
   add("--learning-rate", options.learning_rate, "X", "Adam's step size (default: 0.01)");
   add("--restarts", options.restarts, "N", "Further starting points; the best one is kept");
+  app.add_flag("--keep-wild", options.keep_wild, "Keep training rows that hold a wild value")
+      ->group(group);
   add("--seed", options.seed, "N", "With the same threads, the same seed gives the same model");
 
   group = "The flag";
@@ -89,8 +99,8 @@ absl::StatusOr<Dataset> TrainingFlags::Read(TableReport* report) const {
   std::vector<std::string> notes;
   ColumnOptions labelled = columns;
   labelled.labels = labels;
-  absl::StatusOr<Dataset> dataset =
-      images() ? ReadTrainingImages(data, labels, notes) : ReadTrainingTable(data, labelled, notes, report);
+  absl::StatusOr<Dataset> dataset = images() ? ReadTrainingImages(data, labels, notes)
+                                             : ReadTrainingTable(data, labelled, notes, report);
   for (const std::string& note : notes) Say(note);
   return dataset;
 }

@@ -1,4 +1,5 @@
-// The rows of a CSV table. Every line below the header is blank, is a row, or is tallied as skipped.
+// The rows of a CSV table. Every line below the header is blank, is a row, or is tallied as
+// skipped.
 #include <algorithm>
 #include <numeric>
 #include <optional>
@@ -119,11 +120,13 @@ class CsvFormat : public TextFormat {
     return hashed ? std::optional(Oddity::kHashedRow) : std::nullopt;
   }
 
-  // A comment has a space after its mark or, in a table with separators, has none and does not go on
-  // with a digit. So "#102,1" is a row, and "# 102,1" is not. A spreadsheet may put it in quotes.
+  // A comment has a space after its mark or, in a table with separators, has none and does not go
+  // on with a digit. So "#102,1" is a row, and "# 102,1" is not. A spreadsheet may put it in
+  // quotes.
   bool IsComment(bool alone) const {
     const std::string_view first = row_.cells[0];
-    const std::string_view rest = first.substr(std::min(first.find_first_not_of("#/`"), first.size()));
+    const std::string_view rest =
+        first.substr(std::min(first.find_first_not_of("#/`"), first.size()));
     if (rest.empty()) return row_.extent() == 1;
     if (rest[0] != ' ') return alone && !BeginsWithDigit(rest);
     return !row_.begins_with_quote || (row_.extent() == 1 && columns.size() > 1);
@@ -146,7 +149,8 @@ class CsvFormat : public TextFormat {
       moved |= found.size() == 1 && layout_.positions[found[0]] != i;
       if (2 * (known + extent - 1 - i) <= fewer) return false;  // Too few are left.
     }
-    const bool is_header = moved ? words > 0 && (extent > 1 || columns.size() == 1) : known == extent;
+    const bool is_header =
+        moved ? words > 0 && (extent > 1 || columns.size() == 1) : known == extent;
     if (is_header) Adopt();
     return is_header;
   }

@@ -50,7 +50,8 @@ struct Candidate {
       return std::tie(hinted, last_word, extent) >
              std::tie(above.hinted, above.last_word, above.extent);
     }
-    if (hinted != above.hinted ? hinted < above.hinted : is_its_row || last_word <= above.last_word) {
+    if (hinted != above.hinted ? hinted < above.hinted
+                               : is_its_row || last_word <= above.last_word) {
       return false;
     }
     return above.rows == 0 || 2 * CountAmong(above.header.cells, header.cells) <= above.extent;
@@ -70,7 +71,8 @@ bool LooksLikeData(const std::vector<std::string>& cells) {
   }
   const bool has_words = std::ranges::any_of(cells, IsWord);
   if (numbers.size() < 2) return !numbers.empty() || !has_words;
-  const auto gap = std::ranges::adjacent_find(numbers, [](double a, double b) { return b != a + 1; });
+  const auto gap =
+      std::ranges::adjacent_find(numbers, [](double a, double b) { return b != a + 1; });
   if (gap == numbers.end()) return !has_words && numbers[0] != 0;
   return numbers.size() < 8 ||
          (std::ranges::adjacent_find(numbers, std::greater_equal()) != numbers.end() &&
@@ -78,11 +80,11 @@ bool LooksLikeData(const std::vector<std::string>& cells) {
 }
 
 absl::Status NoHeader(const LineReader& lines, const CsvHeader& best, const HeaderHint& hint) {
-  return Invalid(
-      lines.name(), " has no header, it seems: line ", best.line, " holds ", QuoteList(best.cells),
-      "; add a first line that names the columns",
-      hint.names.empty() ? ", or give --features if these are their names"
-                         : absl::StrCat(", with ", QuoteList(hint.names), " among them"));
+  return Invalid(lines.name(), " has no header, it seems: line ", best.line, " holds ",
+                 QuoteList(best.cells), "; add a first line that names the columns",
+                 hint.names.empty()
+                     ? ", or give --features if these are their names"
+                     : absl::StrCat(", with ", QuoteList(hint.names), " among them"));
 }
 
 }  // namespace
@@ -101,8 +103,8 @@ absl::StatusOr<CsvHeader> FindHeader(LineReader& lines, const HeaderHint& hint) 
     if (start.offset > kMaxLineBytes) break;
     bool is_row = false;
     if (best) {
-      FARPOINT_ASSIGN_OR_RETURN(const Step step, splitter.Next(lines, best->header.separator, true,
-                                                               0, kMaxColumns, row));
+      FARPOINT_ASSIGN_OR_RETURN(
+          const Step step, splitter.Next(lines, best->header.separator, true, 0, kMaxColumns, row));
       is_row = step == Step::kGot && best->Heads(row);
       best->rows += is_row;
     }

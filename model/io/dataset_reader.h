@@ -12,10 +12,10 @@
 
 namespace farpoint {
 
-// Reads tables of any format and infers their schema; without targets, that of a guard. Rows stay in
-// the files' order, less those without a target; any other fault of a row fails the call. Groups are
-// numbered from 0 as they appear. What the user should know is added to `notes`, and that includes
-// the columns left out unless there is a `report` to list them.
+// Reads tables of any format and infers their schema; without targets, that of a guard. Rows stay
+// in the files' order, less those without a target; any other fault of a row fails the call. Groups
+// are numbered from 0 as they appear. What the user should know is added to `notes`, and that
+// includes the columns left out unless there is a `report` to list them.
 absl::StatusOr<Dataset> ReadTrainingTable(const Paths& paths, ColumnOptions options,
                                           std::vector<std::string>& notes,
                                           TableReport* report = nullptr);

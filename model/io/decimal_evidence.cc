@@ -69,7 +69,8 @@ DecimalMark DecimalEvidence::mark() const {
   if (marks == kNone) {
     // The custom is the model's mark or, between semicolons, a comma. Columns that are not read as
     // numbers may confirm it or cast doubt on it, but not overturn it.
-    const Marks custom = (usual_ ? usual_ == DecimalMark::kComma : separator_ == ';') ? kComma : kPoint;
+    const Marks custom =
+        (usual_ ? usual_ == DecimalMark::kComma : separator_ == ';') ? kComma : kPoint;
     if (all_marks_ != kNone && all_marks_ != custom) return DecimalMark::kUnknown;
     marks = usual_ ? custom : all_marks_;
   }

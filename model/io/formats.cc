@@ -36,7 +36,9 @@ constexpr auto kFormats = std::to_array<Format>({
      "a zip archive, such as an Excel workbook (.xlsx) or NumPy's .npz; save the sheet as CSV in "
      "UTF-8, or unzip the archive and give a file from it"},
     {"\xd0\xcf\x11\xe0", nullptr, "an Excel workbook (.xls); save the sheet as CSV in UTF-8"},
-    {"\xfd" "7zXZ", nullptr, "compressed with xz; pipe it in, as with xz -dc FILE | farpoint ... -"},
+    {"\xfd"
+     "7zXZ",
+     nullptr, "compressed with xz; pipe it in, as with xz -dc FILE | farpoint ... -"},
     {"\x28\xb5\x2f\xfd", nullptr,
      "compressed with zstd; pipe it in, as with zstd -dc FILE | farpoint ... -"},
     {"BZh91AY&SY", nullptr,
@@ -76,7 +78,8 @@ absl::Status FolderIsNoTable(const std::string& folder) {
     }
     entry.increment(error);
   }
-  return Invalid(folder, " is a folder, which is read as images; give tables by their files, as in ",
+  return Invalid(folder,
+                 " is a folder, which is read as images; give tables by their files, as in ",
                  (fs::path(folder) / "*.csv").string());
 }
 

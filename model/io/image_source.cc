@@ -187,7 +187,7 @@ class ImageFiles : public ImageSource {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ImageSource>> ImageSource::Open(const Paths& paths,
- const std::string& labels) {
+                                                               const std::string& labels) {
   const absl::Status stray_labels =
       Invalid("--labels goes with an IDX file; image files take their class from their folder");
   if (paths.empty()) return Invalid("no file was given");

@@ -160,7 +160,8 @@ class JsonFormat : public TextFormat {
       if (record.cells[*column].text.data() != nullptr) {
         record.error = absl::StrCat("the row gives ", Quote(columns[*column]), " twice");
       }
-      record.cells[*column] = {field.text, field.literal ? Cell::Type::kLiteral : Cell::Type::kText};
+      record.cells[*column] = {field.text,
+                               field.literal ? Cell::Type::kLiteral : Cell::Type::kText};
     }
     return Step::kGot;
   }

@@ -64,10 +64,10 @@ absl::StatusOr<ArrayHeader> ParseHeader(const std::string& text) {
   size_t size = 0;
   if (!absl::SimpleAtoi(type->substr(2), &size) || size > kMaxTextLength) size = 0;
   const bool whole = header.kind == 'i' || header.kind == 'u' || header.kind == 'b';
-  const bool known = header.kind == 'S' || header.kind == 'U'
-                         ? size > 0
-                         : std::has_single_bit(size) && size <= 8 &&
-                               (whole || (header.kind == 'f' && size > 1));
+  const bool known =
+      header.kind == 'S' || header.kind == 'U'
+          ? size > 0
+          : std::has_single_bit(size) && size <= 8 && (whole || (header.kind == 'f' && size > 1));
   if (!known || std::string_view("<>|").find((*type)[0]) == std::string_view::npos) {
     return Invalid("holds elements of type ", Quote(*type),
                    ", which is not read; save it again after astype(float)");

@@ -150,9 +150,11 @@ class TableRows : public RowReader {
     const std::string error = selection.Append(record_, source.decimal_mark(), rows);
     if (error.empty()) return;
     const RowOrigins::Source& origin = source.origin();
-    const std::string place = several_ ? origin.Place(record_.line)
-                                       : absl::StrCat(origin.has_lines ? "line " : "row ", record_.line);
-    rows.errors[rows.size() - 1] = absl::StrCat(IsUtf8(place) ? place : Quote(place, 1000), ": ", error);
+    const std::string place = several_
+                                  ? origin.Place(record_.line)
+                                  : absl::StrCat(origin.has_lines ? "line " : "row ", record_.line);
+    rows.errors[rows.size() - 1] =
+        absl::StrCat(IsUtf8(place) ? place : Quote(place, 1000), ": ", error);
   }
 
   TableReader table_;

@@ -30,7 +30,8 @@ absl::Status AddRows(TableReader& table, TableBuilder& builder) {
     FARPOINT_ASSIGN_OR_RETURN(const Step step, table.Next(true, record));
     if (step == Step::kEnd) return absl::OkStatus();
     const TableSource& source = table.source();
-    if (!record.error.empty()) return Invalid(source.origin().Place(record.line), ": ", record.error);
+    if (!record.error.empty())
+      return Invalid(source.origin().Place(record.line), ": ", record.error);
     if (std::exchange(current, table.source_index()) != table.source_index()) {
       builder.BeginSource(source.origin());
     }
@@ -46,11 +47,12 @@ absl::StatusOr<Dataset> ReadTrainingTable(const Paths& paths, ColumnOptions opti
   FARPOINT_ASSIGN_OR_RETURN(
       TableReader table,
       TableReader::Open(
-          paths, {.header = HintOf(options), .decimal = options.decimal, .as_format_1 = as_format_1},
+          paths,
+          {.header = HintOf(options), .decimal = options.decimal, .as_format_1 = as_format_1},
           {options.labels, options.targets}));
   if (options.targets.empty()) options.targets = table.label_columns();
-  FARPOINT_ASSIGN_OR_RETURN(const auto builder,
-                            TableBuilder::Create(table.name(), table.columns(), std::move(options)));
+  FARPOINT_ASSIGN_OR_RETURN(
+      const auto builder, TableBuilder::Create(table.name(), table.columns(), std::move(options)));
   FARPOINT_RETURN_IF_ERROR(AddRows(table, *builder));
   for (const std::string& note : table.Notes()) notes.push_back(note);
   if (!table.late_column().empty()) {

@@ -64,7 +64,8 @@ bool HasFewUnits(const RawColumn& column) {
 
 std::vector<double> Present(std::span<const double> values) {
   std::vector<double> present;
-  std::ranges::copy_if(values, std::back_inserter(present), [](double x) { return !std::isnan(x); });
+  std::ranges::copy_if(values, std::back_inserter(present),
+                       [](double x) { return !std::isnan(x); });
   return present;
 }
 
@@ -204,7 +205,8 @@ std::vector<bool> PredictionColumns(const std::vector<std::string>& names) {
     written[i] =
         IsAmong(name, {"is_ood", "imputed", "error", "alarm", "window_score", "predicted_class",
                        "predicted_label", "predictive_entropy", "distributional_entropy"}) ||
-        (!tail.empty() && IsAmong(head, {"ood", "prob", "logit", "latent", "relevance", "why", "similar"})) ||
+        (!tail.empty() &&
+         IsAmong(head, {"ood", "prob", "logit", "latent", "relevance", "why", "similar"})) ||
         name.starts_with("variance_parametric") || name.starts_with("variance_nonparametric") ||
         name.starts_with("variance_propagated") || name.starts_with("variance_noise") ||
         (IsAmong(head, {"mean", "variance", "lower", "upper"}) &&

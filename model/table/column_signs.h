@@ -14,7 +14,8 @@ namespace farpoint {
 inline constexpr size_t kManyValues = 20;
 
 // Whether its words are slips in a column of numbers, such as "oops" or "<0.5". Many words that mix
-// letters and digits are not: they make the numbers codes too, as with tickets 17474 and "PC 17599".
+// letters and digits are not: they make the numbers codes too, as with tickets 17474 and "PC
+// 17599".
 bool HasStrayWords(const RawColumn& column);
 
 // Whether its words are numbers with a few units, such as "12 bar" or "$12", and too many for

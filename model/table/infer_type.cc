@@ -105,14 +105,16 @@ class Inference {
     const v1::DateOrder order = typed_.feature.date_order();
     typed_.feature.set_kind(v1::FEATURE_KIND_TIMESTAMP);
     typed_.use = "timestamp";
-    typed_.detail = typed_.feature.time_of_day() ? "times of day" : absl::StrCat(FormatDate(earliest), " to ", FormatDate(latest),
-                                   order ? ", " + DateOrderName(order) : "");
+    typed_.detail = typed_.feature.time_of_day()
+                        ? "times of day"
+                        : absl::StrCat(FormatDate(earliest), " to ", FormatDate(latest),
+                                       order ? ", " + DateOrderName(order) : "");
     return std::move(typed_);
   }
 
   // What a column's words show as timestamps.
   struct TimeSurvey {
-    size_t times = 0, dates = 0;  // Different words.
+    size_t times = 0, dates = 0;                                            // Different words.
     const Word *stray = nullptr, *doubtful = nullptr, *contrary = nullptr;  // The first of each.
     DateOrderEvidence evidence;
     std::map<int, size_t> offsets;  // The cells that have each.
@@ -152,9 +154,10 @@ class Inference {
     v1::DateOrder order = context_.options.date_order;
     if (!order) order = survey.evidence.order();
     if (!order && survey.contrary) {
-      return AtWord(*survey.contrary,
-                    Invalid("column ", Quote(column_.name()), " holds ", Quote(survey.contrary->text),
-                            ", whose day and month are not in the order of the dates above it"));
+      return AtWord(
+          *survey.contrary,
+          Invalid("column ", Quote(column_.name()), " holds ", Quote(survey.contrary->text),
+                  ", whose day and month are not in the order of the dates above it"));
     }
     if (!order && survey.doubtful && !many) {
       context_.notes.push_back(absl::StrCat(
@@ -224,7 +227,8 @@ class Inference {
   }
 
   // Appends a name for each different number, and puts its index in `values`. A code is named by
-  // its value, as 1 for 1.0, unless that would merge two or lose digits. False if there are too many.
+  // its value, as 1 for 1.0, unless that would merge two or lose digits. False if there are too
+  // many.
   bool AppendCodes(bool declared, std::vector<std::string>& names, std::vector<double>& values) {
     absl::flat_hash_map<std::string, size_t> indices, uses;
     for (size_t row = 0; row < values.size(); ++row) {
@@ -322,10 +326,10 @@ absl::StatusOr<TypedColumn> NumbersAsClasses(RawColumn& column, const InferenceC
 }
 
 absl::Status TooManyValues(const RawColumn& column, bool is_target, const std::string& table) {
-  return Invalid(table, ": column ", Quote(column.name()), " has more than the limit of ",
-                 is_target ? kMaxClasses : kMaxCategories,
-                 is_target ? " classes"
-                           : " categories; if it is an identifier, leave it out with --ignore");
+  return Invalid(
+      table, ": column ", Quote(column.name()), " has more than the limit of ",
+      is_target ? kMaxClasses : kMaxCategories,
+      is_target ? " classes" : " categories; if it is an identifier, leave it out with --ignore");
 }
 
 }  // namespace farpoint

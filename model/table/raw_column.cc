@@ -14,8 +14,8 @@ using Kind = ParsedNumber::Kind;
 
 // As in the part number 12E3.
 bool HasBareExponent(std::string_view text) {
-  const size_t letter = std::ranges::find_if(text, [](char c) { return c < '0' || c > '9'; }) -
-                        text.begin();
+  const size_t letter =
+      std::ranges::find_if(text, [](char c) { return c < '0' || c > '9'; }) - text.begin();
   return letter < text.size() && (text[letter] == 'e' || text[letter] == 'E') &&
          IsDigits(text.substr(letter + 1));
 }
@@ -58,8 +58,8 @@ void RawColumn::AddNumber(double number, std::string_view text) {
 void RawColumn::AddWord(std::string_view text) {
   size_t index = words_.size();
   if (words_.size() <= kMaxCategories) {
-    index = word_indices_.try_emplace(absl::string_view(text.data(), text.size()), index)
-                .first->second;
+    index =
+        word_indices_.try_emplace(absl::string_view(text.data(), text.size()), index).first->second;
   } else if (!words_are_times_) {
     index = kMaxCategories;
   }

@@ -16,7 +16,8 @@
 namespace farpoint {
 
 // The cells of one column of a training table, before its type is known. Each is a gap, a number or
-// a word, which is any other text. A number takes 8 to 10 bytes, and each different word is kept once.
+// a word, which is any other text. A number takes 8 to 10 bytes, and each different word is kept
+// once.
 class RawColumn {
  public:
   struct Word {
@@ -65,7 +66,7 @@ class RawColumn {
   const Gaps* gaps_;
   std::vector<double> values_;
   std::vector<bool> is_word_;
-  std::vector<Padding> paddings_;                       // Up to the last row that has any.
+  std::vector<Padding> paddings_;                          // Up to the last row that has any.
   std::vector<std::pair<size_t, std::string>> spellings_;  // By row: codes that no padding spells.
   std::deque<Word> words_;
   absl::flat_hash_map<std::string, size_t> word_indices_;

@@ -90,8 +90,8 @@ absl::Status RemapToSchema(const v1::Schema& schema, Dataset& data) {
     if (found == old.features().end() || TypeName(*found) != TypeName(feature)) {
       return Invalid("the data has no ", TypeName(feature), " column ", Quote(feature.name()));
     }
-    inputs.push_back(
-        MakeSource(found - old.features().begin(), found->categories(), feature.categories(), schema.exact_codes()));
+    inputs.push_back(MakeSource(found - old.features().begin(), found->categories(),
+                                feature.categories(), schema.exact_codes()));
   }
   const Source labels = MakeSource(0, old.classes(), schema.classes(), schema.exact_codes());
   for (int c = 0; c < old.classes_size(); ++c) {

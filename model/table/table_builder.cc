@@ -104,8 +104,9 @@ absl::StatusOr<Dataset> TableBuilder::Finish(std::vector<std::string>& notes, Ta
   report.columns = Describe(targets, features);
   if (std::ranges::none_of(features, IsUsed)) {
     return Invalid(name_, " has no column left to use as an input",
-                   features.empty() ? "" : absl::StrCat(": ", Quote(features[0].feature.name()), " is ",
-                                                        features[0].detail));
+                   features.empty() ? ""
+                                    : absl::StrCat(": ", Quote(features[0].feature.name()), " is ",
+                                                   features[0].detail));
   }
   for (const TypedColumn& column : features) {
     if (column.in_schema) *schema_.add_features() = column.feature;
@@ -195,7 +196,8 @@ absl::StatusOr<std::vector<TypedColumn>> TableBuilder::InferFeatures(
       refusal.Update(column.status());
       continue;
     }
-    const size_t gaps = std::ranges::count_if(column->values, [](double x) { return std::isnan(x); });
+    const size_t gaps =
+        std::ranges::count_if(column->values, [](double x) { return std::isnan(x); });
     if (gaps == origins_.rows.size()) {
       column->LeaveOut("empty", false);
     } else if (gaps > 0 || roles_.allow_missing[roles_.features[j]]) {

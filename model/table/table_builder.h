@@ -27,7 +27,8 @@ class TableBuilder {
 
   // Says where the rows that follow come from. It comes before the first.
   void BeginSource(RowOrigins::Source source);
-  // Adds a row with a cell for each column, unless it lacks a target. `mark` settles text like 1.234.
+  // Adds a row with a cell for each column, unless it lacks a target. `mark` settles text
+  // like 1.234.
   absl::Status Add(std::span<const Cell> cells, size_t line,
                    DecimalMark mark = DecimalMark::kLikelyPoint);
 

@@ -16,13 +16,28 @@ namespace {
 constexpr std::array<std::string_view, 12> kMonths = {
     "january", "february", "march",     "april",   "may",      "june",
     "july",    "august",   "september", "october", "november", "december"};
-constexpr std::array<std::string_view, 7> kWeekdays = {"monday", "tuesday",  "wednesday", "thursday",
-                                                       "friday", "saturday", "sunday"};
+constexpr std::array<std::string_view, 7> kWeekdays = {
+    "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
 // Hours east of UTC. Names that several zones share, such as IST, are not here; CST is Chicago's.
-constexpr std::array<std::pair<std::string_view, int>, 19> kZones = {
-    {{"z", 0},    {"utc", 0},  {"gmt", 0},  {"wet", 0},  {"west", 1}, {"bst", 1},  {"cet", 1},
-     {"cest", 2}, {"eet", 2},  {"eest", 3}, {"jst", 9},  {"est", -5}, {"edt", -4}, {"cst", -6},
-     {"cdt", -5}, {"mst", -7}, {"mdt", -6}, {"pst", -8}, {"pdt", -7}}};
+constexpr std::array<std::pair<std::string_view, int>, 19> kZones = {{{"z", 0},
+                                                                      {"utc", 0},
+                                                                      {"gmt", 0},
+                                                                      {"wet", 0},
+                                                                      {"west", 1},
+                                                                      {"bst", 1},
+                                                                      {"cet", 1},
+                                                                      {"cest", 2},
+                                                                      {"eet", 2},
+                                                                      {"eest", 3},
+                                                                      {"jst", 9},
+                                                                      {"est", -5},
+                                                                      {"edt", -4},
+                                                                      {"cst", -6},
+                                                                      {"cdt", -5},
+                                                                      {"mst", -7},
+                                                                      {"mdt", -6},
+                                                                      {"pst", -8},
+                                                                      {"pdt", -7}}};
 constexpr absl::CivilSecond kEpoch(1970, 1, 1);
 
 // A run of digits, or a month's name, which has none.

@@ -1,6 +1,6 @@
 // What training makes of a column.
-#include <functional>
 #include <cmath>
+#include <functional>
 #include <random>
 
 #include "absl/strings/str_format.h"
@@ -42,14 +42,18 @@ class Columns : public Table {
 };
 
 TEST_F(Columns, IdentifiersNamesAndFreeTextAreLeftOutUnlessInsistedOn) {
-  const CellOf customer = [](int i) { return absl::StrFormat("%04d-V%cV%cG", 7 * i, 'A' + i % 26, 'A' + i / 26); };
+  const CellOf customer = [](int i) {
+    return absl::StrFormat("%04d-V%cV%cG", 7 * i, 'A' + i % 26, 'A' + i / 26);
+  };
   EXPECT_THAT(Fate("customer", customer), HasSubstr("left out: an identifier"));
   EXPECT_THAT(FeatureNames(Train(With("customer", customer))->schema), ElementsAre("x"));
   EXPECT_EQ(Fate("customer", customer, {.features = {"customer"}}), "category: 200 values");
   EXPECT_EQ(Fate("customer", customer, {.categorical = {"customer"}}), "category: 200 values");
   EXPECT_THAT(Fate("ticket", [](int i) { return absl::StrCat("#", i); }), HasSubstr("identifier"));
-  EXPECT_THAT(Fate("note", [](int i) { return i % 3 ? absl::StrCat("it broke on day ", i, " again") : "none"; }),
-              HasSubstr("left out: free text"));
+  EXPECT_THAT(
+      Fate("note",
+           [](int i) { return i % 3 ? absl::StrCat("it broke on day ", i, " again") : "none"; }),
+      HasSubstr("left out: free text"));
   std::vector<std::string> notes;
   ASSERT_TRUE(ReadTrainingTable(Write(With("customer", customer)), {.targets = {"y"}}, notes).ok());
   EXPECT_THAT(notes, Contains(HasSubstr("left out \"customer\"")));
@@ -85,8 +89,8 @@ TEST_F(Columns, ACounterThatTheTargetFollowsIsKept) {
 }
 
 TEST_F(Columns, CodesThatDifferStayApart) {
-  const std::vector<std::string> codes = {"3",    "3.1", "3.10", "0042", "042", "1234567890123456781",
-                                          "1234567890123456789"};
+  const std::vector<std::string> codes = {
+      "3", "3.1", "3.10", "0042", "042", "1234567890123456781", "1234567890123456789"};
   const auto data = Train(With("v", Cycle(codes)), {.categorical = {"v"}});
   ASSERT_THAT(data->schema.features(0).categories(), ::testing::ElementsAreArray(codes));
   for (int i = 0; i < 7; ++i) EXPECT_EQ(data->inputs[i][0], i);
@@ -97,7 +101,8 @@ TEST_F(Columns, CodesThatDifferStayApart) {
   EXPECT_EQ(*parser.FromText("42"), kUnseen);
 
   const v1::Schema lone =
-      Train(With("v", Cycle({"042", "2.50", "1.0", "1", codes[5]})), {.categorical = {"v"}})->schema;
+      Train(With("v", Cycle({"042", "2.50", "1.0", "1", codes[5]})), {.categorical = {"v"}})
+          ->schema;
   EXPECT_THAT(lone.features(0).categories(), ElementsAre("1", "2.5", "042", codes[5]));
   const FeatureParser strict(lone.features(0), lone);
   EXPECT_EQ(*strict.FromText("2.50"), 1);
@@ -113,8 +118,9 @@ TEST_F(Columns, CodesThatDifferStayApart) {
 
 TEST_F(Columns, ClassesThatDifferStayApart) {
   EXPECT_THAT(Train("x,y\n1,250.1\n2,250.10\n")->schema.classes(), ElementsAre("250.1", "250.10"));
-  EXPECT_THAT(Train("x,y\n1,250.1\n2,250.10\n3,7.0\n", {.task = v1::TASK_CLASSIFICATION})->schema.classes(),
-              ElementsAre("7", "250.1", "250.10"));
+  EXPECT_THAT(
+      Train("x,y\n1,250.1\n2,250.10\n3,7.0\n", {.task = v1::TASK_CLASSIFICATION})->schema.classes(),
+      ElementsAre("7", "250.1", "250.10"));
 }
 
 TEST_F(Columns, NotNaFreesASpelling) {
@@ -128,7 +134,8 @@ TEST_F(Columns, NotNaFreesASpelling) {
 
 TEST_F(Columns, CategoriesReachTheirLimit) {
   const auto shops = [](int count) {
-    return With("shop", [=](int i) { return absl::StrCat("s", i % count); }, 2 * count);
+    return With(
+        "shop", [=](int i) { return absl::StrCat("s", i % count); }, 2 * count);
   };
   EXPECT_EQ(Train(shops(kMaxCategories))->schema.features(0).categories_size(), kMaxCategories);
   const std::string more = shops(kMaxCategories + 1);
@@ -139,7 +146,8 @@ TEST_F(Columns, CategoriesReachTheirLimit) {
 
 TEST_F(Columns, TheOutputsOfPredictAreNoInputs) {
   const std::string header =
-      "mean_age,y,mean,variance,variance_noise,lower,upper,prob_a,ood_score,ood_p_value,is_ood,error\n";
+      "mean_age,y,mean,variance,variance_noise,lower,upper,prob_a,ood_score,ood_p_value,is_ood,"
+      "error\n";
   const std::string text = header + "1,2,3,4,5,6,7,8,9,1,false,\n2,3,3,4,5,6,7,8,9,1,true,\n";
   EXPECT_THAT(FeatureNames(Train(text)->schema), ElementsAre("mean_age"));
   EXPECT_THAT(report_.columns[8].detail, HasSubstr("an output of predict"));
@@ -147,8 +155,12 @@ TEST_F(Columns, TheOutputsOfPredictAreNoInputs) {
 }
 
 TEST_F(Columns, Format1HasNoNewKinds) {
-  const auto data = Train(With("id,time,v", [](int i) { return absl::StrCat(i, ",", 1700000000 + 60 * i, i % 2 ? ",3.1" : ",3.10"); }),
-                          {.categorical = {"v"}, .decimal = DecimalMark::kPoint, .as_format_1 = true});
+  const auto data =
+      Train(With("id,time,v",
+                 [](int i) {
+                   return absl::StrCat(i, ",", 1700000000 + 60 * i, i % 2 ? ",3.1" : ",3.10");
+                 }),
+            {.categorical = {"v"}, .decimal = DecimalMark::kPoint, .as_format_1 = true});
   EXPECT_EQ(data->schema.ShortDebugString(),
             R"(task: TASK_REGRESSION features { name: "id" } features { name: "time" } )"
             R"(features { name: "v" categories: "3.1" } features { name: "x" } targets: "y")");
@@ -165,14 +177,16 @@ TEST_F(Columns, AGuardHasNoTargets) {
 }
 
 TEST_F(Columns, AFirstGapMayBeAllowed) {
-  EXPECT_THAT(Read("a,flow rate\n,2\n")->inputs.errors, ElementsAre(Pair(0, HasSubstr("--allow-missing"))));
+  EXPECT_THAT(Read("a,flow rate\n,2\n")->inputs.errors,
+              ElementsAre(Pair(0, HasSubstr("--allow-missing"))));
   const auto allowed = Read("a,flow rate\n,2\n", {.allow_missing = true});
   EXPECT_THAT(allowed->inputs.errors, ElementsAre());
   EXPECT_THAT(allowed->inputs.values, ElementsAre(IsNan(), 2));
 }
 
 TEST(TableBuilder, TakesTypedCellsWithoutAFile) {
-  const auto builder = TableBuilder::Create("the frame", {"t", "c", "y"}, {.targets = {"y"}}).value();
+  const auto builder =
+      TableBuilder::Create("the frame", {"t", "c", "y"}, {.targets = {"y"}}).value();
   builder->BeginSource({"the frame", false});
   size_t row = 0;
   for (const double y : {1.5, kMissing, 2.5, 3.5}) {

@@ -34,7 +34,8 @@ class Lines : public Table {
   ~Lines() override { std::filesystem::remove(other_); }
 
   // Reads as predict does, and keeps the notes.
-  Batch Answer(const std::string& text, const v1::Schema& schema = Schema(), ReadOptions options = {}) {
+  Batch Answer(const std::string& text, const v1::Schema& schema = Schema(),
+               ReadOptions options = {}) {
     options.live = true;
     const auto reader = RowReader::Open(Write(text), schema, options).value();
     Batch batch = ReadAll(*reader).value();
@@ -73,13 +74,15 @@ TEST_F(Lines, ALaterHeaderIsFollowedAndLosesNoRow) {
 
   EXPECT_THAT(std::string{Read("a\n1\n1\na,flow rate\n1,1\n").status().message()},
               HasSubstr("no column \"flow rate\""));
-  EXPECT_THAT(Answer("a,flow rate\n1,2\nFlow Rate,a\n4,3\n").inputs.values, ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(Answer("a,flow rate\n1,2\nFlow Rate,a\n4,3\n").inputs.values,
+              ElementsAre(1, 2, 3, 4));
   EXPECT_THAT(Answer("a,flow rate,c\n1,2,0\nflow rate,a,d\n4,3,0\n").inputs.errors,
               ElementsAre(Pair(1, HasSubstr("line 3 lacks the column \"c\""))));
 }
 
 TEST_F(Lines, ARowNeverBecomesTheHeader) {
-  const auto data = Train("spam,0,1,2\nham,1,2,3\nspam,0.52,0.65,1e-05\nspam,1,2,NA\nspam,1,0,1\n", {.targets = {"spam"}});
+  const auto data = Train("spam,0,1,2\nham,1,2,3\nspam,0.52,0.65,1e-05\nspam,1,2,NA\nspam,1,0,1\n",
+                          {.targets = {"spam"}});
   EXPECT_THAT(FeatureNames(data->schema), ElementsAre("0", "1", "2"));
   EXPECT_EQ(data->inputs.size(), 4);
   EXPECT_EQ(ReadTrainingTable(Write("0,1\n0.5,2\n1,3\n"), {}, notes_)->inputs.size(), 2);
@@ -89,11 +92,13 @@ TEST_F(Lines, ARowNeverBecomesTheHeader) {
 TEST_F(Lines, AMissingHeaderIsSaidToBe) {
   const std::string text = "A11,6,A34,1169,1\nA12,48,A32,5951,2\n";
   EXPECT_THAT(Refusal(text, {.targets = {"class"}}), HasSubstr("has no header, it seems"));
-  EXPECT_THAT(std::string{ReadTrainingTable(path_, {}, notes_).status().message()}, HasSubstr("has no header"));
+  EXPECT_THAT(std::string{ReadTrainingTable(path_, {}, notes_).status().message()},
+              HasSubstr("has no header"));
 }
 
 TEST_F(Lines, ADamagedRowIsAnErrorRow) {
-  EXPECT_THAT(Answer("a,flow rate\n1,1\n---,---\n0,0\n").inputs.errors, ElementsAre(Pair(1, HasSubstr("only dashes"))));
+  EXPECT_THAT(Answer("a,flow rate\n1,1\n---,---\n0,0\n").inputs.errors,
+              ElementsAre(Pair(1, HasSubstr("only dashes"))));
   EXPECT_THAT(Answer("t,a,flow rate\n#101,1,1\n#102,1\n#103\n").inputs.errors,
               ElementsAre(Pair(1, HasSubstr("2 cells")), Pair(2, HasSubstr("1 cell"))));
   EXPECT_THAT(Answer("a,flow rate,note\n1,2,\n1,100,9,\n1,2,x\n").inputs.errors,
@@ -101,7 +106,8 @@ TEST_F(Lines, ADamagedRowIsAnErrorRow) {
   EXPECT_THAT(Answer("a,flow rate\n1,2,\n3,4,\n").inputs.errors, ElementsAre());
   v1::Schema one;
   one.add_features()->set_name("a");
-  EXPECT_THAT(Answer("a\n1\n\"\"\n2\n", one).inputs.errors, ElementsAre(Pair(1, HasSubstr("no value"))));
+  EXPECT_THAT(Answer("a\n1\n\"\"\n2\n", one).inputs.errors,
+              ElementsAre(Pair(1, HasSubstr("no value"))));
 }
 
 TEST_F(Lines, AHashBeginsACommentOnlyBeforeASpace) {
@@ -113,8 +119,9 @@ TEST_F(Lines, AHashBeginsACommentOnlyBeforeASpace) {
 
 TEST_F(Lines, ALongLineIsOneErrorRow) {
   const std::string huge(3 * kMaxLineBytes, '7');
-  for (const std::string& text : {"a,flow rate\n1,2\n" + huge + "\r\n3,4\n",
-                                  "\n{\"a\":1,\"flow rate\":2}\n" + huge + "\n{\"a\":3,\"flow rate\":4}"}) {
+  for (const std::string& text :
+       {"a,flow rate\n1,2\n" + huge + "\r\n3,4\n",
+        "\n{\"a\":1,\"flow rate\":2}\n" + huge + "\n{\"a\":3,\"flow rate\":4}"}) {
     const Batch batch = Answer(text);
     EXPECT_THAT(batch.inputs.values, ElementsAre(1, 2, IsNan(), IsNan(), 3, 4));
     EXPECT_THAT(batch.inputs.errors, ElementsAre(Pair(1, HasSubstr("line 3: the line is longer"))));
@@ -124,18 +131,22 @@ TEST_F(Lines, ALongLineIsOneErrorRow) {
 
 TEST_F(Lines, ACutJsonArrayIsAnError) {
   for (const char* end : {"", ",", ",\n"}) {
-    EXPECT_THAT(std::string{Read(absl::StrCat(R"([{"a":1,"flow rate":2})", end)).status().message()},
-                HasSubstr("cut short"));
+    EXPECT_THAT(
+        std::string{Read(absl::StrCat(R"([{"a":1,"flow rate":2})", end)).status().message()},
+        HasSubstr("cut short"));
   }
 }
 
 TEST_F(Lines, RowNamesOfRAreRead) {
-  EXPECT_THAT(Answer("\"a\",\"flow rate\"\n\"7\",1,2\n\"8\",3,4\n").inputs.values, ElementsAre(1, 2, 3, 4));
-  EXPECT_THAT(Answer("a,flow rate\n1,5,2\n").inputs.errors, ElementsAre(Pair(0, HasSubstr("3 cells"))));
+  EXPECT_THAT(Answer("\"a\",\"flow rate\"\n\"7\",1,2\n\"8\",3,4\n").inputs.values,
+              ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(Answer("a,flow rate\n1,5,2\n").inputs.errors,
+              ElementsAre(Pair(0, HasSubstr("3 cells"))));
 }
 
 TEST_F(Lines, SpacesInQuotesAreKept) {
-  const Batch batch = Answer("a,flow rate,k\n\" 1 \",2,\" a \"\n1,2, b \n", Schema(), {.keep = {"k"}});
+  const Batch batch =
+      Answer("a,flow rate,k\n\" 1 \",2,\" a \"\n1,2, b \n", Schema(), {.keep = {"k"}});
   EXPECT_THAT(batch.inputs.values, ElementsAre(1, 2, 1, 2));
   EXPECT_EQ(batch.kept[0], " a ");
   EXPECT_EQ(batch.kept[1], "b");
@@ -150,16 +161,20 @@ TEST_F(Lines, GzipMayBePaddedWithZeros) {
 }
 
 TEST_F(Lines, OtherFormatsAreNamed) {
-  for (const auto& [start, name] : std::vector<std::pair<std::string, std::string>>{
-           {"PAR1\x15\x04", "Parquet"}, {"PK\x03\x04", ".xlsx"}, {"\xfd\x37zXZ", "xz -dc"},
-           {"\x28\xb5\x2f\xfd", "zstd -dc"}, {"\x80\x04\x95", "pickle"}}) {
+  for (const auto& [start, name] :
+       std::vector<std::pair<std::string, std::string>>{{"PAR1\x15\x04", "Parquet"},
+                                                        {"PK\x03\x04", ".xlsx"},
+                                                        {"\xfd\x37zXZ", "xz -dc"},
+                                                        {"\x28\xb5\x2f\xfd", "zstd -dc"},
+                                                        {"\x80\x04\x95", "pickle"}}) {
     EXPECT_THAT(Refusal(start), HasSubstr(name));
   }
   EXPECT_TRUE(Train("PAR1,y\n1,2\n").ok());
 }
 
 TEST_F(Lines, SeveralFilesAreMatchedByName) {
-  std::ofstream(other_) << R"({"Y": 7, "z": 0, "Flow Rate": "b", "a": 6})" << "\n";
+  std::ofstream(other_) << R"({"Y": 7, "z": 0, "Flow Rate": "b", "a": 6})"
+                        << "\n";
   const Paths both = std::vector{Write("a;flow rate;y\n1,5;a;2\n3;b;\n3;b;4\n"), other_};
   const auto data = ReadTrainingTable(both, {.targets = {"y"}}, notes_, &report_);
   ASSERT_TRUE(data.ok()) << data.status();
@@ -172,13 +187,15 @@ TEST_F(Lines, SeveralFilesAreMatchedByName) {
   EXPECT_THAT(ReadDataset(both, data->schema)->targets.values, ElementsAre(2, IsNan(), 4, 7));
 
   std::ofstream(other_) << "flow rate,a\na,oops\n";
-  EXPECT_THAT(ReadDataset(both, data->schema)->inputs.errors, ElementsAre(Pair(3, HasSubstr(other_ + ", line 2"))));
+  EXPECT_THAT(ReadDataset(both, data->schema)->inputs.errors,
+              ElementsAre(Pair(3, HasSubstr(other_ + ", line 2"))));
   EXPECT_THAT(std::string{ReadTrainingTable(both, {.targets = {"y"}}, notes_).status().message()},
               HasSubstr(other_ + " has no column \"y\""));
 }
 
 TEST_F(Lines, ALateMarkIsAnError) {
-  const std::string text = "a\tflow rate\ty\n" + Repeat("2.729\t1\t1\n", 1200) + "2,5\t1\t2\n2.729\t1\t3\n";
+  const std::string text =
+      "a\tflow rate\ty\n" + Repeat("2.729\t1\t1\n", 1200) + "2,5\t1\t2\n2.729\t1\t3\n";
   const Batch batch = Answer(text);
   EXPECT_THAT(batch.inputs.errors, ElementsAre(Pair(1200, HasSubstr("--decimal"))));
   EXPECT_EQ(batch.inputs[1201][0], 2.729);
@@ -187,14 +204,17 @@ TEST_F(Lines, ALateMarkIsAnError) {
 }
 
 TEST_F(Lines, TheModelRemembersItsMark) {
-  const v1::Schema comma = Train("a;b;y\n1.234;1;1\n2;1;2\n3;1;4\n", {.decimal = DecimalMark::kComma})->schema;
+  const v1::Schema comma =
+      Train("a;b;y\n1.234;1;1\n2;1;2\n3;1;4\n", {.decimal = DecimalMark::kComma})->schema;
   EXPECT_THAT(Answer("a\tb\n5.234\t1\n", comma).inputs.values, ElementsAre(5234, 1));
   EXPECT_THAT(Answer("a;b\n5.234;1\n", comma).inputs.values, ElementsAre(5234, 1));
   EXPECT_THAT(Answer("a;b\n5.234;0.5\n", comma).inputs.values, ElementsAre(5.234, 0.5));
-  EXPECT_THAT(Answer("a,b\n5.234,1\n", comma).inputs.errors, ElementsAre(Pair(0, HasSubstr("--decimal"))));
+  EXPECT_THAT(Answer("a,b\n5.234,1\n", comma).inputs.errors,
+              ElementsAre(Pair(0, HasSubstr("--decimal"))));
   // Ordinary CSV says nothing of a later file with semicolons.
   const v1::Schema plain = Train("a,b,y\n0.5,1,1\n")->schema;
-  EXPECT_THAT(Answer("a;b\n5.234;1\n", plain).inputs.errors, ElementsAre(Pair(0, HasSubstr("--decimal"))));
+  EXPECT_THAT(Answer("a;b\n5.234;1\n", plain).inputs.errors,
+              ElementsAre(Pair(0, HasSubstr("--decimal"))));
 }
 
 // Random mixtures of rows, damage and decoration. Sound rows must come back with their values, and
@@ -202,8 +222,10 @@ TEST_F(Lines, TheModelRemembersItsMark) {
 TEST_F(Lines, EveryLineIsAccountedFor) {
   std::mt19937 random(5);
   const std::vector<std::string> odd = {
-      "---,---,---", "-----", "#102,1",  "#102",    "# a remark, with commas, two", "#end", "// x", ",,",
-      "\"\",,",      "(3 rows)", "1,2",  "1,2,3,4", "(m),(s),[k]", "Total,x,y",  "```",  "\xff", "x,y,z"};
+      "---,---,---", "-----",   "#102,1",      "#102",      "# a remark, with commas, two",
+      "#end",        "// x",    ",,",          "\"\",,",    "(3 rows)",
+      "1,2",         "1,2,3,4", "(m),(s),[k]", "Total,x,y", "```",
+      "\xff",        "x,y,z"};
   for (int trial = 0; trial < 500; ++trial) {
     std::vector<std::string> lines(random() % 3, "Pump 7");
     std::map<size_t, double> sound;
@@ -218,7 +240,8 @@ TEST_F(Lines, EveryLineIsAccountedFor) {
         lines.push_back(odd[random() % odd.size()]);
       } else {
         const double a = random() % 1000;
-        lines.push_back(absl::StrCat(kind == 4 ? "#7," : "t,", swapped ? -a : a, ",", swapped ? a : -a));
+        lines.push_back(
+            absl::StrCat(kind == 4 ? "#7," : "t,", swapped ? -a : a, ",", swapped ? a : -a));
         sound[lines.size()] = a;
       }
     }
@@ -228,7 +251,8 @@ TEST_F(Lines, EveryLineIsAccountedFor) {
       size_t total = 0;
       for (const std::string& note : notes_) {
         const std::vector<std::string> words = absl::StrSplit(note, ' ');
-        if (size_t count = 1; words[0] == "skipped") total += absl::SimpleAtoi(words[1], &count) ? count : 1;
+        if (size_t count = 1; words[0] == "skipped")
+          total += absl::SimpleAtoi(words[1], &count) ? count : 1;
       }
       return total;
     };
@@ -244,7 +268,8 @@ TEST_F(Lines, EveryLineIsAccountedFor) {
     ASSERT_EQ(answered, sound);
 
     notes_.clear();
-    const auto trained = ReadTrainingTable(path_, {.features = {"a", "flow rate"}, .categorical = {"a", "flow rate"}}, notes_);
+    const auto trained = ReadTrainingTable(
+        path_, {.features = {"a", "flow rate"}, .categorical = {"a", "flow rate"}}, notes_);
     if (trained.ok()) {
       ASSERT_EQ(1 + trained->inputs.size() + skipped(), lines.size());
     }

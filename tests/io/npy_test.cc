@@ -42,22 +42,28 @@ TEST_F(Npy, ReadsEitherOrderAndEndianness) {
 }
 
 TEST_F(Npy, LabelsAreClassesIfTheyCountAndRepeat) {
-  EXPECT_THAT(Labelled(Array("|u1", "6,", "\0\1\2\2\1\0"s))->schema.classes(), ElementsAre("0", "1", "2"));
-  EXPECT_THAT(Labelled(Array("<U1", "6,", "a\0\0\0\xe9\0\0\0a\0\0\0a\0\0\0a\0\0\0a\0\0\0"s))->schema.classes(),
+  EXPECT_THAT(Labelled(Array("|u1", "6,", "\0\1\2\2\1\0"s))->schema.classes(),
+              ElementsAre("0", "1", "2"));
+  EXPECT_THAT(Labelled(Array("<U1", "6,", "a\0\0\0\xe9\0\0\0a\0\0\0a\0\0\0a\0\0\0a\0\0\0"s))
+                  ->schema.classes(),
               ElementsAre("a", "é"));
   const auto amounts = Labelled(Array("|u1", "6,", "\5\7\11\11\7\5"));
   EXPECT_EQ(amounts->schema.task(), v1::TASK_REGRESSION);
   EXPECT_THAT(ReadDataset(path_, amounts->schema, {.labels = labels_})->targets.values,
               ElementsAre(5, 7, 9, 9, 7, 5));
-  EXPECT_THAT(std::string{Labelled(Array("|u1", "2,", "ab")).status().message()}, HasSubstr("only 2 labels"));
-  EXPECT_THAT(std::string{Labelled(Array("|u1", "7,", "abcdefg")).status().message()}, HasSubstr("more labels"));
+  EXPECT_THAT(std::string{Labelled(Array("|u1", "2,", "ab")).status().message()},
+              HasSubstr("only 2 labels"));
+  EXPECT_THAT(std::string{Labelled(Array("|u1", "7,", "abcdefg")).status().message()},
+              HasSubstr("more labels"));
 }
 
 TEST_F(Npy, AnEmbeddingMustHaveTheModelsWidth) {
   const v1::Schema schema = Guard(Array("|u1", "2, 2", "abcd"), {.embedding = true})->schema;
-  EXPECT_THAT(ReadDataset(Write(Array("|u1", "2,", "ab")), schema)->inputs.values, ElementsAre(97, 98));
-  EXPECT_THAT(std::string{ReadDataset(Write(Array("|u1", "1, 3", "abc")), schema).status().message()},
-              HasSubstr("has 3 columns, but the model takes 2"));
+  EXPECT_THAT(ReadDataset(Write(Array("|u1", "2,", "ab")), schema)->inputs.values,
+              ElementsAre(97, 98));
+  EXPECT_THAT(
+      std::string{ReadDataset(Write(Array("|u1", "1, 3", "abc")), schema).status().message()},
+      HasSubstr("has 3 columns, but the model takes 2"));
   EXPECT_THAT(ReadDataset(Write(Array(">f2", "1, 2", "\x7c\0\0\0"s)), schema)->inputs.errors,
               ElementsAre(Pair(0, "row 1: column \"x0\" is infinite")));
 }

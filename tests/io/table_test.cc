@@ -147,7 +147,8 @@ TEST_F(Table, RefusalsNameTheirCause) {
            {"x,y\n" + std::string(kMaxLineBytes + 1, '1'), "line 2: the line is longer"},
            {std::string(kMaxColumns, ',') + "y\n", "limit of 20000 columns"},
            {Column(30, [](int i) { return absl::StrCat("id-", i); }), "identifier"},
-           {Column(30, [](int i) { return absl::StrCat("2024-01-", i); }), "line 2: column \"x\" holds \"2024-01-0\", which is not a date"},
+           {Column(30, [](int i) { return absl::StrCat("2024-01-", i); }),
+            "line 2: column \"x\" holds \"2024-01-0\", which is not a date"},
            {Column(30, [](int i) { return absl::StrCat(i, " bar"); }), "units"},
            {Column(30, [](int i) { return i % 3 ? "gone" : absl::StrCat(i); }), "--na-values"},
        }) {

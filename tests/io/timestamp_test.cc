@@ -31,16 +31,32 @@ TEST(Timestamp, ReadsTheUsualSpellings) {
                            "2024-Jan-31", "2024年1月31日", "2024-01-30T24:00", "31. 1. 2024"}) {
     EXPECT_EQ(Seconds(text), kDay) << text;
   }
-  for (const char* text :
-       {"2024-01-31T13:05:00Z", "2024-01-31 13:05", "2024-01-31 14:05:00+01",
-        "2024-01-31T18:35:00.000+05:30", "2024-01-31 08:05:00 -0500", "20240131T130500",
-        "20240131-13:05:00", "20240131_130500", "2024-01-31_13-05-00", "1/31/2024 1:05 PM",
-        "1/31/2024, 1:05:00\u202fPM", "31.01.2024 13:05:00", "Wed, 31 Jan 2024 13:05:00 GMT",
-        "Wed Jan 31 13:05:00 2024", "Wed Jan 31 08:05:00 EST 2024", "[31/Jan/2024:13:05:00 +0000]",
-        "31JAN2024:13:05:00", "31-JAN-24 01.05.00.000000 PM", "2024:01:31 13:05:00",
-        "2024-01-31 13:05:00 +0000 UTC", "2024-01-31T14:05+01:00[Europe/Paris]",
-        "Wed Jan 31 2024 14:05:00 GMT+0100 (Central European Time)", "2024-01-31 13:05:00,000",
-        "January 31, 2024 at 1:05 pm", "2024-01-31-13.05.00.000000", "2024-01-31T13:05:00.0000000"}) {
+  for (const char* text : {"2024-01-31T13:05:00Z",
+                           "2024-01-31 13:05",
+                           "2024-01-31 14:05:00+01",
+                           "2024-01-31T18:35:00.000+05:30",
+                           "2024-01-31 08:05:00 -0500",
+                           "20240131T130500",
+                           "20240131-13:05:00",
+                           "20240131_130500",
+                           "2024-01-31_13-05-00",
+                           "1/31/2024 1:05 PM",
+                           "1/31/2024, 1:05:00\u202fPM",
+                           "31.01.2024 13:05:00",
+                           "Wed, 31 Jan 2024 13:05:00 GMT",
+                           "Wed Jan 31 13:05:00 2024",
+                           "Wed Jan 31 08:05:00 EST 2024",
+                           "[31/Jan/2024:13:05:00 +0000]",
+                           "31JAN2024:13:05:00",
+                           "31-JAN-24 01.05.00.000000 PM",
+                           "2024:01:31 13:05:00",
+                           "2024-01-31 13:05:00 +0000 UTC",
+                           "2024-01-31T14:05+01:00[Europe/Paris]",
+                           "Wed Jan 31 2024 14:05:00 GMT+0100 (Central European Time)",
+                           "2024-01-31 13:05:00,000",
+                           "January 31, 2024 at 1:05 pm",
+                           "2024-01-31-13.05.00.000000",
+                           "2024-01-31T13:05:00.0000000"}) {
     EXPECT_EQ(Seconds(text), kAfternoon) << text;
   }
   EXPECT_EQ(Seconds("2024-01-31 12:00:00.25 AM"), kDay + 0.25);
@@ -50,10 +66,27 @@ TEST(Timestamp, ReadsTheUsualSpellings) {
 }
 
 TEST(Timestamp, RefusesWhatIsNone) {
-  for (const char* text :
-       {"", "May", "Mon", "2023-02-29", "2024-13-01", "2024-01-31 25:00", "2024-01-31 13:60", "1.2.3",
-        "10.1.12.15", "555-12-3456", "7590-VHVEG", "2024-01-31x", "2024-0042", "20240131-0042", "12",
-        "1/31/2024 13:05 PM", "2024-01-31 13:05 IST", "31/31/2024", "10-20", "1:2", "Jan 31"}) {
+  for (const char* text : {"",
+                           "May",
+                           "Mon",
+                           "2023-02-29",
+                           "2024-13-01",
+                           "2024-01-31 25:00",
+                           "2024-01-31 13:60",
+                           "1.2.3",
+                           "10.1.12.15",
+                           "555-12-3456",
+                           "7590-VHVEG",
+                           "2024-01-31x",
+                           "2024-0042",
+                           "20240131-0042",
+                           "12",
+                           "1/31/2024 13:05 PM",
+                           "2024-01-31 13:05 IST",
+                           "31/31/2024",
+                           "10-20",
+                           "1:2",
+                           "Jan 31"}) {
     EXPECT_FALSE(ParseTimestamp(text)) << text;
   }
 }
@@ -114,29 +147,38 @@ TEST_F(Dates, AnOrderIsNeverGuessed) {
   const auto told = Train(Column(40, doubtful), {.date_order = v1::DATE_ORDER_MONTH_FIRST});
   EXPECT_EQ(told->inputs.values[1], kDay + 86400);
   // A few that repeat were categories in 0.1, and still train.
-  EXPECT_EQ(Train(Column(40, [&](int i) { return doubtful(i % 3); }))->schema.features(0).categories_size(), 3);
+  EXPECT_EQ(Train(Column(40, [&](int i) { return doubtful(i % 3); }))
+                ->schema.features(0)
+                .categories_size(),
+            3);
   EXPECT_THAT(notes_, Contains(HasSubstr("--date-order")));
   EXPECT_THAT(Refusal(Daily("%d/%m/%Y") + "01/31/2024,1\n"), HasSubstr("line 102"));
-  EXPECT_THAT(Refusal(Daily("%F") + "soon,1\n"), HasSubstr("line 102: column \"x\" holds \"soon\""));
+  EXPECT_THAT(Refusal(Daily("%F") + "soon,1\n"),
+              HasSubstr("line 102: column \"x\" holds \"soon\""));
 }
 
 TEST_F(Dates, TheModelRemembersTheOrder) {
   const v1::Schema day_first = Train(Daily("%d/%m/%Y"))->schema, iso = Train(Daily("%F"))->schema;
-  const auto read = ReadDataset(Write("x\n01/02/2024\n2024-01-31\n01/31/2024\n45322\n12:30\n"), day_first);
+  const auto read =
+      ReadDataset(Write("x\n01/02/2024\n2024-01-31\n01/31/2024\n45322\n12:30\n"), day_first);
   EXPECT_THAT(read->inputs.values, ElementsAre(kDay + 86400, kDay, IsNan(), IsNan(), IsNan()));
-  EXPECT_THAT(read->inputs.errors, ElementsAre(Pair(2, HasSubstr("day first")), Pair(3, HasSubstr("too small")), Pair(4, HasSubstr("not a date"))));
+  EXPECT_THAT(read->inputs.errors,
+              ElementsAre(Pair(2, HasSubstr("day first")), Pair(3, HasSubstr("too small")),
+                          Pair(4, HasSubstr("not a date"))));
 
   EXPECT_THAT(ReadDataset(Write("x\n02/01/2024\n"), iso)->inputs.errors,
               ElementsAre(Pair(0, HasSubstr("--date-order"))));
-  EXPECT_THAT(ReadDataset(path_, day_first, {.date_order = v1::DATE_ORDER_MONTH_FIRST})->inputs.values,
-              ElementsAre(kDay + 86400));
+  EXPECT_THAT(
+      ReadDataset(path_, day_first, {.date_order = v1::DATE_ORDER_MONTH_FIRST})->inputs.values,
+      ElementsAre(kDay + 86400));
   EXPECT_THAT(ReadDataset(Write("x\n02/01/2024\n01/31/2024\n"), iso)->inputs.values,
               ElementsAre(kDay + 86400, kDay));
   EXPECT_EQ(*FeatureParser(iso.features(0), iso).FromNumber(kAfternoon), kAfternoon);
 }
 
 TEST_F(Dates, KeepTheCommonestOffsetAndTheirGaps) {
-  const auto data = Train(Daily("%FT01:00+01:00") + "2024-01-31T00:00Z,1\nNaT,1\n0000-00-00,1\n,1\n");
+  const auto data =
+      Train(Daily("%FT01:00+01:00") + "2024-01-31T00:00Z,1\nNaT,1\n0000-00-00,1\n,1\n");
   const v1::Feature& feature = data->schema.features(0);
   EXPECT_EQ(feature.utc_offset_seconds(), 3600);
   EXPECT_TRUE(feature.may_be_missing());
