@@ -145,8 +145,12 @@ class CsvFormat : public TextFormat {
       const bool unnamed = name.empty() && std::ranges::count(columns, "") > 0;
       if (found.empty() && !unnamed && (name.empty() || IsNumber(name))) return false;
       known += !found.empty() || unnamed;
-      words += !found.empty() && !IsNumber(name);
-      moved |= found.size() == 1 && layout_.positions[found[0]] != i;
+      const bool elsewhere = found.size() == 1 && layout_.positions[found[0]] != i;
+      // Under the names 0, 1 and 2, a row may well hold 1, 0 and 2.
+      const bool small_number = name.size() <= 2 && IsNumber(name);
+      if (small_number && elsewhere) return false;
+      words += !found.empty() && !small_number;
+      moved |= elsewhere;
       if (2 * (known + extent - 1 - i) <= fewer) return false;  // Too few are left.
     }
     const bool is_header =

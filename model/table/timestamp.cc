@@ -360,7 +360,7 @@ std::string DateOrderName(v1::DateOrder order) {
 }
 
 std::string FormatDate(double seconds) {
-  const auto whole = static_cast<int64_t>(std::clamp(seconds, -1e12, 1e12));
+  const auto whole = static_cast<int64_t>(std::floor(std::clamp(seconds, -1e12, 1e12)));
   return absl::FormatCivilTime(absl::CivilDay(kEpoch + whole));
 }
 

@@ -1,66 +1,41 @@
-// Any bytes are either refused or read as sound rows, for training and for prediction.
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <cmath>
+// Any bytes are either refused or read as sound rows, for training and for prediction. Any line of
+// them is either no timestamp, or one whose day is written back as it was read.
 #include <cstdint>
-#include <cstdlib>
-#include <string>
-#include <vector>
 
-#include "model/io/dataset_reader.h"
-#include "model/io/table_writer.h"
+#include "absl/strings/str_split.h"
+#include "model/table/timestamp.h"
+#include "tests/fuzz/reader_checks.h"
 
 namespace farpoint {
 namespace {
 
-void Require(bool condition) {
-  if (!condition) std::abort();
-}
-
-void CheckTraining(const std::string& path) {
-  std::vector<std::string> notes;
-  const auto data = ReadTrainingTable(path, {.targets = {"y"}}, notes);
-  if (!data.ok()) return;
-  Require(data->inputs.size() > 0 && data->inputs.size() == data->targets.size());
-  for (const double y : data->targets.values) Require(std::isfinite(y));
-  for (size_t i = 0; i < data->inputs.values.size(); ++i) {
-    const v1::Feature& feature = data->schema.features(i % data->inputs.width);
-    const double x = data->inputs.values[i];
-    Require(std::isnan(x)                  ? feature.may_be_missing()
-            : feature.categories().empty() ? std::isfinite(x)
-                                           : x >= 0 && x < feature.categories_size());
+void CheckTimestamp(const std::string& text) {
+  const std::optional<Timestamp> time = ParseTimestamp(text);
+  if (!time) return;
+  Require(std::abs(time->utc_offset) <= 14 * 3600);
+  for (const std::optional<double>& seconds : time->readings) {
+    // From the year 1000 to 9999, a date is written with four digits.
+    if (!seconds || *seconds < -3e10 || *seconds > 2.5e11) continue;
+    const std::optional<Timestamp> day = ParseTimestamp(FormatDate(*seconds));
+    Require(day && day->Seconds({}) == 86400 * std::floor(std::floor(*seconds) / 86400));
   }
-}
-
-void CheckPrediction(const std::string& path) {
-  v1::Schema schema;
-  schema.add_features()->set_name("x");
-  schema.add_targets("y");
-  const auto reader = RowReader::Open(path, schema, {.keep = {"all"}});
-  if (!reader.ok()) return;
-  const auto batch = ReadAll(**reader);
-  if (!batch.ok()) return;
-  for (const OutputFormat format : {OutputFormat::kCsv, OutputFormat::kJsonLines}) {
-    const TableWriter writer(format, (*reader)->kept_columns(), {});
-    std::string text = writer.header();
-    for (size_t row = 0; row < batch->inputs.size(); ++row) {
-      Require(batch->inputs.errors.contains(row) || std::isfinite(batch->inputs[row][0]));
-      writer.AppendRow(batch->kept, {}, row, text);
-    }
-    Require(IsUtf8(text));
-  }
-  for (const auto& [row, error] : batch->inputs.errors) Require(IsUtf8(error));
 }
 
 }  // namespace
 }  // namespace farpoint
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static const int file = memfd_create("table", 0);
-  farpoint::Require(ftruncate(file, 0) == 0 && pwrite(file, data, size, 0) == size);
-  const std::string path = "/dev/fd/" + std::to_string(file);
-  farpoint::CheckTraining(path);
-  farpoint::CheckPrediction(path);
+  const std::string bytes(data, data + size), path = farpoint::FileOf(bytes);
+  farpoint::CheckTraining(path, {.targets = {"y"}});
+  farpoint::CheckTraining(path, {});
+  farpoint::v1::Schema schema;
+  schema.add_features()->set_name("x");
+  schema.add_targets("y");
+  farpoint::CheckPrediction(path, schema);
+  schema.mutable_features(0)->set_kind(farpoint::v1::FEATURE_KIND_TIMESTAMP);
+  farpoint::CheckPrediction(path, schema);
+  for (const absl::string_view line : absl::StrSplit(bytes, absl::ByAnyChar("\n;"))) {
+    farpoint::CheckTimestamp(std::string(line));
+  }
   return 0;
 }

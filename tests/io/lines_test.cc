@@ -66,7 +66,7 @@ class Lines : public Table {
 
 TEST_F(Lines, ALaterHeaderIsFollowedAndLosesNoRow) {
   const std::string log = "a,y\n" + Repeat("1,2\n", 90) + "a,b,y\n" + Repeat("3,4,5\n", 30);
-  const auto data = Train(log);
+  const auto data = Train(log, {.task = v1::TASK_REGRESSION});
   ASSERT_EQ(data->inputs.size(), 120);
   EXPECT_THAT(data->targets[119], ElementsAre(5));
   EXPECT_THAT(notes_, Contains(HasSubstr("left out \"b\"")));

@@ -1,0 +1,155 @@
+"""Tables as they were published, arrays as NumPy saves them, and callers from before either."""
+
+import csv
+import gzip
+import json
+import os
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from harness import ROOT, csv_rows, run
+
+QUICK = ("--steps", 20, "--inducing", 8, "--threads", 1)
+
+
+@pytest.fixture(scope="module")
+def orders():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"order_id": random.permutation(3000) + 500, "x": random.normal(size=3000)})
+    rows["when"] = pd.date_range("2024-01-01", periods=3000, freq="173min")
+    rows["shop"] = [f"shop {number}" for number in random.integers(1200, size=3000)]
+    rows["name"] = [f"Customer, no. {number}" for number in range(3000)]
+    return rows.assign(y=rows.x + 3 * (rows.when.dt.weekday > 4))
+
+
+def saved(rows, path, **options):
+    rows.to_csv(path, index=False, **options)
+    return path
+
+
+@pytest.fixture(scope="module")
+def model(farpoint, orders, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("orders")
+    table, out = saved(orders, folder / "orders.csv"), folder / "orders.farpoint"
+    farpoint("train", table, "--target", "y", "--out", out, *QUICK)
+    return out
+
+
+@pytest.mark.parametrize(
+    ("name", "left_out"), [("titanic", "Name"), ("telco", "customerID"), ("ames", "PID")]
+)
+def test_a_published_table_is_answered_in_full(farpoint, shared, tmp_path, name, left_out):
+    folder, out = shared / "data/real" / name, tmp_path / "model"
+    target = json.loads((folder / "task.json").read_text())["target"]
+    farpoint("train", folder / "train.csv.gz", "--target", target, "--out", out, *QUICK)
+    rows = pd.read_csv(folder / "test.csv.gz", dtype=str, keep_default_na=False)
+    test = saved(rows.drop(columns=left_out), tmp_path / "test.csv")
+    answers = csv_rows(farpoint("predict", out, test, "--allow-missing").stdout)
+    assert [row["error"] for row in answers] == [""] * len(rows)
+
+
+def test_r_row_names_are_read(farpoint, shared, tmp_path):
+    table, out = shared / "data/formats/row_names.csv", tmp_path / "model"
+    farpoint("train", table, "--target", "Occupancy", "--out", out, *QUICK)
+    first = csv_rows(farpoint("predict", out, table, "--keep", "date,CO2").stdout)[0]
+    assert (first["date"], first["CO2"], first["error"]) == ("2015-02-02 14:19:00", "749.2", "")
+
+
+def test_the_spelling_of_dates_and_the_number_of_files_do_not_matter(
+    farpoint, model, orders, tmp_path
+):
+    rows = orders[:200]
+    clean = farpoint("predict", model, saved(rows, tmp_path / "clean.csv")).stdout
+    first = saved(rows[:150], tmp_path / "a.csv", date_format="%m/%d/%Y %I:%M %p")
+    needed = rows[150:][["shop", "when", "x"]]
+    second = saved(needed, tmp_path / "b.csv", sep=";", decimal=",", date_format="%Y%m%dT%H%M%SZ")
+    assert farpoint("predict", model, first, second).stdout == clean
+    scores = json.loads(farpoint("evaluate", model, first, first, "--json").stdout)
+    assert scores["rows"] == 300
+
+
+def test_a_folder_of_parquet_is_named(farpoint, tmp_path):
+    (tmp_path / "part-0.parquet").write_bytes(b"PAR1\x15\x04")
+    for flags, status in ((["--target", "y"], 2), ([], 1)):
+        result = farpoint("train", tmp_path, "--out", tmp_path / "m", *flags, status=status)
+        assert "folder of Parquet" in result.stderr
+
+
+def test_out_follows_its_extension_and_is_written_whole(farpoint, model, orders, tmp_path):
+    table = saved(orders[:50], tmp_path / "rows.csv")
+    for name, flags in (("out.csv", []), ("out.jsonl", ["--format", "jsonl"])):
+        assert farpoint("predict", model, table, "--out", tmp_path / name).stdout == ""
+        assert (tmp_path / name).read_text() == farpoint("predict", model, table, *flags).stdout
+    before = (tmp_path / "out.csv").read_text()
+    cut = gzip.compress(table.read_bytes())[:-4]
+    farpoint("predict", model, "-", "--out", tmp_path / "out.csv", input=cut, status=1)
+    assert (tmp_path / "out.csv").read_text() == before
+    assert "would replace" in farpoint("predict", model, table, "--out", table, status=1).stderr
+    farpoint("predict", model, table, "--out", tmp_path / "out.parquet", status=2)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out.csv", "out.jsonl", "rows.csv"]
+
+
+def test_every_type_and_layout_of_an_array_is_read(farpoint, tmp_path):
+    random, path, out = np.random.default_rng(1), tmp_path / "x.npy", tmp_path / "guard"
+    values = random.normal(size=(300, 3)) * 30
+    np.save(path, values)
+    farpoint("train", path, "--out", out, "--threads", 1)
+    for kind in ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u8", "b1"):
+        for byte_order, layout in (("<", "C"), (">", "F")):
+            array = (abs(values) if kind[0] == "u" else values)[:9].astype(
+                byte_order + kind, layout
+            )
+            np.save(path, array)
+            rows = list(
+                csv.reader(farpoint("predict", out, path, "--keep=all").stdout.splitlines())
+            )
+            assert rows[0][:3] == ["x0", "x1", "x2"]
+            assert [[float(cell) for cell in row[:3]] for row in rows[1:]] == array.tolist()
+    np.save(path, np.array([[1, "a", None]], dtype=object))
+    assert "pickled" in farpoint("predict", out, path, status=1).stderr
+
+
+def test_an_array_is_trained_and_scored_with_its_labels(farpoint, tmp_path):
+    labels = np.arange(300) % 3
+    vectors = np.eye(3)[labels] + np.random.default_rng(2).normal(size=(300, 3)) / 10
+    np.save(tmp_path / "x.npy", vectors.astype("f4"))
+    np.save(tmp_path / "y.npy", np.array(["cat", "dog", "émeu"])[labels])
+    data, out = (tmp_path / "x.npy", "--labels", tmp_path / "y.npy"), tmp_path / "model"
+    farpoint("train", *data, "--out", out, "--steps", 150, "--inducing", 8, "--threads", 1)
+    assert json.loads(farpoint("evaluate", out, *data, "--json").stdout)["accuracy"] > 0.95
+    assert "--labels" in farpoint("evaluate", out, data[0], status=1).stderr
+
+
+OLD_CALLER = """
+import sys
+import farpoint
+import pandas as pd
+
+assert "python_client.zip" in farpoint.__file__
+rows = pd.read_csv(sys.argv[3], parse_dates=["when"], float_precision="round_trip")
+client = farpoint.Client(sys.argv[1])
+answer = client.predict(sys.argv[2], rows)
+seconds = rows.assign(when=(rows.when - pd.Timestamp(0)).dt.total_seconds(), order_id=None)
+assert client.predict(sys.argv[2], seconds).equals(answer)
+answer.to_csv(sys.stdout, index=False)
+"""
+
+
+@pytest.mark.parametrize("kind", ["orders", "guard"])
+def test_the_python_client_of_0_1_calls_new_models(farpoint, serve, model, orders, tmp_path, kind):
+    """Both models have a timestamp, an ignored identifier and over a thousand categories."""
+    if kind == "guard":
+        table, model = model.with_suffix(".csv"), tmp_path / "guard.farpoint"
+        farpoint("train", table, "--ignore", "y", "--out", model, "--threads", 1)
+    table = saved(orders[:40].assign(shop=["a new shop", *orders.shop[1:40]]), tmp_path / "new.csv")
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "tests/released/0.1/python_client.zip")}
+    called = run(
+        sys.executable, "-c", OLD_CALLER, serve(model).address, kind, table, env=environment
+    )
+    local = csv_rows(farpoint("predict", model, table).stdout)
+    for row, expected in zip(csv_rows(called.stdout), local, strict=True):
+        assert (row["error"], row["is_ood"].lower()) == ("", expected["is_ood"])
+        for column in {"mean", "ood_score", "ood_p_value"} & set(expected):
+            assert float(row[column]) == float(expected[column])
