@@ -16,10 +16,10 @@ constexpr int kFolds = 5;
 constexpr size_t kMostResponses = 8;
 constexpr size_t kMostValues = size_t{1} << 24;  // Rows times inputs; a larger table is sampled.
 // A term is kept if it raises the log marginal likelihood by this much.
-const double kLeastEvidence = 3;
+constexpr double kLeastEvidence = 3;
 // A number's effect is a line through this many quantiles, plus a value for each level if it has
 // few enough levels to repeat.
-const size_t kSmoothKnots = 9, kMostLevels = 4096, kLeastRepeats = 3;
+constexpr size_t kSmoothKnots = 9, kMostLevels = 4096, kLeastRepeats = 3;
 // Past this many levels, an effect is cross-fitted, and a category's comes with its own doubt.
 constexpr size_t kManyLevels = 30;
 
@@ -67,10 +67,11 @@ class EffectFitter {
       const v1::FeatureEncoding& encoding = set.encoder().encoding(j);
       if (encoding.kind_case() == v1::FeatureEncoding::KIND_NOT_SET) continue;
       const int categories = schema.features(j).categories_size();
-      if (categories > encoding.category().indicators_size() || (all_factors && categories > 2)) {
+      if (categories > encoding.category().indicators_size() + 1 ||
+          (all_factors && categories > 2)) {
         AddCategories(j, categories);
       }
-      if (categories > 0 || !all_factors) continue;
+      if (categories > 0 || !all_factors || schema.embedding()) continue;
       for (int k = 0; k < KindOf(schema.features(j)).factors(); ++k) AddNumbers(j, k);
     }
   }
@@ -128,10 +129,10 @@ class EffectFitter {
     if (distinct.size() <= 2) return;
 
     Factor& factor = factors_.emplace_back(Factor{j, k, {}, terms_.size()});
-    if (distinct.size() > 2 * kSmoothKnots && kSmoothKnots > 1) {
+    if (distinct.size() > 2 * kSmoothKnots) {
       factor.knots.push_back(QuantileKnots(sorted, kSmoothKnots));
     }
-    if (distinct.size() <= std::min(kMostLevels, sorted.size() / kLeastRepeats) && 1) {
+    if (distinct.size() <= std::min(kMostLevels, sorted.size() / kLeastRepeats)) {
       factor.knots.push_back(std::move(distinct));
     }
     for (const std::vector<double>& knots : factor.knots) {
@@ -226,8 +227,6 @@ void DropFolds(v1::Scaling& scaling) {
 }
 
 Matrix FitLinearMean(const Dataset& data, const Indices& rows, const v1::Scaling& scaling) {
-  const int classes = data.schema.classes_size();
-  if (classes > 2) return {};
   const TrainingSet set(data, rows, scaling);
   const Indices sample = Sample(set);
   const Responses responses = ResponsesOf(set, sample);
@@ -238,7 +237,7 @@ Matrix FitLinearMean(const Dataset& data, const Indices& rows, const v1::Scaling
     model.Fit(0);
     mean.col(p) = model.weights();
   }
-  return classes == 2 ? Matrix(mean * Matrix{{-0.5, 0.5}}) : mean;
+  return mean;
 }
 
 }  // namespace farpoint

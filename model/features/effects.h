@@ -19,8 +19,7 @@ absl::Status FitEffects(const Dataset& data, const Indices& rows, bool in_order,
 // Drops the folds, which only training rows need.
 void DropFolds(v1::Scaling& scaling);
 
-// (D + 1) x P: the ridge regression of the network's outputs on [inputs, 1]. It is empty for more
-// than two classes.
+// (D + 1) x T: the ridge regression of the standardised numeric targets on [inputs, 1].
 Matrix FitLinearMean(const Dataset& data, const Indices& rows, const v1::Scaling& scaling);
 
 }  // namespace farpoint

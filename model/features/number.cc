@@ -14,7 +14,7 @@ namespace {
 // Skewed, or with heavy tails on both sides. Fewer rows could not tell.
 bool NeedsWarp(std::span<const double> values) {
   constexpr size_t kLeastRows = 50;
-  const double kMostSkewness = 1, kMostKurtosis = 10;
+  constexpr double kMostSkewness = 1, kMostKurtosis = 10;
   if (values.size() < kLeastRows) return false;
   Eigen::ArrayXd z = Eigen::ArrayXd::Map(values.data(), std::ssize(values));
   z -= z.mean();

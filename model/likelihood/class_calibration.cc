@@ -15,7 +15,7 @@ namespace {
 // class out, so q has a floor.
 std::array<double, 2> LogProbabilities(const Latents& f, size_t i) {
   constexpr double kLeast = 1e-30;
-  static const double kMemoryFloor = 0.02;
+  constexpr double kMemoryFloor = 0.02;
   return {std::log(std::max(f.predictions[i], kLeast)),
           std::log(std::max(f.predictions[i] + f.corrections[i], 0.0) + kMemoryFloor)};
 }
@@ -41,7 +41,7 @@ void CalibrateClasses(const v1::ClassCalibration& calibration, const Latents& f,
 }
 
 v1::ClassCalibration FitClassCalibration(const LabelledLatents& held_out, bool with_memory) {
-  const double kSumDeviation = 0.15, kMemoryDeviation = 0.5, kBiasDeviation = 0.1;
+  constexpr double kSumDeviation = 0.15, kMemoryDeviation = 0.5, kBiasDeviation = 0.1;
   constexpr int kRounds = 2;
   const Latents& f = held_out.latents;
   const Index rows = held_out.y.rows(), classes = static_cast<Index>(f.outputs);

@@ -63,8 +63,8 @@ std::vector<Unscaled> UnscaledRows(const v1::Model& model, const Latents& f, int
 // not steer it. The information is the expected one, ν / 2 (ν + 3), for a purely local variance.
 void FitNoiseTerms(const v1::Model& model, const LabelledLatents& rows, int target,
                    v1::TargetErrors& errors) {
-  const double kFreedom = 8, kLeastEvidence = 3;
-  const size_t kKnots = 7;
+  constexpr double kFreedom = 8, kLeastEvidence = 3;
+  constexpr size_t kKnots = 7;
   const Latents& f = rows.latents;
   const std::vector<Unscaled> variances = UnscaledRows(model, f, target);
   // The prediction and the local variance come first, and so claim what they share with inputs.
@@ -105,12 +105,13 @@ void FitNoiseTerms(const v1::Model& model, const LabelledLatents& rows, int targ
   }
 }
 
-// By maximum likelihood, drawn towards the values that `errors` has, which few rows hardly move.
+// The noise's offset, the shape, and how strongly the noise's terms apply: by maximum likelihood,
+// drawn towards the values that `errors` has, which few rows hardly move.
 void FitLevelAndShape(const v1::Model& model, const LabelledLatents& rows, int target,
                       v1::TargetErrors& errors) {
   constexpr size_t kMostRows = 4000;
   constexpr double kLeastTail = 0.05, kMostTail = 1.2, kMostSkew = 2, kMostOffset = 30;
-  constexpr std::array kPriorDeviations = {1.0, 0.3, 0.2};
+  constexpr std::array kPriorDeviations = {1.0, 0.3, 0.2, 0.3};
   const Latents& f = rows.latents;
   std::vector<Unscaled> variances = UnscaledRows(model, f, target);
   std::vector<double> terms;
@@ -118,27 +119,32 @@ void FitLevelAndShape(const v1::Model& model, const LabelledLatents& rows, int t
     terms.push_back(NoiseTerms(errors, f, row, target, variances[row]));
   }
   const std::array start = {std::clamp(errors.noise_offset(), -kMostOffset, kMostOffset),
-                            errors.skew(), errors.tail()};
-  const auto [offset, skew, tail] = Maximise(start, [&](const std::array<double, 3>& trial) {
-    if (std::abs(trial[0]) > kMostOffset || std::abs(trial[1]) > kMostSkew ||
-        trial[2] < kLeastTail || trial[2] > kMostTail) {
-      return -HUGE_VAL;
-    }
-    const ErrorShape shape(trial[1], trial[2]);
-    double sum = 0;
-    for (size_t k = 0; k < trial.size(); ++k) {
-      sum -= std::pow((trial[k] - start[k]) / kPriorDeviations[k], 2) / 2;
-    }
-    for (size_t row = 0; row < terms.size(); ++row) {
-      const double deviation = std::sqrt(variances[row].Scaled(trial[0] + terms[row]).total());
-      sum += shape.LogDensity((rows.y(row, target) - Location(f, row, target)) / deviation) -
-             std::log(deviation);
-    }
-    return sum;
-  });
+                            errors.skew(), errors.tail(), 1.0};
+  const auto [offset, skew, tail, strength] =
+      Maximise(start, [&](const std::array<double, 4>& trial) {
+        if (std::abs(trial[0]) > kMostOffset || std::abs(trial[1]) > kMostSkew ||
+            trial[2] < kLeastTail || trial[2] > kMostTail || trial[3] < 0) {
+          return -HUGE_VAL;
+        }
+        const ErrorShape shape(trial[1], trial[2]);
+        double sum = 0;
+        for (size_t k = 0; k < trial.size(); ++k) {
+          sum -= std::pow((trial[k] - start[k]) / kPriorDeviations[k], 2) / 2;
+        }
+        for (size_t row = 0; row < terms.size(); ++row) {
+          const double deviation =
+              std::sqrt(variances[row].Scaled(trial[0] + trial[3] * terms[row]).total());
+          sum += shape.LogDensity((rows.y(row, target) - Location(f, row, target)) / deviation) -
+                 std::log(deviation);
+        }
+        return sum;
+      });
   errors.set_noise_offset(offset);
   errors.set_skew(skew);
   errors.set_tail(tail);
+  for (v1::PiecewiseLinear& term : *errors.mutable_noise_terms()) {
+    for (double& y : *term.mutable_y()) y *= strength;
+  }
 }
 
 // Undoing a transform leans on the errors' far tail, which no shape fits exactly. This scales the

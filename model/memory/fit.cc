@@ -11,14 +11,14 @@
 namespace farpoint {
 namespace {
 
-const int kNeighbours = 16, kSteps = 150, kBatch = 192, kStepsPerTree = 5;
-const double kLearningRate = 0.15;
+constexpr int kNeighbours = 16, kSteps = 150, kBatch = 192, kStepsPerTree = 5;
+constexpr double kLearningRate = 0.15;
 // The log weights have a prior with this deviation about their start, for tables with many inputs
 // and few rows.
-const double kPriorDeviation = 1.5;
+constexpr double kPriorDeviation = 1.5;
 // The noise is at least this share of the signal, which bounds C's condition and the trust in a
 // repeated row.
-const double kLeastNoise = 1e-3;
+constexpr double kLeastNoise = 1e-3;
 
 // -log of the Student-t density of a P-vector of squared length `square`, given `known` residuals.
 // `spread` is variance (ν + misfit).
@@ -113,8 +113,9 @@ v1::Memory FitMemory(const Latents& f, const Matrix& residuals, std::span<const 
   stored.set_neighbours(static_cast<int>(std::min<Index>(kNeighbours, residuals.rows())));
 
   const size_t width = stored.points().columns();
-  std::vector<double> start(width, std::log(1 / std::sqrt(width)));
-  std::fill(start.end() - f.outputs, start.end(), std::log(1));
+  // At first the inputs together count as much as a prediction, and half of the residual is noise.
+  std::vector<double> start(width, -std::log(width) / 2);
+  std::fill(start.end() - f.outputs, start.end(), 0);
   start.insert(start.end(), {std::log(0.5), std::log(0.5), std::log(8.0)});
   std::vector<double> logs = start, average = start, gradient(start.size());
   std::vector<double> first_moment(start.size()), second_moment(start.size());

@@ -98,9 +98,8 @@ void Memory::Correct(Latents& f, size_t row, LocalGp& gp,
   const double freedom = stored_.degrees_of_freedom(), doubt = gp.variance - stored_.noise();
   const double widening =
       (freedom + gp.misfit) / (freedom + static_cast<double>(gp.residuals.size()));
-  static const double kFade = 2;
   f.locals[row] = {widening * doubt, widening * stored_.noise(),
-                   std::pow(doubt / stored_.signal(), kFade)};
+                   std::pow(doubt / stored_.signal(), 2)};
 }
 
 void WritePoint(const Latents& f, size_t row, std::span<double> z) {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <new>
 #include <span>
+#include <utility>
 
 #include "hwy/aligned_allocator.h"
 
@@ -45,8 +47,10 @@ class Buffer {
   // The values are left undefined.
   View<T> Shape(size_t rows, size_t columns) {
     if (rows * columns > capacity_) {
+      auto larger = hwy::AllocateAligned<T>(rows * columns);
+      if (!larger) throw std::bad_alloc();
+      values_ = std::move(larger);
       capacity_ = rows * columns;
-      values_ = hwy::AllocateAligned<T>(capacity_);
     }
     return {values_.get(), rows, columns};
   }

@@ -6,8 +6,10 @@
 #include "model/gp/tensors.h"
 #include "model/predict/detail.h"
 #include "model/store/envelope.h"
+#include "model/store/shapes.h"
 #include "model/store/validate.h"
 #include "model/table/text.h"
+#include "model/train/budget.h"
 #include "model/train/checkpoint.h"
 #include "model/train/encoding.h"
 #include "model/train/presets.h"
@@ -25,6 +27,20 @@ absl::Status CheckColumnNames(const v1::Model& start) {
     return Invalid("two output columns would be named ", Quote(column.name), "; rename a target");
   }
   return absl::OkStatus();
+}
+
+// An RBF kernel falls back to its mean beyond the inducing points, so it cuts off a long tail that
+// is simply linear: a flight that leaves ten hours late also arrives ten hours late. With few rows
+// for each input, the regression would overfit where the network does not.
+void AddLinearMean(const Prepared& job, v1::Model& model) {
+  constexpr int64_t kLeastRowsPerInput = 100;
+  if (job.init) {
+    if (job.init->has_linear_mean()) *model.mutable_linear_mean() = job.init->linear_mean();
+  } else if (!job.options.plain && NumericTargets(model.schema()) > 0 &&
+             model.training().rows() >= kLeastRowsPerInput * InputCount(model)) {
+    Store(FitLinearMean(job.data, job.split.training, model.scaling()),
+          model.mutable_linear_mean());
+  }
 }
 
 }  // namespace
@@ -50,12 +66,8 @@ absl::Status Initialise(const Prepared& job, v1::TrainingCheckpoint& checkpoint)
   FARPOINT_ASSIGN_OR_RETURN(v1::Model outline, EncodedModel(job));
   FARPOINT_RETURN_IF_ERROR(ResolveDefaults(job.options, outline));
   outline.mutable_ood_score()->set_kind("entropy");  // Until the flag is fitted.
-  if (job.init && job.init->has_linear_mean()) {
-    *outline.mutable_linear_mean() = job.init->linear_mean();
-  } else if (!job.init && !job.options.plain && !job.data.schema.has_image()) {
-    const Matrix mean = FitLinearMean(job.data, rows, outline.scaling());
-    if (mean.size() > 0) Store(mean, outline.mutable_linear_mean());
-  }
+  FARPOINT_RETURN_IF_ERROR(CheckMemoryNeed(outline));
+  AddLinearMean(job, outline);
 
   const TrainingSet set(job.data, rows, outline.scaling());
   for (uint64_t restart = 0; restart <= outline.training().options().restarts(); ++restart) {
@@ -69,7 +81,7 @@ absl::Status Initialise(const Prepared& job, v1::TrainingCheckpoint& checkpoint)
       FARPOINT_RETURN_IF_ERROR(AddStages(set, random, start));
     }
     FARPOINT_RETURN_IF_ERROR(ValidateModel(start));
-    if (options.steps() == 0) options.set_steps(StepBudget(start));
+    if (options.steps() == 0) options.set_steps(StepBudget(start, job.options));
   }
   return CheckColumnNames(checkpoint.starts(0));
 }

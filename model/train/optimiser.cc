@@ -187,6 +187,7 @@ bool Optimiser::Step() {
     return false;
   Validate();
   DecayIfStalled();
+  ResumeIfDecayGained();
   return true;
 }
 
@@ -224,10 +225,11 @@ void Optimiser::FallBack() {
   if (run_.divergences_size() >= kMostDivergences) run_.set_end(run_.step());
 }
 
-// A run has stalled when its second half has gained nothing to speak of on held-out rows.
+// A run has stalled when its second half has gained nothing to speak of on held-out rows. Where a
+// memory is to follow, that takes more: it makes up the network's last small gains by itself.
 void Optimiser::DecayIfStalled() {
   constexpr int64_t kLeastSteps = 1500;
-  constexpr double kLeastGain = 0.002;
+  const double least_gain = options_.memory() == 0 ? 0.002 : 0.05;
   const int64_t step = run_.step();
   if (!options_.early_stopping() || !run_.kept().has_held_out_log_likelihood() ||
       step < kLeastSteps || step >= run_.cooling_from()) {
@@ -235,11 +237,25 @@ void Optimiser::DecayIfStalled() {
   }
   const bool stalled = std::ranges::any_of(run_.curve(), [&](const v1::CurvePoint& point) {
     return point.step() <= step / 2 &&
-           point.held_out_log_likelihood() > run_.kept().held_out_log_likelihood() - kLeastGain;
+           point.held_out_log_likelihood() > run_.kept().held_out_log_likelihood() - least_gain;
   });
   if (!stalled) return;
   run_.set_cooling_from(step);
   run_.set_end(std::min(run_.end(), step + step / 3));
+}
+
+// If an early decay of the learning rate gained much, it was the rate that stalled the run, and not
+// the data. The run then gets the rest of its steps, for a slower decay.
+void Optimiser::ResumeIfDecayGained() {
+  constexpr double kLargeGain = 0.1;
+  if (!Ended() || run_.end() >= options_.steps() || !run_.divergences().empty()) return;
+  const bool gained = std::ranges::none_of(run_.curve(), [&](const v1::CurvePoint& point) {
+    return point.step() <= run_.cooling_from() &&
+           point.held_out_log_likelihood() > run_.kept().held_out_log_likelihood() - kLargeGain;
+  });
+  if (!gained) return;
+  run_.set_cooling_from(run_.step());
+  run_.set_end(options_.steps());
 }
 
 }  // namespace farpoint

@@ -42,6 +42,7 @@ class Optimiser {
   double LearningRate() const;
   void FallBack();
   void DecayIfStalled();
+  void ResumeIfDecayGained();
 
   const v1::Model start_;
   const v1::TrainingOptions& options_;

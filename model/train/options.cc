@@ -148,7 +148,8 @@ absl::Status ResolveDefaults(const TrainOptions& options, v1::Model& model) {
   chosen.set_threads(options.threads);
   chosen.set_plain(options.plain);
   chosen.set_transform(options.transform.value_or(options.plain ? "none" : "auto"));
-  chosen.set_memory(options.memory.value_or(-1));
+  chosen.set_memory(
+      options.plain || schema.has_image() ? 0 : options.memory.value_or(kDefaultMemoryRows));
 
   // S paths give exact moments for a hidden width of S - 1.
   const bool sampled = chosen.layers() > 1 || family.kind == Kind::kMahalanobis;

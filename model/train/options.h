@@ -23,6 +23,10 @@ struct Family {
 absl::StatusOr<Family> FindFamily(const std::string& name);
 std::vector<std::string> FamilyNames();
 
+// By default a memory holds no more rows than this, which bounds the file and the time of an
+// answer.
+inline constexpr int kDefaultMemoryRows = 50'000;
+
 // What is not set follows from the data.
 struct TrainOptions {
   std::optional<std::string> family;  // ddgp, or distdcgp for images.

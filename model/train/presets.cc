@@ -19,8 +19,6 @@ constexpr size_t kRowsToCluster = 8192, kImagesToCluster = 512;
 // A hidden layer starts as its mean function, with this little deviation. The inducing points above
 // it start with the same, as Popescu et al. propose; a larger one drowns a low-noise target.
 constexpr double kHiddenSpread = 0.01;
-// The outputs of a wider layer share a posterior covariance, or each would cost M² a row.
-constexpr int kWidestWithOwnRoots = 5;
 
 struct LayerPlan {
   Matrix inducing;
@@ -47,7 +45,7 @@ class Builder {
       const LayerPlan plan{.inducing = z,
                            .outputs = options_.width(),
                            .hybrid = family_.hybrid && i > 0,
-                           .shared_root = options_.width() > kWidestWithOwnRoots};
+                           .shared_root = options_.width() > kWidestWithOwnFactors};
       FARPOINT_RETURN_IF_ERROR(MakeHidden(plan, projection, stage));
       z = Product(z, projection);
       below = Product(below, projection);
@@ -201,6 +199,7 @@ class Builder {
     plan.spread = likelihood.initial_deviation;
     plan.hybrid = family_.hybrid && options_.layers() > 1;
     plan.shared_root = likelihood.shared_covariance;
+    if (model_.has_linear_mean()) plan.variance = 0.1;  // Only the rest is left to explain.
     MakeLayer(plan, layer);
   }
 

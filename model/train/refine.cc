@@ -13,11 +13,9 @@
 namespace farpoint {
 namespace {
 
-// By default the memory holds no more rows or values than this, which bounds the file and the time
-// of an answer.
-constexpr size_t kDefaultRows = 50'000, kMostValues = size_t{1} << 22;
-constexpr size_t kLeastRows = 50;         // Fewer could not fit its weights.
-constexpr size_t kRowsForNoise = 20'000;  // More would add little to the likelihood's fit.
+constexpr size_t kMostValues = size_t{1} << 22;  // Of a memory, unless its rows were given.
+constexpr size_t kLeastRows = 50;                // Fewer could not fit its weights.
+constexpr size_t kRowsForNoise = 20'000;         // More would add little to the likelihood's fit.
 
 // In random order. Of a series, the newest rows are the ones most like those to come.
 Indices ChooseRows(const Prepared& job, const TrainingSet& set, size_t count) {
@@ -103,7 +101,8 @@ absl::Status Refine(const Prepared& job, const TrainingSet& set, ThreadPool& poo
   const Likelihood& likelihood = LikelihoodOf(model.schema());
   FARPOINT_ASSIGN_OR_RETURN(const FastNetwork network, FastNetwork::Create(model));
   const size_t room = kMostValues / (InputCount(model) + 2 * OutputCount(model.schema()));
-  const size_t most = job.options.memory ? *job.options.memory : std::min(kDefaultRows, room);
+  const size_t most =
+      job.options.memory ? *job.options.memory : std::min<size_t>(kDefaultMemoryRows, room);
   const Indices rows =
       ChooseRows(job, set, most >= kLeastRows ? most : std::min(kRowsForNoise, room));
   const Examples training(model, network, set, rows);
@@ -152,7 +151,7 @@ absl::Status Refine(const Prepared& job, const TrainingSet& set, ThreadPool& poo
 void KeepRows(const Prepared& job, const TrainingSet& set, v1::Model& model) {
   const bool shareable = job.options.memory == 0 && job.options.ood_score == "entropy";
   if (model.schema().has_image() || shareable) return;
-  const size_t most = std::min(kDefaultRows, kMostValues / 4 / job.data.inputs.width);
+  const size_t most = std::min<size_t>(kDefaultMemoryRows, kMostValues / 4 / job.data.inputs.width);
   Indices rows = ChooseRows(job, set, most);
   std::ranges::sort(rows);
   const Dataset kept = Subset(job.data, rows);

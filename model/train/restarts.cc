@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 
-#include "model/store/shapes.h"
 #include "model/train/checkpoint.h"
 #include "model/train/optimiser.h"
 
@@ -13,46 +11,12 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// Roughly the flops of a step on one stage.
-double StepWork(const v1::Stage& stage, const v1::TrainingOptions& options) {
-  const v1::Layer& layer = FirstLayer(stage);
-  const double num_inducing = layer.inducing_points().rows(), square = num_inducing * num_inducing;
-  const double features =
-      layer.inducing_points().columns() * (layer.has_inducing_deviations() ? 3 : 1);
-  double points = options.batch();
-  if (stage.has_convolutional()) {
-    const v1::ImageShape grid = PatchGrid(stage.convolutional());
-    points *= grid.height() * grid.width();
-  }
-  const double whitened = stage.convolutional().has_patch_weights() ? options.batch() : points;
-  const double work = points * num_inducing * (8 * features + 150) +
-                      whitened * (square * (3 + 1.5 * layer.posterior_roots().rows()) +
-                                  6 * num_inducing * layer.posterior_means().columns()) +
-                      12 * square * num_inducing;
-  return stage.has_mahalanobis() ? work * stage.mahalanobis().rows_size() : work;
-}
-
 double RunScore(const v1::TrainingRun& run) {
   const v1::CurvePoint& kept = run.kept();
   return kept.has_held_out_log_likelihood() ? kept.held_out_log_likelihood() : kept.elbo();
 }
 
 }  // namespace
-
-int64_t StepBudget(const v1::Model& model) {
-  const v1::TrainingOptions& options = model.training().options();
-  double work = 0;
-  for (const v1::Stage& stage : model.stages()) work += StepWork(stage, options);
-  // The collapsed bound has an exact gradient, so it needs fewer steps, of more work.
-  const bool collapsed = options.bound() == "collapsed";
-  if (collapsed) {
-    work += options.batch() * std::pow(options.inducing(), 2) * (8 * options.width() + 60);
-  }
-  const double by_rows =
-      collapsed ? 2500 : std::max(6000.0, 250 * std::sqrt(model.training().rows()));
-  const double by_work = (model.stages(0).has_convolutional() ? 1.7e13 : 1e12) / work;
-  return std::llround(std::max(std::min(by_rows, by_work), 1000.0) / 100) * 100;
-}
 
 absl::StatusOr<v1::Model> Optimise(v1::TrainingCheckpoint& checkpoint, const TrainingSet& set,
                                    const Dataset& validation, ThreadPool& pool,

@@ -23,10 +23,6 @@ struct Callbacks {
   std::string checkpoint;  // A file to resume from if it exists, and to keep up to date.
 };
 
-// The steps that a default run of this model may take: more for more rows, within a fixed amount of
-// arithmetic. It is not a time, so that runs can be repeated.
-int64_t StepBudget(const v1::Model& model);
-
 // The best model reached from any of the checkpoint's starts: by held-out likelihood, or else by
 // the ELBO.
 absl::StatusOr<v1::Model> Optimise(v1::TrainingCheckpoint& checkpoint, const TrainingSet& set,

@@ -15,6 +15,7 @@
 #include "model/train/prepare.h"
 #include "model/train/refine.h"
 #include "model/train/relevance.h"
+#include "model/train/review.h"
 
 namespace farpoint {
 namespace {
@@ -46,6 +47,7 @@ absl::StatusOr<Trained> Calibrate(v1::Model model, const Prepared& job, ThreadPo
   *model.mutable_calibration() = std::move(calibrated.calibration);
   ProfilePredictions(answers, model);
   const Scores scores = Score(model.schema(), answers, job.calibration.targets);
+  for (const std::string& note : NoteUselessModel(job, scores)) callbacks.note(note);
   return Trained{std::move(model), scores};
 }
 
@@ -62,6 +64,7 @@ absl::StatusOr<Trained> Train(TrainJob given, const Callbacks& callbacks) {
       v1::Model model, guard ? EncodedModel(job) : TrainNetwork(job, checkpoint, pool, callbacks));
 
   const TrainingSet set(job.data, job.split.training, model.scaling());
+  for (const std::string& note : NoteIdleOptions(job.options, model)) callbacks.note(note);
   KeepRows(job, set, model);
   model.mutable_ood_score()->set_kind(job.options.ood_score);
   FARPOINT_RETURN_IF_ERROR(FitFlag(set, model));

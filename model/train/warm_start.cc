@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "model/flag/conformal.h"
 #include "model/stages/network.h"
 #include "model/table/feature_parser.h"
+#include "model/train/calibrate.h"
 
 namespace farpoint {
 
 void InheritColumns(const v1::Schema& schema, ColumnOptions& columns) {
+  if (columns.targets.empty())
+    columns.targets.assign(schema.targets().begin(), schema.targets().end());
   if (!columns.task) columns.task = schema.task();
   columns.na_values.insert(columns.na_values.end(), schema.na_values().begin(),
                            schema.na_values().end());
@@ -19,16 +23,21 @@ void InheritColumns(const v1::Schema& schema, ColumnOptions& columns) {
 }
 
 absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, TrainOptions& options) {
+  if (init.stages().empty()) return Invalid("it is a guard, which has no network; train afresh");
   if (options.family.value_or(init.family()) != init.family() || options.layers || options.width ||
       options.inducing || options.samples || options.patch || options.stride ||
-      options.restarts > 0 ||
+      options.restarts > 0 || options.transform ||
       (options.mean_function == "zero" && init.training().options().mean_function() != "zero")) {
-    return Invalid("it sets the family, the sizes and the starting point; leave those flags out");
+    return Invalid(
+        "it sets the family, the sizes, the transform and the starting point; leave those flags "
+        "out");
   }
   for (const v1::Feature& feature : fresh.features()) {
     const auto old =
         std::ranges::find(init.schema().features(), feature.name(), &v1::Feature::name);
-    if (old == init.schema().features().end() || old->categories().empty()) continue;
+    if (old == init.schema().features().end() || old->categories().empty() ||
+        old->open_categories())
+      continue;
     const FeatureParser parser(*old, {});
     for (const std::string& category : feature.categories()) {
       if (parser.FromText(category).value_or(kUnseen) != kUnseen) continue;
@@ -43,6 +52,15 @@ absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, Trai
   options.samples = init.samples();
   options.mean_function = old.mean_function();
   options.restarts = 0;
+  options.plain |= old.plain();
+  if (!options.memory && init.format_version() > 1 && old.memory() != kDefaultMemoryRows)
+    options.memory = old.memory();
+  // A rate that was only raised for want of rows is not handed on.
+  const double rate = init.calibration().false_alarm_rate();
+  if (!options.false_alarm_rate && rate > LowestRate(init.calibration().ood_scores_size()) &&
+      rate != kDefaultFalseAlarmRate) {
+    options.false_alarm_rate = rate;
+  }
   return options.Validate();
 }
 
