@@ -37,9 +37,9 @@ void CatchSignals() {
 }
 
 absl::Status CheckOutputs(const TrainFlags& flags) {
-  FARPOINT_RETURN_IF_ERROR(
-      CheckWritable(flags.out, {flags.training.data, flags.training.labels, flags.calibration,
-                                flags.calibration_labels, flags.checkpoint}));
+  std::vector<std::string> others = flags.training.DataFiles();
+  others.insert(others.end(), {flags.calibration, flags.calibration_labels, flags.checkpoint});
+  FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, others));
   return flags.checkpoint.empty() ? absl::OkStatus() : CheckWritable(flags.checkpoint);
 }
 
@@ -53,7 +53,8 @@ absl::StatusOr<TrainJob> ReadJob(const TrainFlags& flags) {
   FARPOINT_ASSIGN_OR_RETURN(job.data, training.Read());
   if (!flags.calibration.empty()) {
     const ReadOptions read{.labels = flags.calibration_labels,
-                           .decimal = flags.training.columns.decimal};
+                           .decimal = flags.training.columns.decimal,
+                           .date_order = flags.training.columns.date_order};
     FARPOINT_ASSIGN_OR_RETURN(job.calibration,
                               ReadDataset(flags.calibration, job.data.schema, read));
   }

@@ -53,10 +53,10 @@ Json List(const Repeated& values) {
 
 }  // namespace
 
-absl::StatusOr<Answered> AnswerFile(const Predictor& predictor, const std::string& path,
+absl::StatusOr<Answered> AnswerFile(const Predictor& predictor, const Paths& paths,
                                     const ReadOptions& read, const PredictOptions& options,
                                     ThreadPool* pool, std::vector<std::string>& notes) {
-  FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(path, predictor.schema(), read));
+  FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(paths, predictor.schema(), read));
   Answered file{reader->name()};
   FARPOINT_ASSIGN_OR_RETURN(file.batch, ReadAll(*reader));
   for (const std::string& note : reader->Notes()) notes.push_back(file.name + ": " + note);

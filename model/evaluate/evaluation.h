@@ -20,7 +20,7 @@ struct Answered {
 };
 
 // Fails if no row could be answered. If only some could not, `notes` says so.
-absl::StatusOr<Answered> AnswerFile(const Predictor& predictor, const std::string& path,
+absl::StatusOr<Answered> AnswerFile(const Predictor& predictor, const Paths& paths,
                                     const ReadOptions& read, const PredictOptions& options,
                                     ThreadPool* pool, std::vector<std::string>& notes);
 

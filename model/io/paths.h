@@ -14,9 +14,6 @@ struct Paths : std::vector<std::string> {
   Paths(std::vector<std::string> paths) : vector(std::move(paths)) {}
   Paths(std::string path) : vector{std::move(path)} {}
   Paths(const char* path) : Paths(std::string(path)) {}
-  // For callers that take one path.
-  operator const std::string&() const { return front(); }
-
   // As in "a.csv", "standard input" or "a.csv and 2 more files".
   std::string name() const {
     const std::string first = empty() || front() == "-" ? "standard input" : front();

@@ -12,8 +12,5 @@ v1::Schema SeenSchema(const Dataset& data, const Indices& rows);
 // Remaps the data to a schema with the same columns, in any order. Categories that it does not list
 // become kUnseen; a class that it does not list is an error.
 absl::Status RemapToSchema(const v1::Schema& schema, Dataset& data);
-inline absl::Status Restate(const v1::Schema& schema, Dataset& data) {
-  return RemapToSchema(schema, data);
-}
 
 }  // namespace farpoint

@@ -46,7 +46,7 @@ absl::StatusOr<FoldResult> TestOnFold(const Dataset& data, const Indices& fold,
 
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(std::move(trained.model)));
   Dataset test = Subset(data, fold);
-  FARPOINT_RETURN_IF_ERROR(Restate(predictor->schema(), test));
+  FARPOINT_RETURN_IF_ERROR(RemapToSchema(predictor->schema(), test));
   const Clock::time_point asked = Clock::now();
   FARPOINT_ASSIGN_OR_RETURN(const Predictions answers, predictor->Predict(test.inputs));
   const double seconds_per_row = SecondsSince(asked) / static_cast<double>(fold.size());

@@ -22,8 +22,8 @@ absl::Status UseModelSchema(const v1::TrainingCheckpoint& checkpoint, const Spli
   } else {
     schema = SeenSchema(job.data, split.training);
   }
-  FARPOINT_RETURN_IF_ERROR(Restate(schema, job.data));
-  return job.calibration ? Restate(schema, *job.calibration) : absl::OkStatus();
+  FARPOINT_RETURN_IF_ERROR(RemapToSchema(schema, job.data));
+  return job.calibration ? RemapToSchema(schema, *job.calibration) : absl::OkStatus();
 }
 
 }  // namespace
