@@ -1,19 +1,16 @@
 #include "model/train/train.h"
 
-#include <cmath>
 #include <csignal>
 #include <iostream>
 
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "cli/common_flags.h"
 #include "cli/progress_bar.h"
-#include "cli/text_table.h"
 #include "cli/training_flags.h"
+#include "cli/training_summary.h"
 #include "farpoint/model_file.h"
 #include "model/base/files.h"
-#include "model/store/shapes.h"
-#include "model/store/summary.h"
+#include "model/train/checkpoint.h"
 #include "model/train/warm_start.h"
 
 namespace farpoint::cli {
@@ -22,6 +19,7 @@ namespace {
 struct TrainFlags {
   TrainingFlags training;
   std::string out, calibration, calibration_labels, checkpoint, init;
+  const CLI::Option* ood_score = nullptr;  // To tell its default from a choice.
 };
 
 volatile std::sig_atomic_t interrupted = 0;
@@ -43,14 +41,22 @@ absl::Status CheckOutputs(const TrainFlags& flags) {
   return flags.checkpoint.empty() ? absl::OkStatus() : CheckWritable(flags.checkpoint);
 }
 
-absl::StatusOr<TrainJob> ReadJob(const TrainFlags& flags) {
+absl::StatusOr<TrainJob> ReadJob(const TrainFlags& flags, TableReport& report) {
   TrainJob job{.options = flags.training.options};
+  TrainingFlags training = flags.training;
   if (!flags.init.empty()) {
     FARPOINT_ASSIGN_OR_RETURN(job.init, LoadModel(flags.init));
+    InheritColumns(*job.init, training.columns);
+    if (flags.ood_score->empty()) job.options.ood_score = job.init->ood_score().kind();
   }
-  TrainingFlags training = flags.training;
-  if (job.init) InheritColumns(job.init->schema(), training.columns);
-  FARPOINT_ASSIGN_OR_RETURN(job.data, training.Read());
+  training.columns.as_format_1 |= IsCheckpointOfFormat1(flags.checkpoint);
+  if (!training.images() && training.columns.targets.empty() && training.labels.empty()) {
+    std::cout << "No --target was given, so this is a guard: it flags unfamiliar rows, and "
+                 "predicts nothing."
+              << std::endl;
+  }
+  FARPOINT_ASSIGN_OR_RETURN(job.data, training.Read(&report));
+  job.origins = std::move(report.origins);
   if (!flags.calibration.empty()) {
     const ReadOptions read{.labels = flags.calibration_labels,
                            .decimal = flags.training.columns.decimal,
@@ -61,49 +67,14 @@ absl::StatusOr<TrainJob> ReadJob(const TrainFlags& flags) {
   return job;
 }
 
-std::string Summary(const Trained& trained, double seconds) {
-  const v1::Model& model = trained.model;
-  const v1::Training& training = model.training();
-  std::vector<std::vector<std::string>> lines;
-  const std::string fitted = Count(training.rows(), "row") + " in " + Duration(seconds);
-  if (model.stages().empty()) {
-    lines = {{"model", "a guard: the flag alone"}, {"fit", fitted}};
-  } else {
-    const int points = FirstLayer(*model.stages().rbegin()).inducing_points().rows();
-    lines = {
-        {"model", absl::StrCat(model.family(), ", ", Count(training.options().layers(), "layer"),
-                               ", ", Count(points, "inducing point"))},
-        {"fit",
-         absl::StrFormat("%s; kept step %d of %d, ELBO %.4g a row", fitted, training.kept().step(),
-                         training.curve().rbegin()->step(), training.kept().elbo())}};
-  }
-  for (const v1::Choice& choice : training.choices())
-    lines.push_back({choice.part(), Describe(choice)});
-  std::vector<std::string> scores;
-  for (const auto& [name, value] : NamedScores(model.schema(), trained.held_out)) {
-    // These rows set the intervals and the flag, so they cannot judge them.
-    if (name == "rows" || name == "coverage" || name == "flagged_rate" || std::isnan(value)) {
-      continue;
-    }
-    scores.push_back(absl::StrFormat("%s %.4g", name, value));
-  }
-  if (!scores.empty()) lines.push_back({"held out", absl::StrJoin(scores, ", ")});
-  lines.push_back(
-      {"flag", model.has_calibration()
-                   ? absl::StrFormat("false-alarm rate %.3g%%, calibrated on %s",
-                                     100 * model.calibration().false_alarm_rate(),
-                                     Count(model.calibration().ood_scores_size(), "row"))
-                   : "not calibrated, as no rows were held out; see farpoint calibrate"});
-  return TextTable(lines, 2);
-}
-
 absl::StatusOr<Exit> RunTrain(const TrainFlags& flags) {
   if (const absl::Status usage = flags.training.Validate(); !usage.ok()) {
     return WrongUsage(absl::StrCat(usage.message()));
   }
   FARPOINT_RETURN_IF_ERROR(CheckOutputs(flags));
   std::signal(SIGPIPE, SIG_IGN);  // A reader that has gone, as `head` does, must cost no model.
-  FARPOINT_ASSIGN_OR_RETURN(TrainJob job, ReadJob(flags));
+  TableReport report;
+  FARPOINT_ASSIGN_OR_RETURN(TrainJob job, ReadJob(flags, report));
   TuneAllocatorForTraining();
 
   const auto began = std::chrono::steady_clock::now();
@@ -125,7 +96,8 @@ absl::StatusOr<Exit> RunTrain(const TrainFlags& flags) {
   bar.Clear();
   FARPOINT_RETURN_IF_ERROR(SaveModel(trained.model, flags.out));
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began;
-  std::cout << Summary(trained, spent.count()) << "Wrote " << flags.out << ".\n";
+  std::cout << ColumnTable(report, trained.model) << Summary(trained, spent.count()) << "Wrote "
+            << flags.out << ".\n";
   return Exit::kDone;
 }
 
@@ -135,6 +107,7 @@ Command DeclareTrain(CLI::App& app) {
   const auto flags = std::make_shared<TrainFlags>();
   TrainOptions& options = flags->training.options;
   flags->training.Declare(app);
+  flags->ood_score = app.get_option("--ood-score");
   app.add_option("--out", flags->out, "The model file to write")->required()->type_name("FILE");
   app.add_option("--family", options.family,
                  absl::StrJoin(FamilyNames(), ", ") + " (default: ddgp, or distdcgp for images)")

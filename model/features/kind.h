@@ -3,7 +3,7 @@
 #pragma once
 
 #include <span>
-#include <vector>
+#include <string>
 
 #include "farpoint/v1/features.pb.h"
 #include "farpoint/v1/schema.pb.h"
@@ -40,6 +40,9 @@ class FeatureKind {
 
   // Whether a stored encoding is one of this kind, and safe to apply.
   virtual bool IsValid(const Encoded& encoded) const = 0;
+
+  // What it does to the values, in a few words, if that is worth a remark.
+  virtual std::string Describe(const v1::FeatureEncoding&) const { return ""; }
 
   virtual int Inputs(const v1::FeatureEncoding& encoding) const = 0;
   // Whether they are to have a unit variance, or only a zero mean.

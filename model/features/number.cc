@@ -37,6 +37,10 @@ class Number : public FeatureKind {
     return encoded.encoding.has_number() && IsFunction(encoded.encoding.number().warp());
   }
 
+  std::string Describe(const v1::FeatureEncoding& encoding) const override {
+    return encoding.number().has_warp() ? "skewed, so warped" : "";
+  }
+
   int Inputs(const v1::FeatureEncoding&) const override { return 1; }
 
   void Apply(const Encoded& encoded, double value, double* inputs) const override {

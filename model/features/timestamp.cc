@@ -17,8 +17,8 @@ double Phase(double time, double period) { return time / period - std::floor(tim
 
 class Timestamp : public FeatureKind {
  public:
-  void Fit(const v1::Feature&, std::span<const double> values, const EncodingOptions& options,
-           v1::FeatureEncoding& encoding) const override {
+  void Fit(const v1::Feature& feature, std::span<const double> values,
+           const EncodingOptions& options, v1::FeatureEncoding& encoding) const override {
     constexpr double kLeastCycles = 1.5;
     if (!options.time || values.empty()) return;
     v1::TimestampEncoding& timestamp = *encoding.mutable_timestamp();
@@ -28,7 +28,10 @@ class Timestamp : public FeatureKind {
       // Dates have no time of day, and weekly rows no day of the week.
       const bool varies = std::ranges::any_of(
           values, [&](double time) { return std::fmod(time - values[0], period) != 0; });
-      if (varies && values.back() - values.front() >= kLeastCycles * period) {
+      const bool repeats = feature.time_of_day()
+                               ? period == kDay
+                               : values.back() - values.front() >= kLeastCycles * period;
+      if (varies && repeats) {
         timestamp.add_periods(period);
       }
     }
@@ -38,6 +41,14 @@ class Timestamp : public FeatureKind {
     const v1::TimestampEncoding& timestamp = encoded.encoding.timestamp();
     return encoded.encoding.has_timestamp() && timestamp.first() <= timestamp.last() &&
            std::ranges::all_of(timestamp.periods(), [](double period) { return period >= 1; });
+  }
+
+  std::string Describe(const v1::FeatureEncoding& encoding) const override {
+    std::string text = "trend";
+    for (const double period : encoding.timestamp().periods()) {
+      text += period == kDay ? ", time of day" : period == kWeek ? ", day of the week" : ", season";
+    }
+    return text;
   }
 
   int Inputs(const v1::FeatureEncoding& encoding) const override {

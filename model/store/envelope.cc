@@ -25,10 +25,11 @@ uint32_t Crc32(std::string_view bytes, uint32_t so_far) {
   return crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
-std::string Seal(const std::string& kind, const google::protobuf::MessageLite& content) {
+std::string Seal(const std::string& kind, const google::protobuf::MessageLite& content,
+                 int version) {
   v1::ModelFile file;
   file.set_kind("farpoint-" + kind);
-  file.set_format_version(kFormatVersion);
+  file.set_format_version(version);
   file.set_content(content.SerializeAsString());
   file.set_checksum(Crc32(file.content()));
   return file.SerializeAsString();

@@ -21,7 +21,8 @@ uint32_t Crc32Of(const std::vector<T>& values, uint32_t so_far = 0) {
 }
 
 // `kind` is "model" or "checkpoint".
-std::string Seal(const std::string& kind, const google::protobuf::MessageLite& content);
+std::string Seal(const std::string& kind, const google::protobuf::MessageLite& content,
+                 int version = kFormatVersion);
 absl::Status Unseal(const std::string& kind, std::string_view bytes,
                     google::protobuf::Message& content);
 

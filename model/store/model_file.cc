@@ -1,5 +1,7 @@
 #include "farpoint/model_file.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_format.h"
 #include "model/base/files.h"
 #include "model/store/envelope.h"
@@ -7,7 +9,10 @@
 
 namespace farpoint {
 
-std::string SerializeModel(const v1::Model& model) { return Seal("model", model); }
+// A model of format 1 stays one, so that the release that wrote it can still read it.
+std::string SerializeModel(const v1::Model& model) {
+  return Seal("model", model, std::max(1, model.format_version()));
+}
 
 absl::StatusOr<v1::Model> ParseModel(std::string_view bytes) {
   if (bytes.size() > kMaxModelBytes) {

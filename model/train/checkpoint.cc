@@ -12,6 +12,8 @@
 namespace farpoint {
 namespace {
 
+constexpr size_t kMaxBytes = 3 * kMaxModelBytes;
+
 // Tells one job from another by its data and by what the user chose. Defaults are left out, as they
 // may change from release to release, and so is what only matters after the last step.
 uint32_t Identity(const TrainJob& job) {
@@ -65,7 +67,7 @@ absl::StatusOr<v1::TrainingCheckpoint> OpenCheckpoint(const std::string& path,
   v1::TrainingCheckpoint checkpoint;
   checkpoint.set_job(identity);
   if (std::error_code absent; !std::filesystem::exists(path, absent)) return checkpoint;
-  FARPOINT_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, 3 * kMaxModelBytes));
+  FARPOINT_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, kMaxBytes));
   FARPOINT_RETURN_IF_ERROR(At(path, Unseal("checkpoint", bytes, checkpoint)));
   if (checkpoint.job() != identity) {
     return Invalid(path, " is the checkpoint of a run with other data or flags; repeat those, or ",
@@ -73,6 +75,12 @@ absl::StatusOr<v1::TrainingCheckpoint> OpenCheckpoint(const std::string& path,
   }
   FARPOINT_RETURN_IF_ERROR(At(path, CheckParts(checkpoint, job.data.inputs.size())));
   return checkpoint;
+}
+
+bool IsCheckpointOfFormat1(const std::string& path) {
+  v1::TrainingCheckpoint checkpoint;
+  return Unseal("checkpoint", ReadFile(path, kMaxBytes).value_or(""), checkpoint).ok() &&
+         !checkpoint.starts().empty() && checkpoint.starts(0).format_version() < 2;
 }
 
 absl::Status SaveCheckpoint(const v1::TrainingCheckpoint& checkpoint, const std::string& path) {

@@ -42,6 +42,7 @@ absl::StatusOr<Prepared> Prepare(TrainJob job, const v1::TrainingCheckpoint& che
 
   prepared.options = std::move(job.options);
   prepared.init = std::move(job.init);
+  prepared.origins = std::move(job.origins);
   prepared.validation = Subset(job.data, split.validation);
   prepared.calibration =
       job.calibration ? *std::move(job.calibration) : Subset(job.data, split.calibration);

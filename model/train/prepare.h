@@ -18,6 +18,7 @@ struct Prepared {
   Dataset data;
   Split split;
   Dataset validation, calibration;  // Either may have no rows.
+  RowOrigins origins;
 };
 
 // A `checkpoint` that has begun supplies the split and the schema. Whatever would stop the

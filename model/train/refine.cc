@@ -161,7 +161,9 @@ void KeepRows(const Prepared& job, const TrainingSet& set, v1::Model& model) {
   };
   store(kept.inputs, stored.mutable_inputs());
   store(kept.targets, stored.mutable_targets());
-  for (const size_t row : rows) stored.add_numbers(row + 1);
+  for (const size_t row : rows) {
+    stored.add_numbers(job.origins.rows.empty() ? row + 1 : job.origins.rows[row].number);
+  }
 }
 
 }  // namespace farpoint

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "model/evaluate/scores.h"
+#include "model/table/table_report.h"
 #include "model/train/options.h"
 #include "model/train/restarts.h"
 
@@ -14,6 +15,7 @@ struct TrainJob {
   TrainOptions options;
   std::optional<Dataset> calibration;  // In the schema of `data`; takes the place of held-out rows.
   std::optional<v1::Model> init;       // Its stages and scaling are the starting point.
+  RowOrigins origins;                  // Where each row of `data` came from, if that is known.
 };
 
 struct Trained {

@@ -9,7 +9,11 @@
 
 namespace farpoint {
 
-void InheritColumns(const v1::Schema& schema, ColumnOptions& columns) {
+void InheritColumns(const v1::Model& init, ColumnOptions& columns) {
+  const v1::Schema& schema = init.schema();
+  columns.as_format_1 |= init.format_version() < 2;
+  columns.embedding |= schema.embedding();
+  columns.not_na.insert(columns.not_na.end(), schema.not_na().begin(), schema.not_na().end());
   if (columns.targets.empty())
     columns.targets.assign(schema.targets().begin(), schema.targets().end());
   if (!columns.task) columns.task = schema.task();
@@ -17,6 +21,7 @@ void InheritColumns(const v1::Schema& schema, ColumnOptions& columns) {
                            schema.na_values().end());
   const bool choose = columns.features.empty() && columns.ignore.empty();
   for (const v1::Feature& feature : schema.features()) {
+    if (columns.date_order == v1::DATE_ORDER_UNSPECIFIED) columns.date_order = feature.date_order();
     if (choose) columns.features.push_back(feature.name());
     if (!feature.categories().empty()) columns.categorical.push_back(feature.name());
   }

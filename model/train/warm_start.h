@@ -8,7 +8,7 @@
 namespace farpoint {
 
 // Has the new table read as the older model's was.
-void InheritColumns(const v1::Schema& schema, ColumnOptions& columns);
+void InheritColumns(const v1::Model& init, ColumnOptions& columns);
 
 // Fails if the options or the `fresh` schema ask for a model of another shape.
 absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, TrainOptions& options);
