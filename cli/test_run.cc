@@ -35,10 +35,12 @@ absl::StatusOr<TestRun> RunTest(const TestFlags& flags, const PredictOptions& op
   std::vector<std::string> notes;
   ReadOptions read = flags.read;
   if (run.predictor->schema().has_image()) read.keep = {"file"};
+  if (!flags.data_column.empty()) read.keep.push_back(flags.data_column);
   FARPOINT_ASSIGN_OR_RETURN(run.test,
                             AnswerFile(*run.predictor, flags.data, read, options, &pool, notes));
   read.targets = ReadOptions::Targets::kIgnored;
   read.labels.clear();
+  if (!flags.data_column.empty()) read.keep.pop_back();
   for (const std::string& path : flags.ood) {
     FARPOINT_ASSIGN_OR_RETURN(run.unfamiliar.emplace_back(),
                               AnswerFile(*run.predictor, path, read, options, &pool, notes));

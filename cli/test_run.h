@@ -20,6 +20,7 @@ struct TestFlags {
   Paths data;
   std::vector<std::string> ood;
   ReadOptions read;
+  std::string data_column;  // If any, it is kept after `read.keep`, of DATA alone.
   int threads = 1;
 };
 
