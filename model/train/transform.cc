@@ -92,15 +92,17 @@ absl::StatusOr<std::vector<double>> PilotScores(const Prepared& job, v1::Scaling
       const double mean = MomentsOfTarget(scale, {0, 0}, means(i, t), deviation).mean;
       squares += std::pow(y - scale.Clamp(mean), 2) / count;
     }
-    return scores;
+    scores.push_back((jacobian - std::log(deviation) - std::log(squares) / 2) / 2);
   }
+  return scores;
+}
 
-  std::string Describe(const v1::TargetTransform& transform) {
-    std::string text = std::ranges::find(kCandidates, transform.power(), &Candidate::power)->name;
-    if (transform.has_least()) absl::StrAppendFormat(&text, ", never below %g", transform.least());
-    if (transform.has_most()) absl::StrAppendFormat(&text, ", never above %g", transform.most());
-    return text;
-  }
+std::string Describe(const v1::TargetTransform& transform) {
+  std::string text = std::ranges::find(kCandidates, transform.power(), &Candidate::power)->name;
+  if (transform.has_least()) absl::StrAppendFormat(&text, ", never below %g", transform.least());
+  if (transform.has_most()) absl::StrAppendFormat(&text, ", never above %g", transform.most());
+  return text;
+}
 
 }  // namespace
 
