@@ -14,8 +14,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 REGRESSION = ["boston", "concrete", "energy", "kin8nm", "naval", "power", "protein"]
 REGRESSION += ["wine_red", "wine_white", "yacht"]
 CLASSIFICATION = ["banana", "wisconsin", "avila", "letters"]
-LARGER = ["--inducing", 256, "--batch", 512, "--steps", 5000]
-PAPER_SHAPE = ["--width", 5, "--inducing", 100, "--steps", 3000]
+PAPER_SHAPE = ["--plain", "--width", 5, "--inducing", 100, "--steps", 3000]
 SEEDS = 3
 
 
@@ -73,11 +72,6 @@ def classification() -> str:
     return markdown([shown(name, columns) for name in CLASSIFICATION])
 
 
-def larger() -> str:
-    rows = [shown(name, ["log_likelihood", "rmse"], *LARGER) for name in ("protein", "power")]
-    return f"With `{' '.join(map(str, LARGER))}`:\n\n{markdown(rows)}"
-
-
 def depth() -> str:
     """Figure 9 of Popescu et al."""
     models = [("svgp", 1)] + [(family, n) for n in (2, 3, 4) for family in ("dgp", "ddgp")]
@@ -103,7 +97,7 @@ def five_folds() -> str:
     rows = []
     for name in ("boston", "concrete", "energy", "wine_red"):
         whole = pd.concat(pd.read_csv(folder(name) / f"{part}.csv") for part in ("train", "test"))
-        flags = ["--target", "y", "--family", "dvmgp,dgp,svgp", "--json", *THREAD_FLAGS]
+        flags = ["--target", "y", "--family", "dvmgp,dgp,svgp", "--plain", "--json", *THREAD_FLAGS]
         folds = json.loads(farpoint("compare", as_file(whole), *flags))
         for title, key, sign in (("NLPD", "log_likelihood", -1), ("MRAE", "mrae", 1)):
             cells = {family: mean_and_error(sign * np.array(f[key])) for family, f in folds.items()}

@@ -35,7 +35,7 @@ class Svgp(gpytorch.models.ApproximateGP):
 def main() -> int:
     torch.set_default_dtype(torch.float64)
     concrete = folder("concrete")
-    model = train(concrete / "train.csv", "--family", "svgp", "--steps", 1000)
+    model = train(concrete / "train.csv", "--plain", "--family", "svgp", "--steps", 1000)
     dump = json.loads(run(BUILD / "bench/internals", "svgp", model.path, concrete / "test.csv"))
     ours = {name: torch.tensor(values, dtype=torch.float64) for name, values in dump.items()}
 

@@ -24,7 +24,7 @@ def collapse() -> str:
     for axes, family in zip(figure.subplots(1, 2, sharey=True), ("dgp", "ddgp"), strict=True):
         for inducing in (10, 25, 50, 100):
             shape = ["--family", family, "--inducing", inducing, *flags]
-            models = [train(toy, *shape, "--seed", seed) for seed in range(5)]
+            models = [train(toy, "--plain", *shape, "--seed", seed) for seed in range(5)]
             h = np.array([model.predict(line).variance_nonparametric for model in models])
             axes.semilogy(line.x, np.median(h, axis=0), label=f"{inducing} inducing points")
             far, near = h[:, line.x.abs() > 7].mean(1), h[:, line.x.abs() < 5].mean(1)
@@ -49,7 +49,9 @@ def banana() -> str:
     focus = data[["x1", "x2"]][:2]
     figure, rows = Figure((15, 5.2), layout="constrained"), []
     for panels, family in zip(figure.subplots(2, 6), ("dgp", "ddgp"), strict=True):
-        model = train(data, "--family", family, "--layers", 3, "--inducing", 10, "--steps", 4000)
+        model = train(
+            data, "--plain", "--family", family, "--layers", 3, "--inducing", 10, "--steps", 4000
+        )
         answers, near = model.predict(grid, "--detail"), model.predict(data, "--detail")
         kernels = internals("correlations", model.path, as_file(pd.concat([focus, grid])))
         for layer in (1, 2, 3):
@@ -83,7 +85,7 @@ def two_clusters() -> str:
     )
     rows = []
     for family, seed in [("svgp", 0), ("dgp", 0)] + [("dvmgp", seed) for seed in range(5)]:
-        model = train(data, "--family", family, "--holdout", 0, "--seed", seed)
+        model = train(data, "--plain", "--family", family, "--holdout", 0, "--seed", seed)
         a = model.predict(test, "--detail")
         nlpd = (np.log(2 * np.pi * a.variance) + (test.y - a["mean"]) ** 2 / a.variance) / 2
         rows.append(

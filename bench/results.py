@@ -10,15 +10,16 @@ import accuracy
 import images
 import ood
 import papers
+import real_tables
 from common import BENCH
 
 PAGE = BENCH.parent / "docs/results.md"
 PARTS = {
     part.__name__: part
     for part in (
+        real_tables.real_tables,
         accuracy.regression,
         accuracy.classification,
-        accuracy.larger,
         accuracy.depth,
         accuracy.five_folds,
         ood.flag,

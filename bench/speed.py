@@ -13,7 +13,19 @@ import pandas as pd
 from common import BENCH, BUILD, Model, as_file, folder, markdown, run, train
 from images import TESTS, images_file, labels_file
 
-SHAPE = ["--width", 5, "--inducing", 100, "--samples", 8, "--batch", 256, "--ood-score", "entropy"]
+SHAPE = [
+    "--plain",
+    "--width",
+    5,
+    "--inducing",
+    100,
+    "--samples",
+    8,
+    "--batch",
+    256,
+    "--ood-score",
+    "entropy",
+]
 
 
 def microseconds(seconds: float) -> str:

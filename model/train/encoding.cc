@@ -38,7 +38,9 @@ absl::Status FitEncoding(const Prepared& job, v1::Model& model) {
       FARPOINT_RETURN_IF_ERROR(FitEffects(job.data, rows, job.options.split == "last", scaling));
     }
   }
-  return FitImputation(job.data, rows, scaling);
+  FARPOINT_RETURN_IF_ERROR(FitImputation(job.data, rows, scaling));
+  if (job.options.plain) scaling.clear_gap_deviations();  // There an imputed value counts as exact.
+  return absl::OkStatus();
 }
 
 }  // namespace farpoint

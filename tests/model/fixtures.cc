@@ -2,10 +2,13 @@
 
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <numeric>
 #include <set>
 
+#include "farpoint/predictor.h"
 #include "hwy/targets.h"
+#include "model/table/schema.h"
 
 namespace farpoint::testing {
 
@@ -39,13 +42,52 @@ double GradientError(const std::vector<Parameter*>& parameters,
   return worst;
 }
 
-v1::Model Case::Trained(size_t rows, int inducing, int steps) const {
+v1::Model Case::Trained(size_t rows, int inducing, int steps, bool plain) const {
   TrainJob job{data(rows, 0), options};
   job.options.inducing = inducing;
   job.options.steps = steps;
   job.options.batch = job.data.schema.has_image() ? 8 : 64;
   job.options.restarts = 0;
+  job.options.plain = plain;
   return Train(std::move(job)).value().model;
+}
+
+Dataset Table(size_t rows, uint64_t seed, const std::function<std::vector<double>(Random&)>& draw) {
+  Dataset data{{}, {}, {1}};
+  Random random(seed, 77);
+  for (size_t i = 0; i < rows; ++i) {
+    const std::vector<double> row = draw(random);
+    data.inputs.width = row.size() - 1;
+    data.inputs.values.insert(data.inputs.values.end(), row.begin(), row.end() - 1);
+    data.targets.values.push_back(row.back());
+  }
+  data.schema.set_task(v1::TASK_REGRESSION);
+  data.schema.add_targets("y");
+  for (size_t j = 1; j <= data.inputs.width; ++j)
+    data.schema.add_features()->set_name(absl::StrCat("x", j));
+  return data;
+}
+
+void MakeCategories(Dataset& data, int feature, int count) {
+  for (int c = 0; c < count; ++c)
+    data.schema.mutable_features(feature)->add_categories(absl::StrCat("c", c));
+}
+
+v1::Model QuickModel(const Dataset& data, TrainOptions options) {
+  options.inducing = options.inducing.value_or(16);
+  options.steps = options.steps.value_or(400);
+  options.batch = 64;
+  return Train({data, options}).value().model;
+}
+
+Predictions Ask(const v1::Model& model, const Dataset& data, const PredictOptions& options) {
+  Dataset remapped = data;
+  EXPECT_TRUE(RemapToSchema(model.schema(), remapped).ok());
+  return Predictor::Create(model).value()->Predict(remapped.inputs, options).value();
+}
+
+Scores ScoreOn(const v1::Model& model, const Dataset& data) {
+  return Score(data.schema, Ask(model, data), data.targets);
 }
 
 Dataset TwoTargetData(size_t rows, uint64_t seed) {
@@ -84,6 +126,18 @@ Standardised::Standardised(const v1::Model& model, const Dataset& data) {
   const TrainingSet set(data, rows, model.scaling());
   x = set.Inputs(rows);
   y = set.Targets(rows);
+}
+
+std::vector<std::string> Bits(const v1::Schema& schema, const Predictions& predictions) {
+  std::vector<std::string> rows(predictions.rows);
+  for (const OutputColumn& column : ToColumns(schema, predictions)) {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      rows[i] += column.texts.empty()
+                     ? absl::StrCat(std::bit_cast<uint64_t>(column.numbers[i]), " ")
+                     : column.texts[i];
+    }
+  }
+  return rows;
 }
 
 void ForEachTarget(const std::function<void()>& check) {

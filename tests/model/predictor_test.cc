@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <bit>
 #include <cstdlib>
 #include <filesystem>
 #include <numbers>
@@ -51,19 +50,6 @@ void ExpectRanksAsReference(const v1::Model& model, const Dataset& data) {
   Matrix truth = ReferenceScores(model, Standardised(model, data).x);
   const Predictions p = Predictor::Create(model).value()->Predict(data.inputs).value();
   EXPECT_GE(Spearman(p.ood_score, Values(truth)), 0.999);
-}
-
-// Each row's answer, to the bit.
-std::vector<std::string> Bits(const v1::Schema& schema, const Predictions& predictions) {
-  std::vector<std::string> rows(predictions.rows);
-  for (const OutputColumn& column : ToColumns(schema, predictions)) {
-    for (size_t i = 0; i < rows.size(); ++i) {
-      rows[i] += column.texts.empty()
-                     ? absl::StrCat(std::bit_cast<uint64_t>(column.numbers[i]), " ")
-                     : column.texts[i];
-    }
-  }
-  return rows;
 }
 
 class FamilyTest : public ::testing::TestWithParam<Case> {
@@ -134,7 +120,8 @@ TEST_P(PublicTableTest, MatchesAndRanksAsTheFloat64Reference) {
   const std::string target = GetParam().starts_with("regression") ? "y" : "label";
   const Dataset data =
       ReadTrainingTable(folder + "/train.csv", {.targets = {target}}, notes).value();
-  const v1::Model model = Train({data, {.steps = 1500, .restarts = 0}}).value().model;
+  const v1::Model model =
+      Train({data, {.steps = 1500, .restarts = 0, .plain = true}}).value().model;
   const Dataset test = ReadDataset(folder + "/test.csv", model.schema()).value();
   ExpectMatchesReference(model, test);
   ExpectRanksAsReference(model, test);
@@ -149,7 +136,7 @@ TEST(PredictorTest, ABadRowFailsClosedAndSparesTheOthers) {
   const Rows rows{
       3, {0, 0, 0, kMissing, 0, 0, 0, -INFINITY, 0, 0, 0, kMissing, 0, 0, 0}, {{4, "torn"}}};
   const Predictions p = predictor->Predict(rows, {.detail = true, .explain = 1}).value();
-  EXPECT_THAT(p.error, ::testing::ElementsAre("", HasSubstr("\"x1\" is missing"),
+  EXPECT_THAT(p.error, ::testing::ElementsAre("", HasSubstr("\"x1\" has no value"),
                                               HasSubstr("\"x2\" is infinite"), "", "torn"));
   EXPECT_THAT(p.is_ood, ::testing::ElementsAre(0, 1, 1, 0, 1));
   EXPECT_EQ(p.imputed[3], 1);
@@ -174,7 +161,7 @@ TEST(PredictorTest, ABadRequestFailsAsAWhole) {
 }
 
 TEST(PredictorTest, LocalRelevanceIsTheSlopeOfTheMean) {
-  const v1::Model model = TinyModel(RegressionData(200), "dvmgp");
+  const v1::Model model = Cases()[7].Trained(200, 16, 150);
   const auto predictor = Predictor::Create(model).value();
   const Rows rows{3, {0.3, 0.2, -0.1, 0.29, 0.2, -0.1, 0.31, 0.2, -0.1}};
   const Predictions p = predictor->Predict(rows, {.detail = true}).value();

@@ -14,11 +14,6 @@ namespace {
 
 using ::testing::HasSubstr;
 
-Scores ScoreOn(const v1::Model& model, const Dataset& data) {
-  return Score(data.schema, Predictor::Create(model).value()->Predict(data.inputs).value(),
-               data.targets);
-}
-
 std::string Complaint(TrainJob job, const Callbacks& callbacks = {}) {
   return absl::StrCat(Train(std::move(job), callbacks).status().message());
 }
@@ -153,6 +148,42 @@ TEST(TrainTest, InitFollowsATargetThatHasMoved) {
   }};
   const TrainJob job{moved, {.steps = 1500}, std::nullopt, Cases()[2].Trained(300, 16, 600)};
   EXPECT_LT(Train(job, callbacks).value().held_out.rmse, 1.5);  // The target's deviation is 2.1.
+}
+
+TEST(TrainTest, InitHandsOnAChosenRateAndThePlainModel) {
+  const TrainOptions first{.inducing = 4, .steps = 2, .false_alarm_rate = 0.1, .plain = true};
+  const v1::Model old = Train({RegressionData(300), first}).value().model;
+  const v1::Model model =
+      Train({RegressionData(300, 1), {.steps = 2}, std::nullopt, old}).value().model;
+  EXPECT_EQ(model.calibration().false_alarm_rate(), 0.1);
+  EXPECT_TRUE(model.target_errors().empty());
+}
+
+TEST(TrainTest, ASizeThatTheUserChoseKeepsItsSteps) {
+  const Dataset data = RegressionData(2000);
+  const auto steps = [&](std::optional<int> inducing) {
+    int64_t planned = 0;
+    const Callbacks callbacks{.progress = [&](const Progress& progress) {
+      planned = progress.steps;
+      return false;
+    }};
+    Train({data, {.inducing = inducing}}, callbacks).IgnoreError();
+    return planned;
+  };
+  EXPECT_GE(steps(320), 9000);
+  EXPECT_LE(steps(std::nullopt), 10'000);
+}
+
+TEST(TrainTest, NotesIdleFlagsAndAUselessModel) {
+  Dataset noise = RegressionData(1000);
+  noise.targets = RegressionData(1000, 1).targets;
+  std::string notes;
+  const TrainOptions options{
+      .family = "svgp", .width = 3, .inducing = 4, .steps = 100, .learning_rate = 0.1};
+  ASSERT_TRUE(
+      Train({noise, options}, {.note = [&](const std::string& note) { notes += note; }}).ok());
+  EXPECT_THAT(notes, HasSubstr("--width does not apply"));
+  EXPECT_THAT(notes, HasSubstr("no better than a constant; try a smaller --learning-rate"));
 }
 
 TEST(TrainTest, DegenerateTablesTrain) {

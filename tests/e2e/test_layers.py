@@ -1,0 +1,49 @@
+"""Includes point one way: the way that the table in docs/architecture.md says."""
+
+import re
+
+from harness import ROOT
+
+ROW = re.compile(r"^\| `((?:model/)?(\w+))` \|.*\|([\w, ]*)\|$", re.M)
+INCLUDE = re.compile(r'^#include "((?!absl/|hwy/|google/|grpc|inference/|farpoint/v1/).*)"', re.M)
+TABLE = ROW.findall((ROOT / "docs/architecture.md").read_text())
+PATHS = {name: path for path, name, _ in TABLE}
+BELOW = {name: re.findall(r"\w+", names) for _, name, names in TABLE}
+# The public headers that a folder implements. The others are plain data, or the base.
+OWNERS = {"client.h": "client", "model_file.h": "store", "predictor.h": "predict"}
+
+
+def allowed(folder):
+    return {folder}.union(*(allowed(other) for other in BELOW[folder]))
+
+
+def wrong_includes(folder, text):
+    def owner(header):
+        first, second, *_ = header.split("/")
+        return {"farpoint": OWNERS.get(second, folder), "model": second}.get(first, first)
+
+    return [header for header in INCLUDE.findall(text) if owner(header) not in allowed(folder)]
+
+
+def test_every_folder_is_in_the_table():
+    folders = {path.parent for path in (ROOT / "model").glob("*/*.cc")}
+    assert {folder.name for folder in folders} | {"server", "client", "cli"} == set(PATHS)
+
+
+def test_no_include_points_the_wrong_way():
+    for folder, path in PATHS.items():
+        for source in [*(ROOT / path).glob("*.cc"), *(ROOT / path).glob("*.h")]:
+            assert wrong_includes(folder, source.read_text()) == [], source
+
+
+def test_a_wrong_include_would_be_seen():
+    text = (
+        '#include "model/io/image.h"\n#include "farpoint/predictor.h"\n#include "farpoint/rows.h"'
+    )
+    assert wrong_includes("client", text) == ["model/io/image.h", "farpoint/predictor.h"]
+    assert wrong_includes("train", text) == []
+
+
+def test_public_headers_include_only_each_other():
+    for header in (ROOT / "include/farpoint").iterdir():
+        assert all(name.startswith("farpoint/") for name in INCLUDE.findall(header.read_text()))
