@@ -156,7 +156,8 @@ TEST_P(RememberingTest, FitsFineStructureWithTheSameBitsInAnyBatch) {
     EXPECT_THAT(all.error, ::testing::Each(""));
     const auto batch = Bits(fresh.schema, all);
     for (size_t row = 0; row < 40; ++row) {
-      ASSERT_EQ(Bits(fresh.schema, Ask(model, Subset(fresh, {row}), options))[0], batch[row]);
+      const Predictions alone = predictor->Predict(Subset(fresh, {row}).inputs, options).value();
+      ASSERT_EQ(Bits(fresh.schema, alone)[0], batch[row]);
     }
   });
 }
@@ -171,8 +172,8 @@ TEST(MemoryTest, ServesClassesToo) {
 }
 
 TEST(MemoryTest, IsBoundedOrAbsentAsAsked) {
-  const Dataset data = Ripples(600, 0);
-  EXPECT_EQ(QuickModel(data, {.steps = 50, .memory = 400}).memory().points().rows(), 400);
+  const Dataset data = Ripples(2000, 0);
+  EXPECT_EQ(QuickModel(data, {.steps = 50, .memory = 1400}).memory().points().rows(), 1400);
   EXPECT_FALSE(QuickModel(data, {.steps = 50, .holdout = 0}).has_memory());
   EXPECT_TRUE(QuickModel(data, {.steps = 50, .holdout = 0, .memory = 600}).has_memory());
 
@@ -181,10 +182,18 @@ TEST(MemoryTest, IsBoundedOrAbsentAsAsked) {
   const v1::KeptRows& kept = forgetful.kept_rows();
   ASSERT_EQ(kept.numbers_size(), forgetful.training().rows());
   EXPECT_EQ(kept.targets().values(7), data.targets[kept.numbers(7) - 1][0]);
-  EXPECT_LT(SerializeModel(
-                QuickModel(data, {.inducing = 4, .steps = 50, .ood_score = "entropy", .memory = 0}))
-                .size(),
-            data.inputs.values.size() * sizeof(double));
+
+  // A file's numbers are stored as they are, so a row's would be found in its bytes.
+  const auto holds_a_row = [&](const v1::Model& model) {
+    const std::string bytes = SerializeModel(model);
+    const auto found = std::ranges::count_if(data.targets.values, [&](double y) {
+      return bytes.find(reinterpret_cast<const char*>(&y), 0, sizeof y) != std::string::npos;
+    });
+    return found > 0 || bytes.size() > data.inputs.values.size() * sizeof(float) * 2;
+  };
+  EXPECT_TRUE(holds_a_row(forgetful));
+  EXPECT_FALSE(holds_a_row(
+      QuickModel(data, {.inducing = 4, .steps = 50, .ood_score = "entropy", .memory = 0})));
 }
 
 // Each group sits in a place of its own, and has an offset of its own. A memory that had learned to
@@ -209,16 +218,17 @@ TEST(MemoryTest, KeepsItsCoverageInNewGroups) {
 // The same for a series whose level wanders, beside an input that wanders too.
 TEST(MemoryTest, KeepsItsCoverageLaterInASeries) {
   double x = 0, level = 0;
-  const Dataset series = Table(12'000, 0, [&](Random& random) {
+  const Dataset series = Table(24'000, 0, [&](Random& random) {
     x = 0.9 * x + 0.44 * Normal(random);
     level = 0.8 * level + 0.6 * Normal(random);
     return std::vector{x, 2 * x + level};
   });
-  Indices past(8000), future(4000);
+  Indices past(16'000), future(8000);
   std::iota(past.begin(), past.end(), 0);
-  std::iota(future.begin(), future.end(), 8000);
-  const Scores scores = ScoreOn(QuickModel(Subset(series, past), {.steps = 100, .split = "last"}),
-                                Subset(series, future));
+  std::iota(future.begin(), future.end(), 16'000);
+  const Scores scores =
+      ScoreOn(QuickModel(Subset(series, past), {.steps = 100, .holdout = 0.6, .split = "last"}),
+              Subset(series, future));
   EXPECT_NEAR(scores.coverage, 0.95, 0.04);
   EXPECT_LT(scores.rmse, 1.08);
 }
