@@ -10,6 +10,7 @@ endfunction()
 
 farpoint_benchmark(grpc_benchmark
                    LINK farpoint::client farpoint::io farpoint::server
+                        farpoint::test_http
                         nlohmann_json::nlohmann_json spdlog::spdlog)
 farpoint_benchmark(internals LINK farpoint::train)
 farpoint_benchmark(speed SOURCES fma_peak.cc LINK farpoint::train)

@@ -1,8 +1,8 @@
 // grpc_benchmark MODEL DATA [THREADS]
 //
-// Serves MODEL on loopback and prints, as JSON, what gRPC adds to the predictor on the rows of
-// DATA. Callers and server share this process and its cores. Figures that are compared are taken
-// in turns, so that a drifting machine treats both alike. It takes about 20 seconds.
+// Serves MODEL on loopback and prints, as JSON, what gRPC and HTTP add to the predictor on the rows
+// of DATA. Callers and server share this process and its cores. Figures that are compared are taken
+// in turns, so that a drifting machine treats both alike. It takes about 25 seconds.
 #include <grpcpp/create_channel.h>
 #include <spdlog/spdlog.h>
 
@@ -23,6 +23,7 @@
 #include "model/io/dataset_reader.h"
 #include "server/metrics.h"
 #include "server/server.h"
+#include "tests/http/http_connection.h"
 
 namespace farpoint {
 namespace {
@@ -100,6 +101,25 @@ class Benchmark {
             {"one_row_call_us", 1e6 * times[1]},
             {"in_process_us", 1e6 * local},
             {"times_empty_call", times[1] / times[0]}};
+  }
+
+  // Each side writes its request and parses its reply, on a connection that stays open.
+  Json OneRowOverHttp(const std::string& address) {
+    testing::HttpConnection connection(address);
+    const std::string path = "/v1/models/" + model_ + ":predict";
+    std::vector<Json> bodies;
+    bodies.reserve(kSingleRows);
+    for (size_t row = 0; row < kSingleRows; ++row) bodies.push_back({{"rows", {AsJson(row)}}});
+    size_t turn = 0;
+    const auto post = [&] {
+      const Json reply =
+          Json::parse(connection.Post(path, bodies[turn % kSingleRows].dump()).value());
+      Require(reply["predictions"][0]["error"].is_null());
+    };
+    const std::vector<double> times = InTurns(2 * kPhase, {[&] { Call(++turn); }, post});
+    return {{"grpc_us", 1e6 * times[0]},
+            {"http_us", 1e6 * times[1]},
+            {"times_grpc", times[1] / times[0]}};
   }
 
   Json BulkCalls(int threads) {
@@ -187,6 +207,20 @@ class Benchmark {
     return request;
   }
 
+  Json AsJson(size_t row) const {
+    const v1::Schema& schema = predictor_.schema();
+    if (schema.has_image()) return std::vector(bulk_[row].begin(), bulk_[row].end());
+    Json object;
+    for (int i = 0; i < schema.features_size(); ++i) {
+      const v1::Feature& feature = schema.features(i);
+      const double value = bulk_[row][i];
+      const bool named = !feature.categories().empty() && value >= 0;
+      object[feature.name()] =
+          named ? Json(feature.categories(static_cast<int>(value))) : Json(value);
+    }
+    return object;
+  }
+
   void Call(size_t turn) {
     grpc::ClientContext context;
     v1::PredictResponse response;
@@ -210,10 +244,12 @@ absl::Status Run(const std::string& model, const std::string& data, int threads)
                             server::Server::Start({.models = model,
                                                    .listen = "127.0.0.1:0",
                                                    .metrics_listen = "127.0.0.1:0",
+                                                   .http_listen = "127.0.0.1:0",
                                                    .threads = threads}));
   Benchmark benchmark(*predictor, dataset.inputs, running->address());
   Json result;
   result["one_row"] = benchmark.OneRowCalls();
+  result["one_row_over_http"] = benchmark.OneRowOverHttp(running->http_address());
   result["bulk"] = benchmark.BulkCalls(threads);
   for (const size_t callers : {1, 16, 64}) {
     result["closed_loop"].push_back(benchmark.ClosedLoop(callers));

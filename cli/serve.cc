@@ -45,6 +45,8 @@ void DeclareFlags(CLI::App& app, ServeFlags& flags) {
   add("--metrics-listen", options.metrics_listen, "HOST:PORT",
       "Where to serve /metrics, /healthz and /readyz");
 
+  add("--http-listen", options.http_listen, "HOST:PORT", "Serve predictions over HTTP too, here");
+
   group = "Security";
   add("--tls-cert", options.tls_cert, "FILE", "Serve TLS with this certificate chain");
   add("--tls-key", options.tls_key, "FILE", "The key of that certificate");
@@ -54,6 +56,9 @@ void DeclareFlags(CLI::App& app, ServeFlags& flags) {
 
   group = "Limits";
   server::Limits& limits = options.limits;
+  add("--max-memory", limits.memory_bytes, "SIZE", "All that callers can make the server hold")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+      ->default_str(absl::StrCat(limits.memory() >> 20, "MiB"));
   add_bytes("--max-message-bytes", limits.message_bytes, "The largest request");
   add("--max-rows", limits.rows, "N", "Rows in one request");
   add("--max-rows-in-flight", limits.rows_in_flight, "N", "Rows in all large requests at once");
@@ -61,10 +66,13 @@ void DeclareFlags(CLI::App& app, ServeFlags& flags) {
       "Requests being answered at once");
   add("--max-streams", limits.streams, "N", "Open streams");
   add_bytes("--max-model-bytes", limits.model_bytes, "The largest model file");
+  add_seconds("--transfer-timeout", options.transfer_timeout,
+              "How long a caller may take to send a request, or to read its reply");
 
   group = "Operation";
   add("--threads", options.threads, "N", "Threads for large requests");
-  add_seconds("--poll-interval", options.poll_interval, "How often to look for changed models");
+  add_seconds("--poll-interval", options.poll_interval,
+              "How often to look for changed models, certificates and tokens");
   add_seconds("--drain-delay", options.drain_delay,
               "After SIGTERM, how long to take new calls while reporting NOT_SERVING");
   add_seconds("--drain-timeout", options.drain_timeout, "How long calls then have to finish");

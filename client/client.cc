@@ -15,6 +15,7 @@
 #include "absl/strings/str_split.h"
 #include "client/packing.h"
 #include "farpoint/v1/prediction.grpc.pb.h"
+#include "model/base/address.h"
 #include "model/base/credentials.h"
 
 namespace farpoint {
@@ -43,7 +44,7 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
   return grpc::SslCredentials(tls);
 }
 
-grpc::ChannelArguments Arguments(const ClientOptions& options) {
+grpc::ChannelArguments Arguments(const std::string& address, const ClientOptions& options) {
   grpc::ChannelArguments arguments;
   arguments.SetLoadBalancingPolicyName("round_robin");
   arguments.SetMaxReceiveMessageSize(-1);
@@ -57,6 +58,13 @@ grpc::ChannelArguments Arguments(const ClientOptions& options) {
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 6'000);
+  arguments.SetInt("grpc.http2.ping_timeout_ms", 6'000);  // Newer versions go by this one.
+  // Replicas that replace others behind one name are found within the retries, and not after 30 s.
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 250);
+  // To a proxy, loopback is another machine. The address may follow dns:///.
+  if (IsLoopback(address.substr(address.rfind('/') + 1))) {
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  }
   if (!options.tls_server_name.empty()) arguments.SetSslTargetNameOverride(options.tls_server_name);
   return arguments;
 }
@@ -176,7 +184,8 @@ absl::StatusOr<Client> Client::Create(const ClientOptions& options) {
     if (address.starts_with("http://") || address.starts_with("https://")) {
       return Invalid("\"", address, "\" is a URL; give the server as HOST:PORT");
     }
-    const auto channel = grpc::CreateCustomChannel(address, credentials, Arguments(options));
+    const auto channel =
+        grpc::CreateCustomChannel(address, credentials, Arguments(address, options));
     replicas.push_back({address, channel, v1::PredictionService::NewStub(channel)});
   }
   if (replicas.empty()) return Invalid("no server was given; give it as HOST:PORT");
@@ -206,6 +215,7 @@ absl::StatusOr<Answers> Client::Predict(const ModelId& model, const v1::Schema& 
   request.set_interval_level(options.interval_level);
   request.set_detail(options.detail);
   request.set_explain(options.explain);
+  request.set_allow_missing(options.allow_missing);
 
   const size_t batch =
       std::clamp<size_t>(kBatchBytes / PackedRowBytes(schema), 1, replicas_->options().batch_rows);

@@ -8,11 +8,11 @@ RUN apt-get update \
 COPY . .
 RUN scripts/package
 
-# The package names the shared libraries that it needs.
+# The package names the shared libraries that it needs. The authorities are for --server with --tls.
 FROM debian:12-slim AS runtime
 RUN --mount=from=build,source=/src/build,target=/build \
     apt-get update \
-    && apt-get install -y --no-install-recommends /build/farpoint_*.deb \
+    && apt-get install -y --no-install-recommends /build/farpoint_*.deb ca-certificates \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 farpoint \
     && install -d -o farpoint -g farpoint /models

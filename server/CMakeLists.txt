@@ -1,13 +1,25 @@
-find_package(civetweb REQUIRED)
+find_package(Boost 1.81 REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATHS /usr/share/grpc-proto REQUIRED)
 
-farpoint_proto(health_proto ROOT ${GRPC_PROTO_DIR} FILES grpc/health/v1/health.proto)
+farpoint_proto(standard_proto ROOT ${GRPC_PROTO_DIR}
+               FILES grpc/health/v1/health.proto grpc/reflection/v1alpha/reflection.proto)
 
 farpoint_library(server .
   PUBLIC farpoint::predict farpoint::table farpoint::prediction_proto farpoint::inference_proto
-  PRIVATE farpoint::store farpoint::health_proto gRPC::grpc++_reflection prometheus-cpp::core
-          civetweb::civetweb nlohmann_json::nlohmann_json OpenSSL::Crypto spdlog::spdlog
-          absl::synchronization)
-set_source_files_properties(services.cc PROPERTIES COMPILE_DEFINITIONS
+  PRIVATE farpoint::io farpoint::outputs farpoint::store farpoint::standard_proto gRPC::grpc++
+          prometheus-cpp::core Boost::headers nlohmann_json::nlohmann_json OpenSSL::SSL
+          spdlog::spdlog absl::synchronization z)
+set_source_files_properties(call.cc PROPERTIES COMPILE_DEFINITIONS
                             FARPOINT_VERSION="${PROJECT_VERSION}")
+
+# The OpenAPI document becomes a string.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openapi.json)
+file(READ openapi.json document)
+string(CONFIGURE "${document}" document @ONLY)
+file(CONFIGURE OUTPUT openapi.cc @ONLY CONTENT [[
+namespace farpoint::server {
+extern const char* const kOpenApi = R"openapi(@document@)openapi";
+}
+]])
+target_sources(farpoint_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/openapi.cc)

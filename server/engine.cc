@@ -3,70 +3,108 @@
 #include <algorithm>
 #include <chrono>
 
+#include "absl/cleanup/cleanup.h"
 #include "server/inference_codec.h"
 #include "server/native_codec.h"
 
 namespace farpoint::server {
 
-absl::Status Busy(size_t limit, const char* what) {
-  return absl::ResourceExhaustedError(
-      absl::StrCat("the server is at its limit of ", limit, " ", what, "; try again later"));
+namespace {
+
+constexpr size_t kErrorBytes = 512;  // The most that decoding makes of a row's error.
+constexpr size_t kNameCopies = 8;    // In the tables that match names.
+
+ReplyForm FormOf(const v1::PredictRequest& request, const v1::PredictResponse& /*response*/) {
+  return request.has_packed() ? ReplyForm::kColumns : ReplyForm::kMessages;
 }
+ReplyForm FormOf(const v1::PredictRequest& /*request*/, const JsonPredictions& /*response*/) {
+  return ReplyForm::kJson;
+}
+ReplyForm FormOf(const inference::ModelInferRequest& /*request*/,
+                 const inference::ModelInferResponse& /*response*/) {
+  return ReplyForm::kColumns;
+}
+
+// The memory that a parsed request goes on to take, but for its rows' errors in the reply.
+absl::StatusOr<size_t> WorkingBytes(const ServedModel& model, const Outline& outline,
+                                    ReplyForm form) {
+  AnswerSize answer = model.plain_answer;
+  if (outline.options.detail || outline.options.explain != 0) {
+    FARPOINT_ASSIGN_OR_RETURN(answer, AnswerSize::Of(*model.predictor, outline.options));
+  }
+  // Errors are first held in the room of the answer, which is not in use by then.
+  return outline.rows * model.decoder.width() * sizeof(double) +
+         std::max(answer.Bytes(outline.rows, form), outline.rows * kErrorBytes) +
+         kNameCopies * outline.name_bytes + 2 * outline.echoed_bytes;
+}
+
+}  // namespace
 
 template <typename Request, typename Response>
 absl::Status Engine::Answer(const ModelHandle& model, const Request& request, const Wanted& wanted,
-                            Response& response) {
+                            MemoryBudget::Share& memory, Response& response) {
   const auto start = std::chrono::steady_clock::now();
   model->answers.BeginRequest();
-  absl::Status status = AnswerWithinLimits(model, request, wanted, response);
-  model->answers.EndRequest(std::chrono::steady_clock::now() - start);
-  return status;
+  const absl::Cleanup end = [&] {
+    model->answers.EndRequest(std::chrono::steady_clock::now() - start);
+  };
+  return AnswerWithinLimits(model, request, wanted, memory, response);
 }
 
 template absl::Status Engine::Answer(const ModelHandle&, const v1::PredictRequest&, const Wanted&,
-                                     v1::PredictResponse&);
+                                     MemoryBudget::Share&, v1::PredictResponse&);
+template absl::Status Engine::Answer(const ModelHandle&, const v1::PredictRequest&, const Wanted&,
+                                     MemoryBudget::Share&, JsonPredictions&);
 template absl::Status Engine::Answer(const ModelHandle&, const inference::ModelInferRequest&,
-                                     const Wanted&, inference::ModelInferResponse&);
+                                     const Wanted&, MemoryBudget::Share&,
+                                     inference::ModelInferResponse&);
 
 template <typename Request, typename Response>
 absl::Status Engine::AnswerWithinLimits(const ModelHandle& model, const Request& request,
-                                        const Wanted& wanted, Response& response) {
-  const size_t rows = CountRows(request, model->decoder);
+                                        const Wanted& wanted, MemoryBudget::Share& memory,
+                                        Response& response) {
+  FARPOINT_ASSIGN_OR_RETURN(const Outline outline, OutlineOf(request, model->decoder));
   const size_t most = std::max<size_t>(limits_.rows / model->row_weight, 1);
-  if (rows > most) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "the request has ", rows, " rows, and the limit is ", most, "; send smaller batches"));
+  if (outline.rows > most) {
+    return absl::ResourceExhaustedError(absl::StrCat("the request has ", outline.rows,
+                                                     " rows, and the limit is ", most,
+                                                     "; send smaller batches"));
   }
-  const Budget::Share request_share(requests_, 1);
-  if (!request_share.granted()) return Busy(limits_.requests_in_flight, "requests in flight");
-  const Budget::Share rows_share(rows_, rows > model->chunk_rows ? rows * model->row_weight : 0);
-  if (!rows_share.granted()) return Busy(limits_.rows_in_flight, "rows in flight");
+  Budget::Share request_share(requests_), rows_share(rows_);
+  if (!request_share.Take(1)) return Busy(requests_.limit(), " requests in flight");
+  if (outline.rows > model->chunk_rows && !rows_share.Take(outline.rows * model->row_weight)) {
+    return Busy(rows_.limit(), " rows in flight");
+  }
+  FARPOINT_ASSIGN_OR_RETURN(const size_t bytes,
+                            WorkingBytes(*model, outline, FormOf(request, response)));
+  FARPOINT_RETURN_IF_ERROR(memory.Hold(bytes));
 
-  FARPOINT_ASSIGN_OR_RETURN(const Query query, Decode(request, model->decoder));
-  FARPOINT_ASSIGN_OR_RETURN(const Predictions predictions, Predict(*model, query, wanted));
+  FARPOINT_ASSIGN_OR_RETURN(const Rows rows, Decode(request, model->decoder));
+  FARPOINT_ASSIGN_OR_RETURN(const Predictions predictions,
+                            Predict(*model, rows, outline.options, wanted));
+  FARPOINT_RETURN_IF_ERROR(memory.Hold(ErrorBytes(predictions)));
   FARPOINT_RETURN_IF_ERROR(Encode(request, *model, predictions, response));
   model->answers.Record(predictions);
-  flagged_->Offer(model, query.rows, predictions);
+  flagged_->Offer(model, rows, predictions);
   return absl::OkStatus();
 }
 
-absl::StatusOr<Predictions> Engine::Predict(const ServedModel& model, const Query& query,
-                                            const Wanted& wanted) {
+absl::StatusOr<Predictions> Engine::Predict(const ServedModel& model, const Rows& rows,
+                                            const PredictOptions& options, const Wanted& wanted) {
   const Predictor& predictor = *model.predictor;
   // Roughly how many times dearer a row is with its detail or its explanation.
-  const size_t cost = query.options.detail || query.options.explain > 0 ? 8 : 1;
-  const size_t rows = query.rows.size(), chunk = std::max<size_t>(model.chunk_rows / cost, 1);
-  if (rows <= chunk) {
-    const Budget::Share share(at_once_, 1);
-    if (share.granted()) return predictor.Predict(query.rows, query.options);
+  const size_t cost = options.detail || options.explain > 0 ? 8 : 1;
+  const size_t count = rows.size(), chunk = std::max<size_t>(model.chunk_rows / cost, 1);
+  if (Budget::Share share(at_once_); count <= chunk && share.Take(1)) {
+    return predictor.Predict(rows, options);
   }
 
-  FARPOINT_ASSIGN_OR_RETURN(Predictions predictions, predictor.Prepare(query.rows, query.options));
+  FARPOINT_ASSIGN_OR_RETURN(Predictions predictions, predictor.Prepare(rows, options));
   absl::Status status;
   const bool finished = scheduler_.Run(
-      (rows + chunk - 1) / chunk,
+      (count + chunk - 1) / chunk,
       [&](size_t i) {
-        predictor.Fill(query.rows, i * chunk, std::min(rows, (i + 1) * chunk), predictions);
+        predictor.Fill(rows, i * chunk, std::min(count, (i + 1) * chunk), predictions);
       },
       [&] {
         status = wanted();

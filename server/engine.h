@@ -9,6 +9,8 @@
 #include "inference/inference.pb.h"
 #include "server/budget.h"
 #include "server/flagged_sample.h"
+#include "server/memory.h"
+#include "server/native_json.h"
 #include "server/options.h"
 #include "server/query.h"
 #include "server/scheduler.h"
@@ -32,17 +34,19 @@ class Engine {
         scheduler_(threads),
         flagged_(std::move(flagged)) {}
 
-  // For PredictRequest and ModelInferRequest, with their responses.
+  // For PredictRequest and ModelInferRequest, with their responses. On success, `memory` holds
+  // enough for the response and for its bytes.
   template <typename Request, typename Response>
   absl::Status Answer(const ModelHandle& model, const Request& request, const Wanted& wanted,
-                      Response& response);
+                      MemoryBudget::Share& memory, Response& response);
 
  private:
   template <typename Request, typename Response>
   absl::Status AnswerWithinLimits(const ModelHandle& model, const Request& request,
-                                  const Wanted& wanted, Response& response);
-  absl::StatusOr<Predictions> Predict(const ServedModel& model, const Query& query,
-                                      const Wanted& wanted);
+                                  const Wanted& wanted, MemoryBudget::Share& memory,
+                                  Response& response);
+  absl::StatusOr<Predictions> Predict(const ServedModel& model, const Rows& rows,
+                                      const PredictOptions& options, const Wanted& wanted);
 
   const Limits limits_;
   Budget requests_, rows_;
@@ -51,8 +55,5 @@ class Engine {
   Scheduler scheduler_;
   std::unique_ptr<FlaggedSample> flagged_;
 };
-
-// RESOURCE_EXHAUSTED, for a limit on `what` is in flight.
-absl::Status Busy(size_t limit, const char* what);
 
 }  // namespace farpoint::server

@@ -1,15 +1,12 @@
 #include "server/flagged_sample.h"
 
-#include <spdlog/logger.h>
-#include <spdlog/sinks/rotating_file_sink.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
+#include <ctime>
 #include <utility>
 
-#include "model/base/files.h"
+#include "absl/time/time.h"
+#include "server/json.h"
 #include "server/periodic.h"
 
 namespace farpoint::server {
@@ -20,19 +17,19 @@ constexpr int kBlamedInFile = 3;
 constexpr std::chrono::duration<double> kLeastRest{0.1};
 constexpr double kRestPerWork = 49;  // So at most 2% of a core.
 
-nlohmann::json FeatureValue(const v1::Feature& feature, double value) {
+Json FeatureValue(const v1::Feature& feature, double value) {
   if (std::isnan(value)) return nullptr;
   if (feature.categories().empty()) return value;
   return value == kUnseen ? "(unseen)" : feature.categories(static_cast<int>(value));
 }
 
-nlohmann::json Describe(const ServedModel& model, const Rows& rows, const Predictions& predictions,
-                        size_t row) {
+Json Describe(const ServedModel& model, const Rows& rows, const Predictions& predictions,
+              size_t row) {
   const v1::Schema& schema = model.predictor->schema();
-  nlohmann::json line = {{"model", model.name},
-                         {"version", model.version},
-                         {"ood_score", predictions.ood_score[row]},
-                         {"ood_p_value", predictions.ood_p_value[row]}};
+  Json line = {{"model", model.name},
+               {"version", model.version},
+               {"ood_score", predictions.ood_score[row]},
+               {"ood_p_value", predictions.ood_p_value[row]}};
   if (schema.has_image()) line["values"] = std::vector<double>(rows[row].begin(), rows[row].end());
   for (int i = 0; i < schema.features_size(); ++i) {
     line["features"][schema.features(i).name()] = FeatureValue(schema.features(i), rows[row][i]);
@@ -48,30 +45,15 @@ nlohmann::json Describe(const ServedModel& model, const Rows& rows, const Predic
 
 absl::StatusOr<std::unique_ptr<FlaggedSample>> FlaggedSample::Start(const std::string& path,
                                                                     size_t max_bytes) {
-  std::shared_ptr<spdlog::logger> file;
+  std::optional<LineLog> file;
   if (!path.empty()) {
-    FARPOINT_RETURN_IF_ERROR(CheckWritable(path));
-    spdlog::file_event_handlers handlers;
-    handlers.after_open = [](const spdlog::filename_t&, std::FILE* opened) {
-      fchmod(fileno(opened), S_IRUSR | S_IWUSR);  // It holds users' data.
-    };
-    try {
-      file = std::make_shared<spdlog::logger>(
-          "flagged rows", std::make_shared<spdlog::sinks::rotating_file_sink_st>(
-                              path, max_bytes / 2, 1, /*rotate_on_open=*/false, handlers));
-    } catch (const spdlog::spdlog_ex& error) {
-      return Invalid(error.what());
-    }
-    // A message is an object's members after the first.
-    file->set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ",%v)", spdlog::pattern_time_type::utc);
+    FARPOINT_ASSIGN_OR_RETURN(file, LineLog::Open(path, max_bytes));
   }
-  constexpr size_t kTimeBytes = 64;
-  return std::unique_ptr<FlaggedSample>(new FlaggedSample(file, max_bytes / 2 - kTimeBytes));
+  return std::unique_ptr<FlaggedSample>(new FlaggedSample(std::move(file)));
 }
 
-FlaggedSample::FlaggedSample(std::shared_ptr<spdlog::logger> file, size_t max_line_bytes)
+FlaggedSample::FlaggedSample(std::optional<LineLog> file)
     : file_(std::move(file)),
-      max_line_bytes_(max_line_bytes),
       thread_(Periodically(kLeastRest, [this] { return ExplainWaiting(); })) {}
 
 void FlaggedSample::Offer(const ModelHandle& model, const Rows& rows,
@@ -110,14 +92,14 @@ std::chrono::duration<double> FlaggedSample::ExplainWaiting() {
   };
   const auto start = thread_time();
   for (const Batch& batch : batches) Explain(batch);
-  if (file_ && !batches.empty()) file_->flush();
   return std::max(kLeastRest, kRestPerWork * (thread_time() - start));
 }
 
 void FlaggedSample::Explain(const Batch& batch) {
   const ServedModel& model = *batch.model;
   const int explain = model.predictor->schema().has_image() ? 0 : kBlamedInFile;
-  const auto predictions = model.predictor->Predict(batch.rows, {.explain = explain});
+  const auto predictions =
+      model.predictor->Predict(batch.rows, {.explain = explain, .allow_missing = true});
   if (!predictions.ok()) return;
   for (size_t row = 0; row < predictions->rows; ++row) {
     if (predictions->blamed > 0) {
@@ -125,11 +107,10 @@ void FlaggedSample::Explain(const Batch& batch) {
       if (worst >= 0) model.answers.Blame(worst);
     }
     if (!file_) continue;
-    const std::string line = Describe(model, batch.rows, *predictions, row)
-                                 .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-    if (line.size() <= max_line_bytes_) {
-      file_->log(batch.time, {}, spdlog::level::info, line.substr(1));
-    }
+    Json line = Describe(model, batch.rows, *predictions, row);
+    line["time"] =
+        absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::FromChrono(batch.time), absl::UTCTimeZone());
+    file_->Append(Dump(line));
   }
 }
 

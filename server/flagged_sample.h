@@ -4,16 +4,14 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "farpoint/status.h"
+#include "server/line_log.h"
 #include "server/served_model.h"
-
-namespace spdlog {
-class logger;
-}  // namespace spdlog
 
 namespace farpoint::server {
 
@@ -36,13 +34,12 @@ class FlaggedSample {
     std::chrono::system_clock::time_point time;
   };
 
-  FlaggedSample(std::shared_ptr<spdlog::logger> file, size_t max_line_bytes);
+  explicit FlaggedSample(std::optional<LineLog> file);
   // Returns how long to rest.
   std::chrono::duration<double> ExplainWaiting();
   void Explain(const Batch& batch);
 
-  const std::shared_ptr<spdlog::logger> file_;  // May be null.
-  const size_t max_line_bytes_;
+  std::optional<LineLog> file_;
 
   std::mutex mutex_;
   std::vector<Batch> waiting_;  // Guarded by mutex_.

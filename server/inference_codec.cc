@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -26,11 +28,54 @@ static_assert(std::endian::native == std::endian::little, "raw contents are copi
 
 constexpr const char* kMatrixName = "input";
 
-// A tensor's elements: `texts` for BYTES, and otherwise `numbers`.
-struct Elements {
-  std::vector<double> numbers;
-  std::vector<std::string_view> texts;
-  bool flags = false;
+// Puts a tensor's elements, in their order, into `width` features of each row from `first` on.
+class Cells {
+ public:
+  Cells(const RowDecoder& decoder, size_t first, size_t width, Rows& rows)
+      : decoder_(decoder), first_(first), width_(width), rows_(rows), feature_(first) {}
+
+  size_t size() const { return rows_.size() * width_; }
+
+  template <typename Number>
+  void Add(Number number) {
+    if constexpr (std::is_same_v<Number, bool>) {
+      decoder_.SetFlag(rows_, row_, feature_, number);
+    } else if (std::is_integral_v<Number> && !decoder_.schema().has_image() &&
+               std::abs(static_cast<double>(number)) >= kLeastInexactInteger) {
+      decoder_.SetText(rows_, row_, feature_, std::to_string(number));
+    } else {
+      decoder_.SetNumber(rows_, row_, feature_, static_cast<double>(number));
+    }
+    Advance();
+  }
+
+  void Add(std::string_view text) {
+    if (IsUtf8(text)) {
+      SetText(decoder_, rows_, row_, feature_, IsPythonsGap(text) ? "" : text);
+    } else {
+      rows_.errors.try_emplace(row_, "a tensor holds text that is not UTF-8");
+    }
+    Advance();
+  }
+
+ private:
+  // Triton's client sends None and NaT as those words. Either may be a category, though.
+  bool IsPythonsGap(std::string_view text) const {
+    if ((text != "None" && text != "NaT") || decoder_.schema().has_image()) return false;
+    const auto& categories = decoder_.schema().features(static_cast<int>(feature_)).categories();
+    return std::ranges::find(categories, text) == categories.end();
+  }
+
+  void Advance() {
+    if (++feature_ < first_ + width_) return;
+    feature_ = first_;
+    ++row_;
+  }
+
+  const RowDecoder& decoder_;
+  const size_t first_, width_;
+  Rows& rows_;
+  size_t row_ = 0, feature_;
 };
 
 absl::Status CheckCount(size_t found, size_t count, const char* unit) {
@@ -40,58 +85,56 @@ absl::Status CheckCount(size_t found, size_t count, const char* unit) {
 
 // `raw` is null if the contents are typed.
 template <typename Number, typename Field>
-absl::StatusOr<Elements> Numbers(const Field& typed, const std::string* raw, size_t count) {
+absl::Status ReadNumbers(const Field& typed, const std::string* raw, Cells& cells) {
   if (!raw) {
-    FARPOINT_RETURN_IF_ERROR(CheckCount(typed.size(), count, "element"));
-    return Elements{.numbers = std::vector<double>(typed.begin(), typed.end())};
+    FARPOINT_RETURN_IF_ERROR(CheckCount(typed.size(), cells.size(), "element"));
+    for (const auto number : typed) cells.Add(number);
+    return absl::OkStatus();
   }
-  FARPOINT_RETURN_IF_ERROR(CheckCount(raw->size(), count * sizeof(Number), "byte"));
-  Elements elements{.numbers = std::vector<double>(count)};
-  for (size_t i = 0; i < count; ++i) {
+  FARPOINT_RETURN_IF_ERROR(CheckCount(raw->size(), cells.size() * sizeof(Number), "byte"));
+  for (size_t at = 0; at < raw->size(); at += sizeof(Number)) {
     Number number;
-    std::memcpy(&number, raw->data() + i * sizeof number, sizeof number);
-    elements.numbers[i] = static_cast<double>(number);
+    std::memcpy(&number, raw->data() + at, sizeof number);
+    cells.Add(static_cast<typename Field::value_type>(number));
   }
-  return elements;
+  return absl::OkStatus();
 }
 
-absl::StatusOr<Elements> Texts(const inference::TensorContents& typed, const std::string* raw,
-                               size_t count) {
-  Elements elements;
-  if (!raw) elements.texts.assign(typed.bytes_contents().begin(), typed.bytes_contents().end());
+absl::Status ReadTexts(const inference::TensorContents& typed, const std::string* raw,
+                       Cells& cells) {
+  size_t count = 0;
+  const auto add = [&](std::string_view text) {
+    if (++count <= cells.size()) cells.Add(text);
+  };
+  std::ranges::for_each(typed.bytes_contents(), add);
   for (std::string_view rest = raw ? *raw : std::string_view(); !rest.empty();) {
     uint32_t size = 0;
     if (rest.size() >= sizeof size) std::memcpy(&size, rest.data(), sizeof size);
     if (rest.size() < sizeof size + size) return Invalid("its last element is cut short");
-    elements.texts.push_back(rest.substr(sizeof size, size));
+    add(rest.substr(sizeof size, size));
     rest.remove_prefix(sizeof size + size);
   }
-  FARPOINT_RETURN_IF_ERROR(CheckCount(elements.texts.size(), count, "element"));
-  return elements;
+  return CheckCount(count, cells.size(), "element");
 }
 
-absl::StatusOr<Elements> ElementsOf(const Tensor& tensor, const std::string* raw, size_t count) {
+absl::Status ReadElements(const Tensor& tensor, const std::string* raw, Cells& cells) {
   const inference::TensorContents& typed = tensor.contents();
   const std::string& type = tensor.datatype();
   if (raw && typed.ByteSizeLong() > 0) return Invalid("it has both raw and typed contents");
-  if (type == "FP64") return Numbers<double>(typed.fp64_contents(), raw, count);
-  if (type == "FP32") return Numbers<float>(typed.fp32_contents(), raw, count);
-  if (type == "INT64") return Numbers<int64_t>(typed.int64_contents(), raw, count);
-  if (type == "INT32") return Numbers<int32_t>(typed.int_contents(), raw, count);
-  if (type == "INT16") return Numbers<int16_t>(typed.int_contents(), raw, count);
-  if (type == "INT8") return Numbers<int8_t>(typed.int_contents(), raw, count);
-  if (type == "UINT64") return Numbers<uint64_t>(typed.uint64_contents(), raw, count);
-  if (type == "UINT32") return Numbers<uint32_t>(typed.uint_contents(), raw, count);
-  if (type == "UINT16") return Numbers<uint16_t>(typed.uint_contents(), raw, count);
-  if (type == "UINT8") return Numbers<uint8_t>(typed.uint_contents(), raw, count);
-  if (type == "BYTES") return Texts(typed, raw, count);
-  if (type != "BOOL") {
-    return Invalid("its datatype is ", Quote(type),
-                   "; send FP64, FP32, an integer type, BOOL or BYTES");
-  }
-  FARPOINT_ASSIGN_OR_RETURN(Elements flags, Numbers<uint8_t>(typed.bool_contents(), raw, count));
-  flags.flags = true;
-  return flags;
+  if (type == "FP64") return ReadNumbers<double>(typed.fp64_contents(), raw, cells);
+  if (type == "FP32") return ReadNumbers<float>(typed.fp32_contents(), raw, cells);
+  if (type == "INT64") return ReadNumbers<int64_t>(typed.int64_contents(), raw, cells);
+  if (type == "INT32") return ReadNumbers<int32_t>(typed.int_contents(), raw, cells);
+  if (type == "INT16") return ReadNumbers<int16_t>(typed.int_contents(), raw, cells);
+  if (type == "INT8") return ReadNumbers<int8_t>(typed.int_contents(), raw, cells);
+  if (type == "UINT64") return ReadNumbers<uint64_t>(typed.uint64_contents(), raw, cells);
+  if (type == "UINT32") return ReadNumbers<uint32_t>(typed.uint_contents(), raw, cells);
+  if (type == "UINT16") return ReadNumbers<uint16_t>(typed.uint_contents(), raw, cells);
+  if (type == "UINT8") return ReadNumbers<uint8_t>(typed.uint_contents(), raw, cells);
+  if (type == "BOOL") return ReadNumbers<uint8_t>(typed.bool_contents(), raw, cells);
+  if (type == "BYTES") return ReadTexts(typed, raw, cells);
+  return Invalid("its datatype is ", Quote(type),
+                 "; send FP64, FP32, an integer type, BOOL or BYTES");
 }
 
 // Reads input `index` into `width` features from `first` on. A row of it may have any of `shapes`.
@@ -112,24 +155,9 @@ absl::Status ReadTensor(const ModelInferRequest& request, int index, const RowDe
                    absl::StrJoin(shapes[0], ", "), "]");
   }
   const bool is_raw = !request.raw_input_contents().empty();
-  const absl::StatusOr<Elements> elements =
-      ElementsOf(tensor, is_raw ? &request.raw_input_contents(index) : nullptr, count * width);
-  if (!elements.ok()) return At(place, elements.status());
-
-  for (size_t row = 0, at = 0; row < count; ++row) {
-    for (size_t feature = first; feature < first + width; ++feature, ++at) {
-      if (elements->flags) {
-        decoder.SetFlag(rows, row, feature, elements->numbers[at] != 0);
-      } else if (elements->texts.empty()) {
-        decoder.SetNumber(rows, row, feature, elements->numbers[at]);
-      } else if (IsUtf8(elements->texts[at])) {
-        decoder.SetText(rows, row, feature, elements->texts[at]);
-      } else {
-        rows.errors.try_emplace(row, place + " holds text that is not UTF-8");
-      }
-    }
-  }
-  return absl::OkStatus();
+  Cells cells(decoder, first, width, rows);
+  return At(place,
+            ReadElements(tensor, is_raw ? &request.raw_input_contents(index) : nullptr, cells));
 }
 
 // The shapes that a row of `input` may have, the advertised one first.
@@ -158,11 +186,15 @@ absl::Status ReadInputs(const ModelInferRequest& request, const RowDecoder& deco
   }
   std::vector<std::string> names;
   for (const Tensor& tensor : request.inputs()) names.push_back(tensor.name());
-  const absl::StatusOr<std::vector<size_t>> positions = decoder.Locate(std::move(names));
+  const absl::StatusOr<std::vector<size_t>> positions = Locate(decoder, std::move(names));
   if (!positions.ok()) {
     return Invalid(positions.status().message(), " (a tensor of whole rows is named \"input\")");
   }
   for (size_t i = 0; i < positions->size(); ++i) {
+    if ((*positions)[i] == kAbsent) {
+      for (size_t row = 0; row < rows.size(); ++row) decoder.SetNumber(rows, row, i, kMissing);
+      continue;
+    }
     FARPOINT_RETURN_IF_ERROR(ReadTensor(request, (*positions)[i], decoder, {{1}, {}}, i, 1, rows));
   }
   return absl::OkStatus();
@@ -182,11 +214,12 @@ std::optional<double> NumberOf(const Parameter& parameter) {
 // Other parameters, such as Triton's priority, are ignored.
 absl::StatusOr<PredictOptions> OptionsOf(const ModelInferRequest& request) {
   PredictOptions options;
-  double detail = 0, explain = 0, rate = 0;
+  double detail = 0, explain = 0, rate = 0, allow_missing = 0;
   for (const auto& [name, value] : {std::pair{"false_alarm_rate", &rate},
                                     {"interval_level", &options.interval_level},
                                     {"detail", &detail},
-                                    {"explain", &explain}}) {
+                                    {"explain", &explain},
+                                    {"allow_missing", &allow_missing}}) {
     const auto entry = request.parameters().find(name);
     if (entry == request.parameters().end()) continue;
     const std::optional<double> number = NumberOf(entry->second);
@@ -198,6 +231,7 @@ absl::StatusOr<PredictOptions> OptionsOf(const ModelInferRequest& request) {
     return Invalid("parameter \"explain\" is ", explain, "; give how many inputs to name");
   }
   options.detail = detail != 0;
+  options.allow_missing = allow_missing != 0;
   options.explain = static_cast<int>(explain);
   return options;
 }
@@ -270,18 +304,25 @@ void Describe(const std::string& name, const char* datatype, const std::vector<i
   tensor.mutable_shape()->Add(row_shape.begin(), row_shape.end());
 }
 
-}  // namespace
-
-size_t CountRows(const ModelInferRequest& request, const RowDecoder& /*decoder*/) {
+size_t CountRows(const ModelInferRequest& request) {
   if (request.inputs().empty() || request.inputs(0).shape().empty()) return 0;
   return std::max<int64_t>(request.inputs(0).shape(0), 0);
 }
 
-absl::StatusOr<Query> Decode(const ModelInferRequest& request, const RowDecoder& decoder) {
-  FARPOINT_ASSIGN_OR_RETURN(const PredictOptions options, OptionsOf(request));
-  Query query{decoder.Blank(CountRows(request, decoder)), options};
-  FARPOINT_RETURN_IF_ERROR(ReadInputs(request, decoder, query.rows));
-  return query;
+}  // namespace
+
+absl::StatusOr<Outline> OutlineOf(const ModelInferRequest& request, const RowDecoder& /*decoder*/) {
+  Outline outline{.rows = CountRows(request), .echoed_bytes = request.id().size()};
+  FARPOINT_ASSIGN_OR_RETURN(outline.options, OptionsOf(request));
+  for (const Tensor& tensor : request.inputs()) outline.name_bytes += NameBytes(tensor.name());
+  FARPOINT_RETURN_IF_ERROR(CheckNameBytes(outline.name_bytes));
+  return outline;
+}
+
+absl::StatusOr<Rows> Decode(const ModelInferRequest& request, const RowDecoder& decoder) {
+  Rows rows = decoder.Blank(CountRows(request));
+  FARPOINT_RETURN_IF_ERROR(ReadInputs(request, decoder, rows));
+  return rows;
 }
 
 absl::Status Encode(const ModelInferRequest& request, const ServedModel& model,
@@ -309,12 +350,15 @@ absl::Status Encode(const ModelInferRequest& request, const ServedModel& model,
 
 absl::Status DescribeTensors(const ServedModel& model, inference::ModelMetadataResponse& response) {
   const v1::Schema& schema = model.predictor->schema();
-  const auto is_numeric = [](const v1::Feature& feature) { return feature.categories().empty(); };
+  const auto is_numeric = [](const v1::Feature& feature) {
+    return feature.categories().empty() && feature.kind() == v1::FEATURE_KIND_UNSPECIFIED;
+  };
   if (std::ranges::all_of(schema.features(), is_numeric)) {
     Describe(kMatrixName, schema.has_image() ? "UINT8" : "FP64", RowShapes(schema)[0],
              *response.add_inputs());
   } else {
     for (const v1::Feature& feature : schema.features()) {
+      if (feature.kind() == v1::FEATURE_KIND_IGNORED) continue;
       Describe(feature.name(), is_numeric(feature) ? "FP64" : "BYTES", {}, *response.add_inputs());
     }
   }

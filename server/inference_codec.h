@@ -1,8 +1,6 @@
 // The Open Inference Protocol's tensors to rows, and predictions to its tensors.
 #pragma once
 
-#include <cstddef>
-
 #include "farpoint/status.h"
 #include "inference/inference.pb.h"
 #include "model/table/row_decoder.h"
@@ -11,11 +9,11 @@
 
 namespace farpoint::server {
 
-// How many rows the request claims to have, which is all that Decode would allocate.
-size_t CountRows(const inference::ModelInferRequest& request, const RowDecoder& decoder);
+// Its rows are those that the request claims to have, which is all that Decode would allocate.
+absl::StatusOr<Outline> OutlineOf(const inference::ModelInferRequest& request,
+                                  const RowDecoder& decoder);
 
-absl::StatusOr<Query> Decode(const inference::ModelInferRequest& request,
-                             const RowDecoder& decoder);
+absl::StatusOr<Rows> Decode(const inference::ModelInferRequest& request, const RowDecoder& decoder);
 
 // Fails if the request asks for an output that there is not.
 absl::Status Encode(const inference::ModelInferRequest& request, const ServedModel& model,

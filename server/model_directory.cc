@@ -28,14 +28,22 @@ absl::StatusOr<std::vector<fs::path>> List(const fs::path& directory) {
   return paths;
 }
 
+bool IsBrokenLink(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_symlink(path, ignored) && !fs::exists(path, ignored);
+}
+
 ModelPaths ScanModel(const fs::path& folder) {
   const absl::StatusOr<std::vector<fs::path>> entries = List(folder);
   if (!entries.ok()) return {.scan = entries.status()};
   ModelPaths paths{.default_version = folder / "default_version"};
   for (const fs::path& entry : *entries) {
-    if (const std::optional<int64_t> version = ParseVersion(entry.filename().string())) {
-      paths.versions.emplace(*version, entry / "model.farpoint");
-    }
+    const fs::path file = entry / "model.farpoint";
+    const std::optional<int64_t> version = ParseVersion(entry.filename().string());
+    if (version && paths.versions.emplace(*version, file).second) continue;
+    std::error_code ignored;
+    if (entry.extension() == ".farpoint" || fs::exists(file, ignored))
+      paths.strays.push_back(entry);
   }
   return paths;
 }
@@ -48,13 +56,16 @@ absl::StatusOr<std::map<std::string, ModelPaths>> ScanDirectory(const std::strin
   for (const fs::path& entry : entries) {
     std::error_code error;
     const bool is_folder = fs::is_directory(entry, error);
-    const bool unknown = error && error != std::errc::no_such_file_or_directory;
+    const bool unknown =
+        error && (error != std::errc::no_such_file_or_directory || IsBrokenLink(entry));
     if (is_folder || (unknown && entry.extension() != ".farpoint")) {
       ModelPaths paths = ScanModel(entry);
-      if (!paths.scan.ok() || !paths.versions.empty()) models[entry.filename()] = std::move(paths);
+      if (paths.scan.ok() && paths.versions.empty() && paths.strays.empty()) continue;
+      models[entry.filename()] = std::move(paths);
     } else if (entry.extension() == ".farpoint") {
       // NAME sorts before NAME.farpoint, so the folder's own version 1 wins.
-      models[entry.stem()].versions.emplace(1, entry);
+      ModelPaths& paths = models[entry.stem()];
+      if (!paths.versions.emplace(1, entry).second) paths.strays.push_back(entry);
     }
   }
   return models;
@@ -71,9 +82,18 @@ std::optional<int64_t> ParseVersion(std::string_view text) {
   return version;
 }
 
+absl::Status NoSuchVersion(const std::string& text) {
+  return absl::NotFoundError("there is no version " + Quote(text) + "; versions are numbers");
+}
+
 absl::StatusOr<FileStamp> StampOf(const std::string& path) {
   struct stat file;
-  if (lstat(path.c_str(), &file) != 0) return absl::ErrnoToStatus(errno, "cannot read " + path);
+  if (lstat(path.c_str(), &file) != 0) {
+    const int error = errno;
+    const fs::path folder = fs::path(path).parent_path();
+    if (IsBrokenLink(folder)) return Invalid(folder.string(), " is a broken link");
+    return absl::ErrnoToStatus(error, "cannot read " + path);
+  }
   if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) {
     return Invalid(path, " is neither a file nor a link to one");
   }

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "farpoint/status.h"
 
@@ -17,6 +18,7 @@ namespace farpoint::server {
 struct ModelPaths {
   std::map<int64_t, std::string> versions;  // A version's file need not exist yet.
   std::string default_version;              // Empty for a plain file.
+  std::vector<std::string> strays;          // What looks like a model, but lies where none is read.
   absl::Status scan;                        // Unless it is OK, `versions` says nothing.
 };
 
@@ -28,6 +30,8 @@ std::map<std::string, ModelPaths> PlainFile(const std::string& path);
 
 // A whole number that is not negative, or nothing.
 std::optional<int64_t> ParseVersion(std::string_view text);
+// NOT_FOUND, for a request whose version is not one.
+absl::Status NoSuchVersion(const std::string& text);
 
 // Differs once a file has been written to, replaced, or had its permissions changed.
 using FileStamp = std::array<int64_t, 4>;

@@ -1,7 +1,6 @@
 #include "server/native_codec.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 #include <string>
 #include <utility>
@@ -9,6 +8,7 @@
 
 #include "model/table/column_index.h"
 #include "model/table/text.h"
+#include "server/prediction_writer.h"
 
 namespace farpoint::server {
 namespace {
@@ -28,8 +28,8 @@ size_t ValuesInARow(const v1::PredictRequest& request, const RowDecoder& decoder
 absl::StatusOr<Layout> LayoutOf(const v1::PredictRequest& request, const RowDecoder& decoder) {
   Layout layout{ValuesInARow(request, decoder)};
   if (!request.columns().empty()) {
-    FARPOINT_ASSIGN_OR_RETURN(layout.positions,
-                              decoder.Locate({request.columns().begin(), request.columns().end()}));
+    FARPOINT_ASSIGN_OR_RETURN(
+        layout.positions, Locate(decoder, {request.columns().begin(), request.columns().end()}));
   }
   return layout;
 }
@@ -37,12 +37,13 @@ absl::StatusOr<Layout> LayoutOf(const v1::PredictRequest& request, const RowDeco
 void ReadValues(const RowDecoder& decoder, const Layout& layout, const double* values, Rows& rows,
                 size_t row) {
   for (size_t i = 0; i < rows.width; ++i) {
-    decoder.SetNumber(rows, row, i, values[layout.positions.empty() ? i : layout.positions[i]]);
+    const size_t position = layout.positions.empty() ? i : layout.positions[i];
+    decoder.SetNumber(rows, row, i, position == kAbsent ? kMissing : values[position]);
   }
 }
 
 // The key of each feature in the rows' `features`. A feature that no row names is a missing column,
-// unless it may be missing.
+// unless it may be missing or is ignored.
 absl::StatusOr<std::vector<std::string>> FeatureKeys(const v1::PredictRequest& request,
                                                      const v1::Row& first,
                                                      const RowDecoder& decoder) {
@@ -51,18 +52,25 @@ absl::StatusOr<std::vector<std::string>> FeatureKeys(const v1::PredictRequest& r
   if (!keys.empty() && std::ranges::all_of(keys, in_first)) return keys;
 
   std::set<std::string> named;
+  size_t name_bytes = 0;
   for (const v1::Row& row : request.rows()) {
-    for (const auto& entry : row.features()) named.insert(entry.first);
+    for (const auto& entry : row.features()) {
+      if (named.insert(entry.first).second) name_bytes += NameBytes(entry.first);
+    }
+    FARPOINT_RETURN_IF_ERROR(CheckNameBytes(name_bytes));
   }
   std::vector<std::string> columns(named.begin(), named.end());
   const ColumnIndex index(columns);
   for (const v1::Feature& feature : decoder.schema().features()) {
-    if (feature.may_be_missing() && index.Candidates(feature.name()).empty()) {
+    if ((feature.may_be_missing() || request.allow_missing()) &&
+        index.Candidates(feature.name()).empty()) {
       columns.push_back(feature.name());
     }
   }
-  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, decoder.Locate(columns));
-  for (size_t i = 0; i < keys.size(); ++i) keys[i] = columns[positions[i]];
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, Locate(decoder, columns));
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (positions[i] != kAbsent) keys[i] = columns[positions[i]];
+  }
   return keys;
 }
 
@@ -99,7 +107,7 @@ void ReadFeatures(const RowDecoder& decoder, const std::vector<std::string>& key
   for (size_t i = 0; i < keys.size(); ++i) {
     const Value& value = values[i] ? *values[i] : Value::default_instance();
     if (value.has_string_value()) {
-      decoder.SetText(rows, row, i, value.string_value());
+      SetText(decoder, rows, row, i, value.string_value());
     } else if (value.has_bool_value()) {
       decoder.SetFlag(rows, row, i, value.bool_value());
     } else if (value.has_list_value() || value.has_struct_value()) {
@@ -165,14 +173,14 @@ absl::Status ReadColumns(const v1::PackedRows& packed, const RowDecoder& decoder
     }
     names.push_back(column.name());
   }
-  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, decoder.Locate(std::move(names)));
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, Locate(decoder, std::move(names)));
   for (size_t i = 0; i < positions.size(); ++i) {
-    const v1::Column& column = packed.columns(positions[i]);
+    const v1::Column* column = positions[i] == kAbsent ? nullptr : &packed.columns(positions[i]);
     for (size_t row = 0; row < count; ++row) {
-      if (column.texts().empty()) {
-        decoder.SetNumber(rows, row, i, column.numbers(row));
+      if (!column || column->texts().empty()) {
+        decoder.SetNumber(rows, row, i, column ? column->numbers(row) : kMissing);
       } else {
-        decoder.SetText(rows, row, i, column.texts(row));
+        SetText(decoder, rows, row, i, column->texts(row));
       }
     }
   }
@@ -196,45 +204,6 @@ absl::Status ReadPacked(const v1::PredictRequest& request, const RowDecoder& dec
   return absl::OkStatus();
 }
 
-void WritePrediction(const v1::Schema& schema, const Predictions& from, size_t row,
-                     v1::Prediction& to) {
-  if (!std::isnan(from.is_ood[row])) to.set_is_ood(from.is_ood[row] != 0);
-  if (!from.error[row].empty()) return to.set_error(from.error[row]);
-
-  if (!std::isnan(from.ood_p_value[row])) to.set_ood_p_value(from.ood_p_value[row]);
-  to.set_ood_score(from.ood_score[row]);
-  to.set_distributional_entropy(from.distributional_entropy[row]);
-  to.set_imputed(static_cast<int>(from.imputed[row]));
-  for (size_t rank = 0; rank < from.blamed; ++rank) {
-    const int feature = from.ood_features[row * from.blamed + rank];
-    if (feature >= 0) to.add_ood_features(schema.features(feature).name());
-  }
-
-  const auto copy = [&](const std::vector<double>& matrix, auto* field) {
-    const size_t width = matrix.size() / from.rows;
-    field->Add(matrix.begin() + row * width, matrix.begin() + (row + 1) * width);
-  };
-  copy(from.variance_parametric, to.mutable_variance_parametric());
-  copy(from.variance_nonparametric, to.mutable_variance_nonparametric());
-  copy(from.variance_propagated, to.mutable_variance_propagated());
-  const auto name = [&](const std::vector<double>& matrix, const auto& names, auto& map) {
-    size_t at = row * names.size();
-    for (const std::string& key : names) map[key] = matrix[at++];
-  };
-  if (schema.task() == v1::TASK_REGRESSION) {
-    copy(from.mean, to.mutable_mean());
-    copy(from.lower, to.mutable_lower());
-    copy(from.upper, to.mutable_upper());
-    copy(from.variance, to.mutable_variance());
-    copy(from.variance_noise, to.mutable_variance_noise());
-  } else {
-    to.set_predicted_label(schema.classes(from.predicted_class[row]));
-    to.set_predictive_entropy(from.predictive_entropy[row]);
-    name(from.probabilities, schema.classes(), *to.mutable_probabilities());
-  }
-  if (!from.detail_names.empty()) name(from.detail, from.detail_names, *to.mutable_detail());
-}
-
 v1::ColumnKind KindOf(const OutputColumn& column) {
   switch (column.kind) {
     case OutputColumn::Kind::kNumber:
@@ -249,8 +218,6 @@ v1::ColumnKind KindOf(const OutputColumn& column) {
   return v1::COLUMN_KIND_UNSPECIFIED;
 }
 
-}  // namespace
-
 size_t CountRows(const v1::PredictRequest& request, const RowDecoder& decoder) {
   if (!request.has_packed()) return request.rows_size();
   const v1::PackedRows& packed = request.packed();
@@ -258,14 +225,39 @@ size_t CountRows(const v1::PredictRequest& request, const RowDecoder& decoder) {
   return packed.values_size() / ValuesInARow(request, decoder);
 }
 
-absl::StatusOr<Query> Decode(const v1::PredictRequest& request, const RowDecoder& decoder) {
-  Query query{decoder.Blank(CountRows(request, decoder)),
-              {.detail = request.detail(), .explain = request.explain()}};
-  if (request.has_false_alarm_rate()) query.options.false_alarm_rate = request.false_alarm_rate();
-  if (request.has_interval_level()) query.options.interval_level = request.interval_level();
-  FARPOINT_RETURN_IF_ERROR(request.has_packed() ? ReadPacked(request, decoder, query.rows)
-                                                : ReadMessages(request, decoder, query.rows));
-  return query;
+}  // namespace
+
+absl::StatusOr<Outline> OutlineOf(const v1::PredictRequest& request, const RowDecoder& decoder) {
+  Outline outline{CountRows(request, decoder),
+                  {.detail = request.detail(),
+                   .explain = request.explain(),
+                   .allow_missing = request.allow_missing()}};
+  if (request.has_false_alarm_rate()) outline.options.false_alarm_rate = request.false_alarm_rate();
+  if (request.has_interval_level()) outline.options.interval_level = request.interval_level();
+
+  for (const std::string& name : request.columns()) outline.name_bytes += NameBytes(name);
+  for (const v1::Column& column : request.packed().columns()) {
+    outline.name_bytes += NameBytes(column.name());
+  }
+  FARPOINT_RETURN_IF_ERROR(CheckNameBytes(outline.name_bytes));
+  size_t all_keys = 0;
+  for (const v1::Row& row : request.rows()) {
+    size_t keys = 0;
+    for (const auto& entry : row.features()) keys += NameBytes(entry.first);
+    FARPOINT_RETURN_IF_ERROR(CheckNameBytes(keys));
+    all_keys += keys;
+    outline.echoed_bytes += row.id().size();
+  }
+  outline.name_bytes += std::min(all_keys, kMaxNameBytes);  // FeatureKeys allows no more.
+  for (const auto& entry : request.packed().errors()) outline.echoed_bytes += entry.second.size();
+  return outline;
+}
+
+absl::StatusOr<Rows> Decode(const v1::PredictRequest& request, const RowDecoder& decoder) {
+  Rows rows = decoder.Blank(CountRows(request, decoder));
+  FARPOINT_RETURN_IF_ERROR(request.has_packed() ? ReadPacked(request, decoder, rows)
+                                                : ReadMessages(request, decoder, rows));
+  return rows;
 }
 
 absl::Status Encode(const v1::PredictRequest& request, const ServedModel& model,
@@ -274,12 +266,15 @@ absl::Status Encode(const v1::PredictRequest& request, const ServedModel& model,
   response.set_model(model.name);
   response.set_version(model.version);
   response.set_checksum(model.predictor->summary().checksum());
-  for (int row = 0; row < request.rows_size(); ++row) {
-    v1::Prediction& prediction = *response.add_predictions();
-    if (!request.rows(row).id().empty()) prediction.set_id(request.rows(row).id());
-    WritePrediction(schema, predictions, row, prediction);
+  if (!request.has_packed()) {
+    const PredictionWriter writer(schema, predictions);
+    for (int row = 0; row < request.rows_size(); ++row) {
+      v1::Prediction& prediction = *response.add_predictions();
+      if (!request.rows(row).id().empty()) prediction.set_id(request.rows(row).id());
+      writer.Write(row, prediction);
+    }
+    return absl::OkStatus();
   }
-  if (!request.has_packed()) return absl::OkStatus();
   for (OutputColumn& from : ToColumns(schema, predictions)) {
     v1::Column& to = *response.add_columns();
     to.set_name(from.name);

@@ -1,7 +1,5 @@
 #include "server/options.h"
 
-#include <arpa/inet.h>
-
 #include <limits>
 
 #include "absl/strings/numbers.h"
@@ -13,6 +11,7 @@ namespace {
 
 constexpr Seconds kLongestWait = std::chrono::hours(24);
 constexpr size_t kMaxThreads = 10'000;
+constexpr size_t kLeastMemory = size_t{32} << 20;
 
 absl::Status CheckAddress(const char* flag, const std::string& address) {
   const size_t colon = address.rfind(':');
@@ -42,11 +41,18 @@ absl::Status Validate(const ServerOptions& options) {
     return Invalid("--max-rows-in-flight is ", limits.rows_in_flight,
                    "; it must be at least --max-rows, which is ", limits.rows);
   }
+  if (limits.memory() < std::max(kLeastMemory, 8 * limits.message_bytes)) {
+    return Invalid("--max-memory must be at least ", kLeastMemory >> 20,
+                   "MiB, and eight times --max-message-bytes; raise the one or lower the other");
+  }
   const size_t most = std::numeric_limits<int>::max();
   const double longest = kLongestWait.count();
   for (const absl::Status& status : {
            CheckAddress("--listen", options.listen),
            CheckAddress("--metrics-listen", options.metrics_listen),
+           options.http_listen.empty() ? absl::OkStatus()
+                                       : CheckAddress("--http-listen", options.http_listen),
+           CheckRange("--transfer-timeout", options.transfer_timeout.count(), 0.001, longest),
            CheckRange("--poll-interval", options.poll_interval.count(), 0.001, longest),
            CheckRange("--drain-delay", options.drain_delay.count(), 0.0, longest),
            CheckRange("--drain-timeout", options.drain_timeout.count(), 0.0, longest),
@@ -62,15 +68,6 @@ absl::Status Validate(const ServerOptions& options) {
     FARPOINT_RETURN_IF_ERROR(status);
   }
   return absl::OkStatus();
-}
-
-std::string HostOf(const std::string& address) { return address.substr(0, address.rfind(':')); }
-
-bool IsLoopback(const std::string& address) {
-  const std::string host = HostOf(address);
-  in_addr ipv4;
-  if (inet_pton(AF_INET, host.c_str(), &ipv4) == 1) return ntohl(ipv4.s_addr) >> 24 == 127;
-  return host == "localhost" || host == "[::1]";
 }
 
 }  // namespace farpoint::server

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <optional>
 #include <string>
 
 #include "farpoint/model_file.h"
@@ -21,6 +23,13 @@ struct Limits {
   size_t requests_in_flight = 256;
   size_t streams = 256;
   size_t model_bytes = kMaxModelBytes;
+  // All that callers can make the server hold: see MemoryPlan.
+  std::optional<size_t> memory_bytes;
+
+  // By default it grows with the largest request.
+  size_t memory() const {
+    return memory_bytes.value_or(std::max({size_t{800} << 20, 50 * message_bytes, 8192 * rows}));
+  }
 };
 
 struct ServerOptions {
@@ -29,24 +38,21 @@ struct ServerOptions {
 
   std::string listen = "127.0.0.1:50051";  // Port 0 takes any free port.
   std::string metrics_listen = "127.0.0.1:9464";
+  std::string http_listen;  // None by default.
 
   std::string tls_cert, tls_key, tls_client_ca, token_file;  // Files; none by default.
 
   int threads = AvailableCores();  // For large requests.
   Limits limits;
 
-  Seconds drain_delay{0};     // From reporting NOT_SERVING to refusing calls.
-  Seconds drain_timeout{10};  // From then to cancelling what still runs.
+  Seconds transfer_timeout{30};  // For a request to arrive, or its reply to be read.
+  Seconds drain_delay{0};        // From reporting NOT_SERVING to refusing calls.
+  Seconds drain_timeout{10};     // From then to cancelling what still runs.
 
   std::string flagged_rows;  // A JSON Lines file; none by default.
   size_t flagged_rows_bytes = size_t{16} << 20;
 };
 
 absl::Status Validate(const ServerOptions& options);
-
-// The HOST of HOST:PORT.
-std::string HostOf(const std::string& address);
-
-bool IsLoopback(const std::string& address);
 
 }  // namespace farpoint::server

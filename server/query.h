@@ -1,14 +1,41 @@
+// What the codecs of both protocols share.
 #pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "farpoint/predictions.h"
 #include "farpoint/rows.h"
+#include "farpoint/status.h"
+#include "model/table/row_decoder.h"
 
 namespace farpoint::server {
 
-// A request, as the predictor takes it.
-struct Query {
-  Rows rows;
+// What is known of a request before its rows are allocated.
+struct Outline {
+  size_t rows = 0;
   PredictOptions options;
+  size_t name_bytes = 0;    // Of its columns' names, as NameBytes counts them.
+  size_t echoed_bytes = 0;  // Of the ids and errors that its reply repeats.
 };
+
+// Matching names takes many times their size, so they have a limit: 30,000 short ones.
+inline constexpr size_t kMaxNameBytes = size_t{2} << 20;
+inline size_t NameBytes(const std::string& name) { return name.size() + 64; }
+absl::Status CheckNameBytes(size_t bytes);
+
+// From here on a double may round an integer, so it is read as text: it may be a category.
+inline constexpr double kLeastInexactInteger = 0x1p53;
+
+// The position of each feature among `columns`, or kAbsent for one that the model ignores.
+inline constexpr size_t kAbsent = -1;
+absl::StatusOr<std::vector<size_t>> Locate(const RowDecoder& decoder,
+                                           std::vector<std::string> columns);
+
+// RowDecoder::SetText, within a limit on the length: folding text takes many times its size.
+void SetText(const RowDecoder& decoder, Rows& rows, size_t row, size_t feature,
+             std::string_view text);
 
 }  // namespace farpoint::server

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <new>
 #include <set>
 #include <utility>
 
@@ -27,6 +28,12 @@ absl::StatusOr<int64_t> ReadDefaultVersion(const std::string& path) {
 
 void Warn(const std::vector<absl::Status>& failures) {
   for (const absl::Status& failure : failures) spdlog::warn(absl::StrCat(failure.message()));
+}
+
+// Whether the callers of one can use the other: both have one task, and take tables or images.
+bool SameKind(const ServedModel& a, const ServedModel& b) {
+  const v1::Schema &first = a.predictor->schema(), &second = b.predictor->schema();
+  return first.task() == second.task() && first.has_image() == second.has_image();
 }
 
 }  // namespace
@@ -59,6 +66,7 @@ class Repository::WatchedModel {
   void Update(const ModelPaths& paths, std::vector<absl::Status>& failures) {
     if (std::exchange(scan_, paths.scan) != paths.scan && !scan_.ok()) failures.push_back(scan_);
     if (!scan_.ok()) return;
+    WarnOfStrays(paths.strays);
     for (auto& [number, version] : versions_) version.on_disk = false;
     const std::set<int64_t> awaited = std::exchange(awaited_, {});
     for (const auto& [number, path] : paths.versions) {
@@ -107,7 +115,18 @@ class Repository::WatchedModel {
     return absl::StrCat("model ", Quote(name_), " version ", number);
   }
 
-  absl::Status Load(const std::string& path, int64_t number, ModelHandle& served) const {
+  void WarnOfStrays(const std::vector<std::string>& strays) {
+    const std::set<std::string> known = std::exchange(strays_, {strays.begin(), strays.end()});
+    for (const std::string& path : strays) {
+      if (known.contains(path)) continue;
+      spdlog::warn(
+          "{} is not served; a model is NAME.farpoint or NAME/VERSION/model.farpoint, where each "
+          "VERSION is a number of its own",
+          path);
+    }
+  }
+
+  absl::Status Load(const std::string& path, int64_t number, ModelHandle& served) const try {
     FARPOINT_ASSIGN_OR_RETURN(v1::Model model, LoadModel(path, max_bytes_));
     auto predictor = Predictor::Create(std::move(model));
     if (!predictor.ok()) return At(path, predictor.status());
@@ -118,6 +137,8 @@ class Repository::WatchedModel {
     spdlog::info("{} is loaded: {}, checksum {}", Label(number), Quote(summary.family()),
                  summary.checksum());
     return absl::OkStatus();
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError(path + ": there is not enough memory for it");
   }
 
   // The default outlasts its file while all that could replace it is unfinished or corrupt.
@@ -134,8 +155,9 @@ class Repository::WatchedModel {
     });
   }
 
-  // The highest version, unless the file at `path` names another. If that cannot be honoured, a
-  // staged version must not go live: the default stays, or else falls to an older version.
+  // The highest version of the default's kind, unless the file at `path` names another. If that
+  // cannot be honoured, a staged version must not go live: the default stays, or else falls to an
+  // older version.
   void ChooseDefault(const std::string& path, std::vector<absl::Status>& failures) {
     std::vector<int64_t> loaded;
     for (const auto& [number, version] : versions_) {
@@ -159,13 +181,29 @@ class Repository::WatchedModel {
       }
       NoteChoice(At(Label(chosen) + " answers meanwhile", status), failures);
     } else {
-      choice_loads_.reset();
-      choice_status_ = absl::OkStatus();
+      chosen = HighestOfItsKind(loaded);
+      NoteChoice(
+          chosen == loaded.back()
+              ? absl::OkStatus()
+              : Invalid(Label(loaded.back()), " has another task or kind of input than version ",
+                        chosen, ", so it is not promoted; if that is meant, write ", loaded.back(),
+                        " to default_version"),
+          failures);
     }
     if (std::exchange(default_, chosen) != chosen) spdlog::info("{} is the default", Label(chosen));
   }
 
-  // A default_version that is wrong shows in the metrics as a load with an empty version.
+  // At start-up there is no default, and the lowest version stands for it.
+  int64_t HighestOfItsKind(const std::vector<int64_t>& loaded) const {
+    const ServedModel& kind =
+        *versions_.at(std::ranges::binary_search(loaded, default_) ? default_ : loaded[0]).model;
+    return *std::find_if(loaded.rbegin(), loaded.rend(), [&](int64_t number) {
+      return SameKind(*versions_.at(number).model, kind);
+    });
+  }
+
+  // A default that is not what the files ask for shows in the metrics as a load with an empty
+  // version.
   void NoteChoice(const absl::Status& status, std::vector<absl::Status>& failures) {
     if (std::exchange(choice_status_, status) == status) return;
     if (status.ok()) return choice_loads_.reset();
@@ -177,6 +215,7 @@ class Repository::WatchedModel {
   const size_t max_bytes_;
   std::map<int64_t, Version> versions_;
   std::set<int64_t> awaited_;  // Versions with a folder but no file.
+  std::set<std::string> strays_;
   absl::Status scan_;
   int64_t default_ = kNone;
   absl::Status choice_status_;

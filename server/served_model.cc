@@ -40,6 +40,8 @@ ServedModel::ServedModel(std::string model_name, int64_t model_version,
       decoder(predictor->schema()),
       chunk_rows(ChunkRows(*predictor, decoder.Blank(kTrialRows))),
       row_weight(RowWeight(predictor->schema())),
+      plain_answer(AnswerSize::Of(*predictor, {}).value()),
+      summary_bytes(predictor->summary().SpaceUsedLong()),
       requests(name, std::to_string(version)),
       answers(name, std::to_string(version), *predictor) {}
 

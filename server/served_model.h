@@ -7,6 +7,7 @@
 
 #include "farpoint/predictor.h"
 #include "model/table/row_decoder.h"
+#include "server/answer_size.h"
 #include "server/metrics.h"
 
 namespace farpoint::server {
@@ -24,6 +25,8 @@ struct ServedModel {
   size_t chunk_rows;
   // Towards the limits, a row counts once for every 64 values that it takes or gives.
   size_t row_weight;
+  AnswerSize plain_answer;  // Without `detail` or `explain`.
+  size_t summary_bytes;     // In memory.
   RequestMetrics requests;
   AnswerMetrics answers;
 };

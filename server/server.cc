@@ -1,79 +1,42 @@
 #include "server/server.h"
 
-#include <grpc/support/log.h>
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/impl/service_type.h>
-#include <grpcpp/resource_quota.h>
-#include <grpcpp/security/server_credentials.h>
-#include <grpcpp/server.h>
-#include <grpcpp/server_builder.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
-#include "absl/synchronization/mutex.h"
-#include "grpc/health/v1/health.pb.h"
-#include "model/base/credentials.h"
-#include "server/engine.h"
-#include "server/http_endpoint.h"
+#include "model/base/address.h"
+#include "server/call.h"
+#include "server/crew.h"
+#include "server/curl_example.h"
+#include "server/grpc_server.h"
+#include "server/http_api.h"
+#include "server/http_server.h"
+#include "server/listener.h"
 #include "server/periodic.h"
-#include "server/repository.h"
-#include "server/services.h"
 
 namespace farpoint::server {
 namespace {
 
-// Beyond the limits, for probes and for refusing calls.
-constexpr int kSpareThreads = 64;
-// gRPC's buffers for all connections together, in messages of the largest size.
-constexpr size_t kBufferedMessages = 32, kLeastBufferBytes = size_t{256} << 20;
+// The metrics port has room of its own, so that probes are answered whatever fills the others.
+constexpr size_t kProbeConnections = 64, kProbeThreads = 4;
+constexpr size_t kOwnFiles = 64;  // Models, logs, and what the event loops hold.
 
-void SetUpGrpc() {
-  // Debian builds Abseil with this debugging aid on, and it takes a global lock in gRPC's mutexes.
-  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  grpc::EnableDefaultHealthCheckService(true);
-  // gRPC's health service brings no descriptor, and without one grpcurl cannot call it.
-  grpc::health::v1::HealthCheckRequest::descriptor();
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  gpr_set_log_function([](gpr_log_func_args* entry) { spdlog::debug("{}", entry->message); });
-}
-
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const ServerOptions& options) {
-  if (options.tls_cert.empty()) return grpc::InsecureServerCredentials();
-  grpc::SslServerCredentialsOptions tls(
-      options.tls_client_ca.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-                                    : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  auto& pair = tls.pem_key_cert_pairs.emplace_back();
-  FARPOINT_ASSIGN_OR_RETURN(pair.cert_chain, ReadCertificates(options.tls_cert));
-  FARPOINT_ASSIGN_OR_RETURN(pair.private_key, ReadPrivateKey(options.tls_key));
-  FARPOINT_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadCertificates(options.tls_client_ca));
-  return grpc::SslServerCredentials(tls);
-}
-
-// Each call has a thread to itself, which answers a small request with no hand-over at all.
-void Configure(const Limits& limits, grpc::ServerBuilder& builder) {
-  const int threads = static_cast<int>(limits.requests_in_flight + limits.streams) + kSpareThreads;
-  grpc::ResourceQuota quota;
-  quota.SetMaxThreads(threads);
-  quota.Resize(std::max(kBufferedMessages * limits.message_bytes, kLeastBufferBytes));
-  builder.SetResourceQuota(quota);
-  // By default all but two idle threads end, and a busy server starts one for most calls.
-  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, kSpareThreads);
-  builder.SetMaxReceiveMessageSize(static_cast<int>(limits.message_bytes));
-  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 2 * threads);
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  // Pings find callers that vanished with a stream open. Callers may ping too, even when idle.
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 300'000);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
+size_t ConnectionLimit(const MemoryPlan& plan) {
+  const size_t files = RaiseFileLimit();
+  return std::min(plan.connections, files - std::min(kProbeConnections + kOwnFiles, 3 * files / 4));
 }
 
 void WarnIfExposed(const ServerOptions& options) {
-  if (IsLoopback(options.listen)) return;
+  if (IsLoopback(options.listen) &&
+      (options.http_listen.empty() || IsLoopback(options.http_listen))) {
+    return;
+  }
   if (options.tls_cert.empty()) {
     spdlog::warn(
         "listening beyond loopback without TLS, so rows and tokens travel in the clear; "
@@ -92,78 +55,119 @@ class Server::Parts {
  public:
   explicit Parts(ServerOptions options) : options_(std::move(options)) {}
 
+  // A probe may be asking the other ports whether they accept.
+  ~Parts() {
+    metrics_port_.reset();
+    probes_.reset();
+  }
+
   absl::Status Start() {
-    FARPOINT_ASSIGN_OR_RETURN(const auto credentials, Credentials(options_));
-    FARPOINT_ASSIGN_OR_RETURN(const std::string token, ReadToken(options_.token_file));
+    FARPOINT_ASSIGN_OR_RETURN(secrets_, Secrets::Open(options_));
     FARPOINT_ASSIGN_OR_RETURN(repository_,
                               Repository::Open(options_.models, options_.limits.model_bytes));
     FARPOINT_ASSIGN_OR_RETURN(
         auto flagged, FlaggedSample::Start(options_.flagged_rows, options_.flagged_rows_bytes));
     engine_ = std::make_unique<Engine>(options_.limits, options_.threads, std::move(flagged));
-    const auto ready = [this] { return Ready(); };
-    services_ = MakeServices(
-        {*repository_, *engine_, unknown_model_, ready, token, options_.limits.streams});
-
-    FARPOINT_ASSIGN_OR_RETURN(
-        http_, HttpEndpoint::Start(options_.metrics_listen, {[this] { return Metrics(); }, ready}));
-    metrics_address = absl::StrCat(HostOf(options_.metrics_listen), ":", http_->port());
-    FARPOINT_RETURN_IF_ERROR(Listen(credentials));
+    backend_.emplace(Backend{options_, *repository_, *secrets_, *engine_, memory_, connections_,
+                             unknown_model_, [this] { return Ready(); }});
+    FARPOINT_RETURN_IF_ERROR(ServeMetrics());
+    FARPOINT_RETURN_IF_ERROR(ServeGrpc());
+    if (!options_.http_listen.empty()) FARPOINT_RETURN_IF_ERROR(ServeHttp());
     listening_ = true;
-    ReportHealth();
-    poller_ = Periodically(options_.poll_interval, [this] {
-      repository_->Poll();
-      ReportHealth();
-      return options_.poll_interval;
-    });
 
     WarnIfExposed(options_);
-    spdlog::info("metrics are at http://{}/metrics", metrics_address);
-    spdlog::info("serving gRPC on {}{}", address, options_.tls_cert.empty() ? "" : " with TLS");
+    const char* const security = secrets_->tls() ? " with TLS" : "";
+    spdlog::info("callers can make the server hold {} MiB, on up to {} connections",
+                 options_.limits.memory() >> 20, connections_.limit());
+    spdlog::info("metrics are at http://{}/metrics", metrics_port_->address());
+    if (http_port_) spdlog::info("serving HTTP on {}{}", http_port_->address(), security);
+    spdlog::info("serving gRPC on {}{}", grpc_port_->address(), security);
+    ShowExample();
+    poller_ = Periodically(options_.poll_interval, [this] {
+      secrets_->Poll();
+      repository_->Poll();
+      ShowExample();
+      return options_.poll_interval;
+    });
     return absl::OkStatus();
   }
 
   void Drain() {
     listening_ = false;
-    grpc_->GetHealthCheckService()->Shutdown();
     poller_.request_stop();
     spdlog::info("draining for up to {} s",
                  (options_.drain_delay + options_.drain_timeout).count());
     std::this_thread::sleep_for(options_.drain_delay);
     using Clock = std::chrono::system_clock;
-    grpc_->Shutdown(Clock::now() +
-                    std::chrono::duration_cast<Clock::duration>(options_.drain_timeout));
+    const auto deadline =
+        Clock::now() + std::chrono::duration_cast<Clock::duration>(options_.drain_timeout);
+    grpc_port_->Close();
+    if (http_) {
+      http_port_->Close();
+      http_->Refuse();
+    }
+    grpc_->Drain(deadline);
+    if (http_) http_->Drain(deadline);
     spdlog::info("stopped");
   }
 
-  std::string address, metrics_address;
-
  private:
-  absl::Status Listen(const std::shared_ptr<grpc::ServerCredentials>& credentials) {
-    grpc::ServerBuilder builder;
-    Configure(options_.limits, builder);
-    for (const auto& service : services_) builder.RegisterService(service.get());
-    int port = 0;
-    builder.AddListeningPort(options_.listen, credentials, &port);
-    grpc_ = builder.BuildAndStart();
-    if (grpc_) {
-      address = absl::StrCat(HostOf(options_.listen), ":", port);
-      return absl::OkStatus();
-    }
-    return absl::UnavailableError(absl::StrCat(
-        "cannot listen on ", options_.listen,
-        ": the port is in use, or the address is not this machine's; choose another with --listen",
-        options_.tls_cert.empty() ? "" : ". If it is free, --tls-key does not fit --tls-cert"));
+  absl::Status ServeMetrics() {
+    probes_.emplace(
+        HttpServer::Options{.site = MetricsSite([this] { return Metrics(); }, backend_->ready),
+                            .memory = scrape_memory_,
+                            .max_threads = kProbeThreads,
+                            .transfer_timeout = options_.transfer_timeout});
+    FARPOINT_ASSIGN_OR_RETURN(
+        metrics_port_, Listener::Open({.flag = "--metrics-listen",
+                                       .address = options_.metrics_listen,
+                                       .connections = probe_connections_,
+                                       .adopt = std::bind_front(&HttpServer::Adopt, &*probes_)}));
+    return absl::OkStatus();
   }
 
-  bool Ready() const { return listening_ && !repository_->catalog()->models.empty(); }
+  absl::Status ServeGrpc() {
+    grpc_.emplace(*backend_, plan_.grpc_buffers);
+    FARPOINT_ASSIGN_OR_RETURN(grpc_port_,
+                              Listener::Open({.flag = "--listen",
+                                              .address = options_.listen,
+                                              .dual_stack = true,
+                                              .connections = connections_,
+                                              .adopt = [this](int socket, const std::string&) {
+                                                grpc_->Adopt(socket);
+                                              }}));
+    return absl::OkStatus();
+  }
 
-  void ReportHealth() {
-    const bool ready = Ready();
-    if (std::exchange(reported_ready_, ready) == ready) return;
-    for (const char* service :
-         {"", "farpoint.v1.PredictionService", "inference.GRPCInferenceService"}) {
-      grpc_->GetHealthCheckService()->SetServingStatus(service, ready);
-    }
+  absl::Status ServeHttp() {
+    http_.emplace(
+        HttpServer::Options{.site = ApiSite(*backend_),
+                            .memory = memory_,
+                            .secrets = secrets_.get(),
+                            .max_body_bytes = options_.limits.message_bytes,
+                            .max_threads = options_.limits.requests_in_flight + kSpareThreads,
+                            .transfer_timeout = options_.transfer_timeout});
+    FARPOINT_ASSIGN_OR_RETURN(
+        http_port_, Listener::Open({.flag = "--http-listen",
+                                    .address = options_.http_listen,
+                                    .dual_stack = true,
+                                    .connections = connections_,
+                                    .adopt = std::bind_front(&HttpServer::Adopt, &*http_)}));
+    return absl::OkStatus();
+  }
+
+  bool Ready() const {
+    return listening_ && !repository_->catalog()->models.empty() && !memory_.exhausted() &&
+           grpc_port_->accepting() && (!http_port_ || http_port_->accepting());
+  }
+
+  // Once, for the first model that there is.
+  void ShowExample() {
+    const auto catalog = repository_->catalog();
+    if (!http_port_ || catalog->models.empty() || std::exchange(example_shown_, true)) return;
+    const Catalog::Model& model = catalog->models.begin()->second;
+    spdlog::info("try: {}", CurlExample(*model.versions.at(model.default_version),
+                                        http_port_->address(), options_, secrets_->tls().get()));
   }
 
   std::string Metrics() const {
@@ -173,22 +177,29 @@ class Server::Parts {
   }
 
   const ServerOptions options_;
+  const MemoryPlan plan_{options_.limits.memory()};
+  MemoryBudget memory_{plan_.requests}, scrape_memory_{plan_.scrapes};
+  Connections connections_{ConnectionLimit(plan_)}, probe_connections_{kProbeConnections};
   const RequestMetrics unknown_model_{"", ""};
   std::atomic<bool> listening_ = false;
-  std::optional<bool> reported_ready_;
+  bool example_shown_ = false;
   // Each uses those above it.
+  std::unique_ptr<Secrets> secrets_;
   std::unique_ptr<Repository> repository_;
   std::unique_ptr<Engine> engine_;
-  std::vector<std::unique_ptr<grpc::Service>> services_;
-  std::unique_ptr<HttpEndpoint> http_;
-  std::unique_ptr<grpc::Server> grpc_;
+  std::optional<Backend> backend_;
+  std::optional<GrpcServer> grpc_;
+  std::optional<HttpServer> http_, probes_;
+  std::unique_ptr<Listener> grpc_port_, http_port_, metrics_port_;
   std::jthread poller_;
+
+  friend class Server;
 };
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
   FARPOINT_RETURN_IF_ERROR(Validate(options));
   static std::once_flag once;
-  std::call_once(once, SetUpGrpc);
+  std::call_once(once, TuneAllocator);
   auto parts = std::make_unique<Parts>(options);
   FARPOINT_RETURN_IF_ERROR(parts->Start());
   return std::unique_ptr<Server>(new Server(std::move(parts)));
@@ -198,7 +209,10 @@ Server::Server(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 
 Server::~Server() { parts_->Drain(); }
 
-const std::string& Server::address() const { return parts_->address; }
-const std::string& Server::metrics_address() const { return parts_->metrics_address; }
+std::string Server::address() const { return parts_->grpc_port_->address(); }
+std::string Server::metrics_address() const { return parts_->metrics_port_->address(); }
+std::string Server::http_address() const {
+  return parts_->http_port_ ? parts_->http_port_->address() : "";
+}
 
 }  // namespace farpoint::server

@@ -18,8 +18,9 @@ class Server {
   ~Server();
 
   // HOST:PORT, with the port that was taken.
-  const std::string& address() const;
-  const std::string& metrics_address() const;
+  std::string address() const;
+  std::string metrics_address() const;
+  std::string http_address() const;  // Empty without HTTP.
 
  private:
   class Parts;

@@ -6,6 +6,8 @@ metadata:
   name: farpoint
 spec:
   replicas: 3
+  # A new pod is in the name's addresses, which DNS may cache for 30 s, before the next old one goes.
+  minReadySeconds: 35
   selector:
     matchLabels: {app.kubernetes.io/name: farpoint}
   strategy:
@@ -48,6 +50,7 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
             timeoutSeconds: 2
+          # Callers can make the server hold 800 MiB (--max-memory); the rest is for the models.
           resources:
             requests: {cpu: "2", memory: 1Gi}
             limits: {memory: 2Gi}

@@ -46,15 +46,18 @@ def tool():
 
 @pytest.fixture(scope="session")
 def train(farpoint, tmp_path_factory):
-    """train(data, target, *flags, name="model") is the path of a tiny model. Do not change it."""
+    """train(data, target, *flags, name="model") is the path of a tiny model. Do not change it.
+
+    Without a target it is a guard.
+    """
 
     @functools.cache
     def train(data, target, *flags, name="model"):
         out = tmp_path_factory.mktemp("model") / f"{name}.farpoint"
-        for flag, value in (("--steps", 100), ("--inducing", 16)):
-            if flag not in flags:
+        for flag, value in (("--target", target), ("--steps", 100), ("--inducing", 16)):
+            if target and flag not in flags:
                 flags += (flag, value)
-        farpoint("train", data, "--target", target, "--out", out, *flags)
+        farpoint("train", data, "--out", out, *flags)
         return out
 
     return train
@@ -146,13 +149,16 @@ def spawn(tmp_path_factory):
 
 @pytest.fixture
 def serve(program, spawn):
-    """serve(path, *flags) starts a harness.Server on free loopback ports."""
+    """serve(path, *flags) starts a harness.Server on free loopback ports.
 
-    def serve(path, *flags, **options):
-        for flag in ("--listen", "--metrics-listen"):
+    With http=True it serves HTTP too. The words of `under` go before the program.
+    """
+
+    def serve(path, *flags, http=False, under=(), **options):
+        for flag in ("--listen", "--metrics-listen", "--http-listen")[: 2 + http]:
             if flag not in flags:
                 flags += (flag, "127.0.0.1:0")
-        server = spawn(program, "serve", path, *flags, kind=Server, **options)
+        server = spawn(*under, program, "serve", path, *flags, kind=Server, **options)
         server.wait_until_ready()
         return server
 

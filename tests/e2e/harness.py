@@ -1,6 +1,8 @@
 """Helpers for tests that run real programs. conftest.py offers most of them as fixtures."""
 
+import contextlib
 import csv
+import http.client
 import io
 import json
 import os
@@ -106,6 +108,27 @@ class Server(Process):
     def wait_until_ready(self):
         self.address = self.wait_for_log(r"serving gRPC on (\S+)\s")[1]
         self.metrics_address = self.wait_for_log(r"metrics are at http://(\S+)/metrics")[1]
+        found = re.search(r"serving HTTP on (\S+)", self.log)
+        self.http_address = found and found[1]
+
+    def http(self, path, body=None, headers=None, tls=None):
+        """The status and the JSON of a GET, or with a body of a POST."""
+        if tls:
+            connection = http.client.HTTPSConnection(
+                self.http_address, timeout=PATIENCE, context=tls
+            )
+        else:
+            connection = http.client.HTTPConnection(self.http_address, timeout=PATIENCE)
+        with contextlib.closing(connection):
+            data = json.dumps(body) if isinstance(body, dict | list) else body
+            connection.request("GET" if body is None else "POST", path, data, headers or {})
+            reply = connection.getresponse()
+            return reply.status, json.loads(reply.read())
+
+    def megabytes(self, field="VmHWM"):
+        """The most memory that it has held so far."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(rf"{field}:\s*(\d+)", status)[1]) / 1024
 
     def metrics(self):
         return fetch(f"http://{self.metrics_address}/metrics")

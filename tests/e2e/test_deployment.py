@@ -146,6 +146,7 @@ def test_the_image_builds_from_the_scripts_list_and_drops_root():
     dockerfile = (DEPLOY / "Dockerfile").read_text()
     assert re.search(r"scripts/packages\.txt \| xargs apt-get install", dockerfile)
     assert all((ROOT / path).exists() for path in re.findall(r"^COPY (\S+)", dockerfile, re.M))
+    assert "ca-certificates" in dockerfile.split(" AS runtime")[1].split("\nFROM ")[0]
     assert re.search(r"^USER [1-9]", dockerfile.split("\nFROM ")[-1], re.M)
 
 
@@ -173,6 +174,7 @@ def test_manifests_fit_the_kubernetes_api_and_each_other(manifests):
     for kind in ("Deployment", "Service", "PodDisruptionBudget"):
         check_fields(manifests[kind], f"V1{kind}")
     labels = manifests["Deployment"]["spec"]["template"]["metadata"]["labels"]
+    assert manifests["Deployment"]["spec"]["minReadySeconds"] > 30  # What DNS may cache.
     for manifest in manifests.values():
         selector = manifest["spec"]["selector"]
         assert selector.get("matchLabels", selector) == labels

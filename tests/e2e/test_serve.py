@@ -4,15 +4,13 @@ import json
 import os
 import shutil
 import signal
+import socket
 import urllib.error
-from pathlib import Path
 
 import grpc
-import pandas as pd
 import pytest
 from harness import fetch, run, wait_for
 
-from farpoint import Client
 from farpoint.v1 import prediction_pb2 as pb
 
 SERVICE = "farpoint.v1.PredictionService"
@@ -60,36 +58,6 @@ def test_grpcurl_finds_the_service_and_gets_answers(serve, pump_model, tool):
     assert first["mean"] == list(predict(server, ORDINARY).predictions[0].mean)
     refusal = grpcurl(f"{SERVICE}/Predict", data={"model": "pimp"}, status=None).stderr
     assert 'there is no model "pimp"; the server has "pump"' in refusal
-
-
-@pytest.mark.parametrize("task", ["regression", "classification"])
-def test_tritonclient_gets_the_native_answers(task, serve, train, sensors, tool, tmp_path):
-    table = pd.read_csv(sensors("--rows", 600))
-    if task == "classification":
-        table["power_kw"] = table.power_kw.gt(15).map({True: "high", False: "low"})
-        table["ambient_c"] = table.ambient_c.gt(21).map({True: "warm", False: "kühl"})
-    table.to_csv(tmp_path / "train.csv", index=False)
-    server = serve(train(tmp_path / "train.csv", "power_kw"))
-    rows = table.drop(columns="power_kw").head(20).copy()
-    rows.loc[3, "flow_m3h"] = None
-    rows.to_csv(tmp_path / "rows.csv", index=False)
-
-    caller = Path(__file__).with_name("triton_caller.py")
-    printed = run(tool("python"), caller, server.address, "model", tmp_path / "rows.csv").stdout
-    report = json.loads(printed)
-    with Client(server.address) as client:
-        native = client.predict("model", rows, explain=2, false_alarm_rate=0.25)
-    outputs = pd.DataFrame(report.pop("outputs")).astype(native.dtypes)
-    pd.testing.assert_frame_equal(outputs, native, check_exact=True)
-    assert "flow_m3h" in outputs.error[3]
-    assert report == {
-        "ready": [True, True, True, False],
-        "server": "farpoint",
-        "versions": ["1"],
-        "advertised": list(native.columns.drop("ood_features")),
-        "id": "q1",
-        "chosen": ["is_ood"],
-    }
 
 
 def test_the_metrics_count_what_was_sent(serve, pump_model):
@@ -204,6 +172,61 @@ def test_flagged_rows_go_to_a_private_file_of_bounded_size(serve, pump_model, tm
     assert described == {(1, 987.654, "vibration_mms")}
 
 
+def test_flagged_rows_outlast_their_file_and_a_full_disk(serve, pump_model, tmp_path):
+    path = tmp_path / "flagged.jsonl"
+    server = serve(pump_model, "--flagged-rows", path)
+
+    def flag_a_row():
+        before = server.metric("farpoint_ood_features_total")
+        predict(server, SHAKING)
+        wait_for(lambda: server.metric("farpoint_ood_features_total") > before, "the sample")
+
+    path.unlink()
+    path.symlink_to("/dev/full")
+    for _ in range(3):
+        flag_a_row()
+    assert server.log.count("No space left on device; flagged rows are lost") == 1
+    path.unlink()
+    flag_a_row()
+    server.wait_for_log("is being written again")
+    assert json.loads(path.read_text().splitlines()[0])["features"]["vibration_mms"] == 987.654
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_every_port_listens_on_ipv6(serve, pump_model):
+    ports = ["--listen", "[::1]:0", "--metrics-listen", "[::1]:0", "--http-listen", "[::1]:0"]
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no IPv6")
+    server = serve(pump_model, *ports)
+    assert readiness(server) == [True] * 3
+    assert server.http("/v2/health/ready") == (200, {"ready": True})
+
+
+def test_a_watch_hears_of_each_change_of_health(serve, pump_model, tmp_path):
+    server = serve(tmp_path, "--poll-interval", 0.02)
+    with grpc.insecure_channel(server.address) as channel:
+        watch = channel.unary_stream("/grpc.health.v1.Health/Watch")(b"")
+        assert next(watch) == NOT_SERVING
+        shutil.copy(pump_model, tmp_path)
+        assert next(watch) == SERVING
+        with pytest.raises(grpc.RpcError, match="NOT_FOUND"):
+            call(server, "/grpc.health.v1.Health/Check", b"\x0a\x01x")
+        server.process.terminate()
+        assert next(watch) == NOT_SERVING
+        assert server.stop() == 0
+
+
+@pytest.mark.parametrize("compression", [grpc.Compression.Gzip, grpc.Compression.Deflate])
+def test_a_compressed_request_is_answered(serve, pump_model, compression):
+    server = serve(pump_model)
+    request = pb.PredictRequest(model="pump", rows=[{"values": ORDINARY}] * 500)
+    payload = request.SerializeToString()
+    plain = call(server, f"/{SERVICE}/Predict", payload)
+    assert call(server, f"/{SERVICE}/Predict", payload, compression=compression) == plain
+
+
 @pytest.mark.parametrize(
     ("flags", "status", "cause"),
     [
@@ -212,6 +235,8 @@ def test_flagged_rows_go_to_a_private_file_of_bounded_size(serve, pump_model, tm
         (["--token-file", ""], 2, "--token-file is empty"),
         (["--tls-cert", os.devnull, "--tls-key", os.devnull], 1, "with a CERTIFICATE"),
         (["--flagged-rows", "pump.farpoint"], 2, "names a model file"),
+        (["--http-listen", "8000"], 2, "--http-listen is"),
+        (["--max-memory", "64MiB"], 2, "eight times --max-message-bytes"),
         (["--max-rows", 0], 2, "--max-rows must be from 1"),
         (["--token-file", os.devnull], 1, "must hold one token"),
         (["--max-model-bytes", "1KiB"], 1, "limit of 1024 bytes"),

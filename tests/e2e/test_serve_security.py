@@ -1,12 +1,19 @@
 """TLS, mutual TLS and the bearer token, on every method of both protocols."""
 
+import contextlib
+import http.client
+import json
+import os
+import queue
 import re
+import shutil
+import ssl
 
 import grpc
 import pytest
-from harness import ROOT, fetch, run
+from harness import ROOT, fetch, run, wait_for
 
-from farpoint import AuthenticationError, Client, UnavailableError
+from farpoint import AuthenticationError, Client, FarpointError, UnavailableError
 
 TOKEN = "s3cret-t0ken"
 PROBES = {"ServerLive", "ServerReady"}
@@ -38,7 +45,7 @@ def keys(tmp_path_factory):
 @pytest.fixture
 def server(serve, pump_model, keys):
     flags = "--tls-cert server.pem --tls-key server.key --tls-client-ca client.pem"
-    return serve(pump_model, *flags.split(), "--token-file", "token", cwd=keys)
+    return serve(pump_model, *flags.split(), "--token-file", "token", http=True, cwd=keys)
 
 
 def codes(channel, token):
@@ -94,6 +101,97 @@ def test_both_clients_can_connect(server, keys, farpoint):
     impostor = options | {"tls_server_name": "other.test"}
     with Client(server.address, **impostor) as client, pytest.raises(UnavailableError):
         client.list_models()
+
+
+def https(keys, authority="server", identity="client"):
+    context = ssl.create_default_context(cafile=keys / f"{authority}.pem")
+    if identity:
+        context.load_cert_chain(keys / f"{identity}.pem", keys / f"{identity}.key")
+    return context
+
+
+def test_http_has_the_same_tls_and_token(server, keys):
+    tls = https(keys)
+    paths = ["/v1/models", "/v1/models/pump", "/v2", "/v2/models/pump", "/v2/models/pump/ready"]
+    requests = [(path, None) for path in paths]
+    requests += [("/v1/models/pump:predict", {"rows": []}), ("/v2/models/pump/infer", {})]
+
+    def statuses(token):
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        return [server.http(path, body, headers, tls)[0] for path, body in requests]
+
+    assert statuses(TOKEN) == [200] * 6 + [400]
+    for token in (None, TOKEN[:-1], TOKEN + "x"):
+        assert statuses(token) == [401] * 7
+    assert server.metric("farpoint_requests_total", code="UNAUTHENTICATED") == 3 * 7
+    for path in ("/v2/health/live", "/v2/health/ready", "/openapi.json"):
+        assert server.http(path, tls=tls)[0] == 200
+    for other in (None, https(keys, identity=None), https(keys, identity="stranger")):
+        with pytest.raises((OSError, http.client.HTTPException)):
+            server.http("/v2/health/live", tls=other)
+
+
+def test_the_printed_command_works_with_tls_and_a_token(server, keys):
+    command = server.wait_for_log(r"try: (curl .*)\n")[1]
+    assert TOKEN not in command
+    printed = run("sh", "-c", command, cwd=keys, env={"PATH": os.environ["PATH"]}).stdout
+    assert json.loads(printed)["predictions"][0]["error"] is None
+
+
+def test_changed_files_are_taken_up_and_bad_ones_are_not(serve, pump_model, keys, tmp_path):
+    for name in ("server.pem", "server.key", "token"):
+        shutil.copy(keys / name, tmp_path)
+    shutil.copy(keys / "client.pem", tmp_path / "authorities.pem")
+    flags = "--tls-cert server.pem --tls-key server.key --tls-client-ca authorities.pem"
+    flags += " --token-file token --poll-interval 0.01"
+    server = serve(pump_model, *flags.split(), http=True, cwd=tmp_path)
+
+    def works(authority, identity, token):
+        """Whether new connections of both transports are answered."""
+        options = {"tls_cert": keys / f"{identity}.pem", "tls_key": keys / f"{identity}.key"}
+        options |= {"tls_ca": keys / f"{authority}.pem", "token": token, "retries": 0}
+        answered = []
+        with Client(server.address, **options) as client, contextlib.suppress(FarpointError):
+            answered += client.list_models()
+        with contextlib.suppress(OSError):
+            header, tls = {"Authorization": f"Bearer {token}"}, https(keys, authority, identity)
+            answered += server.http("/v1/models", None, header, tls)[1].get("models", [])
+        return {0: False, 2: True}[len(answered)]
+
+    def change(name, content, message):
+        seen = server.log.count(message)
+        (tmp_path / "next").write_bytes(content)
+        (tmp_path / "next").rename(tmp_path / name)
+        wait_for(lambda: server.log.count(message) > seen, message)
+
+    channel, requests = secure(server, keys, "client"), queue.Queue()
+    stream = channel.stream_stream(METHODS[1][0])(
+        iter(requests.get, None), metadata=[("authorization", f"Bearer {TOKEN}")]
+    )
+    message = b"\x0a\x06\x0a\x04pump"
+    requests.put(message)
+    first = next(stream)
+
+    pem = {name: (keys / f"{name}.pem").read_bytes() for name in ("server", "client", "stranger")}
+    change("token", b"", "the old token stays")
+    change("server.pem", pem["server"] + pem["client"][:200], "server.pem is cut short")
+    change("server.pem", pem["server"], "the new certificate is in use")
+    change("authorities.pem", pem["stranger"] + pem["client"][:200], "authorities.pem is cut short")
+    change("server.pem", pem["stranger"], "is not the key of")
+    assert works("server", "client", TOKEN)
+
+    change("authorities.pem", pem["server"], "is not the key of")
+    change("server.key", (keys / "stranger.key").read_bytes(), "the new certificate is in use")
+    change("token", b"fresh", "the new token is in use")
+    assert works("stranger", "server", "fresh")
+    assert not works("server", "server", "fresh")
+    assert not works("stranger", "client", "fresh")
+    assert not works("stranger", "server", TOKEN)
+
+    requests.put(message)
+    assert next(stream) == first
+    requests.put(None)
+    assert list(stream) == []
 
 
 def test_a_key_with_a_passphrase_is_named_as_the_cause(keys, farpoint, pump_model, tmp_path):

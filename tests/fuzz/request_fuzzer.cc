@@ -1,47 +1,43 @@
-// Reads its input as a request of each protocol, for a regressor and for a classifier with a
+// Reads its input as a gRPC request of each protocol, for a regressor and for a classifier with a
 // category. Whatever is answered must make a sound reply.
 #include <google/protobuf/stubs/logging.h>
 
 #include <cstdint>
 #include <cstdlib>
-#include <memory>
-#include <vector>
+#include <string>
+#include <string_view>
 
-#include "server/engine.h"
-#include "tests/support/models.h"
+#include "server/grpc_methods.h"
+#include "tests/fuzz/backend.h"
 
 namespace farpoint::server {
 namespace {
 
-ModelHandle Serve(const Dataset& data) {
-  return std::make_shared<ServedModel>("m", 1, Predictor::Create(testing::TinyModel(data)).value());
+template <typename Response>
+void Ask(const Backend& backend, const char* path, std::string_view bytes) {
+  const GrpcMethod& method = *FindGrpcMethod(path);
+  MemoryBudget::Share memory(backend.memory);
+  Call call(backend, method.counted, memory);
+  // A later field wins, so this names the model unless the input is compressed or names another.
+  const std::string name = bytes.starts_with('\x1f') ? "" : "\x0a\x01m";
+  const absl::StatusOr<std::string> reply = method.answer(call, name + std::string(bytes));
+  // A client refuses the whole reply if one of its texts is not UTF-8.
+  if (reply.ok() && !Response().ParseFromString(*reply)) std::abort();
 }
-
-struct Target {
-  std::vector<ModelHandle> models{Serve(testing::RegressionData(200)),
-                                  Serve(testing::ClassificationData(200))};
-  Engine engine{{.rows = 64}, 1, FlaggedSample::Start("", 1024).value()};
-  google::protobuf::LogSilencer quiet;
-
-  template <typename Request, typename Response>
-  void Ask(const uint8_t* data, size_t size) {
-    Request request;
-    if (!request.ParseFromArray(data, size)) return;
-    for (const ModelHandle& model : models) {
-      Response response;
-      if (!engine.Answer(model, request, absl::OkStatus, response).ok()) continue;
-      // A client refuses the whole reply if one of its texts is not UTF-8.
-      if (!Response().ParseFromString(response.SerializeAsString())) std::abort();
-    }
-  }
-};
 
 }  // namespace
 }  // namespace farpoint::server
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static farpoint::server::Target target;
-  target.Ask<farpoint::v1::PredictRequest, farpoint::v1::PredictResponse>(data, size);
-  target.Ask<inference::ModelInferRequest, inference::ModelInferResponse>(data, size);
+  using namespace farpoint;
+  static const google::protobuf::LogSilencer quiet;
+  static const server::FuzzedBackend regressor(testing::RegressionData(200)),
+      classifier(testing::ClassificationData(200));
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  for (const server::Backend* backend : {&*regressor, &*classifier}) {
+    server::Ask<v1::PredictResponse>(*backend, "/farpoint.v1.PredictionService/Predict", bytes);
+    server::Ask<inference::ModelInferResponse>(*backend,
+                                               "/inference.GRPCInferenceService/ModelInfer", bytes);
+  }
   return 0;
 }

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <future>
 #include <limits>
+#include <list>
 
 #include "client/packing.h"
 #include "server/inference_codec.h"
@@ -40,7 +41,8 @@ class EngineTest : public ::testing::Test {
   absl::StatusOr<v1::PredictResponse> Ask(const v1::PredictRequest& request,
                                           const Wanted& wanted = absl::OkStatus) {
     v1::PredictResponse response;
-    FARPOINT_RETURN_IF_ERROR(engine_->Answer(model_, request, wanted, response));
+    MemoryBudget::Share share(memory_);
+    FARPOINT_RETURN_IF_ERROR(engine_->Answer(model_, request, wanted, share, response));
     return response;
   }
   absl::StatusOr<v1::PredictResponse> Ask(const std::string& text) {
@@ -48,8 +50,9 @@ class EngineTest : public ::testing::Test {
   }
   absl::StatusOr<ModelInferResponse> Infer(const std::string& text) {
     ModelInferResponse response;
+    MemoryBudget::Share share(memory_);
     FARPOINT_RETURN_IF_ERROR(
-        engine_->Answer(model_, Parse<ModelInferRequest>(text), absl::OkStatus, response));
+        engine_->Answer(model_, Parse<ModelInferRequest>(text), absl::OkStatus, share, response));
     return response;
   }
   double Metric(const std::string& name) const {
@@ -60,6 +63,7 @@ class EngineTest : public ::testing::Test {
     return model_->predictor->Predict({3, std::move(values)}, options).value();
   }
 
+  MemoryBudget memory_{size_t{64} << 20};
   ModelHandle model_;
   std::unique_ptr<Engine> engine_;
 };
@@ -240,6 +244,41 @@ TEST_F(EngineTest, AModelWithoutCalibrationVouchesForNoRow) {
               ::testing::AllOf(HasSubstr("ood_score"), Not(HasSubstr("is_ood"))));
 }
 
+TEST(TensorTest, LargeIntegersAndPythonsNoneAreReadAsTheyAreMeant) {
+  const auto schema = Parse<v1::Schema>(R"(
+      features { name: "id" categories: ["9007199254740992", "9007199254740993"] }
+      features { name: "colour" categories: "red" may_be_missing: true }
+      features { name: "garage" categories: ["None", "Built-in"] }
+      features { name: "ticket" kind: FEATURE_KIND_IGNORED may_be_missing: true })");
+  const Rows rows = Decode(Parse<ModelInferRequest>(R"(
+      inputs { name: "id" datatype: "INT64" shape: 1 contents { int64_contents: 9007199254740993 } }
+      inputs { name: "colour" datatype: "BYTES" shape: 1 contents { bytes_contents: "None" } }
+      inputs { name: "garage" datatype: "BYTES" shape: 1 contents { bytes_contents: "None" } })"),
+                           RowDecoder(schema))
+                        .value();
+  EXPECT_THAT(rows.values, ElementsAre(1, ::testing::IsNan(), 0, ::testing::_));
+  EXPECT_TRUE(rows.errors.empty());
+}
+
+TEST(MemoryBudgetTest, LargeSharesLeaveRoomForSmallOnes) {
+  constexpr size_t kMiB = size_t{1} << 20;
+  MemoryBudget budget(80 * kMiB);
+  MemoryBudget::Share first(budget), second(budget), small(budget);
+  EXPECT_THAT(first.Hold(71 * kMiB), Fails(Code::kResourceExhausted, "leaves 70 MiB"));
+  EXPECT_FALSE(budget.TakeShortage());
+  EXPECT_TRUE(first.Hold(70 * kMiB).ok());
+  EXPECT_THAT(second.Hold(kMiB), Fails(Code::kResourceExhausted, "try again later"));
+  EXPECT_TRUE(budget.TakeShortage());
+  EXPECT_TRUE(small.Hold(kMiB / 8).ok());
+  EXPECT_FALSE(budget.exhausted());
+
+  std::list<MemoryBudget::Share> crowd;
+  while (crowd.emplace_back(budget).Hold(kMiB / 128).ok()) continue;
+  EXPECT_TRUE(budget.exhausted());
+  first.KeepAtMost(kMiB);
+  EXPECT_TRUE(second.Hold(kMiB).ok());
+}
+
 TEST(ImageRequestTest, PixelsComeFlatOrInTheImagesShape) {
   const auto schema = Parse<v1::Schema>("image { height: 2 width: 3 channels: 1 }");
   const RowDecoder decoder(schema);
@@ -251,11 +290,10 @@ TEST(ImageRequestTest, PixelsComeFlatOrInTheImagesShape) {
   };
   const auto pixels = ElementsAre(0, 1, 2, 3, 4, 255);
   for (const char* shape : {"[1, 6]", "[1, 2, 3]", "[1, 2, 3, 1]"}) {
-    EXPECT_THAT(decode(shape).value().rows.values, pixels);
+    EXPECT_THAT(decode(shape).value().values, pixels);
   }
   EXPECT_THAT(decode("[1, 3, 2]").status(), Fails(Code::kInvalidArgument, "[rows, 2, 3, 1]"));
-  EXPECT_THAT(Decode(Packed({schema, {6, {0, 1, 2, 3, 4, 255}}}), decoder).value().rows.values,
-              pixels);
+  EXPECT_THAT(Decode(Packed({schema, {6, {0, 1, 2, 3, 4, 255}}}), decoder).value().values, pixels);
 }
 
 TEST(SchedulerTest, AShortLoopOvertakesALongOneThatIsThenAbandoned) {

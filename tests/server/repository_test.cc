@@ -1,5 +1,11 @@
 #include "server/repository.h"
 
+#include <spdlog/sinks/ostream_sink.h>
+#include <spdlog/spdlog.h>
+
+#include <sstream>
+
+#include "absl/strings/str_split.h"
 #include "tests/server/support.h"
 
 namespace farpoint::server {
@@ -138,6 +144,59 @@ TEST_F(RepositoryTest, WhatCannotBeReadIsNotTakenForRemoved) {
   EXPECT_THAT(Metrics(), HasSubstr(R"(model_load_failing{model="m",version="2"} 1)"));
   make_loop("m");
   EXPECT_EQ(Default(), 2);
+}
+
+TEST_F(RepositoryTest, ABrokenLinkToAFolderUnloadsNothing) {
+  const Folder store;
+  store.Write("two/model.farpoint", whole_);
+  store.Write("n/1/model.farpoint", whole_);
+  folder_.Write("m/1/model.farpoint", whole_);
+  std::filesystem::create_symlink(store.path() + "/two", folder_.path() + "/m/2");
+  std::filesystem::create_symlink(store.path() + "/n", folder_.path() + "/n");
+  EXPECT_EQ(Default(), 2);
+  store.Remove("");
+  EXPECT_EQ(Default(), 2);
+  EXPECT_EQ(Default("n"), 1);
+  folder_.Remove("m/2");
+  folder_.Remove("n");
+  EXPECT_EQ(Default(), 1);
+  EXPECT_EQ(Default("n"), -1);
+}
+
+TEST_F(RepositoryTest, AVersionWithAnotherTaskIsPromotedOnlyByName) {
+  folder_.Write("m/1/model.farpoint", Classifier());
+  EXPECT_EQ(Default(), 1);
+  folder_.Write("m/2/model.farpoint", whole_);
+  EXPECT_EQ(Default(), 1);
+  EXPECT_TRUE(Find("m", 2).ok());
+  EXPECT_THAT(Metrics(), HasSubstr(R"(loads_total{model="m",version="",result="failure"} 1)"));
+  repository_.reset();
+  EXPECT_EQ(Default(), 1);
+  folder_.Write("m/default_version", "2");
+  EXPECT_EQ(Default(), 2);
+  folder_.Remove("m/default_version");
+  folder_.Write("m/3/model.farpoint", whole_);
+  EXPECT_EQ(Default(), 3);
+  EXPECT_THAT(Metrics(), Not(HasSubstr(R"(version="")")));
+}
+
+TEST_F(RepositoryTest, AModelInTheWrongPlaceIsWarnedOfOnce) {
+  const std::vector<std::string> strays = {"m/v2", "m/2.farpoint", "valve/model.farpoint",
+                                           "m.farpoint"};
+  for (const std::string& name : strays) {
+    folder_.Write(name.ends_with("farpoint") ? name : name + "/model.farpoint", whole_);
+  }
+  folder_.Write("m/1/model.farpoint", whole_);
+  folder_.Write("m/notes.txt", "");
+  std::ostringstream log;
+  const auto usual = spdlog::default_logger();
+  spdlog::set_default_logger(std::make_shared<spdlog::logger>(
+      "test", std::make_shared<spdlog::sinks::ostream_sink_st>(log)));
+  EXPECT_EQ(Default() + Default(), 2);
+  spdlog::set_default_logger(usual);
+  const std::vector<std::string> parts = absl::StrSplit(log.str(), " is not served");
+  EXPECT_EQ(parts.size(), strays.size() + 1);
+  for (const std::string& name : strays) EXPECT_THAT(log.str(), HasSubstr("/" + name + " is not"));
 }
 
 TEST_F(RepositoryTest, APlainFileMustBeSoundAndWithinTheLimit) {

@@ -5,11 +5,13 @@
 
 #include <atomic>
 #include <future>
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "client/packing.h"
 #include "farpoint/client.h"
 #include "farpoint/v1/prediction.grpc.pb.h"
+#include "tests/http/http_connection.h"
 #include "tests/server/support.h"
 
 namespace farpoint::server {
@@ -67,6 +69,7 @@ class ServerTest : public ::testing::Test {
                          .poll_interval = 2ms,
                          .listen = "127.0.0.1:0",
                          .metrics_listen = "127.0.0.1:0",
+                         .http_listen = "127.0.0.1:0",
                          .drain_timeout = 100ms};
   const Dataset data_ = testing::RegressionData(4, 1);
 };
@@ -132,6 +135,21 @@ TEST_F(ServerTest, SwapsUnderLoadFailNoRequestAndMixNoVersions) {
         ASSERT_TRUE(answers.ok()) << answers.status();
         ASSERT_TRUE(Same(answers->columns, expected[answers->version % 2]));
         newest_seen = answers->version;
+        std::this_thread::sleep_for(1ms);
+      }
+    });
+  }
+  for (int i = 0; i < 4; ++i) {
+    callers.emplace_back([&](const std::stop_token& stop) {
+      testing::HttpConnection connection(server->http_address());
+      const std::string body =
+          nlohmann::json{{"rows", {std::vector(data_.inputs[0].begin(), data_.inputs[0].end())}}}
+              .dump();
+      while (!stop.stop_requested()) {
+        const auto reply =
+            nlohmann::json::parse(connection.Post("/v1/models/m:predict", body).value());
+        ASSERT_EQ(reply["predictions"][0]["mean"],
+                  expected[reply["version"].get<int>() % 2][0].numbers[0]);
         std::this_thread::sleep_for(1ms);
       }
     });
@@ -216,6 +234,24 @@ TEST_F(ServerTest, MessagesAndStreamsPastTheirLimitsAreRefused) {
   Stream second(*server);
   EXPECT_FALSE(second.Exchange(StreamRequest(data_)));
   EXPECT_EQ(second.io->Finish().error_code(), grpc::RESOURCE_EXHAUSTED);
+}
+
+TEST_F(ServerTest, LargeHttpRequestsAreAnsweredSideBySideAndCutOffByTheDrain) {
+  auto server = Start();
+  const std::string address = server->http_address();
+  const std::string body = nlohmann::json{{"rows", std::vector(3000, std::vector{0, 1, 2})}}.dump();
+  std::atomic<int> answered = 0;
+  std::vector<std::jthread> callers(4);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&, connection = std::make_shared<testing::HttpConnection>(address)] {
+      absl::StatusOr<std::string> reply;
+      for (; (reply = connection->Post("/v1/models/m:predict", body)).ok(); ++answered) {
+        EXPECT_EQ(nlohmann::json::parse(*reply)["predictions"].size(), 3000);
+      }
+    });
+  }
+  EXPECT_TRUE(Eventually([&] { return answered >= 8; }));
+  server.reset();
 }
 
 TEST_F(ServerTest, APortInUseIsAnError) {

@@ -10,6 +10,7 @@ import pandas as pd
 
 from farpoint import _packing, _tables
 from farpoint._errors import InvalidRequestError, ModelChangedError
+from farpoint._inputs import Inputs
 from farpoint._replicas import Replicas
 from farpoint.v1 import prediction_pb2 as pb
 from farpoint.v1.schema_pb2 import ModelSummary
@@ -88,6 +89,7 @@ class Client:
             addresses, credentials, tls_server_name, _token(token, token_file), deadline, retries
         )
         self._batch_rows = batch_rows
+        self._inputs: dict[str, Inputs] = {}
         self._array_columns: dict[tuple[str, int | None], list[str]] = {}
 
     def __enter__(self) -> "Client":
@@ -120,45 +122,76 @@ class Client:
         interval_level: float | None = None,
         detail: bool = False,
         explain: int = 0,
+        allow_missing: bool = False,
     ) -> pd.DataFrame:
         """Answers every row of `data` from one version of `model`, "name" or "name@version".
 
-        The columns of a DataFrame, and the keys of dictionaries, are matched by name. Those of an
-        array are `columns`, or else the model's features in the order that this client first saw.
+        The columns of a DataFrame or an Arrow table, and the keys of dictionaries, are matched by
+        name. Those of an array are `columns`, or else the model's features in the order that this
+        client first saw. With `allow_missing`, any column may have a gap.
 
         The result has the columns of `farpoint predict` and the index of `data`; its `attrs` hold
         the model, version and checksum. A bad row raises nothing: its `error` says why, and its
         `is_ood` is true.
         """
         name, version = _parse_model(model)
-        served = self.get_model(model)
-        schema = served.summary.schema
-        if schema.HasField("image"):
-            index = data.index if isinstance(data, pd.DataFrame) else None
-            pixels = _tables.as_pixels(data, schema)
-            batches = _packing.pack_pixels(pixels, schema, self._batch_rows)
+        request = pb.PredictRequest(
+            model=name,
+            version=version,
+            false_alarm_rate=false_alarm_rate,
+            interval_level=interval_level,
+            detail=detail,
+            explain=explain,
+            allow_missing=allow_missing,
+        )
+        # The model is asked what it takes only at first, and when an answer shows it has changed.
+        known = self._inputs.get(model)
+        if known is None:
+            return self._ask(request, self._look_up(model), data, columns)
+        try:
+            answers = self._ask(request, known, data, columns)
+        except InvalidRequestError:
+            if (inputs := self._look_up(model)).schema == known.schema:
+                raise
         else:
-            order = self._array_columns.setdefault((name, version), served.features)
-            table = _tables.as_table(data, schema, order if columns is None else columns)
+            if answers.attrs["checksum"] == known.checksum:
+                return answers
+            if (inputs := self._look_up(model)).schema == known.schema:
+                return answers
+        return self._ask(request, inputs, data, columns)
+
+    def _look_up(self, model: str) -> Inputs:
+        inputs = self._inputs[model] = Inputs(self.get_model(model).summary)
+        return inputs
+
+    def _ask(
+        self, options: pb.PredictRequest, inputs: Inputs, data: Any, columns: Sequence[str] | None
+    ) -> pd.DataFrame:
+        if inputs.schema.HasField("image"):
+            index = data.index if isinstance(data, pd.DataFrame) else None
+            pixels = _tables.as_pixels(data, inputs.schema)
+            batches = _packing.pack_pixels(pixels, inputs, self._batch_rows)
+        else:
+            key = (options.model, options.version if options.HasField("version") else None)
+            order = self._array_columns.setdefault(key, inputs.features)
+            names = order if columns is None else columns
+            table = _tables.as_table(data, inputs, names, options.allow_missing)
             index = table.index
-            batches = _packing.pack_table(table, schema, self._batch_rows)
+            batches = _packing.pack_table(table, inputs, self._batch_rows)
 
         replies: list[pb.PredictResponse] = []
         for packed in batches:
-            request = pb.PredictRequest(
-                model=name,
-                version=replies[0].version if replies else version,
-                packed=packed,
-                false_alarm_rate=false_alarm_rate,
-                interval_level=interval_level,
-                detail=detail,
-                explain=explain,
-            )
+            request = pb.PredictRequest(packed=packed)
+            request.MergeFrom(options)
+            if replies:
+                request.version = replies[0].version
             replies.append(self._replicas.call("Predict", request, pb.PredictResponse))
             if replies[-1].checksum != replies[0].checksum:
-                raise ModelChangedError(f"{model!r} changed between two batches; call again")
-        answers = _packing.unpack(replies, index)
-        answers.attrs.update(model=name, version=replies[0].version, checksum=replies[0].checksum)
+                raise ModelChangedError(
+                    f"{options.model!r} changed between two batches; call again"
+                )
+        answers, first = _packing.unpack(replies, index), replies[0]
+        answers.attrs.update(model=options.model, version=first.version, checksum=first.checksum)
         return answers
 
 

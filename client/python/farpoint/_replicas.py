@@ -1,6 +1,7 @@
 """Calls that take turns over replicas, and move on from one that is unavailable."""
 
 import contextlib
+import ipaddress
 import itertools
 import secrets
 import time
@@ -30,7 +31,32 @@ _CHANNEL_OPTIONS = [
     ("grpc.min_reconnect_backoff_ms", 5_000),
     ("grpc.keepalive_time_ms", 10_000),
     ("grpc.keepalive_timeout_ms", 6_000),
+    ("grpc.http2.ping_timeout_ms", 6_000),  # Newer versions go by this one.
+    # Replicas that replace others behind one name are found within the retries, and not after 30 s.
+    ("grpc.dns_min_time_between_resolutions_ms", 250),
 ]
+
+
+def _is_loopback(address: str) -> bool:
+    """The address may follow dns:///."""
+    host = address.rpartition("/")[2].rpartition(":")[0].strip("[]")
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _connect(
+    address: str, credentials: grpc.ChannelCredentials | None, server_name: str | None
+) -> grpc.Channel:
+    options = _CHANNEL_OPTIONS.copy()
+    if server_name:
+        options.append(("grpc.ssl_target_name_override", server_name))
+    if _is_loopback(address):  # To a proxy, that is another machine.
+        options.append(("grpc.enable_http_proxy", 0))
+    if credentials:
+        return grpc.secure_channel(address, credentials, options)
+    return grpc.insecure_channel(address, options)
 
 
 class Replicas:
@@ -43,15 +69,7 @@ class Replicas:
         deadline: float,
         retries: int,
     ) -> None:
-        options = _CHANNEL_OPTIONS.copy()
-        if server_name:
-            options.append(("grpc.ssl_target_name_override", server_name))
-        self._channels = [
-            (address, grpc.secure_channel(address, credentials, options))
-            if credentials
-            else (address, grpc.insecure_channel(address, options))
-            for address in addresses
-        ]
+        self._channels = [(each, _connect(each, credentials, server_name)) for each in addresses]
         self._metadata = [("authorization", f"Bearer {token}")] if token else []
         self._deadline = deadline
         self._retries = retries

@@ -1,39 +1,49 @@
 """The forms that callers' data may take, as a table or as rows of pixels."""
 
-import functools
-import re
-import unicodedata
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from farpoint._errors import InvalidRequestError
+from farpoint._inputs import Inputs
+from farpoint._names import locate
 from farpoint.v1.schema_pb2 import Schema
 
-
-@functools.lru_cache(maxsize=1 << 14)
-def loosely(name: str) -> str:
-    """What the spellings of a column's name share."""
-    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
+Column: TypeAlias = pd.Series | np.ndarray | list[Any]
 
 
-def as_table(data: Any, schema: Schema, columns: Sequence[str]) -> pd.DataFrame:
+@dataclass(frozen=True)
+class Table:
+    """A column for each input that the model uses. Nothing else leaves the process."""
+
+    columns: list[Column]
+    rows: int
+    index: pd.Index | None = None
+
+
+def as_table(data: Any, inputs: Inputs, columns: Sequence[str], allow_missing: bool) -> Table:
     """`columns` name the values of an array. Whatever has names of its own keeps them."""
     if isinstance(data, pd.DataFrame):
-        return data
+        return _from_frame(data, inputs)
     if isinstance(data, pd.Series):
         # A row of a table, unless the model has just the one feature and this is its column.
-        is_column = len(columns) == 1 and columns[0] not in data.index
-        return data.to_frame(columns[0]) if is_column else data.to_frame().T
+        if len(columns) == 1 and columns[0] not in data.index:
+            return _from_frame(data.to_frame(columns[0]), inputs)
+        values = _select(data.index, data.tolist(), inputs)
+        index = None if data.name is None else pd.Index([data.name])
+        return Table([[value] for value in values], 1, index)
+    if hasattr(data, "to_pandas") and hasattr(data, "schema"):  # Arrow or Polars.
+        return _from_frame(data.to_pandas(integer_object_nulls=True), inputs)
     if isinstance(data, Mapping) and not all(map(pd.api.types.is_scalar, data.values())):
-        return pd.DataFrame(data)
+        return _from_frame(pd.DataFrame(data), inputs)
     if _is_record(data):
-        return _from_records([data], schema)
+        return _from_records([data], inputs, allow_missing)
     if isinstance(data, list | tuple) and data and all(map(_is_record, data)):
-        return _from_records(data, schema)
-    return _from_array(data, columns)
+        return _from_records(data, inputs, allow_missing)
+    return _from_array(data, columns, inputs)
 
 
 def as_pixels(data: Any, schema: Schema) -> np.ndarray:
@@ -57,25 +67,54 @@ def _is_record(row: Any) -> bool:
     return isinstance(row, Mapping | pd.Series) or hasattr(row, "_asdict")
 
 
-def _from_records(records: Sequence[Any], schema: Schema) -> pd.DataFrame:
+def _lacking(missing: list[str], names: Sequence[str]) -> InvalidRequestError:
+    return InvalidRequestError(
+        f"the data lacks the columns {sorted(missing)}; it has {list(names)}"
+    )
+
+
+def _select(labels: Any, values: Sequence[Any], inputs: Inputs) -> list[Any]:
+    """The value of each input, from one for each label."""
+    names = tuple(map(str, labels))
+    positions = locate(inputs.names, names)
+    if None in positions:
+        raise _lacking(
+            [n for n, at in zip(inputs.names, positions, strict=True) if at is None], names
+        )
+    return [values[position] for position in positions if position is not None]
+
+
+def _from_frame(frame: pd.DataFrame, inputs: Inputs) -> Table:
+    labels = frame.columns.tolist()
+    positions = _select(labels, range(len(labels)), inputs)
+    if len(frame) == 1:  # Taking columns one by one would cost more than the whole call.
+        [row] = frame.to_numpy(dtype=object).tolist()
+        return Table([[row[position]] for position in positions], 1, frame.index)
+    return Table([frame.iloc[:, position] for position in positions], len(frame), frame.index)
+
+
+def _from_records(records: Sequence[Any], inputs: Inputs, allow_missing: bool) -> Table:
     """Each record may spell a name in its own way, and leave out a feature that may be missing."""
-    spellings: dict[str, Any] = {}
-    rows = []
+    columns: list[list[Any]] = [[] for _ in inputs.used]
+    named = set[int]()
     for record in records:
         row = record._asdict() if hasattr(record, "_asdict") else dict(record)
-        alike = {spellings.setdefault(loosely(str(key)), key): row[key] for key in row}
-        rows.append(alike if len(alike) == len(row) else row)
-    absent = [
-        f.name for f in schema.features if f.may_be_missing and loosely(f.name) not in spellings
-    ]
-    return pd.DataFrame(rows).assign(**dict.fromkeys(absent, np.nan))
+        names, values = tuple(map(str, row)), list(row.values())
+        for i, position in enumerate(locate(inputs.names, names)):
+            columns[i].append(None if position is None else values[position])
+            if position is not None:
+                named.add(i)
+    missing = [f.name for i, f in enumerate(inputs.used) if not (i in named or f.may_be_missing)]
+    if missing and not allow_missing:
+        raise _lacking(missing, names)
+    return Table([*columns], len(records))
 
 
-def _from_array(array: Any, names: Sequence[str]) -> pd.DataFrame:
+def _from_array(array: Any, names: Sequence[str], inputs: Inputs) -> Table:
     """Names the columns of an array. One dimension is one row, unless there is one feature."""
-    values = array if isinstance(array, np.ndarray) else np.array(array, dtype=object)
+    values = np.asarray(array) if isinstance(array, np.ndarray) else np.array(array, dtype=object)
     if values.dtype.names:
-        return pd.DataFrame(values)
+        return _from_frame(pd.DataFrame(values), inputs)
     if values.ndim == 1 and (len(names) == 1 or values.size in (0, len(names))):
         values = values.reshape(-1, len(names))
     if values.ndim != 2 or values.shape[1] != len(names):
@@ -83,4 +122,9 @@ def _from_array(array: Any, names: Sequence[str]) -> pd.DataFrame:
             f"the array has shape {values.shape}, but rows of {len(names)} values are needed: "
             f"{list(names)}"
         )
-    return pd.DataFrame(values, columns=list(names)).infer_objects()
+    if isinstance(array, np.ma.MaskedArray):
+        values = np.array(array.tolist(), dtype=object).reshape(
+            values.shape
+        )  # With None for a gap.
+    columns = values.T.tolist() if values.dtype == object else list(values.T)
+    return Table(_select(names, columns, inputs), len(values))

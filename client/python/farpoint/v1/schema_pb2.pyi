@@ -20,7 +20,7 @@ TASK_REGRESSION: Task
 TASK_UNSPECIFIED: Task
 
 class Feature(_message.Message):
-    __slots__ = ["categories", "date_order", "kind", "may_be_missing", "name", "open_categories", "stand_ins", "utc_offset_seconds"]
+    __slots__ = ["categories", "date_order", "kind", "may_be_missing", "name", "open_categories", "stand_ins", "time_of_day", "utc_offset_seconds"]
     CATEGORIES_FIELD_NUMBER: _ClassVar[int]
     DATE_ORDER_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -28,6 +28,7 @@ class Feature(_message.Message):
     NAME_FIELD_NUMBER: _ClassVar[int]
     OPEN_CATEGORIES_FIELD_NUMBER: _ClassVar[int]
     STAND_INS_FIELD_NUMBER: _ClassVar[int]
+    TIME_OF_DAY_FIELD_NUMBER: _ClassVar[int]
     UTC_OFFSET_SECONDS_FIELD_NUMBER: _ClassVar[int]
     categories: _containers.RepeatedScalarFieldContainer[str]
     date_order: DateOrder
@@ -36,8 +37,9 @@ class Feature(_message.Message):
     name: str
     open_categories: bool
     stand_ins: _containers.RepeatedScalarFieldContainer[float]
+    time_of_day: bool
     utc_offset_seconds: int
-    def __init__(self, name: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., may_be_missing: bool = ..., kind: _Optional[_Union[FeatureKind, str]] = ..., open_categories: bool = ..., stand_ins: _Optional[_Iterable[float]] = ..., utc_offset_seconds: _Optional[int] = ..., date_order: _Optional[_Union[DateOrder, str]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., may_be_missing: bool = ..., kind: _Optional[_Union[FeatureKind, str]] = ..., open_categories: bool = ..., stand_ins: _Optional[_Iterable[float]] = ..., utc_offset_seconds: _Optional[int] = ..., date_order: _Optional[_Union[DateOrder, str]] = ..., time_of_day: bool = ...) -> None: ...
 
 class ImageShape(_message.Message):
     __slots__ = ["channels", "height", "width"]
@@ -62,8 +64,10 @@ class LayerSummary(_message.Message):
     def __init__(self, kind: _Optional[str] = ..., hybrid: bool = ..., inducing_points: _Optional[int] = ..., outputs: _Optional[int] = ...) -> None: ...
 
 class ModelSummary(_message.Message):
-    __slots__ = ["calibration_rows", "checksum", "choices", "data_hash", "false_alarm_rate", "family", "feature_relevance", "format_version", "held_out_log_likelihood", "latent_relevance", "layers", "ood_score", "samples", "schema", "training_rows", "training_steps"]
+    __slots__ = ["calibration_in_time_order", "calibration_rows", "calibration_scores", "checksum", "choices", "data_hash", "false_alarm_rate", "family", "feature_relevance", "format_version", "held_out_log_likelihood", "latent_relevance", "layers", "ood_score", "samples", "schema", "training_rows", "training_steps"]
+    CALIBRATION_IN_TIME_ORDER_FIELD_NUMBER: _ClassVar[int]
     CALIBRATION_ROWS_FIELD_NUMBER: _ClassVar[int]
+    CALIBRATION_SCORES_FIELD_NUMBER: _ClassVar[int]
     CHECKSUM_FIELD_NUMBER: _ClassVar[int]
     CHOICES_FIELD_NUMBER: _ClassVar[int]
     DATA_HASH_FIELD_NUMBER: _ClassVar[int]
@@ -79,7 +83,9 @@ class ModelSummary(_message.Message):
     SCHEMA_FIELD_NUMBER: _ClassVar[int]
     TRAINING_ROWS_FIELD_NUMBER: _ClassVar[int]
     TRAINING_STEPS_FIELD_NUMBER: _ClassVar[int]
+    calibration_in_time_order: bool
     calibration_rows: int
+    calibration_scores: _containers.RepeatedScalarFieldContainer[float]
     checksum: str
     choices: _containers.RepeatedScalarFieldContainer[str]
     data_hash: str
@@ -95,7 +101,7 @@ class ModelSummary(_message.Message):
     schema: Schema
     training_rows: int
     training_steps: int
-    def __init__(self, family: _Optional[str] = ..., checksum: _Optional[str] = ..., format_version: _Optional[int] = ..., schema: _Optional[_Union[Schema, _Mapping]] = ..., layers: _Optional[_Iterable[_Union[LayerSummary, _Mapping]]] = ..., samples: _Optional[int] = ..., ood_score: _Optional[str] = ..., false_alarm_rate: _Optional[float] = ..., calibration_rows: _Optional[int] = ..., training_rows: _Optional[int] = ..., training_steps: _Optional[int] = ..., data_hash: _Optional[str] = ..., held_out_log_likelihood: _Optional[float] = ..., feature_relevance: _Optional[_Iterable[float]] = ..., latent_relevance: _Optional[_Iterable[float]] = ..., choices: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, family: _Optional[str] = ..., checksum: _Optional[str] = ..., format_version: _Optional[int] = ..., schema: _Optional[_Union[Schema, _Mapping]] = ..., layers: _Optional[_Iterable[_Union[LayerSummary, _Mapping]]] = ..., samples: _Optional[int] = ..., ood_score: _Optional[str] = ..., false_alarm_rate: _Optional[float] = ..., calibration_rows: _Optional[int] = ..., training_rows: _Optional[int] = ..., training_steps: _Optional[int] = ..., data_hash: _Optional[str] = ..., held_out_log_likelihood: _Optional[float] = ..., feature_relevance: _Optional[_Iterable[float]] = ..., latent_relevance: _Optional[_Iterable[float]] = ..., choices: _Optional[_Iterable[str]] = ..., calibration_scores: _Optional[_Iterable[float]] = ..., calibration_in_time_order: bool = ...) -> None: ...
 
 class Schema(_message.Message):
     __slots__ = ["classes", "decimal_mark", "embedding", "exact_codes", "features", "image", "na_values", "not_na", "targets", "task"]

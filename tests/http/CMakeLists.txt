@@ -1,0 +1,2 @@
+find_package(Boost REQUIRED)
+farpoint_library(test_http . PUBLIC farpoint::base PRIVATE Boost::headers)
