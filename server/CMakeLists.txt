@@ -7,8 +7,8 @@ farpoint_proto(standard_proto ROOT ${GRPC_PROTO_DIR}
 
 farpoint_library(server .
   PUBLIC farpoint::predict farpoint::table farpoint::prediction_proto farpoint::inference_proto
-  PRIVATE farpoint::io farpoint::outputs farpoint::store farpoint::standard_proto gRPC::grpc++
-          prometheus-cpp::core Boost::headers nlohmann_json::nlohmann_json OpenSSL::SSL
+  PRIVATE farpoint::drift farpoint::io farpoint::outputs farpoint::store farpoint::standard_proto
+          gRPC::grpc++ prometheus-cpp::core Boost::headers nlohmann_json::nlohmann_json OpenSSL::SSL
           spdlog::spdlog absl::synchronization z)
 set_source_files_properties(call.cc PROPERTIES COMPILE_DEFINITIONS
                             FARPOINT_VERSION="${PROJECT_VERSION}")

@@ -85,6 +85,7 @@ absl::Status Engine::AnswerWithinLimits(const ModelHandle& model, const Request&
   FARPOINT_RETURN_IF_ERROR(memory.Hold(ErrorBytes(predictions)));
   FARPOINT_RETURN_IF_ERROR(Encode(request, *model, predictions, response));
   model->answers.Record(predictions);
+  model->answers.RecordColumns(rows, predictions);
   flagged_->Offer(model, rows, predictions);
   return absl::OkStatus();
 }

@@ -67,9 +67,17 @@ void FlaggedSample::Offer(const ModelHandle& model, const Rows& rows,
   if (flagged.empty()) return;
 
   const std::lock_guard lock(mutex_);
+  Batch batch{model, {.width = rows.width}, std::chrono::system_clock::now(), flagged.size()};
+  if (waiting_rows_ == kWaitingRows) {
+    // This request or the lightest waiting one, drawn by their weights, stands for both. So each
+    // feature's count stays right on average.
+    const auto lightest = std::ranges::min_element(waiting_, {}, &Batch::flagged);
+    batch.flagged = lightest->flagged += flagged.size();
+    if (random_() % batch.flagged >= flagged.size()) return;
+    waiting_rows_ -= lightest->rows.size();
+    waiting_.erase(lightest);
+  }
   const size_t count = std::min({flagged.size(), kRowsOfARequest, kWaitingRows - waiting_rows_});
-  if (count == 0) return;
-  Batch batch{model, {.width = rows.width}, std::chrono::system_clock::now()};
   for (size_t i = 0; i < count; ++i) {
     const std::span<const double> row = rows[flagged[i * flagged.size() / count]];
     batch.rows.values.insert(batch.rows.values.end(), row.begin(), row.end());
@@ -101,10 +109,11 @@ void FlaggedSample::Explain(const Batch& batch) {
   const auto predictions =
       model.predictor->Predict(batch.rows, {.explain = explain, .allow_missing = true});
   if (!predictions.ok()) return;
+  const double weight = static_cast<double>(batch.flagged) / static_cast<double>(predictions->rows);
   for (size_t row = 0; row < predictions->rows; ++row) {
     if (predictions->blamed > 0) {
       const int worst = predictions->ood_features[row * predictions->blamed];
-      if (worst >= 0) model.answers.Blame(worst);
+      if (worst >= 0) model.answers.Blame(worst, weight);
     }
     if (!file_) continue;
     Json line = Describe(model, batch.rows, *predictions, row);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <random>
 #include <string>
 #include <thread>
 #include <vector>
@@ -32,6 +33,7 @@ class FlaggedSample {
     ModelHandle model;
     Rows rows;
     std::chrono::system_clock::time_point time;
+    size_t flagged;  // How many rows these stand for.
   };
 
   explicit FlaggedSample(std::optional<LineLog> file);
@@ -44,6 +46,7 @@ class FlaggedSample {
   std::mutex mutex_;
   std::vector<Batch> waiting_;  // Guarded by mutex_.
   size_t waiting_rows_ = 0;     // Guarded by mutex_.
+  std::mt19937_64 random_;      // Guarded by mutex_.
 
   std::jthread thread_;
 };

@@ -173,6 +173,7 @@ class Server::Parts {
   std::string Metrics() const {
     std::vector<MetricSet> sets = repository_->catalog()->metrics;
     sets.push_back(unknown_model_.set());
+    sets.push_back(Readiness(Ready()));
     return Exposition(sets);
   }
 
