@@ -186,15 +186,11 @@ absl::Status ReadInputs(const ModelInferRequest& request, const RowDecoder& deco
   }
   std::vector<std::string> names;
   for (const Tensor& tensor : request.inputs()) names.push_back(tensor.name());
-  const absl::StatusOr<std::vector<size_t>> positions = Locate(decoder, std::move(names));
+  const absl::StatusOr<std::vector<size_t>> positions = decoder.Locate(std::move(names));
   if (!positions.ok()) {
     return Invalid(positions.status().message(), " (a tensor of whole rows is named \"input\")");
   }
   for (size_t i = 0; i < positions->size(); ++i) {
-    if ((*positions)[i] == kAbsent) {
-      for (size_t row = 0; row < rows.size(); ++row) decoder.SetNumber(rows, row, i, kMissing);
-      continue;
-    }
     FARPOINT_RETURN_IF_ERROR(ReadTensor(request, (*positions)[i], decoder, {{1}, {}}, i, 1, rows));
   }
   return absl::OkStatus();

@@ -28,8 +28,8 @@ size_t ValuesInARow(const v1::PredictRequest& request, const RowDecoder& decoder
 absl::StatusOr<Layout> LayoutOf(const v1::PredictRequest& request, const RowDecoder& decoder) {
   Layout layout{ValuesInARow(request, decoder)};
   if (!request.columns().empty()) {
-    FARPOINT_ASSIGN_OR_RETURN(
-        layout.positions, Locate(decoder, {request.columns().begin(), request.columns().end()}));
+    FARPOINT_ASSIGN_OR_RETURN(layout.positions,
+                              decoder.Locate({request.columns().begin(), request.columns().end()}));
   }
   return layout;
 }
@@ -37,8 +37,7 @@ absl::StatusOr<Layout> LayoutOf(const v1::PredictRequest& request, const RowDeco
 void ReadValues(const RowDecoder& decoder, const Layout& layout, const double* values, Rows& rows,
                 size_t row) {
   for (size_t i = 0; i < rows.width; ++i) {
-    const size_t position = layout.positions.empty() ? i : layout.positions[i];
-    decoder.SetNumber(rows, row, i, position == kAbsent ? kMissing : values[position]);
+    decoder.SetNumber(rows, row, i, values[layout.positions.empty() ? i : layout.positions[i]]);
   }
 }
 
@@ -67,10 +66,8 @@ absl::StatusOr<std::vector<std::string>> FeatureKeys(const v1::PredictRequest& r
       columns.push_back(feature.name());
     }
   }
-  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, Locate(decoder, columns));
-  for (size_t i = 0; i < keys.size(); ++i) {
-    if (positions[i] != kAbsent) keys[i] = columns[positions[i]];
-  }
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, decoder.Locate(columns));
+  for (size_t i = 0; i < keys.size(); ++i) keys[i] = columns[positions[i]];
   return keys;
 }
 
@@ -83,14 +80,14 @@ std::vector<const Value*> ValuesOf(const std::vector<std::string>& keys, const v
     const auto entry = features.find(key);
     values.push_back(entry == features.end() ? nullptr : &entry->second);
   }
-  const size_t found = keys.size() - std::ranges::count(values, nullptr);
-  if (found == keys.size() || found == features.size()) return values;
+  if (std::ranges::count(values, nullptr) == 0) return values;
 
   const std::set<const Value*> taken(values.begin(), values.end());
   std::vector<std::string> others;
   for (const auto& [key, value] : features) {
     if (!taken.contains(&value)) others.push_back(key);
   }
+  if (others.empty()) return values;
   std::ranges::sort(others);
   const ColumnIndex index(others);
   for (size_t i = 0; i < keys.size(); ++i) {
@@ -106,6 +103,7 @@ void ReadFeatures(const RowDecoder& decoder, const std::vector<std::string>& key
   const std::vector<const Value*> values = ValuesOf(keys, given);
   for (size_t i = 0; i < keys.size(); ++i) {
     const Value& value = values[i] ? *values[i] : Value::default_instance();
+    if (decoder.schema().features(i).kind() == v1::FEATURE_KIND_IGNORED) continue;
     if (value.has_string_value()) {
       SetText(decoder, rows, row, i, value.string_value());
     } else if (value.has_bool_value()) {
@@ -173,14 +171,14 @@ absl::Status ReadColumns(const v1::PackedRows& packed, const RowDecoder& decoder
     }
     names.push_back(column.name());
   }
-  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, Locate(decoder, std::move(names)));
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, decoder.Locate(std::move(names)));
   for (size_t i = 0; i < positions.size(); ++i) {
-    const v1::Column* column = positions[i] == kAbsent ? nullptr : &packed.columns(positions[i]);
+    const v1::Column& column = packed.columns(positions[i]);
     for (size_t row = 0; row < count; ++row) {
-      if (!column || column->texts().empty()) {
-        decoder.SetNumber(rows, row, i, column ? column->numbers(row) : kMissing);
+      if (column.texts().empty()) {
+        decoder.SetNumber(rows, row, i, column.numbers(row));
       } else {
-        SetText(decoder, rows, row, i, column->texts(row));
+        SetText(decoder, rows, row, i, column.texts(row));
       }
     }
   }

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "farpoint/predictions.h"
 #include "farpoint/rows.h"
@@ -28,11 +27,6 @@ absl::Status CheckNameBytes(size_t bytes);
 
 // From here on a double may round an integer, so it is read as text: it may be a category.
 inline constexpr double kLeastInexactInteger = 0x1p53;
-
-// The position of each feature among `columns`, or kAbsent for one that the model ignores.
-inline constexpr size_t kAbsent = -1;
-absl::StatusOr<std::vector<size_t>> Locate(const RowDecoder& decoder,
-                                           std::vector<std::string> columns);
 
 // RowDecoder::SetText, within a limit on the length: folding text takes many times its size.
 void SetText(const RowDecoder& decoder, Rows& rows, size_t row, size_t feature,

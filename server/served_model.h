@@ -20,7 +20,7 @@ struct ServedModel {
   std::string name;
   int64_t version;
   std::shared_ptr<const Predictor> predictor;
-  RowDecoder decoder;
+  RowDecoder decoder;  // It lets gaps through: the predictor knows whether a request allows them.
   // Rows that take about a millisecond, as timed on loading. A request of no more is small.
   size_t chunk_rows;
   // Towards the limits, a row counts once for every 64 values that it takes or gives.

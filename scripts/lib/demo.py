@@ -93,11 +93,15 @@ def background(command: Sequence[object], log: Path, ready: str) -> Iterator[str
         process.wait()
 
 
+def write_rows(path: Path, rows: Sequence[Row]) -> None:
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+
+
 def write_pump_table(path: Path) -> Source:
     heading("A pump with six sensors")
     rows = [sensors.reading(rng) for _ in range(4000)]
-    with path.open("w", newline="") as file:
-        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+    write_rows(path, rows)
     say(f"   {len(rows):,} simulated readings, all from a healthy pump. They begin:")
     say()
     show_table([list(rows[0]), *([str(value) for value in row.values()] for row in rows[:3])])
@@ -281,7 +285,12 @@ def main() -> None:
     program = kept.parent / PROGRAM.name
     say("   scripts/demo --watch                    a live dashboard, and an alert")
     say("   scripts/demo DATA.csv --target COLUMN   the same with your own table")
-    say("   " + shlex.join(map(str, [program, "report", model, data, "--out", "report.html"])))
+    fresh = Path("NEW.csv")  # Scores on the training rows would flatter the model.
+    if pump:
+        fresh = kept / "new.csv"
+        write_rows(fresh, [pump.ordinary() for _ in range(1000)])
+    say("   " + shlex.join(map(str, [program, "drift", model, fresh])))
+    say("   " + shlex.join(map(str, [program, "report", model, fresh, "--out", "report.html"])))
 
 
 if __name__ == "__main__":
