@@ -3,17 +3,33 @@
 #include <libexif/exif-data.h>
 #include <png.h>
 #include <stb/stb_image_resize.h>
-#include <turbojpeg.h>
 
 #include <algorithm>
 #include <cmath>
 #include <memory>
 #include <utility>
 
+#include "model/io/jpeg.h"
+
 namespace farpoint {
 namespace {
 
-absl::StatusOr<Image> DecodePng(std::string_view bytes, bool size_only) {
+// A PNG file without the chunks from which libpng would correct its colours: a model takes the
+// stored values, as Pillow gives them. A chunk is a length, a type, data and a CRC.
+std::string WithoutColourChunks(std::string_view png, std::string& exif) {
+  std::string kept(png.substr(0, 8));
+  for (png.remove_prefix(kept.size()); png.size() >= 12;) {
+    const size_t length = png_get_uint_32(reinterpret_cast<png_const_bytep>(png.data()));
+    const std::string_view chunk = png.substr(0, length + 12), type = chunk.substr(4, 4);
+    if (type == "eXIf") exif.assign("Exif\0\0", 6).append(chunk.substr(8, length));
+    if (type != "gAMA" && type != "cHRM" && type != "iCCP" && type != "sRGB") kept += chunk;
+    png.remove_prefix(chunk.size());
+  }
+  return kept;
+}
+
+absl::StatusOr<Image> DecodePng(std::string_view file, bool size_only, std::string& exif) {
+  const std::string bytes = WithoutColourChunks(file, exif);
   png_image png{.version = PNG_IMAGE_VERSION};
   const std::unique_ptr<png_image, void (*)(png_imagep)> release(&png, png_image_free);
   const auto damaged = [&] { return Invalid("the PNG file is damaged (", png.message, ")"); };
@@ -30,9 +46,12 @@ absl::StatusOr<Image> DecodePng(std::string_view bytes, bool size_only) {
 }
 
 // A camera stores its sensor's rows, and says in an EXIF tag, from 1 to 8, how to stand them up.
-int Orientation(const unsigned char* jpeg, size_t size) {
-  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(exif_data_new_from_data(jpeg, size),
-                                                            exif_data_unref);
+int Orientation(const std::string& segment) {
+  if (segment.empty()) return 1;
+  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(
+      exif_data_new_from_data(reinterpret_cast<const unsigned char*>(segment.data()),
+                              segment.size()),
+      exif_data_unref);
   const ExifEntry* tag = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
   if (tag == nullptr || tag->format != EXIF_FORMAT_SHORT || tag->size < 2) return 1;
   return exif_get_short(tag->data, exif_data_get_byte_order(exif.get()));
@@ -59,30 +78,6 @@ Image Upright(Image stored, int orientation) {
   return image;
 }
 
-absl::StatusOr<Image> DecodeJpeg(std::string_view bytes, bool size_only) {
-  const std::unique_ptr<void, int (*)(tjhandle)> jpeg(tjInitDecompress(), tjDestroy);
-  const auto damaged = [&] {
-    return Invalid("the JPEG file is damaged or of an unusual kind (", tjGetErrorStr2(jpeg.get()),
-                   ")");
-  };
-  const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
-  Image image{.channels = 3};
-  int subsampling = 0, colour_space = 0;
-  if (tjDecompressHeader3(jpeg.get(), data, bytes.size(), &image.width, &image.height, &subsampling,
-                          &colour_space) != 0) {
-    return damaged();
-  }
-  FARPOINT_RETURN_IF_ERROR(CheckImageSize(image.height, image.width));
-  const int orientation = Orientation(data, bytes.size());
-  if (size_only) return Upright(image, orientation);
-  image.pixels.resize(image.size());
-  if (tjDecompress2(jpeg.get(), data, bytes.size(), image.pixels.data(), image.width, 0,
-                    image.height, TJPF_RGB, TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS) != 0) {
-    return damaged();
-  }
-  return Upright(std::move(image), orientation);
-}
-
 Image WithChannels(const Image& image, int channels) {
   Image result{image.height, image.width, channels};
   for (size_t i = 0; i < image.size(); i += image.channels) {
@@ -99,9 +94,11 @@ Image WithChannels(const Image& image, int channels) {
 }  // namespace
 
 absl::StatusOr<Image> DecodeImage(std::string_view bytes, bool size_only) {
-  if (bytes.starts_with("\x89PNG")) return DecodePng(bytes, size_only);
-  if (bytes.starts_with("\xff\xd8")) return DecodeJpeg(bytes, size_only);
-  return Invalid("the file is not a PNG or JPEG image");
+  const bool png = bytes.starts_with("\x89PNG");
+  if (!png && !bytes.starts_with("\xff\xd8")) return Invalid("the file is not a PNG or JPEG image");
+  std::string exif;
+  FARPOINT_ASSIGN_OR_RETURN(Image stored, (png ? DecodePng : DecodeJpeg)(bytes, size_only, exif));
+  return Upright(std::move(stored), Orientation(exif));
 }
 
 std::string EncodePng(const Image& image) {

@@ -1,1 +1,1 @@
-farpoint_test(io . farpoint::io turbojpeg z)
+farpoint_test(io . farpoint::io jpeg z)

@@ -2,12 +2,16 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <turbojpeg.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
+
+// It needs <cstdio> first.
+#include <jpeglib.h>
 
 #include "model/io/dataset_reader.h"
 
@@ -40,15 +44,42 @@ Image Flat(int height, int width, const std::vector<uint8_t>& colour) {
   return image;
 }
 
-std::string Jpeg(const Image& grey) {
-  tjhandle encoder = tjInitCompress();
-  unsigned long size = tjBufSize(grey.width, grey.height, TJSAMP_GRAY);
-  std::vector<unsigned char> bytes(size);
-  unsigned char* out = bytes.data();
-  tjCompress2(encoder, grey.pixels.data(), grey.width, 0, grey.height, TJPF_GRAY, &out, &size,
-              TJSAMP_GRAY, 95, TJFLAG_NOREALLOC);
-  tjDestroy(encoder);
-  return {out, out + size};
+// Of 1, 3 or 4 channels: grey, RGB or CMYK. The first has so many samples to each of the others'.
+std::string Jpeg(Image image, int across = 1, int down = 1) {
+  jpeg_compress_struct jpeg{};
+  jpeg_error_mgr errors{};
+  jpeg.err = jpeg_std_error(&errors);
+  jpeg_create_compress(&jpeg);
+  unsigned char* out = nullptr;
+  unsigned long size = 0;
+  jpeg_mem_dest(&jpeg, &out, &size);
+  jpeg.image_width = image.width;
+  jpeg.image_height = image.height;
+  jpeg.input_components = image.channels;
+  jpeg.in_color_space = image.channels == 1   ? JCS_GRAYSCALE
+                        : image.channels == 3 ? JCS_RGB
+                                              : JCS_CMYK;
+  jpeg_set_defaults(&jpeg);
+  jpeg_set_quality(&jpeg, 95, TRUE);
+  jpeg.comp_info[0].h_samp_factor = across;
+  jpeg.comp_info[0].v_samp_factor = down;
+  jpeg_start_compress(&jpeg, TRUE);
+  for (size_t at = 0; at < image.size(); at += image.size() / image.height) {
+    JSAMPROW row = &image.pixels[at];
+    jpeg_write_scanlines(&jpeg, &row, 1);
+  }
+  jpeg_finish_compress(&jpeg);
+  jpeg_destroy_compress(&jpeg);
+  std::string bytes(out, out + size);
+  std::free(out);
+  return bytes;
+}
+
+// Puts a chunk after a PNG file's header.
+std::string WithChunk(std::string png, const std::string& type, const std::string& data) {
+  const std::string body = type + data;
+  const uint32_t crc = crc32(0, reinterpret_cast<const Bytef*>(body.data()), body.size());
+  return png.insert(33, BigEndian(data.size()) + body + BigEndian(crc));
 }
 
 // A tiny PNG file that claims to be 50,000 pixels square.
@@ -163,6 +194,34 @@ TEST_F(Images, EachBadFileGetsItsOwnError) {
                                               Pair(4, HasSubstr("not a PNG or JPEG"))));
   EXPECT_EQ(data.inputs[5][63], 7);
   EXPECT_THAT(Refusal(folder_), HasSubstr("4.png: the image is 50000x50000"));
+}
+
+TEST(Image, UnusualJpegsAreRead) {
+  const std::string plain = Jpeg(Flat(32, 32, {200, 100, 50}));
+  const size_t scan = plain.find("\xff\xda");
+  std::string no_spectrum = plain;
+  no_spectrum[scan + 12] = 0;  // Se, which some phones leave 0 in a baseline file.
+  for (const std::string& jpeg :
+       {Jpeg(Flat(32, 32, {200, 100, 50}), 4, 2), Jpeg(Flat(32, 32, {250, 125, 62, 204})),
+        std::string(plain).insert(scan, "spare"), no_spectrum}) {
+    const absl::StatusOr<Image> image = DecodeImage(jpeg);
+    ASSERT_TRUE(image.ok()) << image.status();
+    ASSERT_EQ(image->pixels.size(), 32 * 32 * 3);
+    EXPECT_THAT(std::vector<double>(image->pixels.end() - 3, image->pixels.end()),
+                ElementsAre(DoubleNear(200, 2), DoubleNear(100, 2), DoubleNear(50, 2)));
+  }
+}
+
+TEST(Image, ExifIsFoundAnywhereAndGammaIsIgnored) {
+  using std::string_literals::operator""s;
+  const std::string turn = "MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0"s;
+  const std::string segments = "\xff\xfe\0\x04hi\xff\xe1\0\x22"s + "Exif\0\0"s + turn;
+  EXPECT_EQ(DecodeImage(Jpeg(Flat(8, 16, {7})).insert(2, segments))->height, 16);
+  const std::string png = EncodePng(Flat(8, 16, {100}));
+  EXPECT_EQ(DecodeImage(WithChunk(png, "eXIf", turn))->height, 16);
+  // The encoder's own sRGB chunk would overrule a gamma, so it goes.
+  const std::string bare = png.substr(0, 33) + png.substr(png.find("IDAT") - 4);
+  EXPECT_THAT(DecodeImage(WithChunk(bare, "gAMA", BigEndian(100'000)))->pixels, Each(100));
 }
 
 }  // namespace
