@@ -36,7 +36,8 @@ std::vector<std::string> WordsOf(const std::string& name) {
   return absl::StrSplit(spaced, absl::ByAnyChar(" _-.()[]"), absl::SkipEmpty());
 }
 
-// What stands around the number of "12 bar", "12%" or "$12". "A12" and "#12" have no unit.
+// What stands around the number of "12 bar", "12%" or "$12". "A12", "#12", "12-A",
+// "12.jpg" and "12 Main Street" have no unit.
 std::optional<std::string> UnitOf(const std::string& text) {
   const size_t begin = text.find_first_of(kDigits), end = text.find_last_of(kDigits) + 1;
   if (begin == std::string::npos || text[0] == '#' ||
@@ -45,7 +46,12 @@ std::optional<std::string> UnitOf(const std::string& text) {
           ParsedNumber::Kind::kNumber) {
     return std::nullopt;
   }
-  return Respace(text.substr(0, begin) + text.substr(end), " +-().", "");
+  const std::string_view after = std::string_view{text}.substr(end), bare = Trim(after);
+  if ((after.size() > 1 && IsAmong(after.substr(0, 1), {"-", "_", ".", "@"})) ||
+      (bare.size() > 6 && bare.find(' ') != std::string_view::npos)) {
+    return std::nullopt;
+  }
+  return Respace(text.substr(0, begin).append(after), " +-().", "");
 }
 
 bool HasFewUnits(const RawColumn& column) {
@@ -139,11 +145,11 @@ bool HoldsNumericTimes(const RawColumn& column) {
     unix_times &= seconds >= earliest && seconds <= latest && (named || number >= last);
     last = number;
   }
-  if (named) return digits || unix_times;
+  if (named || (!digits && !unix_times)) return digits || unix_times;
   // Serial numbers that count up from 1000000001 or 20240101 are no times.
   const std::vector<double> present = Present(column.values());
   const auto [least, most] = std::ranges::minmax(present);
-  return (digits || unix_times) && column.DistinctNumbers(kManyValues) == kManyValues &&
+  return column.DistinctNumbers(kManyValues) == kManyValues &&
          most - least >= (digits ? 100 : 2.0 * present.size());
 }
 

@@ -257,7 +257,9 @@ class Inference {
 
   absl::StatusOr<TypedColumn> TooMany() {
     if (insisted_) return TooManyValues(column_, is_target_, context_.table);
-    return LeftOut(absl::StrCat("more than the limit of ", kMaxCategories, " categories"), "");
+    return LeftOut(
+        absl::StrCat("an identifier, or more than the limit of ", kMaxCategories, " categories"),
+        "");
   }
 
   absl::Status AtWord(const Word& word, const absl::Status& status) const {

@@ -222,9 +222,10 @@ void TableBuilder::LeaveOutNumberings(const std::vector<TypedColumn>& targets,
     if (!column.is_numeric()) continue;
     const Numbering numbering = NumberingOf(column.feature.name(), column.values);
     const auto follows = [&](const TypedColumn& y) { return Follows(y.values, column.values); };
-    if (numbering == Numbering::kId ||
-        (numbering == Numbering::kCounter && std::ranges::count_if(features, IsUsed) > 1 &&
-         std::ranges::none_of(targets, follows))) {
+    const bool counts =
+        numbering == Numbering::kCounter || (numbering == Numbering::kRising && !targets.empty());
+    if (numbering == Numbering::kId || (counts && std::ranges::count_if(features, IsUsed) > 1 &&
+                                        std::ranges::none_of(targets, follows))) {
       column.LeaveOut("an identifier; --features insists", true);
     } else if (numbering == Numbering::kRepeatedId) {
       AddDetail("if these are codes, use --categorical", column);

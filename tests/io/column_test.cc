@@ -54,6 +54,9 @@ TEST_F(Columns, IdentifiersNamesAndFreeTextAreLeftOutUnlessInsistedOn) {
       Fate("note",
            [](int i) { return i % 3 ? absl::StrCat("it broke on day ", i, " again") : "none"; }),
       HasSubstr("left out: free text"));
+  for (const char* suffix : {".jpg", "-A", "@example.com", " Main Street"}) {
+    EXPECT_THAT(Fate("v", [&](int i) { return absl::StrCat(i, suffix); }), HasSubstr("left out"));
+  }
   std::vector<std::string> notes;
   ASSERT_TRUE(ReadTrainingTable(Write(With("customer", customer)), {.targets = {"y"}}, notes).ok());
   EXPECT_THAT(notes, Contains(HasSubstr("left out \"customer\"")));
@@ -78,6 +81,7 @@ TEST_F(Columns, ANumericIdentifierKeepsItsPlaceButIsNotNeeded) {
 
   EXPECT_EQ(Fate("Order", shuffled, {.features = {"Order"}}), "number: ");
   EXPECT_THAT(Fate("userId", [](int i) { return absl::StrCat(i * i); }), HasSubstr("identifier"));
+  EXPECT_THAT(Fate("invoice", [](int i) { return absl::StrCat(9 * i); }), HasSubstr("identifier"));
   EXPECT_THAT(Fate("shop_id", Cycle({"1", "2", "3"})), HasSubstr("number: if these are codes"));
   EXPECT_EQ(Fate("price", [](int i) { return absl::StrCat(i * 7919 % 10007); }), "number: ");
 }
