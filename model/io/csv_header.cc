@@ -50,10 +50,12 @@ struct Candidate {
       return std::tie(hinted, last_word, extent) >
              std::tie(above.hinted, above.last_word, above.extent);
     }
-    if (hinted != above.hinted ? hinted < above.hinted
-                               : is_its_row || last_word <= above.last_word) {
-      return false;
-    }
+    // A comment may be as wide as the header below it. With a row below, it is NumPy's header.
+    const bool below_comment = above.rows == 0 && above.header.cells[0].starts_with("# ");
+    const bool better = hinted != above.hinted
+                            ? hinted > above.hinted
+                            : !is_its_row && last_word + below_comment > above.last_word;
+    if (!better) return false;
     return above.rows == 0 || 2 * CountAmong(above.header.cells, header.cells) <= above.extent;
   }
 

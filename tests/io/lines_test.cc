@@ -89,6 +89,12 @@ TEST_F(Lines, ARowNeverBecomesTheHeader) {
   EXPECT_EQ(ReadTrainingTable(Write("a\tb\n1\tx,y,z\n2\tx\n3\tx\n"), {}, notes_)->inputs.size(), 3);
 }
 
+TEST_F(Lines, ACommentIsTheHeaderOnlyAboveRows) {
+  EXPECT_THAT(FeatureNames(ReadTrainingTable(Write("# by x, v2\na,b\n1,2\n"), {}, notes_)->schema),
+              ElementsAre("a", "b"));
+  EXPECT_EQ(ReadTrainingTable(Write("# a,b\n1,x\n2,y\n"), {}, notes_)->inputs.size(), 2);
+}
+
 TEST_F(Lines, AMissingHeaderIsSaidToBe) {
   const std::string text = "A11,6,A34,1169,1\nA12,48,A32,5951,2\n";
   EXPECT_THAT(Refusal(text, {.targets = {"class"}}), HasSubstr("has no header, it seems"));
