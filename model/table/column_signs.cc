@@ -77,6 +77,11 @@ std::vector<double> Present(std::span<const double> values) {
 
 }  // namespace
 
+bool HasManyWords(const RawColumn& column) {
+  const size_t words = column.words().size();
+  return words >= kManyValues || (words > 5 && words == column.word_cells());
+}
+
 bool HasStrayWords(const RawColumn& column) {
   const size_t words = column.words().size();
   size_t doubtful_cells = 0, codes = 0;
@@ -97,9 +102,7 @@ bool HasStrayWords(const RawColumn& column) {
 }
 
 bool HoldsQuantities(const RawColumn& column) {
-  const size_t words = column.words().size();
-  return (words >= kManyValues || (words > 5 && words == column.word_cells())) &&
-         HasFewUnits(column);
+  return HasManyWords(column) && HasFewUnits(column);
 }
 
 bool SeldomRepeats(std::span<const size_t> counts) {

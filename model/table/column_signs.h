@@ -13,6 +13,9 @@ namespace farpoint {
 // With fewer different values than this, a column shows no pattern.
 inline constexpr size_t kManyValues = 20;
 
+// Whether it has kManyValues different words, or more than five of which none repeats.
+bool HasManyWords(const RawColumn& column);
+
 // Whether its words are slips in a column of numbers, such as "oops" or "<0.5". Many words that mix
 // letters and digits are not: they make the numbers codes too, as with tickets 17474 and "PC
 // 17599".

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <optional>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "farpoint/rows.h"
 #include "model/table/column_signs.h"
+#include "model/table/time_column.h"
 #include "model/table/timestamp.h"
 
 namespace farpoint {
@@ -33,8 +33,12 @@ class Inference {
     const auto is_gap = [&](const Word& word) { return column_.gaps().AmongNumbers(word.text); };
     if (std::ranges::all_of(column_.words(), is_gap)) return FromNumbers();
     if (!format_1_) {
-      FARPOINT_ASSIGN_OR_RETURN(const bool timestamps, ReadTimestamps());
-      if (timestamps) return Timestamps();
+      if (!is_target_ || HasManyWords(column_)) {
+        FARPOINT_ASSIGN_OR_RETURN(std::optional<TypedColumn> times,
+                                  InferTimestamps(column_, context_));
+        if (times && is_target_) return Unfit("looks like a timestamp");
+        if (times) return *std::move(times);
+      }
       if (HasStrayWords(column_)) return StrayWord();
       if (HoldsQuantities(column_)) {
         return Unfit("holds numbers with units", "move the unit to the header, or ");
@@ -93,118 +97,7 @@ class Inference {
     if (times && !column_.holds_times()) {
       for (double& value : typed_.values) value = UnixSeconds(value);
     }
-    return times ? Timestamps() : std::move(typed_);
-  }
-
-  TypedColumn Timestamps() {
-    double earliest = 1e300, latest = -1e300;
-    for (const double seconds : typed_.values) {
-      earliest = std::fmin(earliest, seconds);
-      latest = std::fmax(latest, seconds);
-    }
-    const v1::DateOrder order = typed_.feature.date_order();
-    typed_.feature.set_kind(v1::FEATURE_KIND_TIMESTAMP);
-    typed_.use = "timestamp";
-    typed_.detail = typed_.feature.time_of_day()
-                        ? "times of day"
-                        : absl::StrCat(FormatDate(earliest), " to ", FormatDate(latest),
-                                       order ? ", " + DateOrderName(order) : "");
-    return std::move(typed_);
-  }
-
-  // What a column's words show as timestamps.
-  struct TimeSurvey {
-    size_t times = 0, dates = 0;                                            // Different words.
-    const Word *stray = nullptr, *doubtful = nullptr, *contrary = nullptr;  // The first of each.
-    DateOrderEvidence evidence;
-    std::map<int, size_t> offsets;  // The cells that have each.
-  };
-
-  TimeSurvey SurveyTimes() const {
-    TimeSurvey survey;
-    for (const Word& word : column_.words()) {
-      const std::optional<Timestamp> time = ParseTimestamp(word.text);
-      if (!time) {
-        if (!survey.stray && !column_.gaps().AmongTimes(word.text)) survey.stray = &word;
-        continue;
-      }
-      ++survey.times;
-      survey.dates += time->has_date;
-      survey.offsets[time->utc_offset] += word.count;
-      survey.evidence.Add(*time);
-      if (!survey.doubtful && !time->Seconds({})) survey.doubtful = &word;
-      if (!survey.contrary && !survey.evidence.consistent()) survey.contrary = &word;
-    }
-    return survey;
-  }
-
-  // Whether the column holds timestamps; if so, typed_ gets them. A few different ones that cannot
-  // all be read are categories, as are a few times of day.
-  absl::StatusOr<bool> ReadTimestamps() {
-    const TimeSurvey survey = SurveyTimes();
-    const size_t words = column_.words().size();
-    const bool many = words >= kManyValues || (words > 5 && words == column_.word_cells());
-    if (survey.times == 0 || column_.number_cells() > column_.word_cells() ||
-        (!many && (is_target_ || survey.dates == 0 || column_.number_cells() > 0)) ||
-        (survey.stray && (!many || 4 * survey.times < 3 * words))) {
-      return false;
-    }
-    if (is_target_) return Unfit("looks like a timestamp");
-
-    v1::DateOrder order = context_.options.date_order;
-    if (!order) order = survey.evidence.order();
-    if (!order && survey.contrary) {
-      return AtWord(
-          *survey.contrary,
-          Invalid("column ", Quote(column_.name()), " holds ", Quote(survey.contrary->text),
-                  ", whose day and month are not in the order of the dates above it"));
-    }
-    if (!order && survey.doubtful && !many) {
-      context_.notes.push_back(absl::StrCat(
-          "read ", Quote(column_.name()), " as categories, since dates such as ",
-          Quote(survey.doubtful->text), " do not show their order; give it with --date-order"));
-      return false;
-    }
-    v1::Feature& feature = typed_.feature;
-    feature.set_kind(v1::FEATURE_KIND_TIMESTAMP);
-    feature.set_date_order(order);
-    feature.set_utc_offset_seconds(
-        std::ranges::max_element(survey.offsets, {}, [](auto& one) { return one.second; })->first);
-    feature.set_time_of_day(2 * survey.dates < survey.times);
-    FARPOINT_RETURN_IF_ERROR(ParseTimes());
-    return true;
-  }
-
-  // Reads each cell just as prediction will.
-  absl::Status ParseTimes() {
-    v1::Feature feature = typed_.feature;
-    feature.set_may_be_missing(true);
-    const FeatureParser parser(feature, {});
-    std::vector<double> seconds;
-    seconds.reserve(column_.words().size());
-    for (const Word& word : column_.words()) {
-      const absl::StatusOr<double> time =
-          column_.gaps().AmongTimes(word.text) ? kMissing : parser.FromText(word.text);
-      if (!time.ok()) return AtWord(word, WithRemedy(time.status(), word));
-      seconds.push_back(*time);
-    }
-    typed_.values = column_.values();
-    for (size_t row = 0; row < column_.size(); ++row) {
-      double& value = typed_.values[row];
-      if (column_.is_word(row)) value = seconds[static_cast<size_t>(value)];
-      if (!column_.is_number(row)) continue;
-      const absl::StatusOr<double> time = parser.FromText(FormatNumber(value));
-      if (!time.ok()) return At(context_.origins.Place(row), time.status());
-      value = *time;
-    }
-    return absl::OkStatus();
-  }
-
-  static absl::Status WithRemedy(const absl::Status& status, const Word& word) {
-    if (ParseTimestamp(word.text)) return status;
-    return Invalid(status.message(),
-                   "; correct it, or use --na-values if it marks a gap, or --categorical if the "
-                   "column holds categories");
+    return times ? AsTimestamps(std::move(typed_)) : std::move(typed_);
   }
 
   // Gives all spellings of a word the name of the most common one. In short codes letter case often
