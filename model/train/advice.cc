@@ -1,29 +1,37 @@
 #include "model/train/advice.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <iterator>
+#include <numeric>
 #include <set>
 #include <utility>
 
 #include "absl/strings/str_format.h"
 #include "model/features/fit.h"
 #include "model/table/text.h"
+#include "model/train/calibrate.h"
 
 namespace farpoint {
 namespace {
 
 using Notes = std::vector<std::string>;
 
-Eigen::ArrayXd Present(const Rows& rows, size_t column) {
+Eigen::ArrayXd Present(const Rows& table, size_t column, const Indices& rows) {
   Eigen::ArrayXd values(rows.size());
   Index count = 0;
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (!std::isnan(rows[i][column])) values[count++] = rows[i][column];
+  for (const size_t row : rows) {
+    if (!std::isnan(table[row][column])) values[count++] = table[row][column];
   }
   return values.head(count);
 }
 
-// Between each value and the next; NaN for a constant column.
+bool IsConstant(const Eigen::ArrayXd& x) {
+  return x.size() > 1 && x.maxCoeff() - x.minCoeff() <= kRounding * std::abs(x[0]);
+}
+
+// Between each value and the next.
 double NeighbourCorrelation(Eigen::ArrayXd x) {
   x -= x.mean();
   return (x.head(x.size() - 1) * x.tail(x.size() - 1)).sum() / x.square().sum();
@@ -85,24 +93,69 @@ void NoteUntrainedClasses(const Dataset& data, const Indices& training, Notes& n
   }
 }
 
+// Whether the data begins or ends with the very table that `model` was trained on.
+bool HasTableOf(const v1::Model& model, const Dataset& data) {
+  const v1::Training& training = model.training();
+  const double size = std::round(training.rows() / (1 - training.options().holdout()));
+  if (!(size >= 1 && size <= data.inputs.size())) return false;
+  Indices rows(static_cast<size_t>(size));
+  return std::ranges::any_of(std::array{size_t{0}, data.inputs.size() - rows.size()},
+                             [&](size_t first) {
+                               std::iota(rows.begin(), rows.end(), first);
+                               return DataHash(Subset(data, rows)) == training.data_hash();
+                             });
+}
+
 }  // namespace
 
 std::vector<std::string> Advise(const TrainJob& job, const Split& split) {
   constexpr Index kLeastValues = 50;
   const v1::Schema& schema = job.data.schema;
+  const bool wild_kept = job.options.plain || job.options.keep_wild;
+  Indices rows;  // All that are used, in order.
+  std::ranges::set_union(split.validation, split.calibration, std::back_inserter(rows));
+  rows.insert(rows.end(), split.training.begin(), split.training.end());
+  std::ranges::inplace_merge(rows, rows.end() - std::ssize(split.training));
+
   Notes notes;
+  std::vector<std::string> constant;
   std::vector<double> correlations;
-  for (int j = 0; j < schema.features_size(); ++j) {
-    const Eigen::ArrayXd values = Present(job.data.inputs, j);
-    if (!schema.features(j).categories().empty() || values.size() < kLeastValues) continue;
-    NoteWildValue(values, schema.features(j).name(), notes);
-    if (const double r = NeighbourCorrelation(values); std::isfinite(r)) correlations.push_back(r);
+  for (int j = 0; j < schema.features_size() && !schema.embedding(); ++j) {
+    const v1::Feature& feature = schema.features(j);
+    if (feature.kind() != v1::FEATURE_KIND_UNSPECIFIED) continue;
+    const Eigen::ArrayXd values = Present(job.data.inputs, j, rows);
+    if (IsConstant(values)) {
+      // Beside gaps, one value is a mark that tells something.
+      if (values.size() == std::ssize(rows)) constant.push_back(feature.name());
+    } else if (feature.categories().empty() && values.size() >= kLeastValues) {
+      if (wild_kept) NoteWildValue(values, feature.name(), notes);
+      if (const double r = NeighbourCorrelation(values); std::isfinite(r))
+        correlations.push_back(r);
+    }
+  }
+  if (!constant.empty()) {
+    notes.push_back(absl::StrCat("warning: every row has the same value in ", QuoteList(constant),
+                                 "; a constant input teaches nothing, and a change in it is "
+                                 "flagged; --ignore leaves it out"));
   }
   for (int t = 0; schema.classes().empty() && t < schema.targets_size(); ++t) {
-    NoteWildValue(Present(job.data.targets, t), schema.targets(t), notes);
+    const Eigen::ArrayXd values = Present(job.data.targets, t, rows);
+    if (IsConstant(values)) {
+      notes.push_back(absl::StrFormat(
+          "warning: the target %s is constant, %g in every row, so there is nothing to learn; "
+          "for the flag alone, leave out --target",
+          Quote(schema.targets(t)), values[0]));
+    } else if (wild_kept && values.size() > 0) {
+      NoteWildValue(values, schema.targets(t), notes);
+    }
   }
   NoteUntrainedClasses(job.data, split.training, notes);
   NoteFewGroups(job.data, split.calibration, notes);
+  if (job.init && !HasTableOf(*job.init, job.data)) {
+    notes.emplace_back(
+        "warning: the flag is fitted to these rows alone, and forgets those that the --init model "
+        "knew; if older rows are still normal, give their file too");
+  }
 
   std::ranges::sort(correlations);
   const double median = correlations.empty() ? 0 : correlations[correlations.size() / 2];

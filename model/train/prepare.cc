@@ -7,6 +7,7 @@
 #include "model/train/calibrate.h"
 #include "model/train/checkpoint.h"
 #include "model/train/warm_start.h"
+#include "model/train/wild.h"
 
 namespace farpoint {
 namespace {
@@ -32,10 +33,16 @@ absl::StatusOr<Prepared> Prepare(TrainJob job, const v1::TrainingCheckpoint& che
                                  const Callbacks& callbacks) {
   const bool fresh = checkpoint.starts().empty();
   Prepared prepared{.data_hash = DataHash(job.data)};
+  MarkOpenCategories(job.options, job.data);
   Split& split = prepared.split;
   FARPOINT_ASSIGN_OR_RETURN(split,
                             fresh ? SplitRows(job.data, job.options, job.calibration.has_value())
                                   : StoredSplit(checkpoint, job.data.inputs.size()));
+  // A checkpoint of format 1 is finished on all rows, as it began.
+  if (!job.options.plain && !job.options.keep_wild &&
+      (fresh || checkpoint.starts(0).format_version() > 1)) {
+    for (const std::string& note : SetAsideWild(job.data, job.origins, split)) callbacks.note(note);
+  }
   for (const std::string& note : Advise(job, split)) callbacks.note(note);
   FARPOINT_RETURN_IF_ERROR(At(fresh ? "cannot start from the --init model" : callbacks.checkpoint,
                               UseModelSchema(checkpoint, split, job)));
