@@ -8,6 +8,9 @@
 
 namespace farpoint {
 
+// Of Calibration.scores_in_order, which travel with every summary of a model.
+inline constexpr int kMostScoresInOrder = 10'000;
+
 // (1 + #{held-out scores >= score}) / (n + 1).
 double PValue(const v1::Calibration& calibration, double score);
 

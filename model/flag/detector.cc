@@ -4,49 +4,112 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "model/flag/conformal.h"
+#include "model/flag/limits.h"
+#include "model/flag/options.h"
+#include "model/flag/support.h"
+#include "model/gp/normal.h"
+#include "model/gp/piecewise.h"
 
 namespace farpoint {
+namespace {
 
-Detector::Detector(const v1::Model& model, const Encoder& encoder)
+// Over one column; 0 if no view has anything to say.
+double LogSumExp(simd::View<const double> evidence, size_t column) {
+  double most = -std::numeric_limits<double>::infinity(), sum = 0;
+  for (size_t v = 0; v < evidence.rows; ++v) {
+    if (!(evidence(v, column) <= most)) most = evidence(v, column);
+  }
+  if (most == -std::numeric_limits<double>::infinity()) return 0;
+  for (size_t v = 0; v < evidence.rows; ++v) sum += std::exp(evidence(v, column) - most);
+  return most + std::log(sum);
+}
+
+double Softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+
+}  // namespace
+
+Detector::Detector(const v1::Model& model)
     : model_(model),
-      encoder_(encoder),
-      uses_support_(model.ood_score().kind() != "entropy"),
-      uses_entropy_(model.ood_score().kind() != "support") {}
+      views_(model.ood_score().views()),
+      layout_(model.schema(), model.ood_score().has_views() ? views_.scaling() : model.scaling()),
+      uses_views_(model.ood_score().kind() != "entropy"),
+      uses_entropy_(model.ood_score().kind() == "combined" && !model.stages().empty()),
+      unwarps_(views_.warps().begin(), views_.warps().end()),
+      bounds_(model.schema().features_size()) {
+  for (v1::PiecewiseLinear& warp : unwarps_) warp.mutable_x()->Swap(warp.mutable_y());
+  for (const v1::View& view : views_.views()) {
+    for (int k = 0; k < view.limits().numbers_size(); ++k) {
+      bounds_[layout_.numbers[k]] = &view.limits().numbers(k);
+    }
+  }
+}
 
 absl::StatusOr<std::unique_ptr<const Detector>> Detector::Create(const v1::Model& model,
-                                                                 const Encoder& encoder) {
-  std::unique_ptr<Detector> detector(new Detector(model, encoder));
+                                                                 const Encoder&) {
+  std::unique_ptr<Detector> detector(new Detector(model));
   if (model.ood_score().has_support()) {
-    FARPOINT_ASSIGN_OR_RETURN(Support support, Support::Create(model, encoder));
-    detector->support_ = std::make_unique<Support>(std::move(support));
+    FARPOINT_ASSIGN_OR_RETURN(detector->witnesses_.emplace_back().view,
+                              MakeSupport(model.ood_score().support(), detector->layout_));
+  }
+  for (const v1::View& stored : detector->views_.views()) {
+    FARPOINT_ASSIGN_OR_RETURN(auto view, MakeView(stored, detector->layout_));
+    detector->witnesses_.push_back(
+        {std::move(view), stored.warped(), stored.slope(), stored.intercept()});
   }
   return detector;
 }
 
 absl::Status Detector::Check(const PredictOptions& options) const {
   if (options.explain < 0) return Invalid("the number of inputs to blame cannot be negative");
-  if (options.explain > 0 && (model_.schema().has_image() || !support_)) {
+  const v1::OodScore& stored = model_.ood_score();
+  if (options.explain > 0 &&
+      (model_.schema().has_image() || !(stored.has_support() || stored.has_views()))) {
     return Invalid("only a model of a table can name the inputs to blame");
   }
   if (!options.false_alarm_rate) return absl::OkStatus();
   return CheckRate(*options.false_alarm_rate, model_.calibration().ood_scores_size());
 }
 
+Detector::Hearing Detector::Hear(const Tile& tile, Scratch& scratch) const {
+  Hearing hearing{{tile.rows[tile.first].data(), tile.count, tile.rows.width}, tile.inputs};
+  if (model_.ood_score().has_views()) {
+    const simd::View<double> inputs = scratch.inputs.Shape(tile.count, layout_.encoder.inputs());
+    const simd::View<double> warped = scratch.warped.Shape(tile.count, inputs.columns);
+    for (size_t i = 0; i < tile.count; ++i) {
+      layout_.encoder.Encode(RowOf(hearing.values, i), RowOf(inputs, i));
+    }
+    Warp(views_, inputs, warped);
+    hearing.inputs = inputs;
+    hearing.warped = warped;
+  }
+  const simd::View<double> evidence = scratch.evidence.Shape(witnesses_.size(), tile.count);
+  scratch.view.layer_variances.assign(tile.count, 1);
+  for (size_t v = 0; v < witnesses_.size(); ++v) {
+    const Witness& witness = witnesses_[v];
+    witness.view->Score({hearing.values, witness.warped ? hearing.warped : hearing.inputs},
+                        RowOf(evidence, v), scratch.view);
+    for (double& score : RowOf(evidence, v)) score = witness.slope * score + witness.intercept;
+  }
+  hearing.evidence = evidence;
+  return hearing;
+}
+
 void Detector::Flag(const Tile& tile, Predictions& out, Scratch& scratch) const {
   const v1::OodScore& stored = model_.ood_score();
   const auto& held_out = model_.calibration().ood_scores();
-  if (uses_support_) {
-    support_->Score(tile.inputs, {&out.ood_score[tile.first], tile.count}, scratch.support);
-  }
+  const Hearing hearing = uses_views_ || out.blamed > 0 ? Hear(tile, scratch) : Hearing();
   for (size_t i = 0, at = tile.first; i < tile.count; ++i, ++at) {
     if (!out.error[at].empty()) continue;
+    if (model_.stages().empty()) {
+      out.distributional_entropy[at] = DistributionalEntropy(scratch.view.layer_variances[i]);
+    }
     double& score = out.ood_score[at];
-    if (!uses_support_) {
-      score = out.distributional_entropy[at];
-    } else if (uses_entropy_) {
+    score = uses_views_ ? LogSumExp(hearing.evidence, i) : out.distributional_entropy[at];
+    if (uses_entropy_) {
       // The entropy of one output, with a floor under which float32 could not rank rows.
       score += stored.entropy_weight() * std::log(tile.nonparametric[i] + stored.entropy_floor());
     }
@@ -62,29 +125,87 @@ void Detector::Flag(const Tile& tile, Predictions& out, Scratch& scratch) const 
       out.is_ood[at] = out.ood_p_value[at] <= *out.options.false_alarm_rate;
     }
     if (out.blamed > 0) {
-      Blame(tile.rows[at], RowOf(tile.inputs, i), {&out.ood_features[at * out.blamed], out.blamed},
-            scratch);
+      Blame(hearing, i, scratch);
+      WriteBlame(tile.rows[at], at, out, scratch);
     }
   }
 }
 
-// An unseen category is the first to blame, and an imputed value the last.
-void Detector::Blame(std::span<const double> row, std::span<const double> inputs,
-                     std::span<int> blamed, Scratch& scratch) const {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  std::vector<double>& remaining = scratch.remaining;
-  remaining.resize(row.size());
-  support_->Blame(row, inputs, encoder_, remaining, scratch.support);
-  for (int j = 0; j < model_.schema().features_size(); ++j) {
-    if (std::isnan(row[j] + remaining[j])) remaining[j] = kInfinity;
-    if (row[j] == kUnseen && !model_.schema().features(j).categories().empty()) {
-      remaining[j] = -kInfinity;
+// Each view has a vote that grows with its evidence, and divides it among the features by their
+// gains. A feature's expected value is that of the view that votes most against it.
+void Detector::Blame(const Hearing& hearing, size_t row, Scratch& scratch) const {
+  // Further out, float32 could not tell which points are nearest once that input is freed.
+  constexpr double kFarthest = 200;
+  const size_t features = hearing.values.columns;
+  scratch.verdicts.assign(features, {});
+  scratch.votes.assign(features, -1);
+  for (size_t v = 0; v < witnesses_.size(); ++v) {
+    const Witness& witness = witnesses_[v];
+    const simd::View<double> inputs = scratch.row.Shape(1, hearing.inputs.columns);
+    std::ranges::copy(RowOf(witness.warped ? hearing.warped : hearing.inputs, row), inputs.data);
+    if (!views_.warps().empty()) {
+      for (double& x : RowOf(inputs, 0)) x = std::clamp(x, -kFarthest, kFarthest);
+    }
+    scratch.charges.assign(features, {});
+    witness.view->Blame({hearing.values.Rows(row, 1), inputs}, scratch.charges, scratch.view);
+    double total = 0;
+    for (size_t j = 0; j < features; ++j) {
+      double& gain = scratch.charges[j].gain;
+      if (!(gain > 0 && std::isfinite(gain)) || layout_.encoder.IsGap(j, hearing.values(row, j))) {
+        gain = 0;
+      }
+      total += gain;
+    }
+    const double weight = Softplus(hearing.evidence(v, row) - kFlagOptions.alarming);
+    for (size_t j = 0; j < features; ++j) {
+      const Charge& charge = scratch.charges[j];
+      const double vote = total > 0 && std::isfinite(weight) ? weight * (charge.gain / total) : 0;
+      scratch.verdicts[j].gain += vote;
+      if (!std::isfinite(charge.expected) || vote <= scratch.votes[j]) continue;
+      scratch.votes[j] = vote;
+      scratch.verdicts[j].expected =
+          InUserUnits(static_cast<int>(j), charge.expected, witness.warped);
     }
   }
+}
+
+double Detector::InUserUnits(int feature, double expected, bool warped) const {
+  if (!layout_.encoder.encoding(feature).has_number()) return expected;
+  const auto input = static_cast<int>(layout_.encoder.first_input(feature));
+  if (warped) expected = Extrapolate(unwarps_[input], expected);
+  expected = expected * layout_.scaling.input_scale(input) + layout_.scaling.input_centre(input);
+  return bounds_[feature] == nullptr ? expected : Conform(*bounds_[feature], expected);
+}
+
+// A category that is flagged as unseen comes first and takes all the blame. Gaps come last, with
+// the features that the views do not look at.
+void Detector::WriteBlame(std::span<const double> row, size_t at, Predictions& out,
+                          Scratch& scratch) const {
+  const auto unseen = [&](int j) {
+    return row[j] == kUnseen && layout_.encoder.encoding(j).has_category() &&
+           !model_.schema().features(j).open_categories();
+  };
+  const auto silent = [&](int j) {
+    const Encoder& encoder = layout_.encoder;
+    return encoder.IsGap(j, row[j]) || encoder.first_input(j) == encoder.first_input(j + 1);
+  };
+  const auto rank = [&](int j) {
+    return std::tuple(!unseen(j), silent(j), unseen(j) ? 0 : -scratch.verdicts[j].gain, j);
+  };
   scratch.order.resize(row.size());
   std::iota(scratch.order.begin(), scratch.order.end(), 0);
-  const auto rank = [&](int j) { return std::pair(remaining[j], j); };
+  const std::span<int> blamed(&out.ood_features[at * out.blamed], out.blamed);
   std::ranges::partial_sort_copy(scratch.order, blamed, {}, rank, rank);
+
+  const bool by_rule = unseen(blamed[0]);
+  const auto part = [&](int j) { return by_rule ? 1.0 * unseen(j) : scratch.verdicts[j].gain; };
+  double total = 0;
+  for (const int j : scratch.order) total += part(j);
+  for (size_t k = 0, i = at * out.blamed; k < out.blamed; ++k, ++i) {
+    out.ood_value[i] = row[blamed[k]];
+    out.ood_expected[i] = scratch.verdicts[blamed[k]].expected;
+    out.ood_share[i] = total > 0 ? part(blamed[k]) / total : 0;
+  }
 }
 
 }  // namespace farpoint

@@ -7,7 +7,7 @@
 
 #include "farpoint/predictions.h"
 #include "farpoint/rows.h"
-#include "model/flag/support.h"
+#include "model/flag/view.h"
 
 namespace farpoint {
 
@@ -24,32 +24,52 @@ struct Tile {
 class Detector {
  public:
   struct Scratch {
-    SupportScratch support;
-    std::vector<double> remaining;
+    ViewScratch view;
+    simd::Buffer<double> inputs, warped, evidence, row;
+    std::vector<Charge> charges, verdicts;
+    std::vector<double> votes;
     std::vector<int> order;
   };
 
-  // Both must outlive it.
+  // `model` must outlive it.
   static absl::StatusOr<std::unique_ptr<const Detector>> Create(const v1::Model& model,
-                                                                const Encoder& encoder);
+                                                                const Encoder&);
 
   // Whether the model can give the flag that the options ask for.
   absl::Status Check(const PredictOptions& options) const;
 
-  // Writes the tile's scores, p-values, flags and blame. The entropy must be written already. Rows
-  // that have an error are passed over, and are left for the caller to fail.
+  // Writes the tile's scores, p-values, flags and blame, and a guard's entropy. A network's entropy
+  // must be written already. Rows that have an error are passed over, and are left for the caller
+  // to fail.
   void Flag(const Tile& tile, Predictions& out, Scratch& scratch) const;
 
  private:
-  Detector(const v1::Model& model, const Encoder& encoder);
+  // A view, and the line from its score to its evidence.
+  struct Witness {
+    std::unique_ptr<const View> view;
+    bool warped = false;
+    double slope = 1, intercept = 0;
+  };
 
-  void Blame(std::span<const double> row, std::span<const double> inputs, std::span<int> blamed,
-             Scratch& scratch) const;
+  // A tile's rows as the views take them, and views x rows of evidence.
+  struct Hearing {
+    simd::View<const double> values, inputs, warped, evidence;
+  };
+
+  explicit Detector(const v1::Model& model);
+
+  Hearing Hear(const Tile& tile, Scratch& scratch) const;
+  void Blame(const Hearing& hearing, size_t row, Scratch& scratch) const;
+  double InUserUnits(int feature, double expected, bool warped) const;
+  void WriteBlame(std::span<const double> row, size_t at, Predictions& out, Scratch& scratch) const;
 
   const v1::Model& model_;
-  const Encoder& encoder_;
-  const bool uses_support_, uses_entropy_;
-  std::unique_ptr<const Support> support_;
+  const v1::Views& views_;
+  const Layout layout_;
+  const bool uses_views_, uses_entropy_;
+  std::vector<Witness> witnesses_;
+  std::vector<v1::PiecewiseLinear> unwarps_;  // The inverses of the warps.
+  std::vector<const v1::Bounds*> bounds_;     // For each feature; null if it has none.
 };
 
 }  // namespace farpoint

@@ -2,147 +2,291 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
+#include <utility>
 
+#include "model/features/fit.h"
+#include "model/flag/fit_support.h"
+#include "model/flag/limits.h"
 #include "model/flag/options.h"
-#include "model/flag/support.h"
-#include "model/gp/cholesky.h"
+#include "model/flag/relations.h"
 #include "model/gp/geometry.h"
+#include "model/gp/normal.h"
 #include "model/gp/tensors.h"
 #include "model/store/shapes.h"
 
 namespace farpoint {
 namespace {
 
-constexpr FlagOptions kOptions;
-constexpr Index kNeighbours = kOptions.neighbours, kImageComponents = kOptions.image_components;
-constexpr double kTiny = 1e-12;
+using Views = google::protobuf::RepeatedPtrField<v1::View>;
 
-// For each point, the nearest others. Entry 0 is the point itself.
-std::vector<simd::Smallest<float>> Neighbours(const Matrix& points) {
-  constexpr Index kTile = 24;
-  const PointSet set(ViewOf(points));
-  SupportScratch scratch;
-  std::vector<simd::Smallest<float>> all;
-  for (Index first = 0; first < points.rows(); first += kTile) {
-    const auto tile = ViewOf(points).Rows(first, std::min(kTile, points.rows() - first));
-    std::ranges::copy(set.Nearest(tile, scratch), std::back_inserter(all));
+// The points that fit into FlagOptions' bounds, at `width` values each.
+size_t MostPoints(size_t width) {
+  return std::min<size_t>(kFlagOptions.most_points,
+                          kFlagOptions.most_values / std::max<size_t>(width, 1));
+}
+
+// The views' own encoding: numbers as they are, and the commonest categories. A timestamp gives no
+// input, since a later date is no reason to flag a row.
+absl::StatusOr<v1::Scaling> FitInputs(const Dataset& data, const Indices& rows) {
+  const int features = data.schema.features_size();
+  const int categorical = static_cast<int>(std::ranges::count_if(
+      data.schema.features(), [](const v1::Feature& f) { return !f.categories().empty(); }));
+  const int room = (kFlagOptions.wide - features + categorical) / std::max(categorical, 1);
+  const int indicators = std::clamp(room, 2, kFlagOptions.most_indicators);
+  const EncodingOptions options{.warp = false,
+                                .time = false,
+                                .gap_indicators = false,
+                                .most_indicators = data.schema.embedding() ? 0 : indicators};
+  FARPOINT_ASSIGN_OR_RETURN(v1::Scaling scaling, FitScaling(data, rows, options));
+  scaling.clear_target_centre();
+  scaling.clear_target_scale();
+  if (data.schema.embedding()) {  // One vector, whose entries share their unit.
+    std::ranges::fill(*scaling.mutable_input_centre(), 0);
+    std::ranges::fill(*scaling.mutable_input_scale(), 1);
   }
-  return all;
+  FARPOINT_RETURN_IF_ERROR(FitImputation(data, rows, scaling));
+  scaling.clear_gap_deviations();
+  return scaling;
 }
 
-// Scales a metric so that x has a total variance of 1 under it, which suits a unit lengthscale.
-Matrix Normalised(const Matrix& metric, const Matrix& x) {
-  const double variance = Centred(Product(x, metric)).squaredNorm() / x.rows();
-  return variance > kTiny ? Matrix(metric / std::sqrt(variance)) : metric;
+// Takes a skewed input to about a Gaussian, so that its small values lie as far apart as its large
+// ones. Beyond the knots it goes on at the slope of their outer third, which noise moves less than
+// the last piece's.
+v1::PiecewiseLinear FitWarp(std::vector<double> values) {
+  constexpr int kKnots = 16;
+  constexpr double kReach = 2.5;
+  std::ranges::sort(values);
+  const auto at = [&](double z) {
+    return values[static_cast<size_t>(NormalCdf(z) * values.size())];
+  };
+  std::vector<double> x, y;
+  for (int k = 0; k < kKnots; ++k) {
+    const double knot = at(kReach * (2.0 * k / (kKnots - 1) - 1));
+    if (!x.empty() && knot - x.back() < 1e-9) continue;
+    const auto ties = std::ranges::equal_range(values, knot);
+    x.push_back(knot);
+    y.push_back(
+        NormalQuantile((ties.begin() - values.begin() + 0.5 * ties.size()) / values.size()));
+  }
+  const double low = at(0) - x.front(), high = x.back() - at(0);
+  if (x.size() < 3 || std::max(low, high) <= kFlagOptions.skew * std::min(low, high)) return {};
+
+  v1::PiecewiseLinear warp;
+  const auto add = [&](double input, double image) {
+    warp.add_x(input);
+    warp.add_y(image);
+  };
+  const size_t third = x.size() / 3, last = x.size() - 1;
+  add(2 * x[0] - x[third], 2 * y[0] - y[third]);
+  for (size_t k = 0; k <= last; ++k) add(x[k], y[k]);
+  add(2 * x[last] - x[last - third], 2 * y[last] - y[last - third]);
+  return warp;
 }
 
-// The metric under which `scatter` is round, but for a `softness` share of its mean variance.
-absl::StatusOr<Matrix> Whitening(Matrix scatter, double softness, const Matrix& x) {
-  scatter /= scatter.diagonal().mean() + kTiny;
-  scatter.diagonal().array() += softness;
-  FARPOINT_ASSIGN_OR_RETURN(const Matrix inverse, InverseCholesky(scatter, 0));
-  return Normalised(inverse.transpose(), x);
-}
+// Some training rows, in every form that a view takes.
+struct Sample {
+  Sample(const TrainingSet& set, const Indices& rows, const v1::Views& views)
+      : values(rows.size(), set.data().inputs.width), inputs(set.Inputs(rows)), warped(inputs) {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      std::ranges::copy(set.data().inputs[rows[i]], Into(values).Row(i));
+    }
+    Warp(views, ViewOf(inputs), Into(warped));
+  }
 
-// Whitening alone would put the rows of a rare category far from all others. They would set the
-// flag's threshold, and hide faults in the numbers. So an indicator's variance is raised, the more
-// as its category has too few rows to be each other's neighbours.
-Matrix Scatter(const Matrix& x, const Encoder& encoder, int features) {
-  Matrix scatter = Gram(Centred(x)) / x.rows();
-  for (int j = 0; j < features; ++j) {
-    const Index first = encoder.first_input(j), end = encoder.first_input(j + 1);
-    for (Index i = first; end - first > 1 && i < end; ++i) {
-      scatter(i, i) += kNeighbours / std::max(1.0, 1.0 * (x.col(i).array() > 0).count());
+  ViewRows For(bool warp) const { return {ViewOf(values), ViewOf(warp ? warped : inputs)}; }
+
+  Matrix values, inputs, warped;
+};
+
+// The views that a table has room for. Until they are weighed, their slopes and intercepts are the
+// weights and priors of their Weighting. Limits are those of all of `rows`.
+absl::StatusOr<Views> FitViews(const Rows& table, const Indices& rows, const Sample& sample,
+                               const Layout& layout, bool hold_rows) {
+  Views views;
+  const auto add = [&](Weighting evidence, bool warped) {
+    v1::View* view = views.Add();
+    view->set_slope(evidence.weight);
+    view->set_intercept(evidence.prior);
+    view->set_warped(warped);
+    return view;
+  };
+  const bool wide = sample.inputs.cols() > kFlagOptions.wide;
+  if (hold_rows) {
+    // A row's copies would fill its neighbours' places. To the other views they are evidence.
+    const auto points = [](const Matrix& x) { return DistinctRows(x, MostPoints(x.cols())); };
+    FARPOINT_ASSIGN_OR_RETURN(*add(kFlagOptions.whitened, false)->mutable_support(),
+                              FitWhitenedSupport(points(sample.inputs), layout));
+    if (!wide) {
+      *add(kFlagOptions.plain, true)->mutable_support() = FitPlainSupport(points(sample.warped));
     }
   }
-  return scatter;
+  if (layout.numbers.empty()) return views;
+  for (const bool one_column : {false, true}) {
+    if (wide) break;
+    v1::View* view = add(one_column ? kFlagOptions.one_column : kFlagOptions.relations, one_column);
+    FARPOINT_ASSIGN_OR_RETURN(*view->mutable_relations(),
+                              FitRelations(sample.For(view->warped()), layout));
+    view->mutable_relations()->set_one_column(one_column);
+  }
+  v1::Limits limits = FitLimits(table, rows, layout);
+  *add(kFlagOptions.range, false)->mutable_limits() = limits;
+  limits.set_strict(true);
+  *add(kFlagOptions.rules, false)->mutable_limits() = std::move(limits);
+  return views;
 }
 
-// Whitens the table, and then the directions between neighbours, which shows a thin sheet's normal
-// even where the sheet curves. Neighbours seldom differ in a category, which would then outweigh
-// the numbers, so a table with categories stops at the first step.
-absl::StatusOr<Matrix> TableMetric(const Matrix& x, const Encoder& encoder, int features) {
-  FARPOINT_ASSIGN_OR_RETURN(Matrix global,
-                            Whitening(Scatter(x, encoder, features), kOptions.softness, x));
-  if (x.cols() > features || x.rows() <= kNeighbours) return global;
-  const auto neighbours = Neighbours(Product(x, global));
-  Matrix directions(x.rows() * kNeighbours, x.cols());
-  for (Index i = 0; i < x.rows(); ++i) {
-    for (Index k = 1; k <= kNeighbours; ++k) {
-      directions.row(i * kNeighbours + k - 1) =
-          (x.row(i) - x.row(neighbours[i].indices[k])) / std::sqrt(neighbours[i].values[k] + kTiny);
+// Adds the view's scores of the rows to `scores`.
+absl::Status ScoreRows(const v1::View& stored, const Layout& layout, const Sample& sample,
+                       std::vector<double>& scores) {
+  constexpr size_t kTile = 24;
+  FARPOINT_ASSIGN_OR_RETURN(const auto view, MakeView(stored, layout));
+  const ViewRows rows = sample.For(stored.warped());
+  ViewScratch scratch;
+  for (size_t first = 0; first < rows.inputs.rows; first += kTile) {
+    const size_t count = std::min(kTile, rows.inputs.rows - first);
+    scores.resize(scores.size() + count);
+    view->Score({rows.values.Rows(first, count), rows.inputs.Rows(first, count)},
+                std::span(scores).last(count), scratch);
+  }
+  return absl::OkStatus();
+}
+
+// Where ordinary rows often stray far past the range, as in a process that wanders, the upper
+// quartile of their excesses becomes the unit. `offences` are their scores, in descending order.
+void WidenUnits(const std::vector<double>& offences, v1::Limits& limits) {
+  constexpr size_t kEnough = 20;
+  if (offences.size() < kEnough) return;
+  const double factor = std::max(1.0, std::expm1(offences[offences.size() / 4]));
+  for (v1::Bounds& bounds : *limits.mutable_numbers()) {
+    bounds.set_low_unit(factor * bounds.low_unit());
+    bounds.set_high_unit(factor * bounds.high_unit());
+  }
+}
+
+// Turns the view's weight and prior into a line in its own score, given what ordinary rows score.
+void Weigh(std::vector<double> scores, v1::View& view) {
+  std::ranges::sort(scores, std::greater());
+  double slope = 0, intercept = 0;  // Of the surprise.
+  if (view.has_limits()) {
+    // Any offence is as surprising as offences are rare, and a larger excess rarer by its square. A
+    // rule that was never broken counts as broken by a tenth of a row.
+    const double rows = static_cast<double>(scores.size());
+    std::erase_if(scores, [](double score) { return std::isinf(score); });
+    intercept = std::log((rows + 1) / (scores.size() + (view.limits().strict() ? 0.1 : 1)));
+    WidenUnits(scores, *view.mutable_limits());
+    slope = 2;
+  } else {
+    // An exponential tail. One more excess of a usual size steadies the mean of a few, and the
+    // floor allows for scores that are all the same.
+    constexpr double kUsualExcess = 0.3, kLeastExcess = 0.02;
+    scores.resize(std::max<size_t>(1, std::ceil(kFlagOptions.tail * scores.size())));
+    const double start = scores.back(), count = static_cast<double>(scores.size());
+    const double excess = std::accumulate(scores.begin(), scores.end(), 0.0) - count * start;
+    slope = 1 / std::max((excess + kUsualExcess) / count, kLeastExcess);
+    intercept = -std::log(kFlagOptions.tail) - slope * start;
+  }
+  view.set_intercept(view.intercept() + view.slope() * intercept);
+  view.set_slope(view.slope() * slope);
+}
+
+absl::Status FitTable(const TrainingSet& set, const Layout& layout, const Indices& chosen,
+                      bool hold_rows, v1::Views& views) {
+  const Rows& table = set.data().inputs;
+  const Matrix x = set.Inputs(chosen);
+  for (Index i = 0; i < x.cols(); ++i) views.add_warps();
+  for (const int j : layout.numbers) {
+    const auto input = static_cast<int>(layout.encoder.first_input(j));
+    *views.mutable_warps(input) = FitWarp({x.col(input).begin(), x.col(input).end()});
+  }
+  FARPOINT_ASSIGN_OR_RETURN(
+      *views.mutable_views(),
+      FitViews(table, set.rows(), Sample(set, chosen, views), layout, hold_rows));
+
+  // What ordinary rows score: each stretch of the table, under the views of the others.
+  Indices ordered = chosen;
+  std::ranges::sort(ordered);
+  const size_t folds = std::min<size_t>(kFlagOptions.folds, ordered.size());
+  const size_t enough =
+      std::min<size_t>(kFlagOptions.reference_rows, kFlagOptions.reference_values / x.cols());
+  std::vector<std::vector<double>> scores(views.views_size());
+  for (size_t fold = 0, scored = 0; folds > 1 && fold < folds && scored < enough; ++fold) {
+    const Indices stretch(ordered.begin() + ordered.size() * fold / folds,
+                          ordered.begin() + ordered.size() * (fold + 1) / folds);
+    const auto others = [&](Indices rows) {
+      std::erase_if(rows, [&](size_t i) { return i >= stretch.front() && i <= stretch.back(); });
+      return rows;
+    };
+    FARPOINT_ASSIGN_OR_RETURN(
+        const Views fitted,
+        FitViews(table, others(set.rows()), Sample(set, others(chosen), views), layout, hold_rows));
+    const Sample held_out(set, stretch, views);
+    for (int v = 0; v < fitted.size(); ++v) {
+      FARPOINT_RETURN_IF_ERROR(ScoreRows(fitted[v], layout, held_out, scores[v]));
     }
+    scored += stretch.size();
   }
-  return Whitening(Gram(directions), kOptions.local_softness, x);
+  for (int v = 0; v < views.views_size(); ++v) Weigh(scores[v], *views.mutable_views(v));
+  return absl::OkStatus();
 }
 
-// Replaces the images by their reduced form, and softly whitens that.
-Matrix ImageMetric(Matrix& x, v1::ImageBasis& basis) {
-  const Matrix roots = x.unaryExpr(&ImageReducer::Root);
-  const Components leading = PrincipalComponents(roots, kImageComponents);
-  Store(roots.colwise().mean(), basis.mutable_centre());
-  Store(leading.directions, basis.mutable_components());
-
-  const Index kept = leading.variances.size(), pixels = x.cols();
-  const double total = Centred(roots).squaredNorm() / x.rows();
-  Eigen::VectorXd variances(kept + 1);
-  variances << leading.variances,
-      std::max(0.0, total - leading.variances.sum()) / std::max<Index>(1, pixels - kept);
-  SupportScratch scratch;
-  x = Matrix::Map(ImageReducer(basis).Reduce(ViewOf(x), scratch).data, x.rows(), kept + 1);
-  const Eigen::VectorXd scales =
-      (variances.array() + kOptions.softness * total / pixels + kTiny).rsqrt();
-  return Normalised(scales.asDiagonal(), x);
+void FitImages(const TrainingSet& set, Random& random, v1::Support& support) {
+  const size_t most = MostPoints(kFlagOptions.image_components);
+  const Matrix x = DistinctRows(set.Inputs(set.Choose(2 * most, random)), most);
+  support = FitReducedSupport(x, false);
+  AddLayer(ToMatrix(support.points()), support);
+  support.set_layer_weight(kFlagOptions.layer_weight);
 }
 
-// Each point's offset is a `locality` share of the mean log squared distance to its neighbours.
-void FitOffsets(const Matrix& points, double locality, v1::Support& support) {
-  const auto neighbours = Neighbours(points);
-  const Index count = std::min(kNeighbours, points.rows() - 1);
-  std::vector<double> nearest;
-  nearest.reserve(neighbours.size());
-  for (const auto& own : neighbours) nearest.push_back(count > 0 ? own.values[1] : 1);
-  std::ranges::sort(nearest);
-  support.set_floor(std::max(kOptions.floor * nearest[nearest.size() / 2], kTiny));
-  support.set_neighbours(static_cast<int>(std::max<Index>(count, 1)));
-  for (const auto& own : neighbours) {
-    double sum = 0;
-    for (Index k = 1; k <= count; ++k) sum += std::log(own.values[k] + support.floor());
-    support.add_offsets(locality * sum / support.neighbours());
+absl::Status FitFeatures(const Dataset& data, const Indices& rows, bool hold_rows, Random& random,
+                         v1::Views& views) {
+  FARPOINT_ASSIGN_OR_RETURN(*views.mutable_scaling(), FitInputs(data, rows));
+  const Layout layout(data.schema, views.scaling());
+  const TrainingSet set(data, rows, views.scaling());
+  const size_t inputs = layout.encoder.inputs();
+  if (inputs == 0) return absl::OkStatus();
+  if (!data.schema.embedding()) {
+    return FitTable(set, layout, set.Choose(2 * MostPoints(inputs), random), hold_rows, views);
   }
+  if (!hold_rows) return absl::OkStatus();
+  // The whole vectors are in memory while they are reduced.
+  const size_t most = MostPoints(std::max<size_t>(kFlagOptions.embedding_components, inputs / 8));
+  v1::View& view = *views.add_views();
+  *view.mutable_support() =
+      FitReducedSupport(DistinctRows(set.Inputs(set.Choose(most, random)), most), true);
+  view.set_slope(1);
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::Status FitFlag(const TrainingSet& set, v1::Model& model) {
   const simd::FlushDenormals flush;
-  const v1::Schema& schema = model.schema();
-  const Index inputs = static_cast<Index>(set.encoder().inputs());
-  const Index most =
-      std::min<Index>(kOptions.most_points,
-                      kOptions.most_values / (schema.has_image() ? kImageComponents : inputs));
   Random random(model.training().options().seed());
-  Matrix x = DistinctRows(set.Inputs(set.Choose(2 * most, random)), most);
-
   v1::OodScore& score = *model.mutable_ood_score();
-  v1::Support& support = *score.mutable_support();
-  Matrix metric;
-  if (schema.has_image()) {
-    metric = ImageMetric(x, *support.mutable_image_basis());
-  } else {
-    FARPOINT_ASSIGN_OR_RETURN(metric, TableMetric(x, set.encoder(), schema.features_size()));
+  const bool hold_rows = score.kind() != "entropy", images = model.schema().has_image();
+  if (!images) {
+    FARPOINT_RETURN_IF_ERROR(
+        FitFeatures(set.data(), set.rows(), hold_rows, random, *score.mutable_views()));
+  } else if (hold_rows) {
+    FitImages(set, random, *score.mutable_support());
   }
-  const Matrix points = Product(x, metric);
-  Store(metric, support.mutable_metric());
-  Store(points, support.mutable_points());
-  FitOffsets(points, schema.has_image() ? kOptions.image_locality : kOptions.locality, support);
-  Store(KMeans(points, kOptions.inducing_points), support.mutable_inducing_points());
-  support.set_jitter(kOptions.jitter);
-  support.set_layer_weight(kOptions.layer_weight);
 
-  score.set_entropy_weight(kOptions.entropy_weight);
-  score.set_entropy_floor(kOptions.entropy_floor *
-                          FirstLayer(*model.stages().rbegin()).kernel_variance());
+  if (!model.stages().empty()) {
+    score.set_entropy_weight(images ? kFlagOptions.entropy_weight
+                                    : kFlagOptions.views_entropy_weight);
+    constexpr double kLeastFloor = 1e-30;  // A run that diverged may have next to no variance.
+    const double variance = FirstLayer(*model.stages().rbegin()).kernel_variance();
+    score.set_entropy_floor(std::max(kFlagOptions.entropy_floor * variance, kLeastFloor));
+    return absl::OkStatus();
+  }
+  if (!hold_rows) return Invalid("--ood-score entropy needs a network, and so a --target");
+  score.set_kind("support");
+  if (!score.views().views().empty()) {
+    v1::Support& support = *score.mutable_views()->mutable_views(0)->mutable_support();
+    AddLayer(ToMatrix(support.points()), support);
+  }
   return absl::OkStatus();
 }
 

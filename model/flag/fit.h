@@ -4,7 +4,8 @@
 
 namespace farpoint {
 
-// Fits everything in `model.ood_score` but its kind, from the training rows' inputs.
+// Fits `model.ood_score`, whose kind must be set, to the training rows' inputs. A guard has no
+// network whose entropy could be combined, so its kind becomes "support".
 absl::Status FitFlag(const TrainingSet& set, v1::Model& model);
 
 }  // namespace farpoint

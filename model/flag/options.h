@@ -4,31 +4,63 @@
 
 namespace farpoint {
 
+// A view's evidence is weight × surprise + prior, where its surprise is -log of the share of
+// ordinary rows that score higher. It stands for the log-likelihood ratio of the faults that the
+// view is meant for: gross and rare ones want a high weight and a low prior.
+struct Weighting {
+  double weight, prior;
+};
+
 struct FlagOptions {
   // Training rows that are kept, and their values in all. Every row asked about is compared with
   // each, so these bound the time and the file.
   int most_points = 8192, most_values = 1 << 21;
   // Nearest points that a score averages over. One alone would be noisy.
   int neighbours = 5;
-  // Whitening adds this share of the mean variance to each direction, or rounding noise along a
-  // thin one would count as distance. The second is for the directions between neighbours.
-  double softness = 0.05, local_softness = 0.02;
-  // A distance means less where the data is sparse, so this share of the local scale is taken out.
-  // Taking out all of it would let outliers in the training rows vouch for their surroundings.
-  double locality = 0.7, image_locality = 0.5;
   // Squared distances are raised by this share of the median one, so that a repeated row has a log.
   double floor = 0.01;
-  // Principal components that stand for an image.
-  int image_components = 128;
 
-  // The support layer: a GP layer that never sees the target. Its log variance adds a view of the
-  // whole data to the neighbours' local one, and is weighted low as it misses fine structure.
+  // The views of a table. Plain neighbours rank mildly odd rows best, but ordinary drift moves them
+  // too, so they speak first and never loudly. A broken relation says little until it is gross.
+  Weighting plain{0.25, 3.5}, whitened{0.75, 1.5}, relations{2, -4.5}, one_column{1.5, -2.5};
+  Weighting range{0.75, 0}, rules{1, 2};
+  // About the evidence at which a row is flagged. Views beyond it all have a say in the blame.
+  double alarming = 5;
+  // Surprise is measured on contiguous folds, since in time order a row's neighbour vouches for it.
+  // It is taken to rise in a line through the highest share of their scores.
+  int folds = 5;
+  double tail = 0.2;
+  // Folds are added until this many rows or values have been scored.
+  int reference_rows = 1500, reference_values = 1 << 18;
+
+  // The most categories of a column that are told apart. A table past the second number of inputs
+  // has too few points to show their relations, and gets one neighbours' view and its limits.
+  int most_indicators = 32, wide = 1024;
+  // A number is warped if one of its tails is this many times as long as the other. Warping the
+  // others only adds the noise of their quantiles.
+  double skew = 2;
+  // Whitening adds this share of the mean variance to each direction, or rounding noise along a
+  // thin one would count as distance. The second is for the directions between neighbours. An
+  // embedding's thin directions are all noise.
+  double softness = 0.05, local_softness = 0.02, embedding_softness = 1;
+  // The variance allowed to a relation that always held, such as a sum: 0.0001 deviations, squared.
+  double exactness = 1e-8;
+  // A distance means less where the data is sparse, so this share of the local scale is taken out.
+  // Taking out all of it would let outliers in the training rows vouch for their surroundings.
+  double locality = 0.7, plain_locality = 0.4, reduced_locality = 0.5;
+  // Principal components that stand for an image, and for an embedding.
+  int image_components = 128, embedding_components = 256;
+
+  // The support layer: a GP layer that never sees the target. It gives a guard its entropy. For
+  // images its log variance adds a view of the whole data to the neighbours' local one.
   int inducing_points = 256;
   double jitter = 1e-6, layer_weight = 0.15;
   // The network's own log variance is blind along inputs that the target does not need, so it is
-  // weighted lower still. Below the floor, a share of the kernel's variance, float32 cannot rank
-  // it.
-  double entropy_weight = 0.05, entropy_floor = 1e-4;
+  // weighted low, and lower beside views, whose scores lie closer together. Below the floor, a
+  // share of the kernel's variance, float32 cannot rank it.
+  double entropy_weight = 0.05, views_entropy_weight = 0.02, entropy_floor = 1e-4;
 };
+
+inline constexpr FlagOptions kFlagOptions;
 
 }  // namespace farpoint

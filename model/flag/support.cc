@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <numeric>
 
 #include "model/gp/cholesky.h"
 #include "model/gp/tensors.h"
@@ -18,55 +20,219 @@ simd::View<const float> Narrow(simd::View<const double> wide, simd::Buffer<float
   return narrow;
 }
 
+double Dot(std::span<const double> a, const double* b) {
+  return std::inner_product(a.begin(), a.end(), b, 0.0);
+}
+
 // A number moves a row along its own input; a category, from the column's average towards itself.
-Matrix Directions(const v1::Model& model, const Encoder& encoder) {
-  const Matrix metric = ToMatrix(model.ood_score().support().metric());
+Matrix Directions(const v1::Support& stored, const Layout& layout) {
+  const Matrix metric = ToMatrix(stored.metric()), centre = ToMatrix(layout.scaling.input_centre());
   Matrix directions = metric;
-  for (int j = 0; j < model.schema().features_size(); ++j) {
-    const Index first = encoder.first_input(j), count = encoder.first_input(j + 1) - first;
-    if (count == 1) continue;
-    const Matrix shares = ToMatrix(model.scaling().input_centre()).middleCols(first, count);
+  for (int j = 0; j < layout.schema.features_size(); ++j) {
+    const Index first = layout.encoder.first_input(j);
+    const Index count = layout.encoder.first_input(j + 1) - first;
+    if (count <= 1) continue;
     directions.middleRows(first, count).rowwise() -=
-        Product(ViewOf(shares), ViewOf(metric).Rows(first, count)).row(0);
+        Product(ViewOf(centre).Columns(first, count), ViewOf(metric).Rows(first, count)).row(0);
   }
   for (Index i = 0; i < directions.rows(); ++i) directions.row(i).normalize();
   return directions;
 }
 
+class Support : public View {
+ public:
+  // `inverse` is the inverse Cholesky factor of the layer's kernel matrix; empty without a layer.
+  Support(const v1::Support& stored, const Layout& layout, const Matrix& inverse)
+      : stored_(stored),
+        layout_(layout),
+        reducer_(stored.image_basis()),
+        points_(ViewOf(stored.points())),
+        metric_(ViewOf(stored.metric())),
+        inducing_(ViewOf(stored.inducing_points()).Transposed()),
+        whitening_(Transposed(inverse)) {
+    if (stored.has_image_basis()) return;
+    const Matrix directions = Directions(stored, layout);
+    directions_.Pack(Transposed(directions));
+    coordinates_ = Product(ViewOf(directions), ViewOf(stored.points()).Transposed()).cast<float>();
+  }
+
+  void Score(const ViewRows& rows, std::span<double> scores, ViewScratch& scratch) const override {
+    const simd::View<const double> embedded = Embed(rows.inputs, scratch);
+    const auto nearest = points_.Nearest(embedded, scratch);
+    for (size_t i = 0; i < scores.size(); ++i) {
+      double product = 1, offsets = 0;
+      for (int k = 0; k < stored_.neighbours(); ++k) {
+        product *= nearest[i].values[k] + stored_.floor();
+        offsets += stored_.offsets(static_cast<int>(nearest[i].indices[k]));
+      }
+      scores[i] = (std::log(product) - offsets) / stored_.neighbours();
+    }
+    if (whitening_.rows() == 0) return;
+    LayerVariances(embedded, scratch);
+    for (size_t i = 0; i < scores.size(); ++i) {
+      scores[i] += stored_.layer_weight() * std::log(scratch.layer_variances[i]);
+    }
+  }
+
+  // Freeing a direction takes its share out of the squared distance to each point.
+  void Blame(const ViewRows& row, std::span<Charge> charges, ViewScratch& scratch) const override {
+    if (stored_.has_image_basis()) return BlameEntries(row, charges);
+    const simd::View<const double> embedded = Embed(row.inputs, scratch);
+    const simd::View<double> own = scratch.reduced.Padded(1, embedded.columns);
+    Doubles::Multiply(embedded, directions_, own);
+    const std::span<const float> distances = points_.Distances(embedded, scratch);
+    simd::Smallest<float> nearest;
+    Singles::Select(distances, 0, nearest);
+    const double before = SumOfLogs(nearest);
+
+    const std::span<float> freed = Values(scratch.along.Shape(1, distances.size()));
+    for (size_t j = 0; j < charges.size(); ++j) {
+      if (layout_.encoder.first_input(j) == layout_.encoder.first_input(j + 1)) continue;
+      const size_t input = InputOf(j, row.values(0, j));
+      const auto from = static_cast<float>(own(0, input));
+      const float* to = ViewOf(coordinates_).Row(input);
+      for (size_t i = 0; i < freed.size(); ++i) {
+        freed[i] = distances[i] - (from - to[i]) * (from - to[i]);
+      }
+      nearest = {};
+      Singles::Select(freed, 0, nearest);
+      charges[j] = {before - SumOfLogs(nearest),
+                    Expected(j, row.inputs.data, embedded.data, nearest, scratch)};
+    }
+  }
+
+ private:
+  simd::View<const double> Embed(simd::View<const double> inputs, ViewScratch& scratch) const {
+    if (stored_.has_image_basis()) inputs = reducer_.Reduce(inputs, scratch);
+    const simd::View<double> embedded = scratch.embedded.Padded(inputs.rows, metric_.columns());
+    Doubles::Multiply(inputs, metric_, embedded);
+    return embedded.Columns(0, metric_.columns());
+  }
+
+  // The layer stays in float64: near the data h is about 1e-7, which float32 would lose.
+  void LayerVariances(simd::View<const double> embedded, ViewScratch& scratch) const {
+    constexpr double kLeastVariance = 1e-12;
+    const simd::View<double> kernel = scratch.kernel.Padded(embedded.rows, whitening_.rows());
+    const simd::View<double> whitened = scratch.whitened.Padded(embedded.rows, whitening_.rows());
+    scratch.layer_variances.resize(embedded.rows);
+    Doubles::SquaredDistances(embedded, inducing_, kernel);
+    Doubles::Exp(Values(kernel), -0.5, 1);
+    Doubles::Multiply(kernel, whitening_, whitened);
+    Doubles::SquaredNorms(whitened, {scratch.layer_variances.data(), embedded.rows, 1});
+    for (double& h : scratch.layer_variances) h = std::max(1 - h, kLeastVariance);
+  }
+
+  double SumOfLogs(const simd::Smallest<float>& nearest) const {
+    double sum = 0;
+    for (int k = 0; k < stored_.neighbours(); ++k) {
+      sum += std::log(std::max(nearest.values[k], 0.0F) + stored_.floor());
+    }
+    return sum;
+  }
+
+  // A number's input; or a category's indicator, for which the commonest stands if it has none.
+  size_t InputOf(size_t feature, double value) const {
+    const size_t first = layout_.encoder.first_input(feature);
+    const auto& indicators = layout_.encoder.encoding(feature).category().indicators();
+    if (const auto own = std::ranges::find(indicators, value); own != indicators.end()) {
+      return first + (own - indicators.begin());
+    }
+    const double* shares = layout_.scaling.input_centre().data() + first;
+    return first + (std::max_element(shares, shares + indicators.size()) - shares);
+  }
+
+  // The feature's value that takes the row nearest to the mean of its neighbours.
+  double Expected(size_t feature, const double* inputs, const double* embedded,
+                  const simd::Smallest<float>& nearest, ViewScratch& scratch) const {
+    const simd::View<const double> metric = ViewOf(stored_.metric());
+    const std::span<double> step = Values(scratch.basis.Shape(1, metric.columns));
+    const auto add = [&](double weight, const double* vector) {
+      for (size_t d = 0; d < step.size(); ++d) step[d] += weight * vector[d];
+    };
+    std::ranges::fill(step, 0);
+    add(-1, embedded);
+    for (int k = 0; k < stored_.neighbours(); ++k) {
+      add(1.0 / stored_.neighbours(), ViewOf(stored_.points()).Row(nearest.indices[k]));
+    }
+    const size_t first = layout_.encoder.first_input(feature);
+    const auto square = [&](size_t input) { return Dot(RowOf(metric, input), metric.Row(input)); };
+    const auto& indicators = layout_.encoder.encoding(feature).category().indicators();
+    if (indicators.empty()) return inputs[first] + Dot(step, metric.Row(first)) / square(first);
+
+    // The step from no category at all, and the category that comes nearest to making it.
+    for (size_t i = first; i < first + indicators.size(); ++i) {
+      add(inputs[i] + layout_.scaling.input_centre(static_cast<int>(i)), metric.Row(i));
+    }
+    double least = std::numeric_limits<double>::infinity(), category = kMissing;
+    for (int c = 0; c < indicators.size(); ++c) {
+      const double miss = square(first + c) - 2 * Dot(step, metric.Row(first + c));
+      if (miss < least) category = indicators[c];
+      least = std::min(least, miss);
+    }
+    return category;
+  }
+
+  // An embedding's entries mean little alone, so each is just set against its average.
+  void BlameEntries(const ViewRows& row, std::span<Charge> charges) const {
+    const double length = std::sqrt(Dot(RowOf(row.inputs, 0), row.inputs.data));
+    for (const int j : layout_.numbers) {
+      const size_t input = layout_.encoder.first_input(j);
+      const double expected = length * ViewOf(stored_.image_basis().centre())(0, input);
+      charges[j] = {std::pow(row.inputs(0, input) - expected, 2), expected};
+    }
+  }
+
+  const v1::Support& stored_;
+  const Layout& layout_;
+  Reducer reducer_;
+  PointSet points_;
+  simd::Packed<double> metric_, inducing_, whitening_;
+  // For Blame: the unit direction in which each input moves a row, as columns, and each point's
+  // coordinate along it, inputs x points.
+  simd::Packed<double> directions_;
+  MatrixOf<float> coordinates_;
+};
+
 }  // namespace
 
-ImageReducer::ImageReducer(const v1::ImageBasis& basis)
-    : centre_(basis.centre().values().begin(), basis.centre().values().end()),
+Reducer::Reducer(const v1::ImageBasis& basis)
+    : unit_length_(basis.unit_length()),
+      centre_(basis.centre().values().begin(), basis.centre().values().end()),
       components_(ViewOf(basis.components())) {}
 
-double ImageReducer::Root(double pixel) { return std::copysign(std::sqrt(std::abs(pixel)), pixel); }
+void Reducer::Prepare(bool unit_length, std::span<double> row) {
+  const double length = unit_length ? std::sqrt(Dot(row, row.data()) + 1e-200) : 0;
+  for (double& x : row) x = unit_length ? x / length : std::copysign(std::sqrt(std::abs(x)), x);
+}
 
-simd::View<const double> ImageReducer::Reduce(simd::View<const double> pixels,
-                                              SupportScratch& scratch) const {
+simd::View<const double> Reducer::Reduce(simd::View<const double> inputs,
+                                         ViewScratch& scratch) const {
   const size_t kept = components_.columns();
-  const simd::View<double> roots = scratch.roots.Shape(pixels.rows, pixels.columns);
-  for (size_t i = 0; i < roots.rows; ++i) {
-    for (size_t j = 0; j < roots.columns; ++j) roots(i, j) = Root(pixels(i, j)) - centre_[j];
+  const simd::View<double> prepared = scratch.prepared.Shape(inputs.rows, inputs.columns);
+  for (size_t i = 0; i < inputs.rows; ++i) {
+    std::ranges::copy(RowOf(inputs, i), prepared.Row(i));
+    Prepare(unit_length_, RowOf(prepared, i));
+    for (size_t j = 0; j < inputs.columns; ++j) prepared(i, j) -= centre_[j];
   }
-  const simd::View<double> reduced = scratch.reduced.Shape(pixels.rows, kept + 1);
-  const simd::View<double> norms = scratch.norms.Shape(pixels.rows, 2);
-  Doubles::Multiply(roots, components_, reduced.Columns(0, kept));
-  Doubles::SquaredNorms(roots, norms.Columns(0, 1));
+  const simd::View<double> reduced = scratch.reduced.Shape(inputs.rows, kept + 1);
+  const simd::View<double> norms = scratch.norms.Shape(inputs.rows, 2);
+  Doubles::Multiply(prepared, components_, reduced.Columns(0, kept));
+  Doubles::SquaredNorms(prepared, norms.Columns(0, 1));
   Doubles::SquaredNorms(reduced.Columns(0, kept), norms.Columns(1, 1));
-  for (size_t i = 0; i < roots.rows; ++i) {
+  for (size_t i = 0; i < inputs.rows; ++i) {
     reduced(i, kept) = std::sqrt(std::max(0.0, norms(i, 0) - norms(i, 1)));
   }
   return reduced;
 }
 
-PointSet::PointSet(simd::View<const double> points) {
+PointSet::PointSet(simd::View<const double> points) : size_(points.rows) {
   for (size_t first = 0; first < points.rows; first += kBlock) {
     blocks_.emplace_back(points.Rows(first, std::min(kBlock, points.rows - first)).Transposed());
   }
 }
 
 std::span<const simd::Smallest<float>> PointSet::Nearest(simd::View<const double> queries,
-                                                         SupportScratch& scratch) const {
+                                                         ViewScratch& scratch) const {
   const simd::View<const float> narrow = Narrow(queries, scratch.narrow);
   const simd::View<float> distances = scratch.distances.Shape(queries.rows, kBlock);
   scratch.nearest.assign(queries.rows, {});
@@ -79,94 +245,25 @@ std::span<const simd::Smallest<float>> PointSet::Nearest(simd::View<const double
   return scratch.nearest;
 }
 
-Support::Support(const v1::Support& stored)
-    : stored_(&stored),
-      reducer_(stored.image_basis()),
-      points_(ViewOf(stored.points())),
-      metric_(ViewOf(stored.metric())) {}
-
-absl::StatusOr<Support> Support::Create(const v1::Model& model, const Encoder& encoder) {
-  const v1::Support& stored = model.ood_score().support();
-  Support support(stored);
-  const Matrix z = ToMatrix(stored.inducing_points());
-  FARPOINT_ASSIGN_OR_RETURN(const Matrix inverse, InverseCholesky(Rbf(z, z, 1), stored.jitter()));
-  support.inducing_.Pack(Transposed(z));
-  support.whitening_.Pack(Transposed(inverse));
-  if (!stored.has_image_basis()) {
-    const Matrix directions = Directions(model, encoder);
-    Matrix coordinates = Product(ViewOf(directions), ViewOf(stored.points()).Transposed());
-    support.directions_.Pack(Transposed(directions));
-    support.coordinates_.assign(coordinates.data(), coordinates.data() + coordinates.size());
+std::span<const float> PointSet::Distances(simd::View<const double> query,
+                                           ViewScratch& scratch) const {
+  const simd::View<const float> narrow = Narrow(query, scratch.narrow);
+  const simd::View<float> distances = scratch.distances.Shape(1, size_);
+  for (size_t b = 0; b < blocks_.size(); ++b) {
+    Singles::SquaredDistances(narrow, blocks_[b],
+                              distances.Columns(b * kBlock, blocks_[b].columns()));
   }
-  return support;
+  return Values(distances);
 }
 
-simd::View<const double> Support::Embed(simd::View<const double> inputs,
-                                        SupportScratch& scratch) const {
-  if (stored_->has_image_basis()) inputs = reducer_.Reduce(inputs, scratch);
-  const simd::View<double> embedded = scratch.embedded.Padded(inputs.rows, metric_.columns());
-  Doubles::Multiply(inputs, metric_, embedded);
-  return embedded.Columns(0, metric_.columns());
-}
-
-// The layer stays in float64: near the data h is about 1e-7, which float32 would lose.
-void Support::Score(simd::View<const double> inputs, std::span<double> scores,
-                    SupportScratch& scratch) const {
-  constexpr double kLeastVariance = 1e-12;
-  const simd::View<const double> embedded = Embed(inputs, scratch);
-  const simd::View<double> kernel = scratch.kernel.Padded(inputs.rows, whitening_.rows());
-  const simd::View<double> whitened = scratch.whitened.Padded(inputs.rows, whitening_.rows());
-  const simd::View<double> explained = scratch.norms.Shape(inputs.rows, 1);
-  Doubles::SquaredDistances(embedded, inducing_, kernel);
-  Doubles::Exp(Values(kernel), -0.5, 1);
-  Doubles::Multiply(kernel, whitening_, whitened);
-  Doubles::SquaredNorms(whitened, explained);
-
-  const auto nearest = points_.Nearest(embedded, scratch);
-  for (size_t i = 0; i < inputs.rows; ++i) {
-    double product = 1, offsets = 0;
-    for (int k = 0; k < stored_->neighbours(); ++k) {
-      product *= nearest[i].values[k] + stored_->floor();
-      offsets += stored_->offsets(static_cast<int>(nearest[i].indices[k]));
-    }
-    scores[i] = (std::log(product) - offsets) / stored_->neighbours() +
-                stored_->layer_weight() * std::log(std::max(1 - explained(i, 0), kLeastVariance));
+absl::StatusOr<std::unique_ptr<const View>> MakeSupport(const v1::Support& stored,
+                                                        const Layout& layout) {
+  Matrix inverse;
+  if (stored.has_inducing_points()) {
+    const Matrix z = ToMatrix(stored.inducing_points());
+    FARPOINT_ASSIGN_OR_RETURN(inverse, InverseCholesky(Rbf(z, z, 1), stored.jitter()));
   }
-}
-
-// Freeing a direction takes its share out of the squared distance to each point.
-void Support::Blame(std::span<const double> row, std::span<const double> inputs,
-                    const Encoder& encoder, std::span<double> remaining,
-                    SupportScratch& scratch) const {
-  const size_t count = stored_->points().rows();
-  const simd::View<const double> embedded = Embed({inputs.data(), 1, inputs.size()}, scratch);
-  const simd::View<double> own = scratch.reduced.Padded(1, inputs.size());
-  Doubles::Multiply(embedded, directions_, own);
-  const simd::View<const float> narrow = Narrow(embedded, scratch.narrow);
-  const simd::View<float> distances = scratch.distances.Shape(1, count);
-  for (size_t b = 0; b < points_.blocks().size(); ++b) {
-    const simd::Packed<float>& block = points_.blocks()[b];
-    Singles::SquaredDistances(narrow, block,
-                              distances.Columns(b * PointSet::kBlock, block.columns()));
-  }
-
-  const std::span<float> freed = Values(scratch.along.Shape(1, count));
-  for (size_t j = 0; j < row.size(); ++j) {
-    size_t input = encoder.first_input(j);
-    const size_t choices = encoder.first_input(j + 1) - input;
-    if (row[j] >= 1 && row[j] < choices) input += static_cast<size_t>(row[j]);  // Its category.
-    const auto from = static_cast<float>(own(0, input));
-    const float* to = &coordinates_[input * count];
-    for (size_t i = 0; i < count; ++i) {
-      freed[i] = distances.data[i] - (from - to[i]) * (from - to[i]);
-    }
-    simd::Smallest<float> nearest;
-    Singles::Select(freed, 0, nearest);
-    remaining[j] = 0;
-    for (int k = 0; k < stored_->neighbours(); ++k) {
-      remaining[j] += std::log(std::max(nearest.values[k], 0.0F) + stored_->floor());
-    }
-  }
+  return std::unique_ptr<const View>(std::make_unique<Support>(stored, layout, inverse));
 }
 
 }  // namespace farpoint

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <string>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "farpoint/rows.h"
 #include "model/likelihood/likelihood.h"
 
@@ -41,6 +44,13 @@ constexpr std::array kOfAllModels = {
     Output{"imputed", Per::kRow, &P::imputed, Kind::kCount},
 };
 
+// What goes with each of `ood_features`. With `detail` they are columns after `error`.
+constexpr std::array kOfBlame = {
+    Output{"ood_value", Per::kBlamedInput, &P::ood_value},
+    Output{"ood_expected", Per::kBlamedInput, &P::ood_expected},
+    Output{"ood_share", Per::kBlamedInput, &P::ood_share},
+};
+
 size_t Width(Per per, const v1::Schema& schema, const Predictions& answers) {
   if (per == Per::kTarget) return schema.targets_size();
   if (per == Per::kClass) return schema.classes_size();
@@ -54,6 +64,7 @@ std::string Name(const Output& output, int k, const v1::Schema& schema,
   std::string name(output.name);
   if (output.per == Per::kDetail) return answers.detail_names[k];
   if (output.per == Per::kClass) return name + "_" + schema.classes(k);
+  if (output.per == Per::kBlamedInput) return absl::StrCat(name, "_", k + 1);
   const bool suffixed = output.per == Per::kTarget && schema.targets_size() > 1;
   return suffixed ? name + "_" + schema.targets(k) : name;
 }
@@ -84,7 +95,42 @@ OutputColumn Names(const Output& output, const v1::Schema& schema, const Predict
   return column;
 }
 
+// The columns of the input that is k-th to blame. Where it may be a category, its values are text.
+void AddBlame(int k, const v1::Schema& schema, const Predictions& answers,
+              std::vector<OutputColumn>& columns) {
+  const auto texts = [&](std::string name, const auto& spell) {
+    OutputColumn column{std::move(name), Kind::kText, {}, std::vector<std::string>(answers.rows)};
+    for (size_t i = 0; i < answers.rows; ++i) {
+      const int feature = answers.ood_features[i * answers.blamed + k];
+      if (feature >= 0) column.texts[i] = spell(schema.features(feature), i);
+    }
+    return column;
+  };
+  columns.push_back(texts(absl::StrCat("ood_feature_", k + 1),
+                          [](const v1::Feature& feature, size_t) { return feature.name(); }));
+  const bool categories = std::ranges::any_of(
+      schema.features(), [](const v1::Feature& feature) { return !feature.categories().empty(); });
+  for (const Output& output : kOfBlame) {
+    const OutputColumn column = Numbers(output, k, schema, answers);
+    const auto spell = [&](const v1::Feature& feature, size_t i) {
+      return SpellValue(feature, column.numbers[i]);
+    };
+    const bool text = categories && output.numbers != &P::ood_share;
+    columns.push_back(text ? texts(column.name, spell) : column);
+  }
+}
+
 }  // namespace
+
+std::string SpellValue(const v1::Feature& feature, double value) {
+  if (std::isnan(value) || feature.kind() == v1::FEATURE_KIND_IGNORED) return "";
+  if (!feature.categories().empty()) {
+    return value >= 0 && value < feature.categories_size()
+               ? feature.categories(static_cast<int>(value))
+               : "";
+  }
+  return absl::StrFormat("%.12g", value);
+}
 
 std::vector<Output> OutputsOf(const v1::Schema& schema) {
   std::vector<Output> outputs;
@@ -105,6 +151,9 @@ void SizeOutputs(const v1::Schema& schema, Predictions& answers) {
     if (output.numbers != nullptr) (answers.*output.numbers).assign(size, kMissing);
     if (output.indices != nullptr) (answers.*output.indices).assign(size, -1);
   }
+  for (const Output& output : kOfBlame) {
+    (answers.*output.numbers).assign(answers.rows * answers.blamed, kMissing);
+  }
 }
 
 void Predictions::Fail(size_t row, std::string why) {
@@ -117,6 +166,7 @@ void Predictions::Fail(size_t row, std::string why) {
   };
   std::ranges::for_each(kOfLikelihoods, blank_output);
   std::ranges::for_each(kOfAllModels, blank_output);
+  std::ranges::for_each(kOfBlame, blank_output);
   is_ood[row] = 1;
   error[row] = std::move(why);
 }
@@ -144,6 +194,9 @@ std::vector<OutputColumn> ToColumns(const v1::Schema& schema, const Predictions&
     }
   }
   columns.push_back({"error", Kind::kText, {}, predictions.error});
+  for (int k = 0; predictions.options.detail && k < predictions.blamed; ++k) {
+    AddBlame(k, schema, predictions, columns);
+  }
   const Output& detail = *std::ranges::find(outputs, Per::kDetail, &Output::per);
   const int details = static_cast<int>(predictions.detail_names.size());
   for (int k = details - static_cast<int>(predictions.later_details); k < details; ++k) {

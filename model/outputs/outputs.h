@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -24,6 +25,9 @@ struct Output {
 
 // The outputs that a model with this schema gives, in the order of its columns; all but `error`.
 std::vector<Output> OutputsOf(const v1::Schema& schema);
+
+// A value of Rows as a file would spell it. It is empty for a gap or an unseen category.
+std::string SpellValue(const v1::Feature& feature, double value);
 
 // Gives each output room for `answers.rows` rows, all absent. `blamed` and `detail_names` must be
 // set.

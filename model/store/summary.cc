@@ -31,6 +31,8 @@ v1::ModelSummary Summarize(const v1::Model& model) {
   summary.set_ood_score(model.ood_score().kind());
   summary.set_false_alarm_rate(model.calibration().false_alarm_rate());
   summary.set_calibration_rows(model.calibration().ood_scores_size());
+  *summary.mutable_calibration_scores() = model.calibration().scores_in_order();
+  summary.set_calibration_in_time_order(model.calibration().in_time_order());
 
   const v1::Training& training = model.training();
   summary.set_training_rows(training.rows());

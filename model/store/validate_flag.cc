@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "model/gp/piecewise.h"
 #include "model/store/checker.h"
 #include "model/store/shapes.h"
 #include "model/store/validate.h"
@@ -7,14 +8,12 @@
 namespace farpoint {
 namespace {
 
-bool CheckSupport(const v1::Model& model, Checker& check) {
-  const v1::Support& support = model.ood_score().support();
-  const int64_t inputs = model.scaling().input_centre_size();
+constexpr int kMaxViews = 16, kMaxNeighbours = 5;
+
+// Blame searches the points once for each feature.
+bool CheckSupport(const v1::Support& support, int64_t inputs, int64_t features, Checker& check) {
   const int64_t points = support.points().rows(), num_inducing = support.inducing_points().rows();
   int64_t width = inputs;
-  if (!check.Require(support.has_image_basis() == model.schema().has_image(), "image basis")) {
-    return false;
-  }
   if (support.has_image_basis()) {
     const v1::ImageBasis& basis = support.image_basis();
     width = int64_t{basis.components().columns()} + 1;
@@ -24,28 +23,96 @@ bool CheckSupport(const v1::Model& model, Checker& check) {
   }
   check.load_flops +=
       2.0 * width * width * points + 1.0 * num_inducing * num_inducing * (num_inducing + 3 * width);
-  return check.Require(Within(points, kMaxSupportPoints) && Within(num_inducing, kMaxInducing) &&
-                           Within(support.neighbours(), std::min<int64_t>(points, 5)) &&
-                           kPositive.Holds(support.floor()) && kJitter.Holds(support.jitter()) &&
-                           kModerate.Holds(support.layer_weight()),
-                       "support layer") &&
+  check.loaded_values += 2.0 * width * (width + points) + 1.0 * num_inducing * num_inducing;
+  check.row_flops += 3.0 * (width + features) * points + 2.0 * inputs * width;
+  const bool layer = support.has_inducing_points();
+  return check.Require(
+             inputs > 0 && Within(points, kMaxSupportPoints) &&
+                 (!layer || Within(num_inducing, kMaxInducing)) &&
+                 Within(support.neighbours(), std::min<int64_t>(points, kMaxNeighbours)) &&
+                 kPositive.Holds(support.floor()) && kJitter.Holds(support.jitter()) &&
+                 kModerate.Holds(support.layer_weight()),
+             "support layer") &&
          check.Check(support.metric(), width, width, kModerate, "support metric") &&
          check.Check(support.points(), points, width, kModerate, "support points") &&
          check.Check(support.offsets(), points, kModerate, "support offsets") &&
-         check.Check(support.inducing_points(), num_inducing, width, kModerate,
-                     "support inducing points");
+         check.CheckIf(layer, support.inducing_points(), num_inducing, width, kModerate,
+                       "support inducing points");
+}
+
+bool CheckRelations(const v1::Relations& relations, int64_t numbers, Checker& check) {
+  check.loaded_values += 2.0 * numbers * numbers;
+  check.row_flops += 4.0 * numbers * numbers;
+  return check.Require(numbers > 0, "relations") &&
+         check.Check(relations.centre(), 1, numbers, kModerate, "relations") &&
+         check.Check(relations.whitening(), numbers, numbers, kModerate, "relations");
+}
+
+bool CheckLimits(const v1::Limits& limits, int64_t numbers, Checker& check) {
+  const auto sound = [](const v1::Bounds& bounds) {
+    return kFinite.Holds(bounds.least()) && Range{bounds.least(), kLargest}.Holds(bounds.most()) &&
+           bounds.low_unit() > 0 && bounds.high_unit() > 0;
+  };
+  return check.Require(
+      limits.numbers_size() == numbers && std::ranges::all_of(limits.numbers(), sound), "limits");
+}
+
+bool CheckViews(const v1::Schema& schema, const v1::Views& views, Checker& check) {
+  const v1::Scaling& scaling = views.scaling();
+  // A number must be one input, and a category column its indicators.
+  const auto simple = [](const v1::FeatureEncoding& encoding) {
+    return !encoding.has_timestamp() && encoding.effects().empty() && !encoding.gap_indicator();
+  };
+  if (!check.Require(!schema.has_image() && !scaling.features().empty() &&
+                         std::ranges::all_of(scaling.features(), simple),
+                     "encodings of the flag") ||
+      !CheckScaling(schema, scaling, check)) {
+    return false;
+  }
+  const int64_t inputs = scaling.input_centre_size();
+  const int64_t numbers =
+      std::ranges::count_if(scaling.features(), &v1::FeatureEncoding::has_number);
+  const auto invertible = [](const v1::PiecewiseLinear& f) {
+    return IsFunction(f) && AreKnots(f.y());
+  };
+  check.Require(views.warps().empty() || views.warps_size() == inputs, "warps");
+  check.Require(std::ranges::all_of(views.warps(), invertible), "warps");
+  check.Require(views.views_size() <= kMaxViews, "number of views");
+  for (const v1::View& view : views.views()) {
+    if (!check.Require(kPositive.Holds(view.slope()) && kModerate.Holds(view.intercept()) &&
+                           (!view.warped() || !views.warps().empty()),
+                       "views")) {
+      return false;
+    }
+    if (view.has_relations()) {
+      CheckRelations(view.relations(), numbers, check);
+    } else if (view.has_limits()) {
+      CheckLimits(view.limits(), numbers, check);
+    } else {
+      CheckSupport(view.support(), inputs, schema.features_size(), check);
+    }
+  }
+  return check.status().ok();
 }
 
 bool CheckScore(const v1::Model& model, Checker& check) {
+  const v1::Schema& schema = model.schema();
   const v1::OodScore& score = model.ood_score();
-  const bool combined = score.kind() == "combined";
-  return check.Require(score.kind() == "entropy" ||
-                           (score.has_support() && (combined || score.kind() == "support")),
-                       "kind of OOD score") &&
-         check.Require(!combined || (kModerate.Holds(score.entropy_weight()) &&
-                                     kPositive.Holds(score.entropy_floor())),
-                       "OOD score weights") &&
-         (!score.has_support() || CheckSupport(model, check));
+  const bool combined = score.kind() == "combined",
+             scored = score.has_support() || score.has_views();
+  if (!check.Require(
+          score.kind() == "entropy" || (scored && (combined || score.kind() == "support")),
+          "kind of OOD score") ||
+      !check.Require(!combined || (kModerate.Holds(score.entropy_weight()) &&
+                                   kPositive.Holds(score.entropy_floor())),
+                     "OOD score weights")) {
+    return false;
+  }
+  if (!score.has_support()) return !score.has_views() || CheckViews(schema, score.views(), check);
+  // It takes the model's inputs, which for a table must be those of format 1.
+  return check.Require(!score.has_views() && model.scaling().features().empty(), "support layer") &&
+         check.Require(score.support().has_image_basis() == schema.has_image(), "image basis") &&
+         CheckSupport(score.support(), InputCount(model), schema.features_size(), check);
 }
 
 bool CheckCalibration(const v1::Model& model, Checker& check) {
@@ -56,6 +123,9 @@ bool CheckCalibration(const v1::Model& model, Checker& check) {
   const double rate = calibration.false_alarm_rate();
   if (!check.Require(rate >= 1.0 / (rows + 1) && rate < 1, "false-alarm rate") ||
       !check.Check(calibration.ood_scores(), rows, kFinite, "calibration scores") ||
+      !check.Check(calibration.scores_in_order(),
+                   std::min(calibration.scores_in_order_size(), rows), kFinite,
+                   "calibration scores") ||
       !check.Check(calibration.distributional_entropies(), rows, kFinite,
                    "calibration entropies") ||
       !check.CheckIf(count > 0, residuals, NumericTargets(model.schema()), count, kFinite,

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "model/drift/p_value_tally.h"
 #include "model/flag/conformal.h"
 #include "model/likelihood/likelihood.h"
 #include "model/store/envelope.h"
@@ -14,14 +15,13 @@ namespace {
 
 constexpr int kEnoughTargets = 100;
 
-// New rows have uniform p-values under the old calibration, and training rows' pile up near 1.
-bool TooFamiliar(const Predictions& answers, const std::vector<size_t>& rows,
-                 const v1::Calibration& old) {
-  if (rows.empty() || old.ood_scores().empty()) return false;
-  double sum = 0;
-  for (const size_t row : rows) sum += answers.ood_p_value[row];
-  const double deviation = std::sqrt((1.0 / rows.size() + 1.0 / old.ood_scores_size()) / 12);
-  return sum / rows.size() > 0.5 + std::max(0.1, 3 * deviation);
+bool OnlyGaps(const v1::Schema& schema, std::span<const double> row) {
+  for (int j = 0; j < schema.features_size(); ++j) {
+    const v1::Feature& feature = schema.features(j);
+    const bool gap = std::isnan(row[j]) || std::ranges::count(feature.stand_ins(), row[j]) > 0;
+    if (!gap && feature.kind() != v1::FEATURE_KIND_IGNORED) return false;
+  }
+  return !schema.has_image();
 }
 
 // The targets' nonconformity, T x N, of the rows that have one for each target.
@@ -53,12 +53,12 @@ absl::StatusOr<std::vector<size_t>> UsableRows(const Dataset& data,
                                                std::optional<double> false_alarm_rate) {
   std::vector<size_t> rows;
   for (size_t i = 0; i < data.inputs.size(); ++i) {
-    const bool empty = std::ranges::all_of(data.inputs[i], [](double x) { return std::isnan(x); });
-    if (!empty && !data.inputs.errors.contains(i)) rows.push_back(i);
+    if (!data.inputs.errors.contains(i) && !OnlyGaps(data.schema, data.inputs[i]))
+      rows.push_back(i);
   }
   for (int j = 0; j < data.schema.features_size(); ++j) {
     const v1::Feature& feature = data.schema.features(j);
-    if (feature.categories().empty()) continue;
+    if (feature.categories().empty() || feature.open_categories()) continue;
     const size_t unseen =
         std::erase_if(rows, [&](size_t i) { return data.inputs[i][j] == kUnseen; });
     if (unseen > rows.size()) {
@@ -80,7 +80,7 @@ absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data
   const v1::Calibration& old = model.calibration();
   FARPOINT_ASSIGN_OR_RETURN(std::vector<size_t> rows, UsableRows(data, false_alarm_rate));
   std::erase_if(rows, [&](size_t i) { return !answers.error[i].empty(); });
-  if (DataHash(data) == model.training().data_hash() || TooFamiliar(answers, rows, old)) {
+  if (DataHash(data) == model.training().data_hash() || JudgePValues(old, answers).too_familiar()) {
     result.notes.emplace_back(
         "warning: these look like the training rows, which are more familiar than new ones will "
         "be, so far too many rows will be flagged; calibrate on others");
@@ -98,6 +98,10 @@ absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data
         "such rows are always flagged, on top of the false-alarm rate",
         answers.rows - rows.size(), answers.rows));
   }
+  const auto& scores = calibration.ood_scores();
+  calibration.mutable_scores_in_order()->Assign(
+      scores.end() - std::min(scores.size(), kMostScoresInOrder), scores.end());
+  calibration.set_in_time_order(model.training().options().split() == "last");
   std::ranges::sort(*calibration.mutable_ood_scores());
   std::ranges::sort(*calibration.mutable_distributional_entropies());
 

@@ -1,0 +1,18 @@
+// The linear relations among a table's numbers, from a loose correlation to a sum that always held.
+// They see a step across a thin direction of the data, however far along it the row lies.
+#pragma once
+
+#include <memory>
+
+#include "model/flag/view.h"
+
+namespace farpoint {
+
+absl::StatusOr<v1::Relations> FitRelations(const ViewRows& rows, const Layout& layout);
+
+std::unique_ptr<const View> MakeRelations(const v1::Relations& stored, const Layout& layout);
+
+// The most gaps of a row that are left out exactly. Any others count as they were imputed.
+inline constexpr size_t kMostFreedGaps = 64;
+
+}  // namespace farpoint

@@ -1,0 +1,1 @@
+farpoint_test(flag . farpoint::test_support farpoint::train)
