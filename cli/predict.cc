@@ -10,6 +10,7 @@
 #include "cli/destination.h"
 #include "farpoint/predictor.h"
 #include "model/base/files.h"
+#include "model/flag/window.h"
 #include "model/io/table_writer.h"
 #include "model/store/shapes.h"
 
@@ -24,7 +25,7 @@ struct PredictFlags {
   ReadOptions read{.targets = ReadOptions::Targets::kIgnored, .live = true};
   PredictOptions options;
   std::optional<double> fail_on_ood;
-  int threads = 1;
+  int threads = 1, window = 0;
   ClientOptions client;
 };
 
@@ -171,6 +172,12 @@ absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
         "--only and --fail-on-ood need the flag, and this model has no calibration; give it one "
         "with farpoint calibrate");
   }
+  std::optional<Window> window;
+  if (flags.window > 0) {
+    FARPOINT_ASSIGN_OR_RETURN(
+        window, Window::Create(model.summary, flags.window, flags.options.false_alarm_rate));
+    if (const std::string warning = window->Warning(); !warning.empty()) Say(warning);
+  }
   const v1::Schema& schema = model.summary.schema();
   FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(flags.data, schema, flags.read));
   // Wide rows go in smaller batches, so that memory is bounded whatever the model.
@@ -182,7 +189,8 @@ absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
     Batch batch;
     const absl::Status read = reader->Read(batch_rows, batch);
     if (batch.inputs.size() > 0) {
-      FARPOINT_ASSIGN_OR_RETURN(const Columns columns, model.answer(batch.inputs));
+      FARPOINT_ASSIGN_OR_RETURN(Columns columns, model.answer(batch.inputs));
+      if (window) FARPOINT_RETURN_IF_ERROR(window->Extend(columns));
       FARPOINT_RETURN_IF_ERROR(output.Print(batch.kept, columns));
     }
     FARPOINT_RETURN_IF_ERROR(read);
@@ -205,6 +213,8 @@ Command DeclarePredict(CLI::App& app) {
       ->allow_extra_args(false);
   add("--explain", flags->options.explain, "N", "Name the N inputs most to blame")
       ->check(CLI::Range(0, 4096).description(""));
+  add("--window", flags->window, "N", "Add an alarm on the last N rows together")
+      ->check(CLI::Range(1, Window::kMostRows).description(""));
   add("--only", flags->only, "ood|in", "Print only the flagged rows, or only the others")
       ->check(CLI::IsMember({"ood", "in"}).description(""));
   add("--fail-on-ood", flags->fail_on_ood, "FRACTION",
