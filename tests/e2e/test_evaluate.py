@@ -14,7 +14,8 @@ def model(train, paints):
     return train(paints, "cost", name="paint")
 
 
-def test_regression_scores_follow_from_the_predictions(farpoint, model, paints, odd_paints):
+def test_regression_scores_follow_from_the_predictions(farpoint, train, paints, odd_paints):
+    model = train(paints, "cost", "--plain")  # Whose density is the Gaussian of its columns.
     scores = json.loads(farpoint("evaluate", model, paints, "--ood", odd_paints, "--json").stdout)
     rows = csv_rows(farpoint("predict", model, paints, "--keep", "cost").stdout)
     keys = ("cost", "mean", "variance", "lower", "upper")

@@ -1,7 +1,14 @@
 """`farpoint train` and `farpoint compare`, as a user runs them."""
 
+import datetime
 import json
+import math
+import os
+import re
+import resource
 import signal
+import statistics
+import subprocess
 
 import pytest
 from harness import csv_rows, wait_for
@@ -66,13 +73,14 @@ def test_a_killed_run_leaves_the_old_file_and_resumes_to_the_same_bytes(
     assert out.read_bytes() == unbroken.read_bytes()
 
 
-def test_ctrl_c_saves_the_best_model_so_far(program, farpoint, spawn, table, tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_the_best_model_so_far(program, farpoint, spawn, table, tmp_path, stop):
     out, checkpoint = tmp_path / "m", tmp_path / "checkpoint"
     run = spawn(
         program, "train", table, *SMALL, "--steps", 10**7, "--out", out, "--checkpoint", checkpoint
     )
     wait_for(checkpoint.exists, "the first checkpoint")
-    run.process.send_signal(signal.SIGINT)
+    run.process.send_signal(stop)
     assert run.process.wait() == 0
     assert "saving the best model so far" in run.log
     assert csv_rows(farpoint("predict", out, table).stdout)[0]["is_ood"] in ("true", "false")
@@ -84,14 +92,66 @@ def test_calibration_rows_can_come_from_another_file(farpoint, train, table, sen
     assert (summary["training_rows"], summary["calibration_rows"]) == (400, 250)
 
 
-def test_init_goes_on_from_an_older_model(farpoint, pump_model, table, tmp_path):
-    def error(*flags):
-        farpoint(
-            "train", table, "--target", "power_kw", "--steps", 1, "--out", tmp_path / "m", *flags
-        )
-        return json.loads(farpoint("evaluate", tmp_path / "m", table, "--json").stdout)["rmse"]
+def test_a_reader_that_has_gone_costs_no_model(program, table, tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [str(word) for word in (program, "train", table, *SMALL, "--steps", 60)]
+    subprocess.run([*command, "--out", tmp_path / "m"], stdout=writing, stderr=writing)
+    os.close(writing)
+    assert (tmp_path / "m").exists()
 
-    assert error("--init", pump_model) < error("--inducing", 16)
+
+def test_a_model_too_large_for_memory_is_refused_with_its_need(farpoint, sensors, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
+
+    flags = ("--target", "power_kw", "--inducing", 2048, "--width", 5, "--layers", 4)
+    table = sensors("--rows", 4000)
+    done = farpoint("train", table, *flags, "--out", tmp_path / "m", status=1, preexec_fn=limit)
+    assert re.search(r"needs about \d+\.\d GB of memory, and there is 3\.2 GB", done.stderr)
+
+
+@pytest.mark.parametrize("rate", [1, 10])
+def test_a_wild_learning_rate_recovers_or_is_named(farpoint, table, tmp_path, rate):
+    flags = ("--plain", "--steps", 300, "--learning-rate", rate, "--out", tmp_path / "m")
+    done = farpoint("train", table, *SMALL, *flags, status=None)
+    if "--learning-rate" not in done.stderr:
+        targets = [float(row["power_kw"]) for row in csv_rows(table.read_text())]
+        scores = json.loads(farpoint("evaluate", tmp_path / "m", table, "--json").stdout)
+        assert scores["rmse"] < 0.9 * statistics.stdev(targets)
+
+
+def test_init_goes_on_from_an_older_model_and_inherits_its_flags(farpoint, train, table, tmp_path):
+    flags = ("--plain", "--false-alarm-rate", 0.1, "--ood-score", "entropy")
+    older, out = train(table, "power_kw", *flags), tmp_path / "m"
+
+    def error(*flags):
+        farpoint("train", table, "--steps", 1, "--out", out, *flags)
+        return json.loads(farpoint("evaluate", out, table, "--json").stdout)["rmse"]
+
+    assert error(*SMALL, "--plain") > 1.5 * error("--init", older)
+    summary = json.loads(farpoint("inspect", out, "--json").stdout)
+    assert (summary["false_alarm_rate"], summary["ood_score"]) == (0.1, "entropy")
+
+
+def test_train_says_what_became_of_each_column_and_what_it_chose(farpoint, tmp_path):
+    lines = ["name,when,size,shop,price"]
+    for i in range(600):
+        size = math.exp(3 * (i * 37 % 600 / 600) ** 3)
+        when = datetime.datetime(2024, 1, 1) + datetime.timedelta(hours=7 * i)
+        lines.append(f"order-{i}x,{when},{size},{'ABC'[i % 3]},{size**2 * (1 + i % 7 / 10)}")
+    (table := tmp_path / "orders.csv").write_text("\n".join(lines))
+    flags = ("--target", "price", "--steps", 60, "--inducing", 8, "--out", tmp_path / "m")
+    said = farpoint("train", table, *flags).stdout
+    for line in (
+        r"name +left out",
+        r"when +timestamp .*trend, time of day, day of the week$",
+        r"size +number .*warped",
+        r"shop +category",
+        r"transform +log, never below 0 \(\+\d",
+    ):
+        assert re.search(f"^{line}", said, re.M), said
+    assert re.search(r"chosen +transform: log", farpoint("inspect", tmp_path / "m").stdout)
 
 
 def test_compare_prints_a_row_for_each_family(farpoint, table):
