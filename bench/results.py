@@ -7,6 +7,8 @@ import re
 import sys
 
 import accuracy
+import anomalies
+import guard_cost
 import images
 import ood
 import papers
@@ -24,6 +26,8 @@ PARTS = {
         accuracy.five_folds,
         ood.flag,
         ood.flag_dvmgp,
+        anomalies.anomalies,
+        guard_cost.guard_cost,
         images.mnist,
         images.table_1,
         papers.collapse,

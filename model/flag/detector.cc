@@ -48,8 +48,7 @@ Detector::Detector(const v1::Model& model)
   }
 }
 
-absl::StatusOr<std::unique_ptr<const Detector>> Detector::Create(const v1::Model& model,
-                                                                 const Encoder&) {
+absl::StatusOr<std::unique_ptr<const Detector>> Detector::Create(const v1::Model& model) {
   std::unique_ptr<Detector> detector(new Detector(model));
   if (model.ood_score().has_support()) {
     FARPOINT_ASSIGN_OR_RETURN(detector->witnesses_.emplace_back().view,

@@ -32,8 +32,7 @@ class Detector {
   };
 
   // `model` must outlive it.
-  static absl::StatusOr<std::unique_ptr<const Detector>> Create(const v1::Model& model,
-                                                                const Encoder&);
+  static absl::StatusOr<std::unique_ptr<const Detector>> Create(const v1::Model& model);
 
   // Whether the model can give the flag that the options ask for.
   absl::Status Check(const PredictOptions& options) const;

@@ -151,7 +151,7 @@ absl::StatusOr<std::shared_ptr<const Predictor>> Predictor::Create(v1::Model mod
     FARPOINT_ASSIGN_OR_RETURN(parts->network, FastNetwork::Create(parts->model));
   }
   if (parts->model.has_memory()) parts->memory.emplace(parts->model.memory());
-  FARPOINT_ASSIGN_OR_RETURN(parts->detector, Detector::Create(parts->model, parts->encoder));
+  FARPOINT_ASSIGN_OR_RETURN(parts->detector, Detector::Create(parts->model));
   return std::shared_ptr<const Predictor>(new Predictor(std::move(parts)));
 }
 

@@ -73,7 +73,11 @@ v1::Schema InheritedSchema(const v1::Model& init, const v1::Schema& fresh) {
   v1::Schema schema = init.schema();
   for (v1::Feature& feature : *schema.mutable_features()) {
     const auto same = std::ranges::find(fresh.features(), feature.name(), &v1::Feature::name);
-    if (same != fresh.features().end() && same->may_be_missing()) feature.set_may_be_missing(true);
+    if (same == fresh.features().end()) continue;
+    if (same->may_be_missing()) feature.set_may_be_missing(true);
+    for (const double code : same->stand_ins()) {
+      if (std::ranges::count(feature.stand_ins(), code) == 0) feature.add_stand_ins(code);
+    }
   }
   for (const std::string& spelling : fresh.na_values()) {
     if (std::ranges::count(schema.na_values(), spelling) == 0) schema.add_na_values(spelling);

@@ -47,9 +47,10 @@ void ExpectMatchesReference(const v1::Model& model, const Dataset& data) {
 }
 
 void ExpectRanksAsReference(const v1::Model& model, const Dataset& data) {
-  Matrix truth = ReferenceScores(model, Standardised(model, data).x);
+  const std::vector<double> truth =
+      ReferenceScores(model, data.inputs, Standardised(model, data).x);
   const Predictions p = Predictor::Create(model).value()->Predict(data.inputs).value();
-  EXPECT_GE(Spearman(p.ood_score, Values(truth)), 0.999);
+  EXPECT_GE(Spearman(p.ood_score, truth), 0.999);
 }
 
 class FamilyTest : public ::testing::TestWithParam<Case> {

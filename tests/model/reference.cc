@@ -4,8 +4,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "model/gp/cholesky.h"
-#include "model/gp/tensors.h"
+#include "tests/support/view_scores.h"
 
 namespace farpoint::testing {
 namespace {
@@ -42,22 +41,13 @@ Reference::Reference(const v1::Model& model, const Matrix& x) {
   propagated -= mean.cwiseAbs2();
 }
 
-Matrix ReferenceScores(const v1::Model& model, const Matrix& x) {
+std::vector<double> ReferenceScores(const v1::Model& model, const Rows& rows, const Matrix& x) {
   const v1::OodScore& score = model.ood_score();
-  const v1::Support& support = score.support();
-  const Matrix u = Product(x, ToMatrix(support.metric())), z = ToMatrix(support.inducing_points());
-  const Matrix distances = SquaredDistances(u, ToMatrix(support.points()));
-  const Matrix a = Product(InverseCholesky(Rbf(z, z, 1), support.jitter()).value(), Rbf(z, u, 1));
   const Reference reference(model, x);
-  Matrix scores(x.rows(), 1);
+  std::vector<double> scores = ViewScores(model, rows);
   for (Index i = 0; i < x.rows(); ++i) {
-    scores(i, 0) =
-        support.layer_weight() * std::log(1 - a.col(i).squaredNorm()) +
+    scores[i] +=
         score.entropy_weight() * std::log(reference.nonparametric(i, 0) + score.entropy_floor());
-    for (const size_t k : Order(RowOf(ViewOf(distances), i), support.neighbours())) {
-      scores(i, 0) +=
-          (std::log(distances(i, k) + support.floor()) - support.offsets(k)) / support.neighbours();
-    }
   }
   return scores;
 }

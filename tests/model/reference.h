@@ -1,6 +1,7 @@
 // A model's answers by plain float64 arithmetic on the trainer's forward pass.
 #pragma once
 
+#include "farpoint/rows.h"
 #include "model/stages/network.h"
 
 namespace farpoint::testing {
@@ -12,8 +13,8 @@ struct Reference {
   Matrix mean, parametric, nonparametric, propagated, probabilities;
 };
 
-// N x 1: the `ood_score` of a table's rows, by sorting all distances.
-Matrix ReferenceScores(const v1::Model& model, const Matrix& x);
+// The `ood_score` of a table's rows, whose inputs to the network are x.
+std::vector<double> ReferenceScores(const v1::Model& model, const Rows& rows, const Matrix& x);
 
 // The correlation of the ranks.
 double Spearman(std::span<const double> a, std::span<const double> b);
