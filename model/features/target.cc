@@ -44,4 +44,10 @@ double TargetScale::Clamp(double y) const {
   return transform_->has_most() ? std::min(y, transform_->most()) : y;
 }
 
+bool IsInflated(const Eigen::ArrayXd& y) {
+  constexpr Index kLeastRows = 20;
+  const Index pile = std::max((y == y.minCoeff()).count(), (y == y.maxCoeff()).count());
+  return pile >= std::max(kLeastRows, y.size() / 10);
+}
+
 }  // namespace farpoint

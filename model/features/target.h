@@ -1,6 +1,7 @@
 #pragma once
 
 #include "farpoint/v1/features.pb.h"
+#include "model/gp/matrix.h"
 
 namespace farpoint {
 
@@ -30,5 +31,9 @@ class TargetScale {
   double centre_, scale_;
   double low_ = 0, high_ = 0;  // t at the two ends of its curved part.
 };
+
+// Whether a tenth of a target's values sit on its lowest or its highest, as claims of zero do. A
+// density can gain without bound by closing in on such a value, so it is then no guide to a fit.
+bool IsInflated(const Eigen::ArrayXd& y);
 
 }  // namespace farpoint

@@ -61,6 +61,7 @@ std::vector<Unscaled> UnscaledRows(const v1::Model& model, const Latents& f, int
 
 // An additive model of the log factor, under a Student-t likelihood so that a few gross errors do
 // not steer it. The information is the expected one, ν / 2 (ν + 3), for a purely local variance.
+// Errors without a shape get the Gaussian likelihood, which fits their second moment and no more.
 void FitNoiseTerms(const v1::Model& model, const LabelledLatents& rows, int target,
                    v1::TargetErrors& errors) {
   constexpr double kFreedom = 8, kLeastEvidence = 3;
@@ -87,8 +88,12 @@ void FitNoiseTerms(const v1::Model& model, const LabelledLatents& rows, int targ
   const auto derivatives = [&](size_t row, double log_factor) {
     const double total = variances[row].Scaled(log_factor).total();
     const double share = 1 - variances[row].network.total() / total;
-    const double square = std::pow(rows.y(row, target) - Location(f, row, target), 2) / total *
-                          kFreedom / (kFreedom - 2);
+    const double ratio = std::pow(rows.y(row, target) - Location(f, row, target), 2) / total;
+    if (errors.tail() == 0) {
+      return RowLikelihood::Derivatives{share * (ratio - 1) / 2,
+                                        std::max({share * ratio, share, 0.1}) / 2};
+    }
+    const double square = ratio * kFreedom / (kFreedom - 2);
     return RowLikelihood::Derivatives{
         share * ((kFreedom + 1) * square / (kFreedom + square) - 1) / 2,
         std::max(share, 0.1) * kFreedom / (2 * (kFreedom + 3))};
@@ -120,25 +125,25 @@ void FitLevelAndShape(const v1::Model& model, const LabelledLatents& rows, int t
   }
   const std::array start = {std::clamp(errors.noise_offset(), -kMostOffset, kMostOffset),
                             errors.skew(), errors.tail(), 1.0};
-  const auto [offset, skew, tail, strength] =
-      Maximise(start, [&](const std::array<double, 4>& trial) {
-        if (std::abs(trial[0]) > kMostOffset || std::abs(trial[1]) > kMostSkew ||
-            trial[2] < kLeastTail || trial[2] > kMostTail || trial[3] < 0) {
-          return -HUGE_VAL;
-        }
-        const ErrorShape shape(trial[1], trial[2]);
-        double sum = 0;
-        for (size_t k = 0; k < trial.size(); ++k) {
-          sum -= std::pow((trial[k] - start[k]) / kPriorDeviations[k], 2) / 2;
-        }
-        for (size_t row = 0; row < terms.size(); ++row) {
-          const double deviation =
-              std::sqrt(variances[row].Scaled(trial[0] + trial[3] * terms[row]).total());
-          sum += shape.LogDensity((rows.y(row, target) - Location(f, row, target)) / deviation) -
-                 std::log(deviation);
-        }
-        return sum;
-      });
+  const auto [offset, skew, tail,
+              strength] = Maximise(start, [&](const std::array<double, 4>& trial) {
+    const bool shaped = errors.tail() == 0 ? trial[1] == 0 && trial[2] == 0
+                                           : std::abs(trial[1]) <= kMostSkew &&
+                                                 trial[2] >= kLeastTail && trial[2] <= kMostTail;
+    if (!shaped || std::abs(trial[0]) > kMostOffset || trial[3] < 0) return -HUGE_VAL;
+    const ErrorShape shape(trial[1], trial[2]);
+    double sum = 0;
+    for (size_t k = 0; k < trial.size(); ++k) {
+      sum -= std::pow((trial[k] - start[k]) / kPriorDeviations[k], 2) / 2;
+    }
+    for (size_t row = 0; row < terms.size(); ++row) {
+      const double deviation =
+          std::sqrt(variances[row].Scaled(trial[0] + trial[3] * terms[row]).total());
+      sum += shape.LogDensity((rows.y(row, target) - Location(f, row, target)) / deviation) -
+             std::log(deviation);
+    }
+    return sum;
+  });
   errors.set_noise_offset(offset);
   errors.set_skew(skew);
   errors.set_tail(tail);
@@ -235,7 +240,7 @@ v1::TargetErrors FitErrors(const v1::Model& model, const LabelledLatents& traini
                            const LabelledLatents& validation, int target) {
   constexpr double kUsualTail = 0.4;
   v1::TargetErrors errors;
-  errors.set_tail(kUsualTail);
+  if (!IsInflated(training.y.col(target))) errors.set_tail(kUsualTail);
   FitNoiseTerms(model, training, target, errors);
   FitLevelAndShape(model, training, target, errors);
   FitLevelAndShape(model, validation, target, errors);

@@ -45,7 +45,8 @@ TargetMoments MomentsOfTarget(const TargetScale& scale, const ErrorShape& shape,
                               double deviation);
 
 // The noise's terms come from the many training rows. Those are fitted a little too well, so its
-// level, the terms' strength and the shape come from the validation rows.
+// level, the terms' strength and the shape come from the validation rows. An inflated target's
+// shape stays the normal one.
 v1::TargetErrors FitErrors(const v1::Model& model, const LabelledLatents& training,
                            const LabelledLatents& validation, int target);
 

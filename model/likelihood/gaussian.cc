@@ -24,19 +24,27 @@ bool IsSymmetric(const Predictions& answers) {
                             answers.model->scaling().target_transforms().empty());
 }
 
+// Whether the target is inflated, and has a bound on that side.
+bool PilesUp(const v1::Model& model, int target, int side) {
+  if (model.target_errors().empty() || model.scaling().target_transforms().empty()) return false;
+  const v1::TargetTransform& bounds = model.scaling().target_transforms(target);
+  return model.target_errors(target).tail() == 0 &&
+         (side < 0 ? bounds.has_least() : bounds.has_most());
+}
+
 // The standardised error that a `share` of new ones stay below, or above for a `side` of -1, by the
-// conformal rank. Beyond what the held-out rows can show, it is the further of their worst and the
-// shape's own.
+// conformal rank. The shape's own quantile takes over where it is further out, in two cases: beyond
+// what the held-out rows can show, and towards a pile. Rows on the pile cannot miss on that side,
+// so the conformal rank alone would put all of its misses on the few rows far from it.
 double ErrorBound(const v1::Model& model, int target, double share, int side) {
   const v1::Tensor& sorted = model.calibration().residuals();
-  const int rows = sorted.columns();
-  const auto ranked = [&](int rank) {
-    return sorted.values(target * rows + (side > 0 ? rank - 1 : rows - rank));
-  };
-  const int rank = ConformalRank(share, rows);
-  if (rank <= rows) return ranked(rank);
-  const double own = ShapeOf(model, target).FromNormal(side * NormalQuantile(share));
-  return rows == 0 ? own : side * std::max(side * own, side * ranked(rows));
+  const int rows = sorted.columns(), rank = ConformalRank(share, rows);
+  const auto own = [&] { return ShapeOf(model, target).FromNormal(side * NormalQuantile(share)); };
+  if (rows == 0) return own();
+  const int within = std::min(rank, rows);
+  const double ranked = sorted.values(target * rows + (side > 0 ? within - 1 : rows - within));
+  if (rank <= rows && !PilesUp(model, target, side)) return ranked;
+  return side * std::max(side * own(), side * ranked);
 }
 
 void WriteInterval(const v1::Model& model, const TargetScale& scale, int target, size_t i,
@@ -89,7 +97,7 @@ class GaussianLikelihood : public Likelihood {
           FitErrors(model, training, validation, t);
       for (const v1::PiecewiseLinear& term : errors.noise_terms()) varies |= !term.x().empty();
     }
-    return varies ? "noise that follows the input, in a fitted shape" : "noise in a fitted shape";
+    return varies ? "noise that follows the input" : "noise of one size";
   }
 
   bool Predict(const v1::Model& model, const Latents& f, size_t row, size_t at,

@@ -3,16 +3,16 @@
 #include <span>
 
 #include "model/features/encoder.h"
+#include "model/likelihood/latents.h"
 #include "model/predict/detail.h"
 
 namespace farpoint {
 
-// Adds to each of the P `variances` how far the network's mean may be off because the row's gaps
-// were imputed: for each gap, E[(mean(x) - mean(imputed x))²] over the input's spread given the
-// rest of the row, by Gauss-Hermite quadrature with three nodes.
-void AddGapVariances(const FastNetwork& network, const Encoder& encoder, const v1::Scaling& scaling,
-                     std::span<const double> row, std::span<const double> inputs,
-                     std::span<const PathAverage> outputs, std::span<double> variances,
+// Sets how far the network's mean of each numeric target may be off at one row of `f`, because gaps
+// among its `values` were imputed. For each gap that is E[(mean(x) - mean(imputed x))²] over the
+// input's spread given the rest of the row, by Gauss-Hermite quadrature with three nodes.
+void AddGapVariances(const FastNetwork& network, const Encoder& encoder, const v1::Model& model,
+                     std::span<const double> values, size_t row, Latents& f,
                      RelevanceScratch& scratch);
 
 }  // namespace farpoint

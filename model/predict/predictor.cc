@@ -119,12 +119,10 @@ void Predictor::Parts::Predict(Tile& tile, Predictions& out, Scratch& scratch) c
   for (size_t i = 0, at = tile.first; i < tile.count; ++i, ++at) {
     if (!out.error[at].empty()) continue;
     likelihood.Summarise(moments.back(), i, i, f, scratch.likelihood);
-    const std::span<const PathAverage> outputs(&f.moments[i * f.outputs], f.outputs);
-    scratch.nonparametric[i] = outputs[0].nonparametric;
+    scratch.nonparametric[i] = f.moments[i * f.outputs].nonparametric;
     if (memory) memory->Correct(f, i, scratch.memory);
-    if (tile.outcomes[i].imputed > 0 && likelihood.traits().conjugate) {
-      AddGapVariances(*network, encoder, model.scaling(), tile.rows[at], RowOf(tile.inputs, i),
-                      outputs, {&f.gap_variances[i * f.outputs], f.outputs}, scratch.relevance);
+    if (tile.outcomes[i].imputed > 0) {
+      AddGapVariances(*network, encoder, model, tile.rows[at], i, f, scratch.relevance);
     }
     if (!likelihood.Predict(model, f, i, at, out)) out.error[at] = kOverflow;
     if (const size_t details = out.detail_names.size(); details > 0) {

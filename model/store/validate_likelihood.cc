@@ -17,7 +17,8 @@ bool IsValid(const v1::TargetErrors& errors, int64_t inputs) {
   return errors.noise_terms_size() == inputs + 2 &&
          std::ranges::all_of(errors.noise_terms(), IsFunction) &&
          kModerate.Holds(errors.noise_offset()) && Range{-5, 5}.Holds(errors.skew()) &&
-         Range{0.01, 5}.Holds(errors.tail()) && IsFunction(errors.mean_correction());
+         (errors.tail() == 0 || Range{0.01, 5}.Holds(errors.tail())) &&
+         IsFunction(errors.mean_correction());
 }
 
 }  // namespace

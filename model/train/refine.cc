@@ -7,6 +7,7 @@
 #include "model/gp/tensors.h"
 #include "model/likelihood/likelihood.h"
 #include "model/memory/fit.h"
+#include "model/predict/gaps.h"
 #include "model/store/shapes.h"
 #include "model/table/text.h"
 
@@ -58,6 +59,10 @@ class Examples {
       for (size_t i = 0; i < count; ++i) {
         LikelihoodOf(model.schema()).Summarise(last, i, first + i, f, buffer);
       }
+    }
+    RelevanceScratch nudges;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      AddGapVariances(network, set.encoder(), model, set.data().inputs[rows[i]], i, f, nudges);
     }
   }
   Examples(const Examples&) = delete;

@@ -66,6 +66,7 @@ v1::TargetTransform MakeTransform(const std::vector<double>& sorted, double powe
 // Training a network under each transform would take too long, so an additive model stands in. Each
 // target's score is the mean of two log-likelihoods of the validation rows: with one variance for
 // t(y), which is what the intervals need, and with one for y itself, which is what the mean needs.
+// An inflated target has the second alone.
 absl::StatusOr<std::vector<double>> PilotScores(const Prepared& job, v1::Scaling scaling) {
   constexpr size_t kRows = 5000;
   Random random(job.options.seed, 4);
@@ -74,6 +75,7 @@ absl::StatusOr<std::vector<double>> PilotScores(const Prepared& job, v1::Scaling
   FARPOINT_RETURN_IF_ERROR(Standardise(job.data, rows, scaling));
   FARPOINT_RETURN_IF_ERROR(FitEffects(job.data, rows, job.options.split == "last", scaling));
   const Matrix weights = FitLinearMean(job.data, rows, scaling);
+  const Matrix trained_on = TrainingSet(job.data, rows, scaling).Targets(rows);
   DropFolds(scaling);
 
   const TrainingSet held_out(job.data, job.split.validation, scaling);
@@ -92,7 +94,8 @@ absl::StatusOr<std::vector<double>> PilotScores(const Prepared& job, v1::Scaling
       const double mean = MomentsOfTarget(scale, {0, 0}, means(i, t), deviation).mean;
       squares += std::pow(y - scale.Clamp(mean), 2) / count;
     }
-    scores.push_back((jacobian - std::log(deviation) - std::log(squares) / 2) / 2);
+    const double of_mean = -std::log(squares) / 2, of_intervals = jacobian - std::log(deviation);
+    scores.push_back(IsInflated(trained_on.col(t)) ? of_mean : (of_mean + of_intervals) / 2);
   }
   return scores;
 }

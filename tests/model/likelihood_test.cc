@@ -135,6 +135,21 @@ TEST(RegressionTest, ClaimsThatAreMostlyZeroGetNoNegativeBoundAndAddUp) {
   EXPECT_LT(scores.rmse, 730);  // The true mean's is 675.
 }
 
+TEST(RegressionTest, CountsThatAreMostlyZeroAreCoveredWhereTheyAreLarge) {
+  const auto counts = [](size_t rows, uint64_t seed, double from) {
+    return Table(rows, seed, [=](Random& random) {
+      const double x = std::lerp(from, 1, random.Uniform());
+      double count = 0;  // Poisson: the arrivals before a time that grows steeply with x.
+      for (double left = 3 * std::pow(x, 8); (left += std::log(random.Uniform())) > 0;) ++count;
+      return std::vector{x, count};
+    });
+  };
+  const Dataset large = counts(2000, 1, 0.92);
+  const Predictions p = Ask(QuickModel(counts(4000, 0, 0)), large);
+  EXPECT_GT(Score(large.schema, p, large.targets).coverage, 0.92);
+  EXPECT_LT(Sum(p.upper) / 2000, 9);  // The true 97.5% point is about 5.5.
+}
+
 // The noise grows twenty times along x, and is exponential: all its long tail is above.
 TEST(RegressionTest, IntervalsFollowTheNoiseAndItsSkew) {
   const auto table = [](size_t rows, uint64_t seed, double from, double to) {
