@@ -131,13 +131,12 @@ void Detector::Flag(const Tile& tile, Predictions& out, Scratch& scratch) const 
 }
 
 // Each view has a vote that grows with its evidence, and divides it among the features by their
-// gains. A feature's expected value is that of the view that votes most against it.
+// gains. A feature's expected value is the one most to be trusted.
 void Detector::Blame(const Hearing& hearing, size_t row, Scratch& scratch) const {
   // Further out, float32 could not tell which points are nearest once that input is freed.
   constexpr double kFarthest = 200;
   const size_t features = hearing.values.columns;
-  scratch.verdicts.assign(features, {});
-  scratch.votes.assign(features, -1);
+  scratch.verdicts.assign(features, {.trust = 0});
   for (size_t v = 0; v < witnesses_.size(); ++v) {
     const Witness& witness = witnesses_[v];
     const simd::View<double> inputs = scratch.row.Shape(1, hearing.inputs.columns);
@@ -159,11 +158,11 @@ void Detector::Blame(const Hearing& hearing, size_t row, Scratch& scratch) const
     for (size_t j = 0; j < features; ++j) {
       const Charge& charge = scratch.charges[j];
       const double vote = total > 0 && std::isfinite(weight) ? weight * (charge.gain / total) : 0;
-      scratch.verdicts[j].gain += vote;
-      if (!std::isfinite(charge.expected) || vote <= scratch.votes[j]) continue;
-      scratch.votes[j] = vote;
-      scratch.verdicts[j].expected =
-          InUserUnits(static_cast<int>(j), charge.expected, witness.warped);
+      Charge& verdict = scratch.verdicts[j];
+      verdict.gain += vote;
+      if (!std::isfinite(charge.expected) || charge.trust <= verdict.trust) continue;
+      verdict.expected = InUserUnits(static_cast<int>(j), charge.expected, witness.warped);
+      verdict.trust = charge.trust;
     }
   }
 }

@@ -27,7 +27,6 @@ class Detector {
     ViewScratch view;
     simd::Buffer<double> inputs, warped, evidence, row;
     std::vector<Charge> charges, verdicts;
-    std::vector<double> votes;
     std::vector<int> order;
   };
 

@@ -51,13 +51,19 @@ class Relations : public View {
   }
 
   void Blame(const ViewRows& row, std::span<Charge> charges, ViewScratch& scratch) const override {
+    // A straight line that knows no categories beats the neighbours only if it leaves less than
+    // this share of the variance, which is known only for a row without gaps.
+    constexpr double kTight = 0.01;
+    const bool gaps = std::ranges::any_of(
+        layout_.numbers, [&](int j) { return layout_.encoder.IsGap(j, row.values(0, j)); });
     const simd::View<const double> y = Whiten(row, scratch), u = Pulls(y, scratch);
     const double square = std::inner_product(y.data, y.data + y.columns, y.data, kLeastSquare);
     for (Index k = 0; k < precisions_.size(); ++k) {
       const int feature = layout_.numbers[k];
       const double step = u(0, k) / precisions_[k];
       charges[feature] = {std::log(square / std::max(square - step * u(0, k), kLeastSquare)),
-                          row.inputs(0, layout_.encoder.first_input(feature)) - step};
+                          row.inputs(0, layout_.encoder.first_input(feature)) - step,
+                          gaps ? kTight : kTight * precisions_[k]};
     }
   }
 

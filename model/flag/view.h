@@ -33,6 +33,7 @@ struct ViewRows {
 struct Charge {
   double gain = 0;             // How far the view's score would fall if the feature were free.
   double expected = kMissing;  // Where it would then go: an input, or a category's index.
+  double trust = 1;            // In that value, where 1 is for the mean of five neighbours.
 };
 
 struct ViewScratch {

@@ -79,21 +79,32 @@ double Window::OrderedThreshold(size_t length) const {
   return Threshold(std::move(means), rate_);
 }
 
+// The held-out rows cannot say how far past their highest score ordinary rows go. So for the alarm
+// a row counts as just past it at most, or each such row would raise a window's worth of false
+// alarms.
 Window::Verdict Window::Add(double score) {
-  constexpr double kRounding = 1e-9;  // Equal scores have equal means, and raise no alarm.
-  constexpr double kMostExcess = 20;  // One gross row, which has its own flag, is not a trend.
+  constexpr double kRounding = 1e-9, kJustPast = 1e-6;
+  constexpr double kMostExcess = 20;  // Keeps the mean readable after one gross row.
   // An error counts as a row that is flagged by rule.
   score = std::isfinite(score) ? std::min(score, highest_ + kMostExcess) : highest_ + 1;
+  const auto capped = [this](double value) { return std::min(value, highest_ + kJustPast); };
 
   const size_t slot = seen_++ % recent_.size(), length = std::min(seen_, recent_.size());
-  if (slot == 0) sum_ = std::accumulate(recent_.begin(), recent_.end(), 0.0);  // Ends any drift.
-  sum_ += score - std::exchange(recent_[slot], score);
   if (seen_ <= recent_.size()) {
-    threshold_ = ShuffledThreshold(length);
+    threshold_ = std::min(ShuffledThreshold(length), highest_);
     if (in_time_order_) threshold_ = std::max(threshold_, OrderedThreshold(length));
+  } else {
+    sum_ -= recent_[slot];
+    capped_sum_ -= capped(recent_[slot]);
   }
-  const double mean = sum_ / length;
-  return {mean, mean > threshold_ + kRounding};
+  recent_[slot] = score;
+  sum_ += score;
+  capped_sum_ += capped(score);
+  if (slot + 1 == recent_.size()) {  // Once a round, so that rounding errors do not add up.
+    sum_ = std::accumulate(recent_.begin(), recent_.end(), 0.0);
+    capped_sum_ = std::transform_reduce(recent_.begin(), recent_.end(), 0.0, std::plus(), capped);
+  }
+  return {sum_ / length, capped_sum_ / length > threshold_ + kRounding};
 }
 
 absl::Status Window::Extend(std::vector<OutputColumn>& answers) {

@@ -50,7 +50,7 @@ class Window {
 
   std::vector<double> recent_;  // A ring, in which row i is at i modulo its size.
   size_t seen_ = 0;
-  double sum_ = 0, threshold_ = 0;
+  double sum_ = 0, capped_sum_ = 0, threshold_ = 0;
 
   std::vector<double> drawn_;  // The sums of windows drawn from `held_out_`, as long as this one.
   std::mt19937_64 engine_;

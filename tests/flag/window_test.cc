@@ -49,6 +49,15 @@ TEST(WindowTest, KeepsTheRate) {
   EXPECT_NEAR(AlarmRate(0.9, 3000, 10, 10, 5000), 0.05, 0.015);
 }
 
+TEST(WindowTest, OneGrossRowRaisesNoAlarmButARunOfThemDoes) {
+  Window window = Window::Create(Stream(0, 0).Calibrate(99, 0.01), 100, {}).value();
+  EXPECT_TRUE(window.Add(1e6).alarm);
+  for (int i = 0; i < 98; ++i) window.Add(1);
+  EXPECT_FALSE(window.Add(1).alarm);
+  for (int i = 0; i < 30; ++i) window.Add(1e6);
+  EXPECT_TRUE(window.Add(1).alarm);
+}
+
 TEST(WindowTest, JudgesTheFirstRowsOnThoseSoFar) {
   EXPECT_LT(AlarmRate(0, 2000, 5000, 0, 5), 0.12);
   EXPECT_GT(AlarmRate(0, 2000, 5000, 3, 5, 1), 0.95);
