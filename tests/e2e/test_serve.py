@@ -117,7 +117,9 @@ def test_sighup_does_not_end_the_server(serve, pump_model):
 
 
 def test_a_deadline_stops_the_work(serve, pump_model):
-    server = serve(pump_model, "--threads", 1, "--max-rows", 300_000)
+    # A call may come while earlier ones are still being stopped.
+    limits = ["--max-rows", 300_000, "--max-rows-in-flight", 30_000_000, "--max-memory", "64GiB"]
+    server = serve(pump_model, "--threads", 1, *limits)
     request = pb.PredictRequest(model="pump", packed={"values": SHAKING * 300_000}, explain=6)
     with grpc.insecure_channel(server.address) as channel:
         send = channel.unary_unary(f"/{SERVICE}/Predict")

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <memory>
@@ -39,5 +40,12 @@ class FuzzedBackend {
   const Backend backend_{options_, *repository_, *secrets_,      engine_,
                          memory_,  connections_, unknown_model_, [] { return true; }};
 };
+
+// A regressor, and a classifier with a category.
+inline std::array<const Backend*, 2> FuzzedBackends() {
+  static const FuzzedBackend regressor(testing::RegressionData(200));
+  static const FuzzedBackend classifier(testing::ClassificationData(200));
+  return {&*regressor, &*classifier};
+}
 
 }  // namespace farpoint::server

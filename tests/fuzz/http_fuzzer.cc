@@ -43,12 +43,15 @@ void Ask(const Backend& backend, const std::string& input) {
 }  // namespace
 }  // namespace farpoint::server
 
+// Training must not count towards the time of the first input.
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+  farpoint::server::FuzzedBackends();
+  return 0;
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace farpoint;
-  static const server::FuzzedBackend regressor(testing::RegressionData(200)),
-      classifier(testing::ClassificationData(200));
   const std::string input(reinterpret_cast<const char*>(data), size);
-  server::Ask(*regressor, input);
-  server::Ask(*classifier, input);
+  for (const server::Backend* backend : server::FuzzedBackends()) server::Ask(*backend, input);
   return 0;
 }

@@ -28,13 +28,17 @@ void Ask(const Backend& backend, const char* path, std::string_view bytes) {
 }  // namespace
 }  // namespace farpoint::server
 
+// Training must not count towards the time of the first input.
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+  farpoint::server::FuzzedBackends();
+  return 0;
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace farpoint;
   static const google::protobuf::LogSilencer quiet;
-  static const server::FuzzedBackend regressor(testing::RegressionData(200)),
-      classifier(testing::ClassificationData(200));
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
-  for (const server::Backend* backend : {&*regressor, &*classifier}) {
+  for (const server::Backend* backend : server::FuzzedBackends()) {
     server::Ask<v1::PredictResponse>(*backend, "/farpoint.v1.PredictionService/Predict", bytes);
     server::Ask<inference::ModelInferResponse>(*backend,
                                                "/inference.GRPCInferenceService/ModelInfer", bytes);
