@@ -322,7 +322,7 @@ def overload(server: Server, rows: int) -> dict[str, Any]:
 
 def train(program: str, table: bytes, *flags: str) -> bytes:
     with tempfile.NamedTemporaryFile() as out:
-        command = [program, "train", "-", "--target", "power_kw", "--out", out.name, *flags]
+        command = [program, "train", "-", "--plain", "--target=power_kw", "--out", out.name, *flags]
         subprocess.run(command, input=table, capture_output=True, check=True)
         return Path(out.name).read_bytes()
 
