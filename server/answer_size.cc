@@ -37,13 +37,13 @@ absl::StatusOr<AnswerSize> AnswerSize::Of(const Predictor& predictor,
   size.blamed_ = none.blamed;
   size.text_bytes_ = Longest(schema.classes());
   if (none.blamed == 0) return size;
-  // With the detail a blamed input is named again, and two of its categories are.
-  size_t longest = 0;
+  size_t name = 0, category = 0;
   for (const v1::Feature& feature : schema.features()) {
-    const size_t category = options.detail ? Longest(feature.categories()) : 0;
-    longest = std::max(longest, feature.name().size() + category);
+    name = std::max(name, feature.name().size() + 1);
+    category = std::max(category, Longest(feature.categories()));
   }
-  size.text_bytes_ += (options.detail ? 2 : 1) * none.blamed * (longest + 1);
+  size.blame_bytes_ = none.blamed * (name + 2 * category);
+  size.text_bytes_ += none.blamed * name + (options.detail ? size.blame_bytes_ : 0);
   return size;
 }
 
@@ -52,7 +52,7 @@ size_t AnswerSize::Bytes(size_t rows, ReplyForm form) const {
   size_t row = kCopies * values;
   if (form == ReplyForm::kMessages) {
     row = values + 2 * text_bytes_ + kMessage + columns_ * kMessageField +
-          map_entries_ * kMapEntry + 2 * name_bytes_ + blamed_ * kBlame;
+          map_entries_ * kMapEntry + 2 * name_bytes_ + blamed_ * kBlame + 2 * blame_bytes_;
   } else if (form == ReplyForm::kJson) {
     // The text grows by doubling.
     row = 2 * values + 2 * (columns_ * kJsonValue + name_bytes_ + text_bytes_);

@@ -40,6 +40,7 @@ void PredictionWriter::Write(size_t row, v1::Prediction& to) const {
   for (const auto& [output, field] : outputs_) {
     output.numbers ? WriteNumbers(output, field, row, to) : WriteNames(output, row, to);
   }
+  WriteBlame(row, to);
 }
 
 void PredictionWriter::WriteNumbers(const Output& output, const Field* field, size_t row,
@@ -72,6 +73,18 @@ void PredictionWriter::WriteNames(const Output& output, size_t row, v1::Predicti
     } else {
       to.set_predicted_label(schema_.classes(index));
     }
+  }
+}
+
+void PredictionWriter::WriteBlame(size_t row, v1::Prediction& to) const {
+  for (size_t i = row * from_.blamed; i < (row + 1) * from_.blamed; ++i) {
+    if (from_.ood_features[i] < 0) continue;
+    const v1::Feature& feature = schema_.features(from_.ood_features[i]);
+    v1::Blame& blame = *to.add_blame();
+    blame.set_feature(feature.name());
+    blame.set_value(SpellValue(feature, from_.ood_value[i]));
+    blame.set_expected(SpellValue(feature, from_.ood_expected[i]));
+    blame.set_share(from_.ood_share[i]);
   }
 }
 

@@ -91,6 +91,18 @@ TEST_F(EngineTest, ARowGetsEveryFieldOfALocalPrediction) {
                                                  absl::StrCat("x", local.ood_features[1] + 1)));
 }
 
+TEST_F(EngineTest, BlameHasTheValueAndWhatWasExpected) {
+  Serve(Regressor());
+  const Predictions local = Local({0.5, 40, 0.25}, {.explain = 2});
+  const v1::Prediction answer =
+      Ask("rows { values: [0.5, 40, 0.25] } explain: 2").value().predictions(0);
+  ASSERT_EQ(answer.blame_size(), 2);
+  EXPECT_EQ(answer.blame(0).feature(), "x2");
+  EXPECT_EQ(answer.blame(0).value(), "40");
+  EXPECT_NEAR(std::stod(answer.blame(0).expected()), local.ood_expected[0], 1e-9);
+  EXPECT_EQ(answer.blame(1).share(), local.ood_share[1]);
+}
+
 TEST_F(EngineTest, EveryFormOfARowGivesTheSameAnswer) {
   Serve(Regressor());
   const double mean = Local({1, 2, kMissing}).mean[0];
