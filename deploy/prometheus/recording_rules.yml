@@ -1,5 +1,6 @@
 # What the alerts and both dashboards read, added up over the replicas of each model version.
 # A share of no traffic is absent, not NaN: hence "> 0" in the divisors.
+# A gauge is read by last_over_time, so that one failed scrape does not reset an alert's wait.
 #
 # The limits are those of `farpoint drift`, which docs/drift.md derives: a change is drift if it is
 # large enough to matter, and too large for chance. n is the rows in the window, and m the rows that
@@ -43,9 +44,9 @@ groups:
   - name: farpoint-inputs
     rules:
       - record: model:farpoint_false_alarm_rate:max
-        expr: max by (model, version) (farpoint_false_alarm_rate > 0)
+        expr: max by (model, version) (last_over_time(farpoint_false_alarm_rate[5m]) > 0)
       - record: model:farpoint_calibration_rows:min
-        expr: min by (model, version) (farpoint_calibration_rows > 0)
+        expr: min by (model, version) (last_over_time(farpoint_calibration_rows[5m]) > 0)
       - record: model:farpoint_scored_rows:increase
         expr: sum by (model, version) (increase(farpoint_ood_p_value_count[5m])) > 0
 
@@ -95,7 +96,7 @@ groups:
       - record: model:farpoint_drift:distance
         expr: >
           max by (model, version) (abs(model_quantile:farpoint_ood_p_value:gap))
-            unless on (model, version) farpoint_feature_profile_rows
+            unless on (model, version) last_over_time(farpoint_feature_profile_rows[5m])
           or max by (model, version) (clamp_min(-model_quantile:farpoint_ood_p_value:gap, 0))
       # The distance that chance passes once in 400, and at least 0.1.
       - record: model:farpoint_drift:limit
@@ -127,12 +128,12 @@ groups:
     rules:
       - record: model_column:farpoint_profile_rows:min
         expr: >
-          min by (model, version, feature, kind) (farpoint_feature_profile_rows)
-          or min by (model, version, target, kind) (farpoint_prediction_profile_rows)
+          min by (model, version, feature, kind) (last_over_time(farpoint_feature_profile_rows[5m]))
+          or min by (model, version, target, kind) (last_over_time(farpoint_prediction_profile_rows[5m]))
       - record: model_bin:farpoint_expected_share:max
         expr: >
-          max by (model, version, feature, bin) (farpoint_feature_expected_share)
-          or max by (model, version, target, bin) (farpoint_prediction_expected_share)
+          max by (model, version, feature, bin) (last_over_time(farpoint_feature_expected_share[5m]))
+          or max by (model, version, target, bin) (last_over_time(farpoint_prediction_expected_share[5m]))
       - record: model_bin:farpoint_rows:increase
         expr: >
           sum by (model, version, feature, bin) (increase(farpoint_feature_rows_total[5m]))
