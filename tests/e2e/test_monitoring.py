@@ -1,33 +1,40 @@
-"""The rules and the dashboards, with a real server, a real Prometheus and a real browser."""
+"""The series and the rules, with a real server and a real Prometheus."""
 
 import html
 import json
 import re
 import time
-import urllib.parse
-from concurrent.futures import ThreadPoolExecutor
 
 import monitoring
-import pandas as pd
+import numpy as np
+import pytest
 import yaml
-from harness import ROOT, fetch, free_address, render, run, wait_for
+from harness import ROOT, run, wait_for
+from shoppers import fit, shoppers
+from watching import WINDOW, Prometheus, traffic
 
 from farpoint import Client
 
-SPEEDUP = 40
-WINDOW = 300 / SPEEDUP
+TRAINING = shoppers(4000, 0)
 MODEL = "<img src=x onerror=alert(1)>\"'$&"
-FEATURE = "<b>vibration\\&amp;"
 
 
-def console_queries():
+@pytest.fixture(scope="module")
+def model(farpoint, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    return fit(farpoint, folder, TRAINING, "--target", "worth", name=MODEL)
+
+
+def dashboard_queries():
+    """Those of both dashboards, with their variables filled in."""
     page = (monitoring.SOURCE / "consoles/farpoint.html").read_text()
-    return re.findall(r'<data value="(.*?)"', page)
-
-
-def grafana_queries():
-    dashboard = json.loads((ROOT / "deploy/grafana/dashboards/farpoint.json").read_text())
-    return [target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", [])]
+    grafana = json.loads((ROOT / "deploy/grafana/dashboards/farpoint.json").read_text())
+    queries = [html.unescape(text) for text in re.findall(r'<data value="(.*?)"', page)]
+    queries += [one["expr"] for panel in grafana["panels"] for one in panel.get("targets", [])]
+    terms = {"$chosen": f'model={json.dumps(MODEL)},version="1"', "$worst": 'feature="plan"'}
+    terms |= {"${model:doublequote}": json.dumps(MODEL), "${version:doublequote}": '"1"'}
+    terms |= {"$range": "5m", "$__range": "5m", "$__interval": "2s"}
+    return [re.sub(r"\$(\w+|\{.*?\})", lambda term: terms[term[0]], text) for text in queries]
 
 
 def test_the_rules_pass_their_cases():
@@ -41,63 +48,105 @@ def test_the_rules_pass_their_cases():
         assert rule["annotations"]["action"]
 
 
-def test_drift_raises_the_alert_and_fills_the_dashboards(train, serve, spawn, sensors, tmp_path):
-    def table(*flags):
-        return pd.read_csv(sensors(*flags)).rename(columns={"vibration_mms": FEATURE})
+def test_rows_are_counted_by_bin_under_labels_of_the_model_alone(serve, model):
+    server = serve(model)
+    before = re.findall(r"(?m)^farpoint_(?:feature|prediction|missing)\S*\{.*\}", server.metrics())
+    rows = shoppers(500, 1)
+    rows.loc[:24, "plan"] = "made-up"
+    with Client(server.address) as client:
+        client.predict(MODEL, rows)
+    after = re.findall(r"(?m)^farpoint_(?:feature|prediction|missing)\S*\{.*\}", server.metrics())
+    assert sorted(after) == sorted(before)
 
-    table("--rows", 4000).to_csv(tmp_path / "train.csv", index=False)
-    ordinary = table("--rows", 20_000, "--seed", 1)
-    drifted = table("--rows", 20_000, "--seed", 2, "--drift-after", 0)
-    server = serve(train(tmp_path / "train.csv", "power_kw", name=MODEL))
-    address = free_address()
-    command = monitoring.prometheus_command(tmp_path, address, server.metrics_address, SPEEDUP)
-    spawn(*command).wait_for_log("ready to receive web requests")
+    def both(**labels):
+        return [
+            server.metric(f"farpoint_feature_{x}", **labels)
+            for x in ("expected_share", "rows_total")
+        ]
 
-    def query(text):
-        url = f"http://{address}/api/v1/query?{urllib.parse.urlencode({'query': text})}"
-        return json.loads(fetch(url))["data"]["result"]
+    yearly = [(TRAINING.plan == "yearly").mean(), (rows.plan == "yearly").sum()]
+    assert both(feature="plan", bin="yearly") == pytest.approx(yearly)
+    assert both(feature="plan", bin="(new)") == [0, 25]
+    assert both(feature="fee") == pytest.approx([1, 500])
+    edge = float(re.search(r'bin="0: ≤ ([\d.]+)",feature="fee"', server.metrics())[1])
+    counts = re.findall(r'bin="0: [^"]*",feature="fee".*\} (\S+)', server.metrics())
+    assert list(map(float, counts)) == pytest.approx([0.1, (rows.fee <= edge).sum()], abs=0.002)
+    gaps = server.metric("farpoint_missing_values_total", feature="since")
+    assert gaps == rows.since.isna().sum() == server.metric("farpoint_missing_values_total")
+    assert server.metric("farpoint_prediction_rows_total", target="worth") == 500
+    assert server.metric("farpoint_ready") == 1
 
-    traffic = [ordinary]
 
-    def send():
-        with Client(server.address) as client:
-            while rows := traffic[:1]:
-                client.predict(MODEL, rows[0].sample(200))
-                time.sleep(0.05)
+def test_a_wide_guard_has_a_bounded_number_of_series(farpoint, serve, tmp_path):
+    np.savetxt(tmp_path / "wide.csv", np.random.default_rng(0).normal(size=(300, 150)), "%.3f", ",",
+               header=",".join(f"s{i}" for i in range(150)), comments="")  # fmt: skip
+    farpoint("train", tmp_path / "wide.csv", "--out", tmp_path / "wide.farpoint")
+    text = serve(tmp_path / "wide.farpoint").metrics()
+    assert len(re.findall(r"(?m)^farpoint_feature_rows_total", text)) == 100 * 11
+    assert len(re.findall(r"(?m)^farpoint_missing_values_total", text)) == 150
+    assert not re.search(r"(?m)^farpoint_(prediction|variance)", text)
 
-    with ThreadPoolExecutor() as pool:
-        sender = pool.submit(send)
-        try:
-            wait_for(lambda: query("model:farpoint_drift:distance"), "the first figures")
-            time.sleep(2 * WINDOW)
-            # Until its first scrape the server counts as down. Nothing else may even be pending.
-            assert query('count_over_time(ALERTS{alertname!="FarpointDown"}[1h])') == []
-            assert query('ALERTS{alertstate="firing"}') == []
 
-            traffic[0] = drifted
-            firing = 'ALERTS{alertname="FarpointUnfamiliarRows", alertstate="firing"}'
-            [alert] = wait_for(lambda: query(firing), "the alert")
-            assert alert["metric"]["model"] == MODEL
+def test_a_server_without_a_model_is_not_ready(serve, tmp_path):
+    assert "\nfarpoint_ready 0\n" in serve(tmp_path).metrics()
 
-            name, version = json.dumps(MODEL), '"1"'
-            for text in console_queries() + grafana_queries():
-                text = text.replace("$chosen", f"model={name},version={version}")
-                text = text.replace("${model:doublequote}", name)
-                text = text.replace("${version:doublequote}", version)
-                assert {series["value"][1] for series in query(text)} - {"NaN"}, text
 
-            page, messages = render(
-                f"http://{address}/consoles/farpoint.html?minutes=5", tmp_path / "browser"
+def test_the_blame_is_weighed_by_the_size_of_each_request(serve, model):
+    server = serve(model)
+    with Client(server.address) as client:
+        for _ in range(78):
+            client.predict(MODEL, shoppers(1, 1).assign(since=3000))
+        client.predict(MODEL, shoppers(2043, 2).assign(plan="made-up"))
+    wait_for(lambda: server.metric("farpoint_ood_features_total") > 2120.9, "the blame")
+    assert server.metric("farpoint_ood_features_total") == pytest.approx(2121)
+    assert server.metric("farpoint_ood_features_total", feature="plan") > 0.9 * 2121
+
+
+def test_a_changed_mix_raises_an_alert_that_names_its_column(
+    farpoint, model, serve, spawn, tmp_path
+):
+    ordinary, changed = shoppers(20_000, 1), shoppers(500, 2, plans=(0.9, 0.1, 0))
+    server = serve(model)
+    prometheus = Prometheus(spawn, tmp_path, server.metrics_address)
+    with traffic(server, {MODEL: lambda: ordinary.sample(200)}) as sources:
+        wait_for(lambda: prometheus.query("model_column:farpoint_drift:ratio"), "the first figures")
+        time.sleep(2 * WINDOW)
+        # Until its first scrape the server counts as down. Nothing else may even be pending.
+        assert prometheus.query('count_over_time(ALERTS{alertname!="FarpointDown"}[1h])') == []
+
+        sources[MODEL] = lambda: changed
+        firing = 'ALERTS{alertstate="firing", alertname!="FarpointDown"}'
+        [alert] = wait_for(lambda: prometheus.query(firing), "the alert")
+        labels = [alert["metric"][label] for label in ("alertname", "model", "feature")]
+        assert labels == ["FarpointFeatureDrift", MODEL, "plan"]
+        assert (
+            prometheus.query('count_over_time(ALERTS{alertname="FarpointUnfamiliarRows"}[1h])')
+            == []
+        )
+
+        # The command, given as many rows as the window holds, finds the same.
+        figures = {
+            name: prometheus.by("feature", f'model_column:farpoint_drift:{name}{{feature!=""}}')
+            for name in ("distance", "limit")
+        }
+        table = changed.loc[changed.index.repeat(10)].to_csv(index=False)
+        for column in json.loads(farpoint("drift", model, "-", "--json", input=table).stdout)[
+            "columns"
+        ]:
+            room = (
+                1e-3 if column["name"] == "plan" else 0.03
+            )  # The server has fewer bins for numbers.
+            assert figures["distance"][column["name"]] == pytest.approx(
+                column["distance"], abs=room
             )
-        finally:
-            traffic.clear()
-    sender.result()
+            assert figures["limit"][column["name"]] == pytest.approx(column["limit"], abs=0.005)
 
-    assert messages == []
-    page = page.split("<script>")[0]
-    assert "No data" not in page
-    assert "NaN" not in page
-    assert page.count("<svg") == 8
-    assert f">{html.escape(FEATURE, quote=False)}</span>" in page
-    assert f"<td>{html.escape(MODEL, quote=False)}</td>" in page
-    assert f"<h3>{html.escape(MODEL, quote=False)}@1 flags " in page
+        sources[MODEL] = lambda: changed.assign(paid=-changed.paid)
+        sources["misspelt"] = lambda: changed
+        firing = 'ALERTS{alertstate="firing", alertname="FarpointUnfamiliarRows"}'
+        wait_for(lambda: prometheus.query(firing), "the alert on unfamiliar rows")
+        # These find something only when this model's requests fail, or its replicas are gone.
+        quiet = ("> 0.05", "absent(", 'version="1",code!~')
+        for text in dashboard_queries():
+            found = {series["value"][1] for series in prometheus.query(text)} - {"NaN"}
+            assert found or any(part in text for part in quiet), text
