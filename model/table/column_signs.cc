@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <initializer_list>
-#include <iterator>
 #include <numeric>
 #include <optional>
 #include <set>
 #include <string_view>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "model/table/timestamp.h"
@@ -66,13 +65,6 @@ bool HasFewUnits(const RawColumn& column) {
     if (units.size() > kMostUnits) return false;
   }
   return 2 * quantities > column.words().size();
-}
-
-std::vector<double> Present(std::span<const double> values) {
-  std::vector<double> present;
-  std::ranges::copy_if(values, std::back_inserter(present),
-                       [](double x) { return !std::isnan(x); });
-  return present;
 }
 
 }  // namespace
@@ -140,42 +132,45 @@ bool HoldsNumericTimes(const RawColumn& column) {
   // From 2001 to 2039 or, with a name to vouch for them, from 1990 to 2100.
   const double earliest = named ? 6.3e8 : 1e9, latest = named ? 4.1e9 : 2.2e9;
   bool digits = true, unix_times = true;
-  double last = 0;
+  double least = HUGE_VAL, most = -HUGE_VAL;
   for (size_t row = 0; row < column.size() && (digits || unix_times); ++row) {
     if (!column.is_number(row)) continue;
     const double number = column.values()[row], seconds = UnixSeconds(number);
     digits &= DateOfDigits(number).has_value();
-    unix_times &= seconds >= earliest && seconds <= latest && (named || number >= last);
-    last = number;
+    unix_times &= seconds >= earliest && seconds <= latest && (named || number >= most);
+    least = std::min(least, number);
+    most = std::max(most, number);
   }
   if (named || (!digits && !unix_times)) return digits || unix_times;
   // Serial numbers that count up from 1000000001 or 20240101 are no times.
-  const std::vector<double> present = Present(column.values());
-  const auto [least, most] = std::ranges::minmax(present);
   return column.DistinctNumbers(kManyValues) == kManyValues &&
-         most - least >= (digits ? 100 : 2.0 * present.size());
+         most - least >= (digits ? 100 : 2.0 * column.number_cells());
 }
 
 Numbering NumberingOf(const std::string& name, std::span<const double> values) {
-  const auto fractional = [](double x) { return x != std::trunc(x) && !std::isnan(x); };
-  if (std::ranges::any_of(values, fractional)) return Numbering::kNone;
-  std::vector<double> sorted = Present(values);
-  const size_t cells = sorted.size();
-  if (cells < kManyValues) return Numbering::kNone;
-  const bool rising = std::ranges::adjacent_find(sorted, std::greater_equal()) == sorted.end();
-  std::ranges::sort(sorted);
-  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
-
   const std::vector<std::string> words = WordsOf(name);
   const std::string last = words.empty() ? "" : words.back();
-  if (IsAmong(last, {"id", "uid", "pid", "rowid", "rownames", "idx"}) ||
-      (words.size() == 1 && IsAmong(last, {"index", "row"})) ||
-      (words.size() > 1 && words[0] == "id")) {
-    return 10 * sorted.size() > 9 * cells ? Numbering::kId : Numbering::kRepeatedId;
+  const bool named_id = IsAmong(last, {"id", "uid", "pid", "rowid", "rownames", "idx"}) ||
+                        (words.size() == 1 && IsAmong(last, {"index", "row"})) ||
+                        (words.size() > 1 && words[0] == "id");
+  absl::flat_hash_set<double> distinct;
+  size_t cells = 0;
+  double least = HUGE_VAL, most = -HUGE_VAL;
+  bool rising = true;
+  for (const double value : values) {
+    if (std::isnan(value)) continue;
+    // Most columns are ruled out within a few rows.
+    if (value != std::trunc(value) || (!distinct.insert(value).second && !named_id)) {
+      return Numbering::kNone;
+    }
+    ++cells;
+    rising &= value > most;
+    least = std::min(least, value);
+    most = std::max(most, value);
   }
-  if (sorted.size() < cells) return Numbering::kNone;
-  if (sorted.back() - sorted.front() < 2.0 * cells ||
-      IsAmong(last, {"no", "nr", "num", "number", "key", "serial"})) {
+  if (cells < kManyValues) return Numbering::kNone;
+  if (named_id) return 10 * distinct.size() > 9 * cells ? Numbering::kId : Numbering::kRepeatedId;
+  if (most - least < 2.0 * cells || IsAmong(last, {"no", "nr", "num", "number", "key", "serial"})) {
     return Numbering::kCounter;
   }
   return rising ? Numbering::kRising : Numbering::kNone;
