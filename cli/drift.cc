@@ -19,8 +19,9 @@ using Table = std::vector<std::vector<std::string>>;
 
 struct DriftFlags {
   std::string model, by;
-  std::vector<std::string> data;
-  ReadOptions read{.targets = ReadOptions::Targets::kIgnored};
+  Paths data;
+  // A gap is read, and so counted, even in a column where the model then refuses it.
+  ReadOptions read{.targets = ReadOptions::Targets::kIgnored, .allow_missing = true};
   double min_distance = kDefaultMinDistance;
   bool json = false, fail_on_drift = false;
   int threads = 1;
@@ -131,17 +132,13 @@ absl::StatusOr<Exit> Drift(DriftFlags flags) {
   }
   if (const std::string lack = Shortcoming(model); !lack.empty()) Say(lack);
 
-  const Grouping grouping = flags.by.empty() ? Grouping() : Grouping(flags.by, model.schema());
+  const Grouping grouping(flags.by, model.schema(), flags.read.date_order);
   flags.read.keep = KeptForDrift(model.schema(), grouping);
   DriftCheck check(model, grouping);
-  // A gap is counted even in a column where the model refuses it.
-  v1::Schema schema = model.schema();
-  for (v1::Feature& feature : *schema.mutable_features()) feature.set_may_be_missing(true);
   ThreadPool pool(flags.threads);
-  for (const std::string& path : flags.data) {
-    FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(path, schema, flags.read));
-    FARPOINT_RETURN_IF_ERROR(Stream(*predictor, *reader, pool, check));
-  }
+  FARPOINT_ASSIGN_OR_RETURN(const auto reader,
+                            RowReader::Open(flags.data, model.schema(), flags.read));
+  FARPOINT_RETURN_IF_ERROR(Stream(*predictor, *reader, pool, check));
   const bool drift = flags.by.empty() ? PrintWhole(flags, check) : PrintGroups(flags, check);
   return drift && flags.fail_on_drift ? Exit::kOodTripped : Exit::kDone;
 }
@@ -151,9 +148,7 @@ absl::StatusOr<Exit> Drift(DriftFlags flags) {
 Command DeclareDrift(CLI::App& app) {
   const auto flags = std::make_shared<DriftFlags>();
   app.add_option("MODEL", flags->model, "A model file")->required()->type_name("");
-  app.add_option("DATA", flags->data, "The rows to compare with training; - is standard input")
-      ->required()
-      ->type_name("");
+  DeclareDataArgument(app, flags->data, "The rows to compare with training");
   app.add_option("--by", flags->by, "A verdict for each value, or each hour, day, week or month")
       ->type_name("COLUMN[:PERIOD]");
   app.add_option("--min-distance", flags->min_distance,
@@ -163,6 +158,7 @@ Command DeclareDrift(CLI::App& app) {
   app.add_flag("--json", flags->json, "Print JSON");
   app.add_flag("--fail-on-drift", flags->fail_on_drift, "Exit with status 3 if there is drift");
   DeclareDecimalFlag(app, flags->read.decimal);
+  DeclareDateOrderFlag(app, flags->read.date_order);
   DeclareThreadsFlag(app, flags->threads);
   return [flags] { return Drift(*flags); };
 }

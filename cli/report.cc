@@ -23,12 +23,16 @@ absl::StatusOr<Exit> Report(ReportFlags flags) {
   FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, inputs));
   FARPOINT_ASSIGN_OR_RETURN(const v1::Model model, LoadModel(flags.test.model));
   const v1::Schema& schema = model.schema();
-  const Grouping grouping(flags.by.empty() ? DefaultTimeColumn(schema) : flags.by, schema);
-  flags.test.read.keep = KeptForDrift(schema, grouping);
+  const Grouping grouping(flags.by.empty() ? DefaultTimeColumn(schema) : flags.by, schema,
+                          flags.test.read.date_order);
+  flags.test.read.keep = KeptForDrift(schema, Grouping());
+  flags.test.data_column = grouping.column();
+  flags.test.read.allow_missing = true;  // To count the gaps that the model refuses.
   FARPOINT_ASSIGN_OR_RETURN(const TestRun run, RunTest(flags.test, {.detail = true}));
   const ReportOptions options{.title = std::filesystem::path(flags.test.model).stem(),
                               .warning = WarnOfTrainingRows(run),
-                              .by = flags.by};
+                              .by = flags.by,
+                              .date_order = flags.test.read.date_order};
   FARPOINT_ASSIGN_OR_RETURN(const std::string page,
                             RenderReport(options, *run.predictor, run.test, run.unfamiliar));
   FARPOINT_RETURN_IF_ERROR(WriteFileAtomically(flags.out, page));

@@ -20,7 +20,9 @@ std::string PeriodOf(absl::CivilSecond time, const std::string& period) {
 
 }  // namespace
 
-Grouping::Grouping(const std::string& by, const v1::Schema& schema) : column_(by) {
+Grouping::Grouping(const std::string& by, const v1::Schema& schema, v1::DateOrder order)
+    : column_(by) {
+  if (by.empty()) return;
   for (const std::string period : {"hour", "day", "week", "month"}) {
     if (!by.ends_with(":" + period)) continue;
     period_ = period;
@@ -34,6 +36,7 @@ Grouping::Grouping(const std::string& by, const v1::Schema& schema) : column_(by
     utc_offset_seconds_ = feature.utc_offset_seconds();
     time.set_date_order(feature.date_order());
   }
+  if (order != v1::DATE_ORDER_UNSPECIFIED) time.set_date_order(order);
   time.set_name(column_);
   time.set_may_be_missing(true);
   time.set_kind(v1::FEATURE_KIND_TIMESTAMP);

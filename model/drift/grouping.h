@@ -25,8 +25,9 @@ class Grouping {
   // All rows together, or each `stretch` of consecutive rows.
   explicit Grouping(size_t stretch = 0) : stretch_(stretch) {}
 
-  // Reads COLUMN or COLUMN:hour|day|week|month. The column need not be one of the features.
-  Grouping(const std::string& by, const v1::Schema& schema);
+  // Reads COLUMN, COLUMN:hour|day|week|month, or nothing. The column need not be one of the
+  // features. Dates are read in `order`, if that is given, and otherwise as the feature's were.
+  Grouping(const std::string& by, const v1::Schema& schema, v1::DateOrder order);
 
   // Empty if no column is needed. A feature has the schema's spelling.
   const std::string& column() const { return column_; }

@@ -77,7 +77,7 @@ std::string DefaultTimeColumn(const v1::Schema& schema) {
 }
 
 absl::StatusOr<Json> DriftSection(const v1::Model& model, const Answered& test,
-                                  const std::string& by) {
+                                  const std::string& by, v1::DateOrder order) {
   if (!model.has_calibration() && model.profile().features().empty()) return Json();
   const Rows& rows = test.batch.inputs;
   DriftCheck whole(model, Grouping());
@@ -100,7 +100,7 @@ absl::StatusOr<Json> DriftSection(const v1::Model& model, const Answered& test,
   FARPOINT_ASSIGN_OR_RETURN(json["groups"],
                             Groups(model, test,
                                    chosen.empty() ? Grouping((rows.size() + groups - 1) / groups)
-                                                  : Grouping(chosen, model.schema())));
+                                                  : Grouping(chosen, model.schema(), order)));
   return json;
 }
 

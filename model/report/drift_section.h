@@ -14,6 +14,6 @@ std::string DefaultTimeColumn(const v1::Schema& schema);
 // (see Grouping). Without `by`, the groups are periods or else stretches of the file, of a length
 // that suits it. The file must hold the columns of KeptForDrift.
 absl::StatusOr<Json> DriftSection(const v1::Model& model, const Answered& test,
-                                  const std::string& by);
+                                  const std::string& by, v1::DateOrder order);
 
 }  // namespace farpoint

@@ -332,7 +332,8 @@ absl::StatusOr<std::string> RenderReport(const ReportOptions& options, const Pre
       data["classes"] = Classes(schema, groups[0]);
     }
   }
-  FARPOINT_ASSIGN_OR_RETURN(data["drift"], DriftSection(predictor.model(), test, options.by));
+  FARPOINT_ASSIGN_OR_RETURN(data["drift"],
+                            DriftSection(predictor.model(), test, options.by, options.date_order));
   FARPOINT_ASSIGN_OR_RETURN(data["map"], Map(predictor, groups[0]));
 
   std::vector<std::vector<double>> entropies;
