@@ -58,6 +58,7 @@ v1::FeatureEncoding FitFeature(const Dataset& data, const Indices& rows, int j,
   for (const size_t row : rows) {
     if (IsKnown(feature, data.inputs[row][j])) values.push_back(data.inputs[row][j]);
   }
+  if (values.empty()) return encoding;  // Nothing can be learned of it, so it gets no input.
   std::ranges::sort(values);
   KindOf(feature).Fit(feature, values, options, encoding);
   const size_t gaps = rows.size() - values.size();

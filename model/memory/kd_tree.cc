@@ -11,6 +11,7 @@ namespace farpoint {
 struct KdTree::Search {
   void Offer(Neighbour found) {
     if (!exclusion.sets.empty() && exclusion.sets[found.index] == exclusion.own) return;
+    if (nearest.size() == count && nearest.back() < found) return;
     nearest.insert(std::upper_bound(nearest.begin(), nearest.end(), found), found);
     if (nearest.size() > count) nearest.pop_back();
     if (nearest.size() == count) reach = nearest.back().squared_distance;

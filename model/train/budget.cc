@@ -74,7 +74,8 @@ absl::Status CheckMemoryNeed(const v1::Model& model) {
   const bool dense = family.kind == Family::Kind::kDense;
   const double layers = dense ? options.layers() : 1;  // Others' hidden layers are small.
   const double factors =
-      1 + (layers - 1) * (options.width() > kWidestWithOwnFactors ? 1 : options.width());
+      std::max(1, NumericTargets(model.schema())) +
+      (layers - 1) * (options.width() > kWidestWithOwnFactors ? 1 : options.width());
   const double square =
       sizeof(double) * std::pow(std::min<double>(options.inducing(), model.training().rows()), 2);
   const double need =

@@ -20,6 +20,17 @@ EncodingOptions OptionsFor(const v1::Schema& schema) {
   return options;
 }
 
+// An older model's bound is none, if the new targets pass it.
+void LiftPassedBounds(const Prepared& job, v1::Scaling& scaling) {
+  for (int t = 0; t < scaling.target_transforms_size(); ++t) {
+    v1::TargetTransform& transform = *scaling.mutable_target_transforms(t);
+    for (const size_t row : job.split.training) {
+      if (job.data.targets[row][t] < transform.least()) transform.clear_least();
+      if (job.data.targets[row][t] > transform.most()) transform.clear_most();
+    }
+  }
+}
+
 }  // namespace
 
 absl::Status FitEncoding(const Prepared& job, v1::Model& model) {
@@ -28,6 +39,7 @@ absl::Status FitEncoding(const Prepared& job, v1::Model& model) {
   v1::Scaling& scaling = *model.mutable_scaling();
   if (job.init) {
     scaling = job.init->scaling();
+    LiftPassedBounds(job, scaling);
   } else if (job.options.plain || schema.has_image()) {
     FARPOINT_ASSIGN_OR_RETURN(scaling, FitScaling(job.data, rows, EncodingOptions::Plain()));
   } else {

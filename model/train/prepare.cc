@@ -18,7 +18,6 @@ absl::Status UseModelSchema(const v1::TrainingCheckpoint& checkpoint, const Spli
   if (!checkpoint.starts().empty()) {
     schema = checkpoint.starts(0).schema();
   } else if (job.init) {
-    FARPOINT_RETURN_IF_ERROR(InheritOptions(*job.init, job.data.schema, job.options));
     schema = InheritedSchema(*job.init, job.data.schema);
   } else {
     schema = SeenSchema(job.data, split.training);
@@ -32,6 +31,11 @@ absl::Status UseModelSchema(const v1::TrainingCheckpoint& checkpoint, const Spli
 absl::StatusOr<Prepared> Prepare(TrainJob job, const v1::TrainingCheckpoint& checkpoint,
                                  const Callbacks& callbacks) {
   const bool fresh = checkpoint.starts().empty();
+  constexpr const char* kNoWarmStart = "cannot start from the --init model";
+  if (job.init) {
+    FARPOINT_RETURN_IF_ERROR(
+        At(kNoWarmStart, InheritOptions(*job.init, job.data.schema, job.options)));
+  }
   Prepared prepared{.data_hash = DataHash(job.data)};
   MarkOpenCategories(job.options, job.data);
   Split& split = prepared.split;
@@ -44,8 +48,8 @@ absl::StatusOr<Prepared> Prepare(TrainJob job, const v1::TrainingCheckpoint& che
     for (const std::string& note : SetAsideWild(job.data, job.origins, split)) callbacks.note(note);
   }
   for (const std::string& note : Advise(job, split)) callbacks.note(note);
-  FARPOINT_RETURN_IF_ERROR(At(fresh ? "cannot start from the --init model" : callbacks.checkpoint,
-                              UseModelSchema(checkpoint, split, job)));
+  FARPOINT_RETURN_IF_ERROR(
+      At(fresh ? kNoWarmStart : callbacks.checkpoint, UseModelSchema(checkpoint, split, job)));
 
   prepared.options = std::move(job.options);
   prepared.init = std::move(job.init);

@@ -14,9 +14,10 @@
 namespace farpoint {
 namespace {
 
-constexpr size_t kMostValues = size_t{1} << 22;  // Of a memory, unless its rows were given.
-constexpr size_t kLeastRows = 50;                // Fewer could not fit its weights.
-constexpr size_t kRowsForNoise = 20'000;         // More would add little to the likelihood's fit.
+// The values of a memory: by default, and at most, so that its file can still be served.
+constexpr size_t kMostValues = size_t{1} << 22, kMostAskedValues = size_t{1} << 25;
+constexpr size_t kLeastRows = 50;         // Fewer could not fit its weights.
+constexpr size_t kRowsForNoise = 20'000;  // More would add little to the likelihood's fit.
 
 // In random order. Of a series, the newest rows are the ones most like those to come.
 Indices ChooseRows(const Prepared& job, const TrainingSet& set, size_t count) {
@@ -99,17 +100,21 @@ absl::StatusOr<double> Validate(const v1::Model& model, const Dataset& rows, Thr
 absl::Status Refine(const Prepared& job, const TrainingSet& set, ThreadPool& pool,
                     v1::Model& model) {
   const bool validated = !job.split.validation.empty();
-  if (job.options.plain || model.schema().has_image() || (!validated && !job.options.memory)) {
+  const size_t width = InputCount(model) + 2 * OutputCount(model.schema());
+  const size_t most = job.options.memory
+                          ? std::min<size_t>(*job.options.memory, kMostAskedValues / width)
+                          : std::min<size_t>(kDefaultMemoryRows, kMostValues / width);
+  const bool remembers = std::min(most, set.rows().size()) >= kLeastRows;
+  if (job.options.plain || model.schema().has_image() ||
+      !(validated || (job.options.memory && remembers))) {
     return absl::OkStatus();
   }
   const simd::FlushDenormals flush;
   const Likelihood& likelihood = LikelihoodOf(model.schema());
   FARPOINT_ASSIGN_OR_RETURN(const FastNetwork network, FastNetwork::Create(model));
-  const size_t room = kMostValues / (InputCount(model) + 2 * OutputCount(model.schema()));
-  const size_t most =
-      job.options.memory ? *job.options.memory : std::min<size_t>(kDefaultMemoryRows, room);
+  // The memory holds the first `most` of these rows. A small one must not starve the noise's fit.
   const Indices rows =
-      ChooseRows(job, set, most >= kLeastRows ? most : std::min(kRowsForNoise, room));
+      ChooseRows(job, set, std::max(most, std::min(kRowsForNoise, kMostValues / width)));
   const Examples training(model, network, set, rows);
   const TrainingSet held_out(job.data, job.split.validation, model.scaling());
   const Examples validation(model, network, held_out, held_out.rows());
@@ -124,13 +129,14 @@ absl::Status Refine(const Prepared& job, const TrainingSet& set, ThreadPool& poo
   const std::string refinement = refine(model, nullptr, {});
   FARPOINT_ASSIGN_OR_RETURN(const double refined, Validate(model, job.validation, pool));
   RecordChoice("likelihood", refinement, refined - of_network, model);
-  if (most < kLeastRows || rows.size() < kLeastRows) return absl::OkStatus();
+  if (!remembers) return absl::OkStatus();
 
   const Indices sets = SetsOf(job, set, rows);
   Random random(job.options.seed, 3);
   v1::Model remembering = model;
+  const LabelledLatents held = training.First(most);
   *remembering.mutable_memory() = FitMemory(
-      training.labelled.latents, likelihood.Residuals(training.labelled), sets,
+      held.latents, likelihood.Residuals(held), std::span(sets).first(held.y.rows()),
       likelihood.traits().conjugate ? MemoryLoss::kStudentT : MemoryLoss::kSquaredError, random);
   const Memory memory(remembering.memory());
   refine(remembering, &memory, sets);
@@ -156,7 +162,8 @@ absl::Status Refine(const Prepared& job, const TrainingSet& set, ThreadPool& poo
 void KeepRows(const Prepared& job, const TrainingSet& set, v1::Model& model) {
   const bool shareable = job.options.memory == 0 && job.options.ood_score == "entropy";
   if (model.schema().has_image() || shareable) return;
-  const size_t most = std::min<size_t>(kDefaultMemoryRows, kMostValues / 4 / job.data.inputs.width);
+  const size_t most = std::min<size_t>(
+      kDefaultMemoryRows, kMostValues / 4 / (job.data.inputs.width + job.data.targets.width));
   Indices rows = ChooseRows(job, set, most);
   std::ranges::sort(rows);
   const Dataset kept = Subset(job.data, rows);

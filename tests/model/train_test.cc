@@ -159,6 +159,30 @@ TEST(TrainTest, InitHandsOnAChosenRateAndThePlainModel) {
   EXPECT_TRUE(model.target_errors().empty());
 }
 
+TEST(TrainTest, AResumedWarmStartStillInheritsAndLiftsAPassedBound) {
+  Dataset data = RegressionData(300);
+  const v1::Model old = QuickModel(data, {.steps = 50, .memory = 0});
+  ASSERT_TRUE(old.scaling().target_transforms(0).has_least());
+  for (double& y : data.targets.values) y -= 10;
+  const TrainJob job{data, {.steps = 60}, std::nullopt, old};
+  const Callbacks callbacks{.checkpoint = ::testing::TempDir() + absl::StrCat("init_", getpid())};
+  const v1::Model unbroken = Train(job, callbacks).value().model;
+  EXPECT_FALSE(unbroken.scaling().target_transforms(0).has_least());
+  EXPECT_EQ(Checksum(Train(job, callbacks).value().model), Checksum(unbroken));
+  std::filesystem::remove(callbacks.checkpoint);
+}
+
+TEST(TrainTest, ASensorThatCameAfterTheTrainingRowsDoesNoHarm) {
+  Dataset data = Table(1000, 0, [](Random& random) {
+    const double x = Normal(random);
+    return std::vector{x, 1013 + Normal(random), std::sin(2 * x) + 0.1 * Normal(random)};
+  });
+  const Dataset later = Subset(data, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9});
+  data.schema.mutable_features(1)->set_may_be_missing(true);
+  for (size_t i = 0; i < 900; ++i) data.inputs[i][1] = kMissing;
+  EXPECT_LT(ScoreOn(QuickModel(data, {.split = "last"}), later).rmse, 0.25);
+}
+
 TEST(TrainTest, ASizeThatTheUserChoseKeepsItsSteps) {
   const Dataset data = RegressionData(2000);
   const auto steps = [&](std::optional<int> inducing) {
