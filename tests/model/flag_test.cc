@@ -164,7 +164,7 @@ TEST(FlagTest, OnASeriesOnlyTheLastRowsKeepThePromise) {
   EXPECT_GT(flagged("random"), 0.5);
   EXPECT_THAT(notes, HasSubstr("--split last"));
   EXPECT_LT(flagged("last"), 0.2);
-  EXPECT_EQ(notes, "");
+  EXPECT_THAT(notes, ::testing::Not(HasSubstr("--split last")));
 }
 
 }  // namespace

@@ -126,10 +126,10 @@ TEST(RegressionTest, ClaimsThatAreMostlyZeroGetNoNegativeBoundAndAddUp) {
       return std::vector{x, random.Uniform() < 0.05 + 0.3 * x ? size : 0};
     });
   };
-  const Dataset fresh = claims(10'000, 1);
-  const Predictions p = Ask(QuickModel(claims(5000, 0)), fresh);
+  const Dataset seen = claims(5000, 0), fresh = claims(10'000, 1);
+  const Predictions p = Ask(QuickModel(seen), fresh);
   EXPECT_THAT(p.lower, Each(Ge(0)));
-  EXPECT_NEAR(Sum(p.mean) / Sum(fresh.targets.values), 1, 0.12);
+  EXPECT_NEAR(Sum(p.mean) / (2 * Sum(seen.targets.values)), 1, 0.06);
   const Scores scores = Score(fresh.schema, p, fresh.targets);
   EXPECT_GT(scores.coverage, 0.93);
   EXPECT_LT(scores.rmse, 730);  // The true mean's is 675.

@@ -70,7 +70,7 @@ TEST(PromisesTest, APValueIsTheExactRankAmongTheCalibrationRows) {
 
 TEST(PromisesTest, AnIntervalReachesTheExactRankAmongTheCalibrationRows) {
   const Dataset held_out = RegressionData(100, 1);
-  const auto predictor = Fit({RegressionData(300), {}, held_out});
+  const auto predictor = Fit({RegressionData(300), {.plain = true}, held_out});
   const Predictions p = predictor->Predict(held_out.inputs, {.interval_level = 0.9}).value();
   int covered = 0;
   for (size_t i = 0; i < p.rows; ++i) {

@@ -303,10 +303,13 @@ TEST(TrainTest, WarnsOfWhatWouldSpoilTheModel) {
   EXPECT_THAT(notes({data, {}, data}), HasSubstr("look like the training rows"));
   data.inputs[5][1] = -9999;
   data.targets[6][0] = 1e5;
-  EXPECT_THAT(notes({data}), ::testing::ContainsRegex("x2.*holds -9999.*y.*holds 100000"));
+  EXPECT_THAT(notes({data}), ::testing::ContainsRegex("2 wild rows.*x2. is -9999.*y. is 100000"));
+  EXPECT_THAT(notes({data, {.keep_wild = true}}),
+              ::testing::ContainsRegex("x2.*holds -9999.*y.*holds 100000"));
   data = RegressionData(700);
   for (size_t i = 0; i < 700; ++i) data.inputs[i][0] = i % 2 == 0 ? 0.3 : 0.1 + 0.2;
-  EXPECT_EQ(notes({data}), "");
+  EXPECT_THAT(notes({data}),
+              ::testing::StartsWith("warning: every row has the same value in \"x1\""));
   for (size_t i = 0; i < 700; i += 10) data.inputs[i][1] = -999;
   EXPECT_THAT(notes({data}), HasSubstr("holds -999"));
   for (size_t i = 0; i < 700; ++i) data.groups.push_back(i % 5);
@@ -331,7 +334,8 @@ TEST(SplitTest, HeldOutRowsLeaveNoTraceInTheScalingOrTheCategories) {
   data.schema.mutable_features(2)->add_categories("late");
   data.inputs[99][2] = 3;
   data.inputs[98][0] = 1e6;
-  const v1::Model model = Train({data, {.inducing = 4, .steps = 1, .split = "last"}})->model;
+  const v1::Model model =
+      Train({data, {.inducing = 4, .steps = 1, .split = "last", .keep_wild = true}})->model;
   EXPECT_EQ(model.schema().features(2).categories_size(), 3);
   EXPECT_LT(model.scaling().input_scale(0), 2);
   EXPECT_EQ(model.calibration().ood_scores_size(), 14);
