@@ -108,7 +108,7 @@ def test_drift_is_shown_before_and_after_and_along_the_file(draw, browser, shop)
     assert labels == [f"from row {first}" for first in range(1, 1000, 200)]
     assert drifted == [None] * 3 + [pytest.approx((TRAINING.plan != "biennial").mean())] * 2
 
-    draw(shop, rows.assign(site=["north"] * 600 + ["south"] * 400), "--by", "site")
+    draw(shop, rows.assign(site=["north"] * 600 + ["south"] * 400), "--by", "site", "--ood", rows)
     assert browser.table("Verdicts by site")[1:] == [["south", "400", "plan: now always biennial"]]
 
 
