@@ -36,8 +36,13 @@ bool Connections::Admit(int socket, const std::string& peer) {
   if (Full()) {
     const auto stranger = OldestStranger();
     if (stranger == by_peer_.end()) return false;
-    // Its owner takes this for the peer's leaving, and closes it.
-    stranger->second.With([](int copy) { shutdown(copy, SHUT_RDWR); });
+    // Its owner takes this for the peer's leaving, and closes it. That must reset it, or a peer
+    // that is sending would wait minutes for a window that never opens.
+    stranger->second.With([](int copy) {
+      const linger reset{.l_onoff = 1, .l_linger = 0};
+      setsockopt(copy, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+      shutdown(copy, SHUT_RDWR);
+    });
     by_peer_.erase(stranger);
   }
   by_peer_.emplace(peer, Connection{socket, InodeOf(socket), arrivals_++});
