@@ -1,5 +1,6 @@
 #pragma once
 
+#include "farpoint/status.h"
 #include "model/features/training_set.h"
 
 namespace farpoint {

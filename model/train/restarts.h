@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "farpoint/status.h"
 #include "farpoint/thread_pool.h"
 #include "farpoint/v1/checkpoint.pb.h"
 #include "model/features/training_set.h"
