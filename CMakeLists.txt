@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(farpoint VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FARPOINT_DEVELOPER "Build the tests, benchmarks and examples too" ON)
+option(CMAKE_UNITY_BUILD "Compile each folder as one file, which parses the libraries' headers once" ON)
 option(FARPOINT_FUZZ "Instrument for libFuzzer and link the fuzzers; needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -12,6 +13,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Without contraction, a row's arithmetic is the same in every loop shape, so in every batch.
 add_compile_options(-ffp-contract=off -fno-math-errno)

@@ -5,6 +5,7 @@ function(farpoint_benchmark name)
   add_executable(${name} ${name}.cc ${arg_SOURCES})
   target_compile_options(${name} PRIVATE ${FARPOINT_WARNINGS})
   target_link_libraries(${name} PRIVATE ${arg_LINK})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
   add_dependencies(benchmarks ${name})
 endfunction()
 

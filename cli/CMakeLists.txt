@@ -1,8 +1,7 @@
 add_executable(farpoint)
 farpoint_sources(farpoint .)
 set_target_properties(farpoint PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS
-                            FARPOINT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(farpoint PRIVATE FARPOINT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(farpoint PRIVATE
   CLI11::CLI11
   farpoint::client

@@ -15,8 +15,6 @@
 namespace farpoint::cli {
 namespace {
 
-using Table = std::vector<std::vector<std::string>>;
-
 struct DriftFlags {
   std::string model, by;
   Paths data;
@@ -67,7 +65,7 @@ std::string VerdictText(const Verdict& verdict) {
   }
   text += ".\n";
 
-  Table table = {{"column", "drift", "distance", "limit", "change"}};
+  Lines table = {{"column", "drift", "distance", "limit", "change"}};
   const auto add = [&](const std::string& name, const char* drift, const ColumnVerdict& column) {
     table.push_back({name, drift, absl::StrFormat("%.2f", column.distance),
                      column.limit > 1 ? "too few rows" : absl::StrFormat("%.2f", column.limit),
@@ -104,7 +102,7 @@ bool PrintWhole(const DriftFlags& flags, const DriftCheck& check) {
 }
 
 bool PrintGroups(const DriftFlags& flags, const DriftCheck& check) {
-  Table table = {{flags.by, "rows", "drift", "flagged", "most changed"}};
+  Lines table = {{flags.by, "rows", "drift", "flagged", "most changed"}};
   size_t drifted = 0;
   for (const auto& [key, tally] : check.groups()) {
     const Verdict verdict = tally.Judge(flags.min_distance);

@@ -17,7 +17,7 @@ std::string Show(const Json& value) {
 
 // A row for each score, and a column for each set of rows.
 std::string ScoreTable(const Json& sets) {
-  std::vector<std::vector<std::string>> rows = {{""}};
+  Lines rows = {{""}};
   for (const auto& set : sets.items()) rows[0].push_back(set.key());
   for (const auto& score : sets.back().items()) {
     rows.push_back({score.key()});
@@ -27,8 +27,7 @@ std::string ScoreTable(const Json& sets) {
 }
 
 std::string OodTable(const Json& files) {
-  std::vector<std::vector<std::string>> rows = {
-      {"unfamiliar rows", "score", "auroc", "fpr_at_95_tpr", "rows", "flagged_rate"}};
+  Lines rows = {{"unfamiliar rows", "score", "auroc", "fpr_at_95_tpr", "rows", "flagged_rate"}};
   for (const Json& file : files) {
     const Json &score = file["ood_score"], &entropy = file["distributional_entropy"];
     rows.push_back({file["file"], "ood_score", Show(score["auroc"]), Show(score["fpr_at_95_tpr"]),

@@ -12,8 +12,6 @@
 namespace farpoint::cli {
 namespace {
 
-using Lines = std::vector<std::vector<std::string>>;
-
 struct InspectFlags {
   std::string model;
   bool json = false;

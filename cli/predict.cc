@@ -12,6 +12,7 @@
 #include "model/base/files.h"
 #include "model/flag/window.h"
 #include "model/io/table_writer.h"
+#include "model/predict/similar.h"
 #include "model/store/shapes.h"
 
 namespace farpoint::cli {
@@ -181,7 +182,7 @@ absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
   const v1::Schema& schema = model.summary.schema();
   FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(flags.data, schema, flags.read));
   // Wide rows go in smaller batches, so that memory is bounded whatever the model.
-  const size_t values = RowWidth(schema) + AnswerWidth(schema);
+  const size_t values = RowWidth(schema) + AnswerWidth(schema) + 2 * flags.options.similar;
   const size_t batch_rows = std::clamp<size_t>((1 << 19) / values, 1, model.batch_rows);
 
   Output output(flags, *format, destination, *reader, pool);
@@ -213,6 +214,10 @@ Command DeclarePredict(CLI::App& app) {
       ->allow_extra_args(false);
   add("--explain", flags->options.explain, "N", "Name the N inputs most to blame")
       ->check(CLI::Range(0, 4096).description(""));
+  add("--why", flags->options.why, "N", "Give the N inputs that moved the prediction most")
+      ->check(CLI::Range(0, 4096).description(""));
+  add("--similar", flags->options.similar, "N", "Name the N nearest training rows")
+      ->check(CLI::Range(0, SimilarRows::kMostRows).description(""));
   add("--window", flags->window, "N", "Add an alarm on the last N rows together")
       ->check(CLI::Range(1, Window::kMostRows).description(""));
   add("--only", flags->only, "ood|in", "Print only the flagged rows, or only the others")

@@ -79,6 +79,8 @@ void DeclareFlags(CLI::App& app, ServeFlags& flags) {
   add("--flagged-rows", options.flagged_rows, "FILE",
       "Write a sample of the flagged rows here, as JSON Lines");
   add_bytes("--max-flagged-rows-bytes", options.flagged_rows_bytes, "The space that they may take");
+  app.add_flag("--allow-similar", options.limits.similar,
+               "Let callers ask for similar training rows, which reveals their targets");
   add("--log-level", flags.log_level, "LEVEL", "debug, info, warning or error")
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}).description(""));
 }

@@ -14,7 +14,7 @@ size_t Characters(const std::string& utf8) {
 
 }  // namespace
 
-std::string TextTable(std::vector<std::vector<std::string>> rows, size_t left) {
+std::string TextTable(Lines rows, size_t left) {
   std::vector<size_t> widths;
   for (std::vector<std::string>& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));

@@ -5,8 +5,10 @@
 
 namespace farpoint::cli {
 
+using Lines = std::vector<std::vector<std::string>>;
+
 // Aligns cells for a terminal: the first `left` columns to the left, and the others to the right.
 // Control characters, which a name from the user's data may hold, are escaped.
-std::string TextTable(std::vector<std::vector<std::string>> rows, size_t left = 1);
+std::string TextTable(Lines rows, size_t left = 1);
 
 }  // namespace farpoint::cli

@@ -216,6 +216,8 @@ absl::StatusOr<Answers> Client::Predict(const ModelId& model, const v1::Schema& 
   request.set_detail(options.detail);
   request.set_explain(options.explain);
   request.set_allow_missing(options.allow_missing);
+  request.set_why(options.why);
+  request.set_similar(options.similar);
 
   const size_t batch =
       std::clamp<size_t>(kBatchBytes / PackedRowBytes(schema), 1, replicas_->options().batch_rows);

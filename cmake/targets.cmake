@@ -2,6 +2,8 @@
 
 set(FARPOINT_WARNINGS -Wall -Wextra -Wshadow -Wno-sign-compare -Wno-missing-field-initializers
                       -Werror)
+# GCC takes the files of a unity build for headers, whose classes may hold no local types.
+list(APPEND FARPOINT_WARNINGS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 function(farpoint_sources target folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
@@ -42,7 +44,8 @@ function(farpoint_proto name)
   file(MAKE_DIRECTORY ${out})
   add_library(farpoint_${name} STATIC)
   add_library(farpoint::${name} ALIAS farpoint_${name})
-  set_target_properties(farpoint_${name} PROPERTIES EXPORT_NAME ${name})
+  # protoc gives the same names to every file's statics.
+  set_target_properties(farpoint_${name} PROPERTIES EXPORT_NAME ${name} UNITY_BUILD OFF)
   foreach(file ${arg_FILES})
     string(REGEX REPLACE "\\.proto$" "" stem ${out}/${file})
     set(made ${stem}.pb.cc ${stem}.pb.h)
@@ -56,9 +59,12 @@ function(farpoint_proto name)
       OUTPUT ${made}
       COMMAND protobuf::protoc -I ${arg_ROOT} ${flags} ${file}
       DEPENDS ${arg_ROOT}/${file})
-    target_sources(farpoint_${name} PRIVATE ${made})
+    list(APPEND all_made ${made})
   endforeach()
-  add_dependencies(generated_sources farpoint_${name})
+  target_sources(farpoint_${name} PRIVATE ${all_made})
+  add_custom_target(generate_${name} DEPENDS ${all_made})
+  add_dependencies(farpoint_${name} generate_${name})
+  add_dependencies(generated_sources generate_${name})
   target_include_directories(farpoint_${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
   target_link_libraries(farpoint_${name} PUBLIC protobuf::libprotobuf ${arg_LINK})
 endfunction()

@@ -1,6 +1,8 @@
 farpoint_library(base base PUBLIC absl::status absl::statusor absl::strings absl::str_format
                  Threads::Threads)
 farpoint_library(simd simd PUBLIC hwy::hwy)
+# Highway includes each file again for every target.
+set_target_properties(farpoint_simd PROPERTIES UNITY_BUILD OFF)
 # SSSE3 would add a third 128-bit copy of every kernel.
 target_compile_definitions(farpoint_simd PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3)
 farpoint_library(gp gp PUBLIC farpoint::base farpoint::model_proto farpoint::simd

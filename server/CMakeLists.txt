@@ -10,8 +10,9 @@ farpoint_library(server .
   PRIVATE farpoint::drift farpoint::io farpoint::outputs farpoint::store farpoint::standard_proto
           gRPC::grpc++ prometheus-cpp::core Boost::headers nlohmann_json::nlohmann_json OpenSSL::SSL
           spdlog::spdlog absl::synchronization z)
-set_source_files_properties(call.cc PROPERTIES COMPILE_DEFINITIONS
-                            FARPOINT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(farpoint_server PRIVATE FARPOINT_VERSION="${PROJECT_VERSION}")
+# <linux/tcp.h> clashes with the C library's, which Asio includes.
+set_source_files_properties(connections.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The OpenAPI document becomes a string.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openapi.json)

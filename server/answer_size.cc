@@ -12,7 +12,7 @@ constexpr size_t kNumber = 8, kText = 32;
 constexpr size_t kColumn = 512;  // Its name and its arrays, in all copies.
 // Prediction, with an array for each field. A map's entry has a node, a bucket and a copy of its
 // key.
-constexpr size_t kMessage = 512, kMessageField = 48, kMapEntry = 112, kBlame = 384;
+constexpr size_t kMessage = 512, kMessageField = 48, kMapEntry = 112, kEntry = 384;
 constexpr size_t kJsonValue = 28;  // The longest number, with its key's quotes and punctuation.
 
 size_t Longest(const google::protobuf::RepeatedPtrField<std::string>& texts) {
@@ -34,16 +34,17 @@ absl::StatusOr<AnswerSize> AnswerSize::Of(const Predictor& predictor,
     size.texts_ += column.kind == OutputColumn::Kind::kText;
   }
   size.map_entries_ = schema.classes_size() + none.detail_names.size();
-  size.blamed_ = none.blamed;
-  size.text_bytes_ = Longest(schema.classes());
-  if (none.blamed == 0) return size;
+  size.entries_ = none.blamed + none.reasons + options.similar;
+  size.text_bytes_ = (1 + options.similar) * Longest(schema.classes());
+  if (size.entries_ == 0) return size;
   size_t name = 0, category = 0;
   for (const v1::Feature& feature : schema.features()) {
     name = std::max(name, feature.name().size() + 1);
     category = std::max(category, Longest(feature.categories()));
   }
   size.blame_bytes_ = none.blamed * (name + 2 * category);
-  size.text_bytes_ += none.blamed * name + (options.detail ? size.blame_bytes_ : 0);
+  size.text_bytes_ +=
+      (none.blamed + none.reasons) * name + (options.detail ? size.blame_bytes_ : 0);
   return size;
 }
 
@@ -52,7 +53,7 @@ size_t AnswerSize::Bytes(size_t rows, ReplyForm form) const {
   size_t row = kCopies * values;
   if (form == ReplyForm::kMessages) {
     row = values + 2 * text_bytes_ + kMessage + columns_ * kMessageField +
-          map_entries_ * kMapEntry + 2 * name_bytes_ + blamed_ * kBlame + 2 * blame_bytes_;
+          map_entries_ * kMapEntry + 2 * name_bytes_ + entries_ * kEntry + 2 * blame_bytes_;
   } else if (form == ReplyForm::kJson) {
     // The text grows by doubling.
     row = 2 * values + 2 * (columns_ * kJsonValue + name_bytes_ + text_bytes_);

@@ -13,7 +13,7 @@ namespace {
 // of the message may take three there.
 constexpr size_t kMaxStatusBytes = 2000;
 // Of a description: the message, its JSON values, and its bytes.
-constexpr size_t kCopies = 4;
+constexpr size_t kSummaryCopies = 4;
 
 template <typename Request>
 std::optional<int64_t> VersionOf(const Request& request) {
@@ -92,7 +92,7 @@ absl::Status Call::Serve(const v1::PredictRequest& request, JsonPredictions& res
 absl::Status Call::Serve(const v1::GetModelRequest& request, v1::GetModelResponse& response) {
   const auto catalog = backend_.repository.catalog();
   FARPOINT_RETURN_IF_ERROR(Choose(*catalog, request.model(), VersionOf(request)));
-  FARPOINT_RETURN_IF_ERROR(memory_.Hold(kCopies * model_->summary_bytes));
+  FARPOINT_RETURN_IF_ERROR(memory_.Hold(kSummaryCopies * model_->summary_bytes));
   response.set_model(model_->name);
   response.set_version(model_->version);
   for (const auto& entry : catalog->models.at(model_->name).versions) {
@@ -111,7 +111,7 @@ absl::Status Call::Serve(const v1::ListModelsRequest& /*request*/,
     listed.set_default_version(model.default_version);
     for (const auto& entry : model.versions) listed.add_versions(entry.first);
   }
-  return memory_.Hold(kCopies * response.SpaceUsedLong());
+  return memory_.Hold(kSummaryCopies * response.SpaceUsedLong());
 }
 
 absl::Status Call::Serve(const inference::ServerMetadataRequest& /*request*/,
@@ -138,7 +138,7 @@ absl::Status Call::Serve(const inference::ModelMetadataRequest& request,
     response.add_versions(std::to_string(entry.first));
   }
   FARPOINT_RETURN_IF_ERROR(DescribeTensors(*model_, response));
-  return memory_.Hold(kCopies * response.SpaceUsedLong());
+  return memory_.Hold(kSummaryCopies * response.SpaceUsedLong());
 }
 
 absl::Status Call::Serve(const inference::ModelInferRequest& request,

@@ -25,11 +25,17 @@ ReplyForm FormOf(const inference::ModelInferRequest& /*request*/,
   return ReplyForm::kColumns;
 }
 
+// Roughly how many times dearer the options make a row. It is 1 unless they add columns.
+size_t RowCost(const PredictOptions& options, size_t features) {
+  if (options.why != 0) return std::max<size_t>(32, features);
+  return options.detail || options.explain != 0 || options.similar != 0 ? 8 : 1;
+}
+
 // The memory that a parsed request goes on to take, but for its rows' errors in the reply.
 absl::StatusOr<size_t> WorkingBytes(const ServedModel& model, const Outline& outline,
                                     ReplyForm form) {
   AnswerSize answer = model.plain_answer;
-  if (outline.options.detail || outline.options.explain != 0) {
+  if (RowCost(outline.options, model.decoder.width()) > 1) {
     FARPOINT_ASSIGN_OR_RETURN(answer, AnswerSize::Of(*model.predictor, outline.options));
   }
   // Errors are first held in the room of the answer, which is not in use by then.
@@ -64,6 +70,10 @@ absl::Status Engine::AnswerWithinLimits(const ModelHandle& model, const Request&
                                         const Wanted& wanted, MemoryBudget::Share& memory,
                                         Response& response) {
   FARPOINT_ASSIGN_OR_RETURN(const Outline outline, OutlineOf(request, model->decoder));
+  if (outline.options.similar > 0 && !limits_.similar) {
+    return absl::PermissionDeniedError(
+        "similar rows reveal training data, so a server gives them only with --allow-similar");
+  }
   const size_t most = std::max<size_t>(limits_.rows / model->row_weight, 1);
   if (outline.rows > most) {
     return absl::ResourceExhaustedError(absl::StrCat("the request has ", outline.rows,
@@ -93,8 +103,7 @@ absl::Status Engine::AnswerWithinLimits(const ModelHandle& model, const Request&
 absl::StatusOr<Predictions> Engine::Predict(const ServedModel& model, const Rows& rows,
                                             const PredictOptions& options, const Wanted& wanted) {
   const Predictor& predictor = *model.predictor;
-  // Roughly how many times dearer a row is with its detail or its explanation.
-  const size_t cost = options.detail || options.explain > 0 ? 8 : 1;
+  const size_t cost = RowCost(options, rows.width);
   const size_t count = rows.size(), chunk = std::max<size_t>(model.chunk_rows / cost, 1);
   if (Budget::Share share(at_once_); count <= chunk && share.Take(1)) {
     return predictor.Predict(rows, options);

@@ -26,7 +26,6 @@ namespace farpoint::server {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Kind = GrpcMethod::Kind;
 
 constexpr Seconds kBetweenSweeps{0.05};
 // What callers without the token may have: health watches, and a few brief streams of reflection.
@@ -175,15 +174,16 @@ class GrpcServer::Rpc {
     if (status.ok() || !method_->counted) status = TakePlace();
     if (!status.ok()) return Finish(Call(backend_, method_->counted, memory_).Finish(status));
     // A message can be of any size until it has arrived, so a stranger's probe is answered unread.
-    stranger_ && method_->kind != Kind::kStream ? Reply("") : Read();
+    stranger_ && method_->kind != GrpcMethod::Kind::kStream ? Reply("") : Read();
   }
 
   absl::Status TakePlace() {
     if (!stranger_) FARPOINT_RETURN_IF_ERROR(own_memory_.Hold(2 * sizeof *this));
-    if (method_->kind == Kind::kUnary || (!stranger_ && !method_->counted)) return absl::OkStatus();
-    Budget& places = !stranger_                      ? server_.streams
-                     : method_->kind == Kind::kWatch ? server_.strangers_watching
-                                                     : server_.strangers_reflecting;
+    if (method_->kind == GrpcMethod::Kind::kUnary || (!stranger_ && !method_->counted))
+      return absl::OkStatus();
+    Budget& places = !stranger_                                  ? server_.streams
+                     : method_->kind == GrpcMethod::Kind::kWatch ? server_.strangers_watching
+                                                                 : server_.strangers_reflecting;
     if (!place_.emplace(places).Take(1)) return Busy(places.limit(), " streams");
     if (&places == &server_.strangers_reflecting) {
       allowed_bytes_ = backend_.connections.BytesReceived(peer_) + kStrangersBytes;
@@ -197,14 +197,16 @@ class GrpcServer::Rpc {
 
   void Read() {
     // A stream may rest between requests.
-    stalled_since_ = stranger_ || method_->kind != Kind::kStream ? Clock::now() : kNotStalled;
+    stalled_since_ =
+        stranger_ || method_->kind != GrpcMethod::Kind::kStream ? Clock::now() : kNotStalled;
     stream_.Read(&request_, Then(&Rpc::Answer));
   }
 
   void Answer(bool ok) {
     if (!ok) {
-      return Finish(method_->kind == Kind::kStream ? absl::OkStatus()
-                                                   : Invalid("the call has no request"));
+      return Finish(method_->kind == GrpcMethod::Kind::kStream
+                        ? absl::OkStatus()
+                        : Invalid("the call has no request"));
     }
     if (!stranger_) stalled_since_ = kNotStalled;
     Send(Respond([this](Call& call) -> absl::StatusOr<std::string> {
@@ -213,7 +215,7 @@ class GrpcServer::Rpc {
       if (!request_.DumpToSingleSlice(&slice).ok()) return Invalid("the request cannot be read");
       request_.Clear();
       const std::string_view bytes(reinterpret_cast<const char*>(slice.begin()), slice.size());
-      if (method_->kind == Kind::kWatch && bytes.size() < 256) watched_ = bytes;
+      if (method_->kind == GrpcMethod::Kind::kWatch && bytes.size() < 256) watched_ = bytes;
       return method_->answer(call, bytes);
     }));
   }
@@ -224,7 +226,7 @@ class GrpcServer::Rpc {
 
   template <typename Body>
   absl::StatusOr<std::string> Respond(const Body& body) {
-    if (method_->kind == Kind::kWatch) told_ready_ = backend_.ready();
+    if (method_->kind == GrpcMethod::Kind::kWatch) told_ready_ = backend_.ready();
     const Crew::Shift shift(server_.crew);
     Call call(backend_, method_->counted, memory_,
               {context_.deadline(), [this] { return gone_.load(); }});
@@ -239,7 +241,7 @@ class GrpcServer::Rpc {
     if (!reply.ok()) return Finish(reply.status());
     const grpc::ByteBuffer buffer = ToBuffer(*std::move(reply));
     stalled_since_ = Clock::now();
-    if (method_->kind == Kind::kUnary) {
+    if (method_->kind == GrpcMethod::Kind::kUnary) {
       stream_.WriteAndFinish(buffer, {}, grpc::Status::OK, Then(&Rpc::End));
     } else {
       stream_.Write(buffer, Then(&Rpc::Wrote));
@@ -249,7 +251,7 @@ class GrpcServer::Rpc {
   void Wrote(bool ok) {
     memory_.KeepAtMost(0);
     if (!ok) return Finish(absl::CancelledError(""));
-    if (method_->kind == Kind::kStream) return Read();
+    if (method_->kind == GrpcMethod::Kind::kStream) return Read();
     stalled_since_ = kNotStalled;
     watching_ = true;
   }

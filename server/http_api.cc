@@ -24,7 +24,7 @@ extern const char* const kOpenApi;  // openapi.json
 
 namespace {
 
-using Reply = absl::StatusOr<HttpResponse>;
+using HttpReply = absl::StatusOr<HttpResponse>;
 
 // A path, such as /v2/models/NAME/versions/VERSION/infer.
 struct Path {
@@ -89,13 +89,13 @@ absl::StatusOr<Message> Naming(const Path& path) {
 }
 
 template <typename Response, typename Message>
-Reply Describe(Call& call, const Message& message) {
+HttpReply Describe(Call& call, const Message& message) {
   Response response;
   FARPOINT_RETURN_IF_ERROR(call.Serve(message, response));
   return JsonResponse(ToJson(response));
 }
 
-Reply Predict(Call& call, Request& request) {
+HttpReply Predict(Call& call, Request& request) {
   FARPOINT_ASSIGN_OR_RETURN(auto message, Naming<v1::PredictRequest>(request.path));
   const v1::PredictRequest named = message;
   FARPOINT_RETURN_IF_ERROR(ReadJsonRequest(std::move(request.body), call.memory(), message));
@@ -107,30 +107,30 @@ Reply Predict(Call& call, Request& request) {
   return HttpResponse{.body = std::move(response.text)};
 }
 
-Reply GetModel(Call& call, Request& request) {
+HttpReply GetModel(Call& call, Request& request) {
   FARPOINT_ASSIGN_OR_RETURN(const auto message, Naming<v1::GetModelRequest>(request.path));
   return Describe<v1::GetModelResponse>(call, message);
 }
 
-Reply ListModels(Call& call, Request& /*request*/) {
+HttpReply ListModels(Call& call, Request& /*request*/) {
   return Describe<v1::ListModelsResponse>(call, v1::ListModelsRequest());
 }
 
-Reply ServerMetadata(Call& call, Request& /*request*/) {
+HttpReply ServerMetadata(Call& call, Request& /*request*/) {
   inference::ServerMetadataResponse response;
   response.add_extensions("binary_tensor_data");
   FARPOINT_RETURN_IF_ERROR(call.Serve(inference::ServerMetadataRequest(), response));
   return JsonResponse(ToJson(response));
 }
 
-Reply ModelMetadata(Call& call, Request& request) {
+HttpReply ModelMetadata(Call& call, Request& request) {
   inference::ModelMetadataRequest message;
   message.set_name(request.path.model);
   message.set_version(request.path.version);
   return Describe<inference::ModelMetadataResponse>(call, message);
 }
 
-Reply ModelReady(Call& call, Request& request) {
+HttpReply ModelReady(Call& call, Request& request) {
   inference::ModelReadyRequest message;
   inference::ModelReadyResponse response;
   message.set_name(request.path.model);
@@ -140,7 +140,7 @@ Reply ModelReady(Call& call, Request& request) {
                       response.ready() ? 200 : 404);
 }
 
-Reply ModelInfer(Call& call, Request& request) {
+HttpReply ModelInfer(Call& call, Request& request) {
   inference::ModelInferRequest message;
   inference::ModelInferResponse response;
   message.set_model_name(request.path.model);
@@ -152,20 +152,20 @@ Reply ModelInfer(Call& call, Request& request) {
   return WriteInferResponse(response, binary, call.memory());
 }
 
-Reply Live(Call& /*call*/, Request& /*request*/) { return JsonResponse({{"live", true}}); }
+HttpReply Live(Call& /*call*/, Request& /*request*/) { return JsonResponse({{"live", true}}); }
 
-Reply Ready(Call& call, Request& /*request*/) {
+HttpReply Ready(Call& call, Request& /*request*/) {
   const bool ready = call.backend().ready();
   return JsonResponse({{"ready", ready}}, ready ? 200 : 503);
 }
 
-Reply OpenApi(Call& /*call*/, Request& /*request*/) { return HttpResponse{.body = kOpenApi}; }
+HttpReply OpenApi(Call& /*call*/, Request& /*request*/) { return HttpResponse{.body = kOpenApi}; }
 
 struct Endpoint {
   const char* method;
   const char* pattern;
   std::optional<Method> counted;  // As the gRPC method that it mirrors. The rest need no token.
-  Reply (*answer)(Call&, Request&);
+  HttpReply (*answer)(Call&, Request&);
 };
 
 constexpr std::array<Endpoint, 10> kEndpoints = {{
@@ -189,8 +189,9 @@ absl::StatusOr<Caller> CallerOf(const HttpHead& head) {
   if (!absl::SimpleAtod(std::string(*timeout), &seconds) || !(seconds > 0 && seconds < 1e9)) {
     return Invalid("the header Request-Timeout is ", Quote(*timeout), "; give a number of seconds");
   }
-  using Clock = std::chrono::system_clock;
-  caller.deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(Seconds(seconds));
+  using WallClock = std::chrono::system_clock;
+  caller.deadline =
+      WallClock::now() + std::chrono::duration_cast<WallClock::duration>(Seconds(seconds));
   return caller;
 }
 

@@ -210,11 +210,13 @@ std::optional<double> NumberOf(const Parameter& parameter) {
 // Other parameters, such as Triton's priority, are ignored.
 absl::StatusOr<PredictOptions> OptionsOf(const ModelInferRequest& request) {
   PredictOptions options;
-  double detail = 0, explain = 0, rate = 0, allow_missing = 0;
+  double detail = 0, explain = 0, why = 0, similar = 0, rate = 0, allow_missing = 0;
   for (const auto& [name, value] : {std::pair{"false_alarm_rate", &rate},
                                     {"interval_level", &options.interval_level},
                                     {"detail", &detail},
                                     {"explain", &explain},
+                                    {"why", &why},
+                                    {"similar", &similar},
                                     {"allow_missing", &allow_missing}}) {
     const auto entry = request.parameters().find(name);
     if (entry == request.parameters().end()) continue;
@@ -222,13 +224,16 @@ absl::StatusOr<PredictOptions> OptionsOf(const ModelInferRequest& request) {
     if (!number) return Invalid("parameter \"", name, "\" is not a number");
     *value = *number;
     if (value == &rate) options.false_alarm_rate = rate;
-  }
-  if (!(explain >= 0 && explain <= INT32_MAX) || explain != static_cast<int>(explain)) {
-    return Invalid("parameter \"explain\" is ", explain, "; give how many inputs to name");
+    const bool counts = value == &explain || value == &why || value == &similar;
+    if (counts && !(*value >= 0 && *value <= INT32_MAX && *value == static_cast<int>(*value))) {
+      return Invalid("parameter \"", name, "\" is ", *value, "; give how many to name");
+    }
   }
   options.detail = detail != 0;
   options.allow_missing = allow_missing != 0;
   options.explain = static_cast<int>(explain);
+  options.why = static_cast<int>(why);
+  options.similar = static_cast<int>(similar);
   return options;
 }
 

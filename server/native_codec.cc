@@ -229,7 +229,9 @@ absl::StatusOr<Outline> OutlineOf(const v1::PredictRequest& request, const RowDe
   Outline outline{CountRows(request, decoder),
                   {.detail = request.detail(),
                    .explain = request.explain(),
-                   .allow_missing = request.allow_missing()}};
+                   .allow_missing = request.allow_missing(),
+                   .why = request.why(),
+                   .similar = request.similar()}};
   if (request.has_false_alarm_rate()) outline.options.false_alarm_rate = request.false_alarm_rate();
   if (request.has_interval_level()) outline.options.interval_level = request.interval_level();
 

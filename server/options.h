@@ -25,6 +25,7 @@ struct Limits {
   size_t model_bytes = kMaxModelBytes;
   // All that callers can make the server hold: see MemoryPlan.
   std::optional<size_t> memory_bytes;
+  bool similar = false;  // Whether a request may ask for similar training rows.
 
   // By default it grows with the largest request.
   size_t memory() const {

@@ -1,5 +1,6 @@
 #include "server/prediction_writer.h"
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 #include <string>
@@ -41,6 +42,7 @@ void PredictionWriter::Write(size_t row, v1::Prediction& to) const {
     output.numbers ? WriteNumbers(output, field, row, to) : WriteNames(output, row, to);
   }
   WriteBlame(row, to);
+  WriteReasons(row, to);
 }
 
 void PredictionWriter::WriteNumbers(const Output& output, const Field* field, size_t row,
@@ -85,6 +87,24 @@ void PredictionWriter::WriteBlame(size_t row, v1::Prediction& to) const {
     blame.set_value(SpellValue(feature, from_.ood_value[i]));
     blame.set_expected(SpellValue(feature, from_.ood_expected[i]));
     blame.set_share(from_.ood_share[i]);
+  }
+}
+
+void PredictionWriter::WriteReasons(size_t row, v1::Prediction& to) const {
+  if (from_.reasons > 0) {
+    to.mutable_why()->set_base(from_.why_base[row]);
+    to.mutable_why()->set_rest(from_.why_rest[row]);
+  }
+  for (size_t i = row * from_.reasons; i < (row + 1) * from_.reasons; ++i) {
+    v1::InputEffect& effect = *to.mutable_why()->add_effects();
+    effect.set_feature(schema_.features(from_.why_features[i]).name());
+    effect.set_effect(from_.why_effects[i]);
+  }
+  const size_t count = from_.options.similar;
+  for (size_t i = row * count; i < (row + 1) * count && !std::isnan(from_.similar_rows[i]); ++i) {
+    v1::Similar& similar = *to.add_similar();
+    similar.set_row(static_cast<uint32_t>(std::min<double>(from_.similar_rows[i], UINT32_MAX)));
+    similar.set_target(SpellTarget(schema_, from_.similar_targets[i]));
   }
 }
 

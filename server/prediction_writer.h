@@ -24,6 +24,7 @@ class PredictionWriter {
   void WriteNumbers(const Output& output, const Field* field, size_t row, v1::Prediction& to) const;
   void WriteNames(const Output& output, size_t row, v1::Prediction& to) const;
   void WriteBlame(size_t row, v1::Prediction& to) const;
+  void WriteReasons(size_t row, v1::Prediction& to) const;
 
   const v1::Schema& schema_;
   const Predictions& from_;

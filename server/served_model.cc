@@ -15,12 +15,12 @@ constexpr size_t kValuesInARow = 64;
 
 // The best of a few trials, since a busy machine only ever adds time. This warms the model too.
 size_t ChunkRows(const Predictor& predictor, const Rows& trial) {
-  using Clock = std::chrono::steady_clock;
-  Clock::duration best = Clock::duration::max();
+  using Stopwatch = std::chrono::steady_clock;
+  Stopwatch::duration best = Stopwatch::duration::max();
   for (int i = 0; i < 3; ++i) {
-    const Clock::time_point start = Clock::now();
+    const Stopwatch::time_point start = Stopwatch::now();
     predictor.Predict(trial).IgnoreError();
-    best = std::min(best, Clock::now() - start + Clock::duration(1));
+    best = std::min(best, Stopwatch::now() - start + Stopwatch::duration(1));
   }
   const size_t rows = std::clamp<size_t>(kTrialRows * kChunkTime / best, 1, kMaxChunkRows);
   return rows < kTrialRows ? rows : rows - rows % kTrialRows;  // Whole SIMD vectors.

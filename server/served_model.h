@@ -25,7 +25,7 @@ struct ServedModel {
   size_t chunk_rows;
   // Towards the limits, a row counts once for every 64 values that it takes or gives.
   size_t row_weight;
-  AnswerSize plain_answer;  // Without `detail` or `explain`.
+  AnswerSize plain_answer;  // Without options that add columns.
   size_t summary_bytes;     // In memory.
   RequestMetrics requests;
   AnswerMetrics answers;

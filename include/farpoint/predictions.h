@@ -22,6 +22,8 @@ struct PredictOptions {
   bool detail = false;
   int explain = 0;             // How many inputs to blame.
   bool allow_missing = false;  // Imputes a gap in any column, and not only where training had one.
+  int why = 0;                 // How many inputs' effects on the prediction to give.
+  int similar = 0;             // How many of the nearest training rows to name.
 };
 
 // Answers to N rows, for T targets or C classes; matrices are row-major. Every number of a row
@@ -57,13 +59,24 @@ struct Predictions {
   // both as Rows holds them, and its share of the blame.
   std::vector<double> ood_value, ood_expected, ood_share;
 
-  size_t later_details =
-      0;  // How many of the K details, the last ones, have columns after `error`.
+  // How many of the K details, the last ones, have columns after `error`.
+  size_t later_details = 0;
 
   // The predictive distribution, for scoring it: the model, and N x T moments of its standardised,
   // transformed targets.
   std::shared_ptr<const v1::Model> model;
   std::vector<double> location, deviation;
+
+  // With `why`: base + effects + rest is the first target's mean, or the predicted class's
+  // probability.
+  size_t reasons = 0;                      // options.why, at most the number of features
+  std::vector<double> why_base, why_rest;  // N
+  std::vector<int> why_features;           // N x reasons, the largest effect first; -1 on error
+  std::vector<double> why_effects;         // N x reasons
+
+  // N x options.similar, the nearest first: a row's place in the training data, from 1, and its
+  // first target as Rows holds it.
+  std::vector<double> similar_rows, similar_targets;
 
   // Fails the row closed: it gets the error and the flag, and loses its numbers.
   void Fail(size_t row, std::string why);

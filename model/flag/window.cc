@@ -83,7 +83,7 @@ double Window::OrderedThreshold(size_t length) const {
 // a row counts as just past it at most, or each such row would raise a window's worth of false
 // alarms.
 Window::Verdict Window::Add(double score) {
-  constexpr double kRounding = 1e-9, kJustPast = 1e-6;
+  constexpr double kSlack = 1e-9, kJustPast = 1e-6;
   constexpr double kMostExcess = 20;  // Keeps the mean readable after one gross row.
   // An error counts as a row that is flagged by rule.
   score = std::isfinite(score) ? std::min(score, highest_ + kMostExcess) : highest_ + 1;
@@ -104,7 +104,7 @@ Window::Verdict Window::Add(double score) {
     sum_ = std::accumulate(recent_.begin(), recent_.end(), 0.0);
     capped_sum_ = std::transform_reduce(recent_.begin(), recent_.end(), 0.0, std::plus(), capped);
   }
-  return {sum_ / length, capped_sum_ / length > threshold_ + kRounding};
+  return {sum_ / length, capped_sum_ / length > threshold_ + kSlack};
 }
 
 absl::Status Window::Extend(std::vector<OutputColumn>& answers) {

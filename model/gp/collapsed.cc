@@ -40,7 +40,7 @@ Var SumOfExponentials(Var points, Var inputs) {
   for_each_block([&](Index first, const Matrix& terms) {
     sums.middleRows(first, terms.rows()) = terms.rowwise().sum();
   });
-  return Record(std::move(sums), {points, inputs}, [=](Matrix& d, const Matrix&) {
+  return RecordOp(std::move(sums), {points, inputs}, [=](Matrix& d, const Matrix&) {
     const Matrix weighted_points = d.col(0).asDiagonal() * points.value();
     const simd::Packed<double> packed(ViewOf(inputs.value()));
     Matrix d_points(points.rows(), points.cols()), d_inputs;
@@ -66,7 +66,7 @@ Var LogNormaliser(Var precision, Var shift) {
   const Matrix mean = Product(covariance, shift.value());
   const double value =
       root->diagonal().array().log().sum() + 0.5 * mean.cwiseProduct(shift.value()).sum();
-  return Record(Scalar(value), {precision, shift}, [=](Matrix& d, const Matrix&) {
+  return RecordOp(Scalar(value), {precision, shift}, [=](Matrix& d, const Matrix&) {
     precision.AddGradient(-0.5 * d(0, 0) * (covariance + Product(ViewOf(mean), Transposed(mean))));
     shift.AddGradient(d(0, 0) * mean);
   });

@@ -36,7 +36,7 @@ void AddStretched(Var operand, Matrix gradient) {
 
 // A sum of x along one or both directions.
 Var Summed(Var x, Matrix sums) {
-  return Record(std::move(sums), {x}, [x](Matrix& d, const Matrix&) {
+  return RecordOp(std::move(sums), {x}, [x](Matrix& d, const Matrix&) {
     x.AddGradient(Zip(x.value(), d, [](double, double term) { return term; }));
   });
 }
@@ -44,65 +44,65 @@ Var Summed(Var x, Matrix sums) {
 }  // namespace
 
 Var operator+(Var a, Var b) {
-  return Record(Zip(a.value(), b.value(), std::plus()), {a, b}, [a, b](Matrix& d, const Matrix&) {
+  return RecordOp(Zip(a.value(), b.value(), std::plus()), {a, b}, [a, b](Matrix& d, const Matrix&) {
     if (a.tracked()) AddStretched(a, d);
     if (b.tracked()) AddStretched(b, std::move(d));
   });
 }
 
 Var operator*(Var a, Var b) {
-  return Record(Zip(a.value(), b.value(), std::multiplies()), {a, b},
-                [a, b](Matrix& d, const Matrix&) {
-                  if (a.tracked()) AddStretched(a, Zip(d, b.value(), std::multiplies()));
-                  if (b.tracked()) AddStretched(b, Zip(d, a.value(), std::multiplies()));
-                });
+  return RecordOp(Zip(a.value(), b.value(), std::multiplies()), {a, b},
+                  [a, b](Matrix& d, const Matrix&) {
+                    if (a.tracked()) AddStretched(a, Zip(d, b.value(), std::multiplies()));
+                    if (b.tracked()) AddStretched(b, Zip(d, a.value(), std::multiplies()));
+                  });
 }
 
 Var operator+(Var a, double b) {
-  return Record(a.value().array() + b, {a},
-                [a](Matrix& d, const Matrix&) { a.AddGradient(std::move(d)); });
+  return RecordOp(a.value().array() + b, {a},
+                  [a](Matrix& d, const Matrix&) { a.AddGradient(std::move(d)); });
 }
 
 Var operator*(double a, Var b) {
-  return Record(a * b.value(), {b}, [a, b](Matrix& d, const Matrix&) { b.AddGradient(a * d); });
+  return RecordOp(a * b.value(), {b}, [a, b](Matrix& d, const Matrix&) { b.AddGradient(a * d); });
 }
 
 Var Reciprocal(Var x) {
-  return Record(x.value().cwiseInverse(), {x}, [x](Matrix& d, const Matrix& y) {
+  return RecordOp(x.value().cwiseInverse(), {x}, [x](Matrix& d, const Matrix& y) {
     x.AddGradient(-d.array() * y.array().square());
   });
 }
 
 Var Exp(Var x) {
-  return Record(x.value().array().exp(), {x},
-                [x](Matrix& d, const Matrix& y) { x.AddGradient(d.cwiseProduct(y)); });
+  return RecordOp(x.value().array().exp(), {x},
+                  [x](Matrix& d, const Matrix& y) { x.AddGradient(d.cwiseProduct(y)); });
 }
 
 Var Log(Var x) {
-  return Record(x.value().array().log(), {x},
-                [x](Matrix& d, const Matrix&) { x.AddGradient(d.cwiseQuotient(x.value())); });
+  return RecordOp(x.value().array().log(), {x},
+                  [x](Matrix& d, const Matrix&) { x.AddGradient(d.cwiseQuotient(x.value())); });
 }
 
 Var Sqrt(Var x) {
-  return Record(x.value().cwiseSqrt(), {x},
-                [x](Matrix& d, const Matrix& y) { x.AddGradient(0.5 * d.cwiseQuotient(y)); });
+  return RecordOp(x.value().cwiseSqrt(), {x},
+                  [x](Matrix& d, const Matrix& y) { x.AddGradient(0.5 * d.cwiseQuotient(y)); });
 }
 
 Var Product(Var left, Var right) {
-  return Record(Product(left.value(), right.value()), {left, right},
-                [left, right](Matrix& d, const Matrix&) {
-                  if (left.tracked()) {
-                    AddProduct(ViewOf(d), Transposed(right.value()), left.gradient());
-                  }
-                  if (right.tracked()) {
-                    AddProduct(Transposed(left.value()), ViewOf(d), right.gradient());
-                  }
-                });
+  return RecordOp(Product(left.value(), right.value()), {left, right},
+                  [left, right](Matrix& d, const Matrix&) {
+                    if (left.tracked()) {
+                      AddProduct(ViewOf(d), Transposed(right.value()), left.gradient());
+                    }
+                    if (right.tracked()) {
+                      AddProduct(Transposed(left.value()), ViewOf(d), right.gradient());
+                    }
+                  });
 }
 
 Var Transpose(Var x) {
-  return Record(x.value().transpose(), {x},
-                [x](Matrix& d, const Matrix&) { x.AddGradient(d.transpose()); });
+  return RecordOp(x.value().transpose(), {x},
+                  [x](Matrix& d, const Matrix&) { x.AddGradient(d.transpose()); });
 }
 
 Var Sum(Var x) { return Summed(x, Scalar(x.value().sum())); }
@@ -112,7 +112,7 @@ Var ColumnSums(Var x) { return Summed(x, SumOfRows(x.value())); }
 Var SquaredNorms(Var x) {
   Matrix norms(x.rows(), 1);
   simd::Kernels<double>::SquaredNorms(ViewOf(x.value()), Into(norms));
-  return Record(std::move(norms), {x}, [x](Matrix& d, const Matrix&) {
+  return RecordOp(std::move(norms), {x}, [x](Matrix& d, const Matrix&) {
     Matrix& sum = x.FullGradient();
     for (Index i = 0; i < x.rows(); ++i) sum.row(i) += 2 * d(i, 0) * x.value().row(i);
   });
@@ -127,7 +127,7 @@ Var Join(const std::vector<Var>& parts) {
     joined.middleCols(first, part.cols()) = part.value();
     first += part.cols();
   }
-  return parts[0].tape().Record(std::move(joined), parts, [parts](Matrix& d, const Matrix&) {
+  return parts[0].tape().RecordOp(std::move(joined), parts, [parts](Matrix& d, const Matrix&) {
     Index start = 0;
     for (const Var part : parts) {
       part.AddGradient(d.middleCols(start, part.cols()));
@@ -137,17 +137,18 @@ Var Join(const std::vector<Var>& parts) {
 }
 
 Var Columns(Var x, Index first, Index count) {
-  return Record(x.value().middleCols(first, count), {x},
-                [=](Matrix& d, const Matrix&) { x.FullGradient().middleCols(first, count) += d; });
+  return RecordOp(x.value().middleCols(first, count), {x}, [=](Matrix& d, const Matrix&) {
+    x.FullGradient().middleCols(first, count) += d;
+  });
 }
 
 Var Reshape(Var x, Index columns) {
   if (columns == x.cols()) return x;
-  return Record(Matrix::Map(x.value().data(), x.value().size() / columns, columns), {x},
-                [x](Matrix& d, const Matrix&) {
-                  d.resize(x.rows(), x.cols());  // The same size, so the values stay.
-                  x.AddGradient(std::move(d));
-                });
+  return RecordOp(Matrix::Map(x.value().data(), x.value().size() / columns, columns), {x},
+                  [x](Matrix& d, const Matrix&) {
+                    d.resize(x.rows(), x.cols());  // The same size, so the values stay.
+                    x.AddGradient(std::move(d));
+                  });
 }
 
 Var GatherRows(Var x, std::vector<Index> rows, Index side_by_side) {
@@ -156,13 +157,13 @@ Var GatherRows(Var x, std::vector<Index> rows, Index side_by_side) {
   for (size_t i = 0; i < rows.size(); ++i) {
     for (Index j = 0; j < width; ++j) gathered.data()[i * width + j] = x.value()(rows[i], j);
   }
-  return Record(std::move(gathered), {x},
-                [x, width, rows = std::move(rows)](Matrix& d, const Matrix&) {
-                  Matrix& sum = x.FullGradient();
-                  for (size_t i = 0; i < rows.size(); ++i) {
-                    for (Index j = 0; j < width; ++j) sum(rows[i], j) += d.data()[i * width + j];
-                  }
-                });
+  return RecordOp(std::move(gathered), {x},
+                  [x, width, rows = std::move(rows)](Matrix& d, const Matrix&) {
+                    Matrix& sum = x.FullGradient();
+                    for (size_t i = 0; i < rows.size(); ++i) {
+                      for (Index j = 0; j < width; ++j) sum(rows[i], j) += d.data()[i * width + j];
+                    }
+                  });
 }
 
 }  // namespace farpoint

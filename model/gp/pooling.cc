@@ -78,8 +78,8 @@ class Pooling {
 template <typename T>
 Var PoolIn(Var patches, Var z, Var weights) {
   const auto pooling = std::make_shared<Pooling<T>>(patches, z, weights);
-  return Record(pooling->Forward(), {patches, z, weights},
-                [pooling](Matrix& d, const Matrix&) { pooling->Backward(d); });
+  return RecordOp(pooling->Forward(), {patches, z, weights},
+                  [pooling](Matrix& d, const Matrix&) { pooling->Backward(d); });
 }
 
 }  // namespace

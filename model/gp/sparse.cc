@@ -33,33 +33,34 @@ Var ParametricVarianceIn(Var a, Var q_sqrt) {
     saved->projections.push_back(Product(ViewOf(saved->a), ViewOf(saved->q_sqrt[g])));
     simd::Kernels<T>::SquaredNorms(ViewOf(saved->projections[g]), Into(variances).Columns(g, 1));
   }
-  return Record(variances.template cast<double>(), {a, q_sqrt},
-                [a, q_sqrt, saved](Matrix& d, const Matrix&) {
-                  MatrixOf<T> d_a;
-                  Matrix d_roots(q_sqrt.rows(), q_sqrt.cols());
-                  for (Index g = 0; g < q_sqrt.rows(); ++g) {
-                    MatrixOf<T>& d_t = saved->projections[g];
-                    for (Index i = 0; i < d.rows(); ++i) d_t.row(i) *= static_cast<T>(2 * d(i, g));
-                    AddProduct(ViewOf(d_t), Transposed(saved->q_sqrt[g]), d_a);
-                    MatrixOf<T> d_root;
-                    AddProduct(Transposed(saved->a), ViewOf(d_t), d_root, /*lower=*/true);
-                    PackTriangle(d_root, &d_roots(g, 0));
-                  }
-                  a.AddGradient(d_a.template cast<double>());
-                  q_sqrt.AddGradient(std::move(d_roots));
-                });
+  return RecordOp(variances.template cast<double>(), {a, q_sqrt},
+                  [a, q_sqrt, saved](Matrix& d, const Matrix&) {
+                    MatrixOf<T> d_a;
+                    Matrix d_roots(q_sqrt.rows(), q_sqrt.cols());
+                    for (Index g = 0; g < q_sqrt.rows(); ++g) {
+                      MatrixOf<T>& d_t = saved->projections[g];
+                      for (Index i = 0; i < d.rows(); ++i)
+                        d_t.row(i) *= static_cast<T>(2 * d(i, g));
+                      AddProduct(ViewOf(d_t), Transposed(saved->q_sqrt[g]), d_a);
+                      MatrixOf<T> d_root;
+                      AddProduct(Transposed(saved->a), ViewOf(d_t), d_root, /*lower=*/true);
+                      PackTriangle(d_root, &d_roots(g, 0));
+                    }
+                    a.AddGradient(d_a.template cast<double>());
+                    q_sqrt.AddGradient(std::move(d_roots));
+                  });
 }
 
 }  // namespace
 
 Var Rbf(Var x, Var z, Var variance) {
-  return Record(Rbf(x.value(), z.value(), variance.scalar()), {x, z, variance},
-                [x, z, variance](Matrix& d, const Matrix& kernel) {
-                  d.array() *= kernel.array();
-                  if (x.tracked()) AddRbfGradient(ViewOf(d), x, z.value());
-                  const double total = AddRbfGradient(Transposed(d), z, x.value());
-                  variance.AddGradient(Scalar(total / variance.scalar()));
-                });
+  return RecordOp(Rbf(x.value(), z.value(), variance.scalar()), {x, z, variance},
+                  [x, z, variance](Matrix& d, const Matrix& kernel) {
+                    d.array() *= kernel.array();
+                    if (x.tracked()) AddRbfGradient(ViewOf(d), x, z.value());
+                    const double total = AddRbfGradient(Transposed(d), z, x.value());
+                    variance.AddGradient(Scalar(total / variance.scalar()));
+                  });
 }
 
 // A = K_fu L⁻ᵀ gives dK_fu = dA L⁻¹ and, through the Cholesky factor, dK_uu = -L⁻ᵀ S L⁻¹ / 2, where
@@ -71,7 +72,7 @@ Var Whiten(Var k_fu, Var k_uu, double jitter) {
     return k_fu;
   }
   Matrix whitened = Product(ViewOf(k_fu.value()), Transposed(*factor));
-  return Record(
+  return RecordOp(
       std::move(whitened), {k_fu, k_uu},
       [k_fu, k_uu, jitter, inverse = *std::move(factor)](Matrix& d, const Matrix& a) {
         if (k_fu.tracked()) AddProduct(ViewOf(d), ViewOf(inverse), k_fu.gradient());
@@ -97,16 +98,16 @@ Var KlDivergence(Var q_mu, Var q_sqrt) {
   for (Index i = 1; i <= order; ++i) {
     spread -= q_sqrt.value().col(TriangleSize(i) - 1).array().abs().log().sum();
   }
-  return Record(Scalar(0.5 * q_mu.value().squaredNorm() + sharing * spread), {q_mu, q_sqrt},
-                [=](Matrix& d, const Matrix&) {
-                  q_mu.AddGradient(d(0, 0) * q_mu.value());
-                  q_sqrt.AddGradient(d(0, 0) * sharing * q_sqrt.value());
-                  for (Index i = 1; i <= order; ++i) {
-                    const Index diagonal = TriangleSize(i) - 1;
-                    q_sqrt.gradient().col(diagonal) -=
-                        d(0, 0) * sharing * q_sqrt.value().col(diagonal).cwiseInverse();
-                  }
-                });
+  return RecordOp(Scalar(0.5 * q_mu.value().squaredNorm() + sharing * spread), {q_mu, q_sqrt},
+                  [=](Matrix& d, const Matrix&) {
+                    q_mu.AddGradient(d(0, 0) * q_mu.value());
+                    q_sqrt.AddGradient(d(0, 0) * sharing * q_sqrt.value());
+                    for (Index i = 1; i <= order; ++i) {
+                      const Index diagonal = TriangleSize(i) - 1;
+                      q_sqrt.gradient().col(diagonal) -=
+                          d(0, 0) * sharing * q_sqrt.value().col(diagonal).cwiseInverse();
+                    }
+                  });
 }
 
 Moments Condition(Var a, Var k_ff, Var q_mu, Var q_sqrt) {

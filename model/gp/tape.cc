@@ -4,7 +4,7 @@
 
 namespace farpoint {
 
-Var Tape::Constant(Matrix value) { return Record(std::move(value), {}, nullptr); }
+Var Tape::Constant(Matrix value) { return RecordOp(std::move(value), {}, nullptr); }
 
 Var Tape::operator()(const Parameter& parameter) {
   const auto [entry, is_new] = parameters_.try_emplace(&parameter);
@@ -15,7 +15,7 @@ Var Tape::operator()(const Parameter& parameter) {
   return entry->second;
 }
 
-Var Tape::Record(Matrix value, std::span<const Var> inputs, Var::Backward backward) {
+Var Tape::RecordOp(Matrix value, std::span<const Var> inputs, Var::Backward backward) {
   const bool tracked = std::any_of(inputs.begin(), inputs.end(), std::mem_fn(&Var::tracked));
   nodes_.push_back({this, std::move(value), tracked, tracked ? std::move(backward) : nullptr});
   return Var(&nodes_.back());

@@ -90,7 +90,7 @@ class Tape {
   // The parameter's constrained value. It must outlive the tape.
   Var operator()(const Parameter& parameter);
   // The result of an operation on `inputs`.
-  Var Record(Matrix value, std::span<const Var> inputs, Var::Backward backward);
+  Var RecordOp(Matrix value, std::span<const Var> inputs, Var::Backward backward);
 
   // The first failure sticks, so that a forward pass is checked once, at its end.
   void Fail(const absl::Status& status) { status_.Update(status); }
@@ -108,8 +108,8 @@ class Tape {
   std::unordered_map<const Parameter*, Var> parameters_;
 };
 
-inline Var Record(Matrix value, std::initializer_list<Var> inputs, Var::Backward backward) {
-  return inputs.begin()->tape().Record(std::move(value), inputs, std::move(backward));
+inline Var RecordOp(Matrix value, std::initializer_list<Var> inputs, Var::Backward backward) {
+  return inputs.begin()->tape().RecordOp(std::move(value), inputs, std::move(backward));
 }
 
 }  // namespace farpoint

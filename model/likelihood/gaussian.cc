@@ -134,6 +134,15 @@ class GaussianLikelihood : public Likelihood {
     return finite && std::isfinite(entropy);
   }
 
+  Headline HeadlineOf(const Predictions& answers, size_t at) const override {
+    return {0, answers.mean[at * (answers.mean.size() / answers.rows)]};
+  }
+
+  double AsHeadline(const v1::Model& model, double prediction) const override {
+    const TargetScale scale(model.scaling(), 0);
+    return scale.Clamp(scale.Restore(prediction));
+  }
+
   double LogDensity(const Predictions& answers, size_t i, double y) const override {
     if (IsSymmetric(answers)) return NormalLogDensity(y - answers.mean[i], answers.variance[i]);
     const int t = static_cast<int>(i % answers.model->schema().targets_size());

@@ -98,6 +98,12 @@ class SoftmaxLikelihood : public Likelihood {
                          out.distributional_entropy[at]);
   }
 
+  Headline HeadlineOf(const Predictions& answers, size_t at) const override {
+    const size_t label = answers.predicted_class[at];
+    return {label,
+            answers.probabilities[at * (answers.probabilities.size() / answers.rows) + label]};
+  }
+
   // A class that the model does not know has no density.
   double LogDensity(const Predictions& answers, size_t i, double y) const override {
     if (y == kUnseen) return kMissing;
@@ -141,10 +147,10 @@ Var SoftmaxLogLikelihood(Var logits, const Matrix& labels) {
     slope.row(i) *= -1 / normaliser;
     slope(i, label) += 1;
   }
-  return Record(Scalar(total), {logits},
-                [logits, slope = std::move(slope)](Matrix& d, const Matrix&) {
-                  logits.AddGradient(d(0, 0) * slope);
-                });
+  return RecordOp(Scalar(total), {logits},
+                  [logits, slope = std::move(slope)](Matrix& d, const Matrix&) {
+                    logits.AddGradient(d(0, 0) * slope);
+                  });
 }
 
 }  // namespace farpoint

@@ -51,10 +51,22 @@ constexpr std::array kOfBlame = {
     Output{"ood_share", Per::kBlamedInput, &P::ood_share},
 };
 
+constexpr Output kWhyBase{"why_base", Per::kExplainedRow, &P::why_base},
+    kWhyFeature{"why_feature", Per::kReason, nullptr, Kind::kText, &P::why_features},
+    kWhyEffect{"why_effect", Per::kReason, &P::why_effects},
+    kWhyRest{"why_rest", Per::kExplainedRow, &P::why_rest},
+    kSimilarRow{"similar_row", Per::kSimilarRow, &P::similar_rows, Kind::kCount},
+    kSimilarTarget{"similar_target", Per::kSimilarRow, &P::similar_targets};
+constexpr std::array kOfReasons = {kWhyBase, kWhyFeature, kWhyEffect,
+                                   kWhyRest, kSimilarRow, kSimilarTarget};
+
 size_t Width(Per per, const v1::Schema& schema, const Predictions& answers) {
   if (per == Per::kTarget) return schema.targets_size();
   if (per == Per::kClass) return schema.classes_size();
   if (per == Per::kBlamedInput) return answers.blamed;
+  if (per == Per::kExplainedRow) return answers.reasons > 0;
+  if (per == Per::kReason) return answers.reasons;
+  if (per == Per::kSimilarRow) return answers.options.similar;
   return per == Per::kDetail ? answers.detail_names.size() : 1;
 }
 
@@ -64,7 +76,10 @@ std::string Name(const Output& output, int k, const v1::Schema& schema,
   std::string name(output.name);
   if (output.per == Per::kDetail) return answers.detail_names[k];
   if (output.per == Per::kClass) return name + "_" + schema.classes(k);
-  if (output.per == Per::kBlamedInput) return absl::StrCat(name, "_", k + 1);
+  if (output.per == Per::kBlamedInput || output.per == Per::kReason ||
+      output.per == Per::kSimilarRow) {
+    return absl::StrCat(name, "_", k + 1);
+  }
   const bool suffixed = output.per == Per::kTarget && schema.targets_size() > 1;
   return suffixed ? name + "_" + schema.targets(k) : name;
 }
@@ -95,16 +110,21 @@ OutputColumn Names(const Output& output, const v1::Schema& schema, const Predict
   return column;
 }
 
+template <typename Spell>
+OutputColumn Texts(std::string name, size_t rows, const Spell& spell) {
+  OutputColumn column{std::move(name), Kind::kText, {}, std::vector<std::string>(rows)};
+  for (size_t i = 0; i < rows; ++i) column.texts[i] = spell(i);
+  return column;
+}
+
 // The columns of the input that is k-th to blame. Where it may be a category, its values are text.
 void AddBlame(int k, const v1::Schema& schema, const Predictions& answers,
               std::vector<OutputColumn>& columns) {
   const auto texts = [&](std::string name, const auto& spell) {
-    OutputColumn column{std::move(name), Kind::kText, {}, std::vector<std::string>(answers.rows)};
-    for (size_t i = 0; i < answers.rows; ++i) {
+    return Texts(std::move(name), answers.rows, [&](size_t i) {
       const int feature = answers.ood_features[i * answers.blamed + k];
-      if (feature >= 0) column.texts[i] = spell(schema.features(feature), i);
-    }
-    return column;
+      return feature < 0 ? "" : spell(schema.features(feature), i);
+    });
   };
   columns.push_back(texts(absl::StrCat("ood_feature_", k + 1),
                           [](const v1::Feature& feature, size_t) { return feature.name(); }));
@@ -120,6 +140,28 @@ void AddBlame(int k, const v1::Schema& schema, const Predictions& answers,
   }
 }
 
+void AddWhy(const v1::Schema& schema, const Predictions& answers,
+            std::vector<OutputColumn>& columns) {
+  columns.push_back(Numbers(kWhyBase, 0, schema, answers));
+  for (int k = 0; k < answers.reasons; ++k) {
+    columns.push_back(Texts(Name(kWhyFeature, k, schema, answers), answers.rows, [&](size_t i) {
+      const int feature = answers.why_features[i * answers.reasons + k];
+      return feature < 0 ? "" : schema.features(feature).name();
+    }));
+    columns.push_back(Numbers(kWhyEffect, k, schema, answers));
+  }
+  columns.push_back(Numbers(kWhyRest, 0, schema, answers));
+}
+
+// The columns of the k-th most similar row. A class is text, and a guard's targets are absent.
+void AddSimilar(int k, const v1::Schema& schema, const Predictions& answers,
+                std::vector<OutputColumn>& columns) {
+  columns.push_back(Numbers(kSimilarRow, k, schema, answers));
+  const OutputColumn target = Numbers(kSimilarTarget, k, schema, answers);
+  const auto spell = [&](size_t i) { return SpellTarget(schema, target.numbers[i]); };
+  columns.push_back(schema.classes().empty() ? target : Texts(target.name, answers.rows, spell));
+}
+
 }  // namespace
 
 std::string SpellValue(const v1::Feature& feature, double value) {
@@ -130,6 +172,11 @@ std::string SpellValue(const v1::Feature& feature, double value) {
                : "";
   }
   return absl::StrFormat("%.12g", value);
+}
+
+std::string SpellTarget(const v1::Schema& schema, double value) {
+  if (schema.classes().empty()) return SpellValue({}, value);
+  return value >= 0 && value < schema.classes_size() ? schema.classes(static_cast<int>(value)) : "";
 }
 
 std::vector<Output> OutputsOf(const v1::Schema& schema) {
@@ -146,14 +193,14 @@ void SizeOutputs(const v1::Schema& schema, Predictions& answers) {
   answers.error.resize(answers.rows);
   answers.location.assign(answers.rows * schema.targets_size(), kMissing);
   answers.deviation = answers.location;
-  for (const Output& output : OutputsOf(schema)) {
+  const auto make_room = [&](const Output& output) {
     const size_t size = answers.rows * Width(output.per, schema, answers);
     if (output.numbers != nullptr) (answers.*output.numbers).assign(size, kMissing);
     if (output.indices != nullptr) (answers.*output.indices).assign(size, -1);
-  }
-  for (const Output& output : kOfBlame) {
-    (answers.*output.numbers).assign(answers.rows * answers.blamed, kMissing);
-  }
+  };
+  std::ranges::for_each(OutputsOf(schema), make_room);
+  std::ranges::for_each(kOfBlame, make_room);
+  std::ranges::for_each(kOfReasons, make_room);
 }
 
 void Predictions::Fail(size_t row, std::string why) {
@@ -167,6 +214,7 @@ void Predictions::Fail(size_t row, std::string why) {
   std::ranges::for_each(kOfLikelihoods, blank_output);
   std::ranges::for_each(kOfAllModels, blank_output);
   std::ranges::for_each(kOfBlame, blank_output);
+  std::ranges::for_each(kOfReasons, blank_output);
   is_ood[row] = 1;
   error[row] = std::move(why);
 }
@@ -202,6 +250,8 @@ std::vector<OutputColumn> ToColumns(const v1::Schema& schema, const Predictions&
   for (int k = details - static_cast<int>(predictions.later_details); k < details; ++k) {
     columns.push_back(Numbers(detail, k, schema, predictions));
   }
+  if (predictions.reasons > 0) AddWhy(schema, predictions, columns);
+  for (int k = 0; k < predictions.options.similar; ++k) AddSimilar(k, schema, predictions, columns);
   return columns;
 }
 

@@ -13,7 +13,16 @@ namespace farpoint {
 
 struct Output {
   // How many entries a row has.
-  enum class Per { kRow, kTarget, kClass, kBlamedInput, kDetail };
+  enum class Per {
+    kRow,
+    kTarget,
+    kClass,
+    kBlamedInput,
+    kDetail,
+    kExplainedRow,
+    kReason,
+    kSimilarRow
+  };
 
   std::string_view name;
   Per per;
@@ -29,8 +38,11 @@ std::vector<Output> OutputsOf(const v1::Schema& schema);
 // A value of Rows as a file would spell it. It is empty for a gap or an unseen category.
 std::string SpellValue(const v1::Feature& feature, double value);
 
-// Gives each output room for `answers.rows` rows, all absent. `blamed` and `detail_names` must be
-// set.
+// The same for the first target.
+std::string SpellTarget(const v1::Schema& schema, double value);
+
+// Gives each output room for `answers.rows` rows, all absent. `options`, `blamed`, `reasons` and
+// `detail_names` must be set.
 void SizeOutputs(const v1::Schema& schema, Predictions& answers);
 
 }  // namespace farpoint

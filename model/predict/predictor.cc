@@ -14,6 +14,8 @@
 #include "model/outputs/outputs.h"
 #include "model/predict/detail.h"
 #include "model/predict/gaps.h"
+#include "model/predict/similar.h"
+#include "model/predict/why.h"
 #include "model/store/shapes.h"
 #include "model/store/summary.h"
 
@@ -30,6 +32,8 @@ struct Scratch {
   LocalGp memory;
   Detector::Scratch detector;
   RelevanceScratch relevance;
+  Shapley::Scratch shapley;
+  SimilarRows::Scratch similar;
 };
 
 constexpr size_t kTileRows = 24;  // Without a network.
@@ -79,6 +83,7 @@ struct Predictor::Parts {
   Tile Encode(const Rows& rows, size_t first, size_t count, Predictions& out,
               Scratch& scratch) const;
   void Predict(Tile& tile, Predictions& out, Scratch& scratch) const;
+  void Explain(const Tile& tile, Predictions& out, Scratch& scratch) const;
   void Flag(const Tile& tile, Predictions& out, Scratch& scratch) const;
 
   const std::shared_ptr<const v1::Model> shared_model;  // Answers keep it, for their densities.
@@ -89,6 +94,10 @@ struct Predictor::Parts {
   std::optional<FastNetwork> network;  // A guard has none.
   std::optional<Memory> memory;
   std::unique_ptr<const Detector> detector;
+  std::optional<Shapley> shapley;
+  // Made by the first request that asks for it.
+  mutable std::optional<SimilarRows> similar;
+  mutable std::once_flag similar_made;
 };
 
 Tile Predictor::Parts::Encode(const Rows& rows, size_t first, size_t count, Predictions& out,
@@ -133,6 +142,16 @@ void Predictor::Parts::Predict(Tile& tile, Predictions& out, Scratch& scratch) c
   }
 }
 
+void Predictor::Parts::Explain(const Tile& tile, Predictions& out, Scratch& scratch) const {
+  for (size_t i = 0, at = tile.first; i < tile.count; ++i, ++at) {
+    if (!out.error[at].empty()) continue;
+    if (out.reasons > 0) shapley->Write(RowOf(tile.inputs, i), at, out, scratch.shapley);
+    if (out.options.similar == 0) continue;
+    std::call_once(similar_made, [&] { similar.emplace(model, encoder); });
+    similar->Write(RowOf(tile.inputs, i), at, out, scratch.similar);
+  }
+}
+
 void Predictor::Parts::Flag(const Tile& tile, Predictions& out, Scratch& scratch) const {
   detector->Flag(tile, out, scratch.detector);
   for (size_t at = tile.first; at < tile.first + tile.count; ++at) {
@@ -147,6 +166,7 @@ absl::StatusOr<std::shared_ptr<const Predictor>> Predictor::Create(v1::Model mod
   auto parts = std::make_unique<Parts>(std::move(model));
   if (!parts->model.stages().empty()) {
     FARPOINT_ASSIGN_OR_RETURN(parts->network, FastNetwork::Create(parts->model));
+    parts->shapley.emplace(parts->model, parts->encoder, *parts->network);
   }
   if (parts->model.has_memory()) parts->memory.emplace(parts->model.memory());
   FARPOINT_ASSIGN_OR_RETURN(parts->detector, Detector::Create(parts->model));
@@ -171,6 +191,8 @@ absl::StatusOr<Predictions> Predictor::Prepare(const Rows& rows,
                    " does not");
   }
   FARPOINT_RETURN_IF_ERROR(parts_->detector->Check(options));
+  FARPOINT_RETURN_IF_ERROR(Shapley::Check(model(), options.why));
+  FARPOINT_RETURN_IF_ERROR(SimilarRows::Check(model(), options.similar));
   const size_t width = RowWidth(schema()), count = rows.size();
   if (!rows.values.empty() && (rows.width != width || rows.values.size() % width != 0)) {
     return Invalid("the model takes rows of ", width, " values, not ", rows.width);
@@ -185,6 +207,7 @@ absl::StatusOr<Predictions> Predictor::Prepare(const Rows& rows,
     out.later_details = LaterDetails(model());
   }
   out.blamed = std::min(options.explain, schema().features_size());
+  out.reasons = std::min(options.why, schema().features_size());
   SizeOutputs(schema(), out);
   return out;
 }
@@ -196,6 +219,7 @@ void Predictor::Fill(const Rows& rows, size_t begin, size_t end, Predictions& pr
   for (size_t first = begin; first < end; first += step) {
     Tile tile = parts_->Encode(rows, first, std::min(step, end - first), predictions, *scratch);
     if (parts_->network) parts_->Predict(tile, predictions, *scratch);
+    parts_->Explain(tile, predictions, *scratch);
     parts_->Flag(tile, predictions, *scratch);
   }
 }

@@ -8,7 +8,7 @@
 namespace farpoint {
 namespace {
 
-constexpr int kMaxViews = 16, kMaxNeighbours = 5;
+constexpr int kMaxViews = 16, kMaxSupportNeighbours = 5;
 
 // Blame searches the points once for each feature.
 bool CheckSupport(const v1::Support& support, int64_t inputs, int64_t features, Checker& check) {
@@ -29,7 +29,7 @@ bool CheckSupport(const v1::Support& support, int64_t inputs, int64_t features, 
   return check.Require(
              inputs > 0 && Within(points, kMaxSupportPoints) &&
                  (!layer || Within(num_inducing, kMaxInducing)) &&
-                 Within(support.neighbours(), std::min<int64_t>(points, kMaxNeighbours)) &&
+                 Within(support.neighbours(), std::min<int64_t>(points, kMaxSupportNeighbours)) &&
                  kPositive.Holds(support.floor()) && kJitter.Holds(support.jitter()) &&
                  kModerate.Holds(support.layer_weight()),
              "support layer") &&

@@ -15,8 +15,8 @@ try_together() {
     cat "${files[@]}" >"$joined.cc"
     printf '{"version": 0, "roots": [{"type": "file", "name": "%s", "external-contents": "%s"}]}' \
       "$PWD/${files[0]}" "$joined.cc" >"$joined.json"
-    clang-tidy -p build --vfsoverlay="$joined.json" --checks=-readability-duplicate-include \
-      --extra-arg=-DFARPOINT_VERSION='""' "${files[0]}" >"$joined.log" 2>&1 && return
+    clang-tidy -p build/lint --vfsoverlay="$joined.json" --checks=-readability-duplicate-include \
+      "${files[0]}" >"$joined.log" 2>&1 && return
     echo "Checking $1 file by file; together: $(grep -m 1 -o 'error: .*' "$joined.log")" >&2
   fi
   printf '%s\n' "${files[@]}"
@@ -31,4 +31,4 @@ each=(xargs -r -d '\n' -n 1 -P "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}")
 printf '%s\n' "$@" >"$scratch/files"
 # shellcheck disable=SC2016  # The inner shell expands it.
 dirname "$@" | sort -u | "${each[@]}" bash -c 'try_together "$1"' - >"$scratch/singly"
-"${each[@]}" clang-tidy -p build --quiet <"$scratch/singly" 2>&1 | sed '/warnings\? generated/d'
+"${each[@]}" clang-tidy -p build/lint --quiet <"$scratch/singly" 2>&1 | sed '/warnings\? generated/d'

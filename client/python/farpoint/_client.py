@@ -123,6 +123,8 @@ class Client:
         detail: bool = False,
         explain: int = 0,
         allow_missing: bool = False,
+        why: int = 0,
+        similar: int = 0,
     ) -> pd.DataFrame:
         """Answers every row of `data` from one version of `model`, "name" or "name@version".
 
@@ -143,6 +145,8 @@ class Client:
             detail=detail,
             explain=explain,
             allow_missing=allow_missing,
+            why=why,
+            similar=similar,
         )
         # The model is asked what it takes only at first, and when an answer shows it has changed.
         known = self._inputs.get(model)

@@ -57,6 +57,14 @@ class GetModelResponse(_message.Message):
     versions: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., versions: _Optional[_Iterable[int]] = ..., summary: _Optional[_Union[_schema_pb2.ModelSummary, _Mapping]] = ...) -> None: ...
 
+class InputEffect(_message.Message):
+    __slots__ = ["effect", "feature"]
+    EFFECT_FIELD_NUMBER: _ClassVar[int]
+    FEATURE_FIELD_NUMBER: _ClassVar[int]
+    effect: float
+    feature: str
+    def __init__(self, feature: _Optional[str] = ..., effect: _Optional[float] = ...) -> None: ...
+
 class ListModelsRequest(_message.Message):
     __slots__ = []
     def __init__(self) -> None: ...
@@ -95,7 +103,7 @@ class PackedRows(_message.Message):
     def __init__(self, columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., errors: _Optional[_Mapping[int, str]] = ...) -> None: ...
 
 class PredictRequest(_message.Message):
-    __slots__ = ["allow_missing", "columns", "detail", "explain", "false_alarm_rate", "interval_level", "model", "packed", "rows", "version"]
+    __slots__ = ["allow_missing", "columns", "detail", "explain", "false_alarm_rate", "interval_level", "model", "packed", "rows", "similar", "version", "why"]
     ALLOW_MISSING_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     DETAIL_FIELD_NUMBER: _ClassVar[int]
@@ -105,7 +113,9 @@ class PredictRequest(_message.Message):
     MODEL_FIELD_NUMBER: _ClassVar[int]
     PACKED_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
+    SIMILAR_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    WHY_FIELD_NUMBER: _ClassVar[int]
     allow_missing: bool
     columns: _containers.RepeatedScalarFieldContainer[str]
     detail: bool
@@ -115,8 +125,10 @@ class PredictRequest(_message.Message):
     model: str
     packed: PackedRows
     rows: _containers.RepeatedCompositeFieldContainer[Row]
+    similar: int
     version: int
-    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., packed: _Optional[_Union[PackedRows, _Mapping]] = ..., columns: _Optional[_Iterable[str]] = ..., false_alarm_rate: _Optional[float] = ..., interval_level: _Optional[float] = ..., detail: bool = ..., explain: _Optional[int] = ..., allow_missing: bool = ...) -> None: ...
+    why: int
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., packed: _Optional[_Union[PackedRows, _Mapping]] = ..., columns: _Optional[_Iterable[str]] = ..., false_alarm_rate: _Optional[float] = ..., interval_level: _Optional[float] = ..., detail: bool = ..., explain: _Optional[int] = ..., allow_missing: bool = ..., why: _Optional[int] = ..., similar: _Optional[int] = ...) -> None: ...
 
 class PredictResponse(_message.Message):
     __slots__ = ["checksum", "columns", "model", "predictions", "version"]
@@ -145,7 +157,7 @@ class PredictStreamResponse(_message.Message):
     def __init__(self, response: _Optional[_Union[PredictResponse, _Mapping]] = ...) -> None: ...
 
 class Prediction(_message.Message):
-    __slots__ = ["blame", "detail", "distributional_entropy", "error", "id", "imputed", "is_ood", "lower", "mean", "ood_features", "ood_p_value", "ood_score", "predicted_label", "predictive_entropy", "probabilities", "upper", "variance", "variance_noise", "variance_nonparametric", "variance_parametric", "variance_propagated"]
+    __slots__ = ["blame", "detail", "distributional_entropy", "error", "id", "imputed", "is_ood", "lower", "mean", "ood_features", "ood_p_value", "ood_score", "predicted_label", "predictive_entropy", "probabilities", "similar", "upper", "variance", "variance_noise", "variance_nonparametric", "variance_parametric", "variance_propagated", "why"]
     class DetailEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -175,12 +187,14 @@ class Prediction(_message.Message):
     PREDICTED_LABEL_FIELD_NUMBER: _ClassVar[int]
     PREDICTIVE_ENTROPY_FIELD_NUMBER: _ClassVar[int]
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    SIMILAR_FIELD_NUMBER: _ClassVar[int]
     UPPER_FIELD_NUMBER: _ClassVar[int]
     VARIANCE_FIELD_NUMBER: _ClassVar[int]
     VARIANCE_NOISE_FIELD_NUMBER: _ClassVar[int]
     VARIANCE_NONPARAMETRIC_FIELD_NUMBER: _ClassVar[int]
     VARIANCE_PARAMETRIC_FIELD_NUMBER: _ClassVar[int]
     VARIANCE_PROPAGATED_FIELD_NUMBER: _ClassVar[int]
+    WHY_FIELD_NUMBER: _ClassVar[int]
     blame: _containers.RepeatedCompositeFieldContainer[Blame]
     detail: _containers.ScalarMap[str, float]
     distributional_entropy: float
@@ -196,13 +210,15 @@ class Prediction(_message.Message):
     predicted_label: str
     predictive_entropy: float
     probabilities: _containers.ScalarMap[str, float]
+    similar: _containers.RepeatedCompositeFieldContainer[Similar]
     upper: _containers.RepeatedScalarFieldContainer[float]
     variance: _containers.RepeatedScalarFieldContainer[float]
     variance_noise: _containers.RepeatedScalarFieldContainer[float]
     variance_nonparametric: _containers.RepeatedScalarFieldContainer[float]
     variance_parametric: _containers.RepeatedScalarFieldContainer[float]
     variance_propagated: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, id: _Optional[str] = ..., error: _Optional[str] = ..., is_ood: bool = ..., ood_p_value: _Optional[float] = ..., ood_score: _Optional[float] = ..., distributional_entropy: _Optional[float] = ..., imputed: _Optional[int] = ..., ood_features: _Optional[_Iterable[str]] = ..., mean: _Optional[_Iterable[float]] = ..., lower: _Optional[_Iterable[float]] = ..., upper: _Optional[_Iterable[float]] = ..., variance: _Optional[_Iterable[float]] = ..., variance_noise: _Optional[_Iterable[float]] = ..., variance_parametric: _Optional[_Iterable[float]] = ..., variance_nonparametric: _Optional[_Iterable[float]] = ..., variance_propagated: _Optional[_Iterable[float]] = ..., predicted_label: _Optional[str] = ..., probabilities: _Optional[_Mapping[str, float]] = ..., predictive_entropy: _Optional[float] = ..., detail: _Optional[_Mapping[str, float]] = ..., blame: _Optional[_Iterable[_Union[Blame, _Mapping]]] = ...) -> None: ...
+    why: Why
+    def __init__(self, id: _Optional[str] = ..., error: _Optional[str] = ..., is_ood: bool = ..., ood_p_value: _Optional[float] = ..., ood_score: _Optional[float] = ..., distributional_entropy: _Optional[float] = ..., imputed: _Optional[int] = ..., ood_features: _Optional[_Iterable[str]] = ..., mean: _Optional[_Iterable[float]] = ..., lower: _Optional[_Iterable[float]] = ..., upper: _Optional[_Iterable[float]] = ..., variance: _Optional[_Iterable[float]] = ..., variance_noise: _Optional[_Iterable[float]] = ..., variance_parametric: _Optional[_Iterable[float]] = ..., variance_nonparametric: _Optional[_Iterable[float]] = ..., variance_propagated: _Optional[_Iterable[float]] = ..., predicted_label: _Optional[str] = ..., probabilities: _Optional[_Mapping[str, float]] = ..., predictive_entropy: _Optional[float] = ..., detail: _Optional[_Mapping[str, float]] = ..., blame: _Optional[_Iterable[_Union[Blame, _Mapping]]] = ..., why: _Optional[_Union[Why, _Mapping]] = ..., similar: _Optional[_Iterable[_Union[Similar, _Mapping]]] = ...) -> None: ...
 
 class Row(_message.Message):
     __slots__ = ["features", "id", "values"]
@@ -220,6 +236,24 @@ class Row(_message.Message):
     id: str
     values: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, id: _Optional[str] = ..., values: _Optional[_Iterable[float]] = ..., features: _Optional[_Mapping[str, _struct_pb2.Value]] = ...) -> None: ...
+
+class Similar(_message.Message):
+    __slots__ = ["row", "target"]
+    ROW_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    row: int
+    target: str
+    def __init__(self, row: _Optional[int] = ..., target: _Optional[str] = ...) -> None: ...
+
+class Why(_message.Message):
+    __slots__ = ["base", "effects", "rest"]
+    BASE_FIELD_NUMBER: _ClassVar[int]
+    EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    REST_FIELD_NUMBER: _ClassVar[int]
+    base: float
+    effects: _containers.RepeatedCompositeFieldContainer[InputEffect]
+    rest: float
+    def __init__(self, base: _Optional[float] = ..., effects: _Optional[_Iterable[_Union[InputEffect, _Mapping]]] = ..., rest: _Optional[float] = ...) -> None: ...
 
 class ColumnKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -64,13 +64,14 @@ class LayerSummary(_message.Message):
     def __init__(self, kind: _Optional[str] = ..., hybrid: bool = ..., inducing_points: _Optional[int] = ..., outputs: _Optional[int] = ...) -> None: ...
 
 class ModelSummary(_message.Message):
-    __slots__ = ["calibration_in_time_order", "calibration_rows", "calibration_scores", "checksum", "choices", "data_hash", "false_alarm_rate", "family", "feature_relevance", "format_version", "held_out_log_likelihood", "latent_relevance", "layers", "ood_score", "samples", "schema", "training_rows", "training_steps"]
+    __slots__ = ["calibration_in_time_order", "calibration_rows", "calibration_scores", "checksum", "choices", "data_hash", "descent", "false_alarm_rate", "family", "feature_relevance", "format_version", "held_out_log_likelihood", "latent_relevance", "layers", "ood_score", "samples", "schema", "training_rows", "training_steps"]
     CALIBRATION_IN_TIME_ORDER_FIELD_NUMBER: _ClassVar[int]
     CALIBRATION_ROWS_FIELD_NUMBER: _ClassVar[int]
     CALIBRATION_SCORES_FIELD_NUMBER: _ClassVar[int]
     CHECKSUM_FIELD_NUMBER: _ClassVar[int]
     CHOICES_FIELD_NUMBER: _ClassVar[int]
     DATA_HASH_FIELD_NUMBER: _ClassVar[int]
+    DESCENT_FIELD_NUMBER: _ClassVar[int]
     FALSE_ALARM_RATE_FIELD_NUMBER: _ClassVar[int]
     FAMILY_FIELD_NUMBER: _ClassVar[int]
     FEATURE_RELEVANCE_FIELD_NUMBER: _ClassVar[int]
@@ -89,6 +90,7 @@ class ModelSummary(_message.Message):
     checksum: str
     choices: _containers.RepeatedScalarFieldContainer[str]
     data_hash: str
+    descent: _containers.RepeatedScalarFieldContainer[str]
     false_alarm_rate: float
     family: str
     feature_relevance: _containers.RepeatedScalarFieldContainer[float]
@@ -101,7 +103,7 @@ class ModelSummary(_message.Message):
     schema: Schema
     training_rows: int
     training_steps: int
-    def __init__(self, family: _Optional[str] = ..., checksum: _Optional[str] = ..., format_version: _Optional[int] = ..., schema: _Optional[_Union[Schema, _Mapping]] = ..., layers: _Optional[_Iterable[_Union[LayerSummary, _Mapping]]] = ..., samples: _Optional[int] = ..., ood_score: _Optional[str] = ..., false_alarm_rate: _Optional[float] = ..., calibration_rows: _Optional[int] = ..., training_rows: _Optional[int] = ..., training_steps: _Optional[int] = ..., data_hash: _Optional[str] = ..., held_out_log_likelihood: _Optional[float] = ..., feature_relevance: _Optional[_Iterable[float]] = ..., latent_relevance: _Optional[_Iterable[float]] = ..., choices: _Optional[_Iterable[str]] = ..., calibration_scores: _Optional[_Iterable[float]] = ..., calibration_in_time_order: bool = ...) -> None: ...
+    def __init__(self, family: _Optional[str] = ..., checksum: _Optional[str] = ..., format_version: _Optional[int] = ..., schema: _Optional[_Union[Schema, _Mapping]] = ..., layers: _Optional[_Iterable[_Union[LayerSummary, _Mapping]]] = ..., samples: _Optional[int] = ..., ood_score: _Optional[str] = ..., false_alarm_rate: _Optional[float] = ..., calibration_rows: _Optional[int] = ..., training_rows: _Optional[int] = ..., training_steps: _Optional[int] = ..., data_hash: _Optional[str] = ..., held_out_log_likelihood: _Optional[float] = ..., feature_relevance: _Optional[_Iterable[float]] = ..., latent_relevance: _Optional[_Iterable[float]] = ..., choices: _Optional[_Iterable[str]] = ..., calibration_scores: _Optional[_Iterable[float]] = ..., calibration_in_time_order: bool = ..., descent: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Schema(_message.Message):
     __slots__ = ["classes", "decimal_mark", "embedding", "exact_codes", "features", "image", "na_values", "not_na", "targets", "task"]
