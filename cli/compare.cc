@@ -64,7 +64,7 @@ absl::StatusOr<Exit> RunCompare(CompareFlags flags) {
     usage.Update(OptionsFor(family, flags.training.options).status());
   }
   if (!usage.ok()) return WrongUsage(absl::StrCat(usage.message()));
-  FARPOINT_ASSIGN_OR_RETURN(const Dataset data, flags.training.Read());
+  FARPOINT_ASSIGN_OR_RETURN(const Dataset data, flags.training.Read(Say));
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<Indices> folds,
                             MakeFolds(data, flags.folds, flags.training.options));
   TuneAllocatorForTraining();

@@ -19,6 +19,7 @@ class Destination {
   absl::Status Open(const std::string& path);
 
   void Write(const std::string& text) { std::fwrite(text.data(), 1, text.size(), file_); }
+  int descriptor() const { return fileno(file_); }
   absl::Status Flush();
   absl::Status Commit();
 

@@ -1,4 +1,5 @@
-#include <algorithm>
+#include "model/jobs/drift.h"
+
 #include <iostream>
 #include <memory>
 #include <nlohmann/json.hpp>
@@ -9,51 +10,15 @@
 #include "cli/common_flags.h"
 #include "cli/text_table.h"
 #include "model/drift/change.h"
-#include "model/report/drift_check.h"
-#include "model/store/shapes.h"
 
 namespace farpoint::cli {
 namespace {
 
-struct DriftFlags {
-  std::string model, by;
-  Paths data;
-  // A gap is read, and so counted, even in a column where the model then refuses it.
-  ReadOptions read{.targets = ReadOptions::Targets::kIgnored, .allow_missing = true};
+struct DriftFlags : DriftRequest {
+  std::string model;
   double min_distance = kDefaultMinDistance;
   bool json = false, fail_on_drift = false;
-  int threads = 1;
 };
-
-absl::Status Stream(const Predictor& predictor, RowReader& reader, ThreadPool& pool,
-                    DriftCheck& check) {
-  // Wide rows go in smaller batches, so that memory is bounded whatever the model.
-  const size_t values = RowWidth(predictor.schema()) + AnswerWidth(predictor.schema());
-  const size_t batch_rows = std::clamp<size_t>((1 << 19) / values, 1, 4096);
-  size_t rows = 0, unread = 0, bad = 0;
-  std::string first_error;
-  while (true) {
-    Batch batch;
-    FARPOINT_RETURN_IF_ERROR(reader.Read(batch_rows, batch));
-    if (batch.inputs.size() == 0) break;
-    FARPOINT_ASSIGN_OR_RETURN(const Predictions answers,
-                              predictor.Predict(batch.inputs, {}, &pool));
-    FARPOINT_RETURN_IF_ERROR(At(reader.name(), check.Add(batch, answers)));
-    rows += answers.rows;
-    unread += batch.inputs.errors.size();
-    for (const std::string& why : answers.error) {
-      if (!why.empty() && bad++ == 0) first_error = why;
-    }
-  }
-  if (rows == 0) return Invalid(reader.name(), " has no rows");
-  if (unread == rows) return Invalid(reader.name(), ": no row could be read; see ", first_error);
-  for (const std::string& note : reader.Notes()) Say(reader.name() + ": " + note);
-  if (bad > 0) {
-    Say(absl::StrCat(reader.name(), ": ", bad, " of ", Count(rows, "row"),
-                     " could not be answered, and count as flagged; see ", first_error));
-  }
-  return absl::OkStatus();
-}
 
 std::string VerdictText(const Verdict& verdict) {
   constexpr size_t kSteadyColumns = 5;
@@ -121,23 +86,10 @@ bool PrintGroups(const DriftFlags& flags, const DriftCheck& check) {
   return drifted > 0;
 }
 
-absl::StatusOr<Exit> Drift(DriftFlags flags) {
+absl::StatusOr<Exit> Drift(const DriftFlags& flags) {
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.model));
-  const v1::Model& model = predictor->model();
-  if (!model.has_calibration() && model.profile().features().empty()) {
-    return Invalid(flags.model, " has neither a calibration nor a profile of its inputs to ",
-                   "compare rows with; give it the first with farpoint calibrate");
-  }
-  if (const std::string lack = Shortcoming(model); !lack.empty()) Say(lack);
-
-  const Grouping grouping(flags.by, model.schema(), flags.read.date_order);
-  flags.read.keep = KeptForDrift(model.schema(), grouping);
-  DriftCheck check(model, grouping);
-  ThreadPool pool(flags.threads);
-  FARPOINT_ASSIGN_OR_RETURN(const auto reader,
-                            RowReader::Open(flags.data, model.schema(), flags.read));
-  FARPOINT_RETURN_IF_ERROR(Stream(*predictor, *reader, pool, check));
-  const bool drift = flags.by.empty() ? PrintWhole(flags, check) : PrintGroups(flags, check);
+  FARPOINT_ASSIGN_OR_RETURN(const auto check, CheckDrift(*predictor, flags.model, flags, Say));
+  const bool drift = flags.by.empty() ? PrintWhole(flags, *check) : PrintGroups(flags, *check);
   return drift && flags.fail_on_drift ? Exit::kOodTripped : Exit::kDone;
 }
 

@@ -5,7 +5,6 @@
 #include "absl/strings/str_format.h"
 #include "cli/test_run.h"
 #include "cli/text_table.h"
-#include "cli/training_rows.h"
 
 namespace farpoint::cli {
 namespace {
@@ -41,7 +40,7 @@ std::string OodTable(const Json& files) {
 absl::StatusOr<Exit> Evaluate(TestFlags flags, bool as_json) {
   if (flags.ood.empty()) flags.read.targets = ReadOptions::Targets::kRequired;
   FARPOINT_ASSIGN_OR_RETURN(const TestRun run, RunTest(flags));
-  WarnOfTrainingRows(run);
+  WarnOfTrainingRows(run, Say);
   const Json json = EvaluationJson(run.predictor->schema(), run.test, run.unfamiliar);
   if (as_json) {
     std::cout << ToText(json, 2) << "\n";

@@ -11,6 +11,7 @@
 #include "farpoint/predictor.h"
 #include "model/base/files.h"
 #include "model/flag/window.h"
+#include "model/io/parquet.h"
 #include "model/io/table_writer.h"
 #include "model/predict/similar.h"
 #include "model/store/shapes.h"
@@ -69,14 +70,16 @@ absl::StatusOr<Answerer> Served(const PredictFlags& flags) {
 absl::StatusOr<OutputFormat> FormatOf(const PredictFlags& flags) {
   const std::string extension =
       absl::AsciiStrToLower(std::filesystem::path(flags.out).extension().string());
+  if (extension == ".parquet" && flags.format.empty()) return OutputFormat::kParquet;
   const std::string implied = extension == ".csv"                               ? "csv"
                               : extension == ".jsonl" || extension == ".ndjson" ? "jsonl"
                                                                                 : "";
-  if (!implied.empty() && !flags.format.empty() && implied != flags.format) {
+  if (extension == ".parquet" ||
+      (!implied.empty() && !flags.format.empty() && implied != flags.format)) {
     return Invalid("--format ", flags.format, " does not suit the name ", flags.out);
   }
   if (implied.empty() && flags.format.empty() && !extension.empty()) {
-    return Invalid("--out writes .csv or .jsonl, not ", extension,
+    return Invalid("--out writes .csv, .jsonl or .parquet, not ", extension,
                    "; choose one of those names, or give --format");
   }
   return implied == "jsonl" || flags.format == "jsonl" ? OutputFormat::kJsonLines
@@ -101,23 +104,18 @@ class Output {
     if (is_ood == columns.end() || error == columns.end()) {
       return absl::InternalError("the answer lacks the column is_ood or error");
     }
-    if (!writer_) {
-      writer_.emplace(format_, reader_.kept_columns(), columns);
-      destination_.Write(writer_->header());
-    }
     const size_t rows = error->texts.size();
-    pool_.Run(texts_.size(), [&](size_t part) {
-      std::string text = std::move(texts_[part]);  // Side by side, they would share a cache line.
-      text.clear();
-      for (size_t row = rows * part / texts_.size(); row < rows * (part + 1) / texts_.size();
-           ++row) {
-        if (flags_.only.empty() || (flags_.only == "ood") == (is_ood->numbers[row] == 1)) {
-          writer_->AppendRow(kept, columns, row, text);
-        }
+    std::vector<size_t> chosen;
+    for (size_t row = 0; row < rows; ++row) {
+      if (flags_.only.empty() || (flags_.only == "ood") == (is_ood->numbers[row] == 1)) {
+        chosen.push_back(row);
       }
-      texts_[part] = std::move(text);
-    });
-    for (const std::string& text : texts_) destination_.Write(text);
+    }
+    if (format_ == OutputFormat::kParquet) {
+      FARPOINT_RETURN_IF_ERROR(WriteParquet(kept, columns, chosen));
+    } else {
+      WriteText(kept, columns, chosen);
+    }
 
     rows_ += rows;
     flagged_ += std::ranges::count(is_ood->numbers, 1);
@@ -130,6 +128,7 @@ class Output {
   absl::StatusOr<Exit> Conclude() const {
     for (const std::string& note : reader_.Notes()) Say(reader_.name() + ": " + note);
     if (rows_ == 0) return Invalid(reader_.name(), " has no rows");
+    if (parquet_) FARPOINT_RETURN_IF_ERROR(parquet_->Close());
     FARPOINT_RETURN_IF_ERROR(destination_.Commit());
     if (bad_ > 0) {
       Say(absl::StrCat(reader_.name(), ": ", bad_, " of ", Count(rows_, "row"),
@@ -144,12 +143,38 @@ class Output {
   }
 
  private:
+  void WriteText(const Cells& kept, const Columns& columns, const std::vector<size_t>& rows) {
+    if (!writer_) {
+      writer_.emplace(format_, reader_.kept_columns(), columns);
+      destination_.Write(writer_->header());
+    }
+    const size_t parts = texts_.size();
+    pool_.Run(parts, [&](size_t part) {
+      std::string text = std::move(texts_[part]);  // Side by side, they would share a cache line.
+      text.clear();
+      for (size_t i = rows.size() * part / parts; i < rows.size() * (part + 1) / parts; ++i) {
+        writer_->AppendRow(kept, columns, rows[i], text);
+      }
+      texts_[part] = std::move(text);
+    });
+    for (const std::string& text : texts_) destination_.Write(text);
+  }
+
+  absl::Status WriteParquet(const Cells& kept, const Columns& columns,
+                            const std::vector<size_t>& rows) {
+    if (!parquet_) {
+      FARPOINT_ASSIGN_OR_RETURN(parquet_, ParquetWriter::Open(destination_.descriptor(), reader_));
+    }
+    return parquet_->Write(kept, columns, rows);
+  }
+
   const PredictFlags& flags_;
   OutputFormat format_;
   Destination& destination_;
   const RowReader& reader_;
   ThreadPool& pool_;
   std::optional<TableWriter> writer_;
+  std::unique_ptr<ParquetWriter> parquet_;
   std::vector<std::string> texts_;
   size_t rows_ = 0, flagged_ = 0, bad_ = 0;
   std::string first_error_;
@@ -207,8 +232,9 @@ Command DeclarePredict(CLI::App& app) {
     return app.add_option(name, value, help)->type_name(type);
   };
   add("MODEL", flags->model, "", "A model file")->required();
-  DeclareDataArgument(app, flags->data, "CSV, JSON Lines, .npy or images; - is standard input");
-  add("--out", flags->out, "FILE", "Write to this .csv or .jsonl file, not to standard output");
+  DeclareDataArgument(app, flags->data,
+                      "CSV, JSON Lines, Parquet, .npy or images; - is standard input");
+  add("--out", flags->out, "FILE", "Write to this .csv, .jsonl or .parquet file instead");
   add("--keep", flags->read.keep, "COLUMN,...|all", "Input columns to copy to the output")
       ->delimiter(',')
       ->allow_extra_args(false);

@@ -28,25 +28,13 @@ std::vector<std::string> TestFlags::DataFiles() const {
   return files;
 }
 
+TestRequest TestFlags::Request() const {
+  return {.data = data, .ood = {ood.begin(), ood.end()}, .read = read, .threads = threads};
+}
+
 absl::StatusOr<TestRun> RunTest(const TestFlags& flags, const PredictOptions& options) {
-  TestRun run;
-  FARPOINT_ASSIGN_OR_RETURN(run.predictor, Predictor::Load(flags.model));
-  ThreadPool pool(flags.threads);
-  std::vector<std::string> notes;
-  ReadOptions read = flags.read;
-  if (run.predictor->schema().has_image()) read.keep = {"file"};
-  if (!flags.data_column.empty()) read.keep.push_back(flags.data_column);
-  FARPOINT_ASSIGN_OR_RETURN(run.test,
-                            AnswerFile(*run.predictor, flags.data, read, options, &pool, notes));
-  read.targets = ReadOptions::Targets::kIgnored;
-  read.labels.clear();
-  if (!flags.data_column.empty()) read.keep.pop_back();
-  for (const std::string& path : flags.ood) {
-    FARPOINT_ASSIGN_OR_RETURN(run.unfamiliar.emplace_back(),
-                              AnswerFile(*run.predictor, path, read, options, &pool, notes));
-  }
-  for (const std::string& note : notes) Say(note);
-  return run;
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.model));
+  return RunTest(predictor, flags.Request(), options, Say);
 }
 
 }  // namespace farpoint::cli

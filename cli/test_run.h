@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "model/evaluate/evaluation.h"
+#include "model/jobs/testing.h"
 
 namespace farpoint::cli {
 
@@ -15,19 +15,13 @@ struct TestFlags {
   void Declare(CLI::App& app, const std::string& about_data);
   void DeclareOod(CLI::App& app);
   std::vector<std::string> DataFiles() const;
+  TestRequest Request() const;
 
   std::string model;
   Paths data;
   std::vector<std::string> ood;
   ReadOptions read;
-  std::string data_column;  // If any, it is kept after `read.keep`, of DATA alone.
   int threads = 1;
-};
-
-struct TestRun {
-  std::shared_ptr<const Predictor> predictor;
-  Answered test;
-  std::vector<Answered> unfamiliar;
 };
 
 // Loads the model, answers DATA and each --ood file, and tells the user of rows left out.

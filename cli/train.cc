@@ -10,8 +10,6 @@
 #include "cli/training_summary.h"
 #include "farpoint/model_file.h"
 #include "model/base/files.h"
-#include "model/train/checkpoint.h"
-#include "model/train/warm_start.h"
 
 namespace farpoint::cli {
 namespace {
@@ -41,30 +39,23 @@ absl::Status CheckOutputs(const TrainFlags& flags) {
   return flags.checkpoint.empty() ? absl::OkStatus() : CheckWritable(flags.checkpoint);
 }
 
-absl::StatusOr<TrainJob> ReadJob(const TrainFlags& flags, TableReport& report) {
-  TrainJob job{.options = flags.training.options};
-  TrainingFlags training = flags.training;
+absl::StatusOr<TrainJob> JobOf(const TrainFlags& flags, TableReport& report) {
+  const TrainingFlags& training = flags.training;
+  TrainingExtras extras{.calibration_labels = flags.calibration_labels,
+                        .checkpoint = flags.checkpoint,
+                        .chose_ood_score = !flags.ood_score->empty()};
+  if (!flags.calibration.empty()) extras.calibration = flags.calibration;
   if (!flags.init.empty()) {
-    FARPOINT_ASSIGN_OR_RETURN(job.init, LoadModel(flags.init));
-    InheritColumns(*job.init, training.columns);
-    if (flags.ood_score->empty()) job.options.ood_score = job.init->ood_score().kind();
+    FARPOINT_ASSIGN_OR_RETURN(extras.init, LoadModel(flags.init));
   }
-  training.columns.as_format_1 |= IsCheckpointOfFormat1(flags.checkpoint);
-  if (!training.images() && training.columns.targets.empty() && training.labels.empty()) {
+  const bool inherits_target = extras.init && !extras.init->schema().targets().empty();
+  if (!training.images() && training.columns.targets.empty() && training.labels.empty() &&
+      !inherits_target) {
     std::cout << "No --target was given, so this is a guard: it flags unfamiliar rows, and "
                  "predicts nothing."
               << std::endl;
   }
-  FARPOINT_ASSIGN_OR_RETURN(job.data, training.Read(&report));
-  job.origins = std::move(report.origins);
-  if (!flags.calibration.empty()) {
-    const ReadOptions read{.labels = flags.calibration_labels,
-                           .decimal = flags.training.columns.decimal,
-                           .date_order = flags.training.columns.date_order};
-    FARPOINT_ASSIGN_OR_RETURN(job.calibration,
-                              ReadDataset(flags.calibration, job.data.schema, read));
-  }
-  return job;
+  return ReadJob(training, std::move(extras), Say, report);
 }
 
 absl::StatusOr<Exit> RunTrain(const TrainFlags& flags) {
@@ -74,7 +65,7 @@ absl::StatusOr<Exit> RunTrain(const TrainFlags& flags) {
   FARPOINT_RETURN_IF_ERROR(CheckOutputs(flags));
   std::signal(SIGPIPE, SIG_IGN);  // A reader that has gone, as `head` does, must cost no model.
   TableReport report;
-  FARPOINT_ASSIGN_OR_RETURN(TrainJob job, ReadJob(flags, report));
+  FARPOINT_ASSIGN_OR_RETURN(TrainJob job, JobOf(flags, report));
   TuneAllocatorForTraining();
 
   const auto began = std::chrono::steady_clock::now();

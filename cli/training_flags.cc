@@ -1,16 +1,8 @@
 #include "cli/training_flags.h"
 
-#include <filesystem>
-
 #include "cli/common_flags.h"
-#include "model/io/table_source.h"
 
 namespace farpoint::cli {
-namespace {
-
-bool IsNpy(const std::string& path) { return path.ends_with(".npy") || path.ends_with(".npy.gz"); }
-
-}  // namespace
 
 void TrainingFlags::Declare(CLI::App& app) {
   const char* group = "Options";
@@ -21,7 +13,7 @@ void TrainingFlags::Declare(CLI::App& app) {
     return add(flag, list, "A,B", about)->delimiter(',')->allow_extra_args(false);
   };
   DeclareDataArgument(app, data,
-                      "CSV, JSON Lines or .npy tables, an IDX file, or folders of images");
+                      "CSV, JSON Lines, Parquet or .npy tables, an IDX file, or folders of images");
   add_list("--target", columns.targets, "The column or columns to predict; without it, a guard");
   add_list("--ignore", columns.ignore, "Columns that are no inputs");
 
@@ -78,31 +70,6 @@ void TrainingFlags::Declare(CLI::App& app) {
   DeclareDecimalFlag(app, columns.decimal);
   DeclareDateOrderFlag(app, columns.date_order);
   DeclareThreadsFlag(app, options.threads);
-}
-
-bool TrainingFlags::images() const {
-  std::error_code absent;
-  return std::filesystem::is_directory(data.front(), absent) ||
-         (!labels.empty() && !IsNpy(labels) && !IsNpy(data.front()));
-}
-
-absl::Status TrainingFlags::Validate() const {
-  if (images() && (!columns.targets.empty() || !columns.group.empty())) {
-    return Invalid("--target and --group are for tables, and ",
-                   labels.empty() ? std::string{FolderIsNoTable(data.front()).message()}
-                                  : data.name() + " is read as images");
-  }
-  return options.Validate();
-}
-
-absl::StatusOr<Dataset> TrainingFlags::Read(TableReport* report) const {
-  std::vector<std::string> notes;
-  ColumnOptions labelled = columns;
-  labelled.labels = labels;
-  absl::StatusOr<Dataset> dataset = images() ? ReadTrainingImages(data, labels, notes)
-                                             : ReadTrainingTable(data, labelled, notes, report);
-  for (const std::string& note : notes) Say(note);
-  return dataset;
 }
 
 std::vector<std::string> TrainingFlags::DataFiles() const {

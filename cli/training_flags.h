@@ -4,24 +4,14 @@
 #include <string>
 
 #include "cli/command.h"
-#include "model/io/dataset_reader.h"
-#include "model/train/options.h"
+#include "model/jobs/training.h"
 
 namespace farpoint::cli {
 
-struct TrainingFlags {
+struct TrainingFlags : TrainingRequest {
   void Declare(CLI::App& app);
-  // Images are folders, or have --labels that are no .npy file.
-  bool images() const;
-  absl::Status Validate() const;
-  absl::StatusOr<Dataset> Read(TableReport* report = nullptr) const;
   // Every file that is read.
   std::vector<std::string> DataFiles() const;
-
-  Paths data;
-  std::string labels;
-  ColumnOptions columns;
-  TrainOptions options;
 };
 
 }  // namespace farpoint::cli

@@ -4,7 +4,10 @@ include(CMakeFindDependencyMacro)
 
 find_dependency(absl)
 find_dependency(hwy)
-find_dependency(Protobuf)
+find_package(Protobuf QUIET CONFIG)
+if(NOT Protobuf_FOUND)
+  find_dependency(Protobuf)
+endif()
 find_dependency(Threads)
 include(${CMAKE_CURRENT_LIST_DIR}/predict.cmake)
 

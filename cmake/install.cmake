@@ -16,7 +16,7 @@ install(FILES deploy/completions/farpoint.fish DESTINATION ${data_folder}/fish/v
 
 # Our terms, and those of what is compiled into the program.
 file(GLOB terms /usr/share/doc/libjs-chart.js/copyright /usr/share/doc/libcli11-dev/copyright
-     /usr/share/doc/libboost1.81-dev/copyright
+     /usr/share/doc/libboost1.8?-dev/copyright
      /usr/share/doc/libeigen3-dev/copyright /usr/share/doc/nlohmann-json3-dev/copyright)
 execute_process(COMMAND ${CMAKE_COMMAND} -E cat NOTICE LICENSE ${terms}
                 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_FILE ${PROJECT_BINARY_DIR}/copyright)

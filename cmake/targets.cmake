@@ -1,7 +1,7 @@
 # Each folder is one target, made of the .cc files in it.
 
 set(FARPOINT_WARNINGS -Wall -Wextra -Wshadow -Wno-sign-compare -Wno-missing-field-initializers
-                      -Werror)
+                      $<$<BOOL:${FARPOINT_WERROR}>:-Werror>)
 # GCC takes the files of a unity build for headers, whose classes may hold no local types.
 list(APPEND FARPOINT_WARNINGS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
@@ -20,6 +20,14 @@ function(farpoint_library name folder)
   set_target_properties(farpoint_${name} PROPERTIES EXPORT_NAME ${name})
   farpoint_sources(farpoint_${name} ${folder})
   target_link_libraries(farpoint_${name} ${ARGN})
+endfunction()
+
+# farpoint_parquet(NAME libraries...) defines farpoint_NAME: model/parquet over Arrow's libraries.
+# It is objects and not an archive, so that it replaces model/io/without_parquet.cc.
+function(farpoint_parquet name)
+  add_library(farpoint_${name} OBJECT)
+  farpoint_sources(farpoint_${name} ${PROJECT_SOURCE_DIR}/model/parquet)
+  target_link_libraries(farpoint_${name} PUBLIC farpoint::io ${ARGN})
 endfunction()
 
 # farpoint_test(NAME FOLDER libraries...) defines the GoogleTest program NAME_test.

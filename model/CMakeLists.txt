@@ -28,3 +28,9 @@ add_subdirectory(report)
 farpoint_library(train train PUBLIC farpoint::checkpoint_proto farpoint::drift farpoint::evaluate
                  farpoint::flag farpoint::memory farpoint::outputs farpoint::predict
                  farpoint::stages)
+farpoint_library(jobs jobs PUBLIC farpoint::report farpoint::train)
+
+if(FARPOINT_PARQUET)
+  find_package(Parquet REQUIRED)
+  farpoint_parquet(parquet Parquet::parquet_shared)
+endif()

@@ -1,8 +1,7 @@
 find_package(Boost 1.81 REQUIRED)
 find_package(OpenSSL REQUIRED)
-find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATHS /usr/share/grpc-proto REQUIRED)
 
-farpoint_proto(standard_proto ROOT ${GRPC_PROTO_DIR}
+farpoint_proto(standard_proto ROOT ${CMAKE_CURRENT_SOURCE_DIR}/standard
                FILES grpc/health/v1/health.proto grpc/reflection/v1alpha/reflection.proto)
 
 farpoint_library(server .

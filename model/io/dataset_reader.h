@@ -20,6 +20,9 @@ absl::StatusOr<Dataset> ReadTrainingTable(const Paths& paths, ColumnOptions opti
                                           std::vector<std::string>& notes,
                                           TableReport* report = nullptr);
 
+// A note for each column that was left out without the user's asking.
+std::vector<std::string> NotesOnUnusedColumns(const TableReport& report);
+
 // Reads an IDX file with the IDX file of its `labels`, or folders with a folder of PNG and JPEG
 // files for each class. Large images are scaled down. Any bad image fails the call.
 absl::StatusOr<Dataset> ReadTrainingImages(const Paths& paths, const std::string& labels,

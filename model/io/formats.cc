@@ -4,6 +4,8 @@
 #include <string_view>
 #include <utility>
 
+#include "model/io/arrow_source.h"
+#include "model/io/parquet.h"
 #include "model/io/table_source.h"
 
 namespace farpoint {
@@ -18,17 +20,15 @@ struct Format {
   const char* advice = nullptr;
 };
 
-constexpr const char* kParquetAdvice =
-    "Parquet, which is not read; convert it to CSV, as with pandas.read_parquet(path).to_csv(out, "
-    "index=False)";
 constexpr const char* kPickleAdvice =
     "a Python pickle, which is never read, since it can run code; save the data as CSV or .npy";
 constexpr const char* kImageAdvice = "an image, not a table; images need a model of images";
 
 constexpr auto kFormats = std::to_array<Format>({
     {"\x93NUMPY", OpenNpy},
-    {"PAR1\x15", nullptr, kParquetAdvice},
-    {"ARROW1\0"sv, nullptr, "an Arrow or Feather file, which is not read; convert it to CSV"},
+    {"PARE\x15", nullptr, "an encrypted Parquet file, which is not read"},
+    {"ARROW1\0"sv, nullptr,
+     "an Arrow or Feather file, which is not read; convert it to CSV or Parquet"},
     {"Obj\x01", nullptr, "an Avro file, which is not read; convert it to CSV"},
     {"\x89HDF", nullptr, "an HDF5 file, which is not read; save the data as CSV or .npy"},
     {"SQLite format 3", nullptr, "an SQLite database; export a table with sqlite3 -csv -header"},
@@ -54,14 +54,23 @@ constexpr auto kFormats = std::to_array<Format>({
     {"", OpenText},
 });
 
+OpenedSource OpenParquet(const TablePart& part) {
+  ArrowArrayStream stream{};
+  FARPOINT_RETURN_IF_ERROR(ReadParquet(part.path, stream));
+  return OpenArrow(part, stream);
+}
+
 }  // namespace
 
-OpenedSource OpenTable(const std::string& path, const SourceOptions& options) {
-  if (std::error_code absent; std::filesystem::is_directory(path, absent)) {
-    return FolderIsNoTable(path);
-  }
-  FARPOINT_ASSIGN_OR_RETURN(std::unique_ptr<ByteStream> stream, ByteStream::Open(path));
+OpenedSource OpenTable(const TablePart& part, const SourceOptions& options) {
+  std::error_code absent;
+  if (std::filesystem::is_directory(part.path, absent)) return FolderIsNoTable(part.path);
+  FARPOINT_ASSIGN_OR_RETURN(std::unique_ptr<ByteStream> stream, ByteStream::Open(part.path));
   FARPOINT_ASSIGN_OR_RETURN(const std::string_view start, stream->Peek(16));
+  if (start.starts_with("PAR1\x15")) {
+    if (std::filesystem::is_regular_file(part.path, absent)) return OpenParquet(part);
+    return Invalid(stream->name(), " is Parquet, which is read from its end; give the file's name");
+  }
   const Format* format = kFormats.data();
   while (!start.starts_with(format->magic)) ++format;
   if (!format->open) return Invalid(stream->name(), " is ", format->advice);
@@ -69,18 +78,9 @@ OpenedSource OpenTable(const std::string& path, const SourceOptions& options) {
 }
 
 absl::Status FolderIsNoTable(const std::string& folder) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  fs::recursive_directory_iterator entry(folder, error);
-  for (int seen = 0; !error && entry != fs::end(entry) && seen < 1000; ++seen) {
-    if (entry->path().extension() == ".parquet") {
-      return Invalid(folder, " is a folder of ", kParquetAdvice);
-    }
-    entry.increment(error);
-  }
   return Invalid(folder,
                  " is a folder, which is read as images; give tables by their files, as in ",
-                 (fs::path(folder) / "*.csv").string());
+                 (std::filesystem::path(folder) / "*.csv").string());
 }
 
 }  // namespace farpoint

@@ -2,6 +2,8 @@
 
 #include <libexif/exif-data.h>
 #include <png.h>
+#define STB_IMAGE_RESIZE_STATIC
+#define STB_IMAGE_RESIZE_IMPLEMENTATION
 #include <stb/stb_image_resize.h>
 
 #include <algorithm>

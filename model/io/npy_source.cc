@@ -12,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "farpoint/rows.h"
 #include "model/io/table_source.h"
+#include "model/io/typed_cells.h"
 #include "model/table/column_options.h"
 
 namespace farpoint {
@@ -84,15 +85,6 @@ uint64_t Bits(std::string_view bytes, bool big_endian) {
   return bits;
 }
 
-// IEEE 754 binary16: a sign, 5 bits of exponent biased by 15, and 10 of fraction.
-double FromHalf(uint64_t bits) {
-  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  const double size = exponent == 31  ? (fraction == 0 ? HUGE_VAL : kMissing)
-                      : exponent == 0 ? std::ldexp(fraction, -24)
-                                      : std::ldexp(fraction + 1024, exponent - 25);
-  return bits >> 15 ? -size : size;
-}
-
 class NpySource : public TableSource {
  public:
   explicit NpySource(std::unique_ptr<ByteStream> stream)
@@ -137,6 +129,7 @@ class NpySource : public TableSource {
 
   const RowOrigins::Source& origin() const override { return origin_; }
   const std::vector<std::string>& columns() const override { return columns_; }
+  bool is_array() const override { return true; }
 
   absl::StatusOr<Step> Next(bool /*wait*/, Record& record) override {
     const size_t rows = header_.shape[0], width = columns_.size(), size = header_.element_bytes;
@@ -191,12 +184,7 @@ class NpySource : public TableSource {
     }
     const int unused = 64 - 8 * bytes.size();
     const int64_t integer = static_cast<int64_t>(bits << unused) >> unused;
-    const double number =
-        header_.kind == 'i' ? static_cast<double>(integer) : static_cast<double>(bits);
-    if (std::abs(number) < 1e15) return Cell::Number(number);
-    // A long code must keep its digits.
-    text = header_.kind == 'i' ? absl::StrCat(integer) : absl::StrCat(bits);
-    return {text, Cell::Type::kLiteral};
+    return header_.kind == 'i' ? IntegerCell(integer, text) : IntegerCell(bits, text);
   }
 
   std::unique_ptr<ByteStream> stream_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -7,6 +9,8 @@
 #include "model/table/text.h"
 
 namespace farpoint {
+
+class TableSource;
 
 // The files of one data set, in order. "-" is standard input. One path converts to it.
 struct Paths : std::vector<std::string> {
@@ -19,6 +23,9 @@ struct Paths : std::vector<std::string> {
     const std::string first = empty() || front() == "-" ? "standard input" : front();
     return size() <= 1 ? first : first + " and " + Count(size() - 1, "more file");
   }
+
+  // If set, it gives a table that is no file, such as a data frame, and the one path is its name.
+  std::function<std::unique_ptr<TableSource>()> in_memory;
 };
 
 }  // namespace farpoint

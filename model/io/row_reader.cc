@@ -33,8 +33,7 @@ struct Selection {
 
 class TableRows : public RowReader {
  public:
-  TableRows(TableReader table, bool live, bool several)
-      : table_(std::move(table)), live_(live), several_(several) {
+  TableRows(TableReader table, bool live) : table_(std::move(table)), live_(live) {
     name_ = table_.name();
   }
 
@@ -58,7 +57,9 @@ class TableRows : public RowReader {
       FARPOINT_ASSIGN_OR_RETURN(kept_, index.Find(options.keep, name_));
     }
     for (const size_t column : kept_) {
+      const bool is_label = column >= table_.source().columns().size();
       kept_columns_.push_back(columns[column]);
+      kept_formats_.push_back(is_label ? "u" : table_.source().ArrowFormat(column));
       table_.SetUse(column, {.needed = !keep_all});
     }
     return CheckArrayWidth(schema);
@@ -119,7 +120,7 @@ class TableRows : public RowReader {
     const absl::StatusOr<std::vector<size_t>> found = index.Find(names, name_);
     const bool required = wanted == ReadOptions::Targets::kRequired;
     if (absl::IsNotFound(found.status()) && !required) return absl::OkStatus();
-    if (absl::IsNotFound(found.status()) && !table_.source().origin().has_lines) {
+    if (absl::IsNotFound(found.status()) && table_.source().is_array()) {
       return Invalid(name_, " has no targets; give them in another .npy file with --labels");
     }
     FARPOINT_RETURN_IF_ERROR(found.status());
@@ -132,7 +133,7 @@ class TableRows : public RowReader {
   absl::Status CheckArrayWidth(const v1::Schema& schema) {
     const TableSource& source = table_.source();
     const size_t width = source.columns().size();
-    if (source.origin().has_lines || width <= RowWidth(schema) ||
+    if (!source.is_array() || width <= RowWidth(schema) ||
         std::ranges::count(schema.targets(), source.columns().back()) > 0) {
       return absl::OkStatus();
     }
@@ -150,7 +151,7 @@ class TableRows : public RowReader {
     const std::string error = selection.Append(record_, source.decimal_mark(), rows);
     if (error.empty()) return;
     const RowOrigins::Source& origin = source.origin();
-    const std::string place = several_
+    const std::string place = table_.several()
                                   ? origin.Place(record_.line)
                                   : absl::StrCat(origin.has_lines ? "line " : "row ", record_.line);
     rows.errors[rows.size() - 1] =
@@ -158,7 +159,7 @@ class TableRows : public RowReader {
   }
 
   TableReader table_;
-  bool live_, several_;
+  bool live_;
   Selection inputs_, targets_;
   std::vector<size_t> kept_;
   std::string width_note_;
@@ -180,7 +181,7 @@ absl::StatusOr<std::unique_ptr<RowReader>> RowReader::Open(const Paths& paths,
       TableReader table,
       TableReader::Open(paths, source,
                         {options.labels, {schema.targets().begin(), schema.targets().end()}}));
-  auto reader = std::make_unique<TableRows>(std::move(table), options.live, paths.size() > 1);
+  auto reader = std::make_unique<TableRows>(std::move(table), options.live);
   FARPOINT_RETURN_IF_ERROR(
       reader->Select(options.allow_missing ? AllowingMissing(schema) : schema, options));
   return reader;

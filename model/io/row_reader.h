@@ -68,6 +68,8 @@ class RowReader {
 
   const std::string& name() const { return name_; }
   const std::vector<std::string>& kept_columns() const { return kept_columns_; }
+  // The TableSource::ArrowFormat of each; none for images.
+  const std::vector<std::string>& kept_formats() const { return kept_formats_; }
 
   // Appends rows until `batch` has `rows` of them or the data ends. A live reader stops sooner,
   // after at least one row, if no more have arrived or the kept text is large. A bad row gets an
@@ -79,7 +81,7 @@ class RowReader {
 
  protected:
   std::string name_;
-  std::vector<std::string> kept_columns_;
+  std::vector<std::string> kept_columns_, kept_formats_;
 };
 
 }  // namespace farpoint

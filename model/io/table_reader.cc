@@ -11,19 +11,28 @@
 namespace farpoint {
 
 TableReader::TableReader(const Paths& paths, SourceOptions options)
-    : paths_(paths), options_(std::move(options)), name_(paths.name()) {}
+    : options_(std::move(options)), name_(paths.name()) {
+  for (const std::string& path : paths) {
+    std::vector<TablePart> parts;
+    if (!paths.in_memory) parts = ParquetParts(path);
+    if (parts.empty()) parts.push_back({path});
+    parts_.insert(parts_.end(), parts.begin(), parts.end());
+  }
+}
 
 absl::StatusOr<TableReader> TableReader::Open(const Paths& paths, const SourceOptions& options,
                                               const Labels& labels) {
   if (paths.empty()) return Invalid("no file was given");
   if (std::ranges::count(paths, "-") > 1) return Invalid("standard input can be read only once");
   for (const std::string& path : paths) {  // A slip in the last name should not wait for its turn.
-    if (path == "-" || access(path.c_str(), R_OK) == 0) continue;
+    if (paths.in_memory || path == "-" || access(path.c_str(), R_OK) == 0) continue;
     return absl::ErrnoToStatus(errno, "cannot read " + path);
   }
   TableReader reader(paths, options);
   if (!labels.path.empty()) FARPOINT_RETURN_IF_ERROR(reader.OpenLabels(labels));
-  FARPOINT_ASSIGN_OR_RETURN(reader.source_, OpenTable(paths[0], reader.options_));
+  FARPOINT_ASSIGN_OR_RETURN(reader.source_, paths.in_memory
+                                                ? OpenedSource(paths.in_memory())
+                                                : OpenTable(reader.parts_[0], reader.options_));
   return reader;
 }
 
@@ -51,6 +60,8 @@ void TableReader::SetUse(size_t column, Use use) {
   uses_.resize(source_->columns().size());
   Use& all = uses_[column];
   all = {all.needed || use.needed, all.optional || use.optional, all.numbers || use.numbers};
+  used_.push_back(column);
+  source_->Use(column);
   if (use.numbers) source_->ReadAsNumbers(column);
 }
 
@@ -65,14 +76,14 @@ absl::Status TableReader::OpenNextFile() {
   options.header = {needed, true};
   if (const auto mark = source_->notable_mark()) options.usual_decimal = mark;
   FARPOINT_ASSIGN_OR_RETURN(std::unique_ptr<TableSource> next,
-                            OpenTable(paths_[next_path_], options));
+                            OpenTable(parts_[next_path_], options));
   for (size_t i = 0; i < uses_.size(); ++i) {
     if (uses_[i].needed) next->Expect(first_columns_[i], uses_[i].optional);
   }
   const std::string& name = next->origin().name;
   const ColumnIndex index(next->columns());
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> found, index.Find(needed, name));
-  if (!next->origin().has_lines && !source_->origin().has_lines &&
+  if (next->is_array() && source_->is_array() &&
       next->columns().size() != source_->columns().size()) {
     return Invalid(name, " has ", Count(next->columns().size(), "column"), ", but ",
                    source_->origin().name, " has ", source_->columns().size());
@@ -84,6 +95,9 @@ absl::Status TableReader::OpenNextFile() {
         uses_[i].needed ? std::vector{found[k++]} : index.Candidates(first_columns_[i]);
     positions_.push_back(candidates.size() == 1 ? std::optional(candidates[0]) : std::nullopt);
     if (uses_[i].numbers && candidates.size() == 1) next->ReadAsNumbers(candidates[0]);
+  }
+  for (const size_t column : used_) {
+    if (positions_[column]) next->Use(*positions_[column]);
   }
   late_column_ = late_column();
   const ColumnIndex known(first_columns_);
@@ -100,7 +114,7 @@ absl::StatusOr<Step> TableReader::NextOfFiles(bool wait, Record& record) {
   while (true) {
     const bool first = source_index() == 0;
     FARPOINT_ASSIGN_OR_RETURN(const Step step, source_->Next(wait, first ? record : later_));
-    if (step == Step::kEnd && next_path_ < paths_.size()) {
+    if (step == Step::kEnd && next_path_ < parts_.size()) {
       FARPOINT_RETURN_IF_ERROR(OpenNextFile());
       continue;
     }
@@ -134,8 +148,7 @@ absl::StatusOr<Step> TableReader::Next(bool wait, Record& record) {
 std::vector<std::string> TableReader::Notes() const {
   std::vector<std::string> notes = notes_;
   for (const std::string& note : source_->Notes()) {
-    notes.push_back(paths_.size() > 1 ? absl::StrCat("in ", source_->origin().name, ", ", note)
-                                      : note);
+    notes.push_back(several() ? absl::StrCat("in ", source_->origin().name, ", ", note) : note);
   }
   return notes;
 }

@@ -11,8 +11,8 @@
 
 namespace farpoint {
 
-// Streams the rows of one or more files as one table, with the columns of the first. The other
-// files' columns are matched to those by name.
+// Streams the rows of files, or of folders of Parquet, as one table with the columns of the first.
+// The other files' columns are matched to those by name.
 class TableReader {
  public:
   // `labels` is empty, or a .npy file with one row for each row of the table.
@@ -34,6 +34,7 @@ class TableReader {
   // The file that the last row came from, or else the first, and its index among the paths.
   TableSource& source() const { return *source_; }
   size_t source_index() const { return next_path_ - 1; }
+  bool several() const { return parts_.size() > 1; }
 
   // The first file's columns, and then the labels'.
   std::vector<std::string> columns() const;
@@ -54,13 +55,14 @@ class TableReader {
   absl::Status OpenNextFile();
   absl::StatusOr<Step> NextOfFiles(bool wait, Record& record);
 
-  Paths paths_;
+  std::vector<TablePart> parts_;
   SourceOptions options_;
   std::string name_;
   std::unique_ptr<TableSource> source_, labels_;
   size_t next_path_ = 1, rows_ = 0;
   std::vector<std::string> first_columns_, label_columns_;
   std::vector<Use> uses_;
+  std::vector<size_t> used_;
   std::vector<std::optional<size_t>> positions_;  // Of first_columns_, in a later file.
   Record later_, label_;
   std::vector<std::string> notes_;  // Of the files that have ended.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "farpoint/v1/schema.pb.h"
@@ -40,7 +41,7 @@ struct SourceOptions {
   bool as_format_1 = false;  // See ColumnOptions.
 };
 
-// A typed format needs only the first three functions; the others concern text.
+// A format needs only the first three functions.
 class TableSource {
  public:
   virtual ~TableSource() = default;
@@ -49,6 +50,15 @@ class TableSource {
   virtual const std::vector<std::string>& columns() const = 0;
   // A fault of one row is that record's error; only a fault of the stream fails the call.
   virtual absl::StatusOr<Step> Next(bool wait, Record& record) = 0;
+
+  // Whether its columns have no names of their own.
+  virtual bool is_array() const { return false; }
+  // To be said of every column whose cells matter. A source may leave the others empty.
+  virtual void Use(size_t /*column*/) {}
+  // Whether a column's own type makes its values categories, even if they are numbers.
+  virtual bool IsCategorical(size_t /*column*/) const { return false; }
+  // The type that a copy of a column should have, as Arrow's C interface writes it. "u" is text.
+  virtual std::string ArrowFormat(size_t /*column*/) const { return "u"; }
 
   // JSON rows may leave keys out, so one that the first rows lack may yet come. This makes `name` a
   // column if it is `optional`, or if a slow pipe has given few rows so far.
@@ -71,8 +81,18 @@ class TableSource {
 
 using OpenedSource = absl::StatusOr<std::unique_ptr<TableSource>>;
 
+// One file of a table.
+struct TablePart {
+  std::string path;
+  // The columns and values that its folders' names give it, as in year=2024/part-0.parquet.
+  std::vector<std::pair<std::string, std::string>> partition;
+};
+
+// The Parquet files in a folder and below it, in order; none if it is no folder of Parquet.
+std::vector<TablePart> ParquetParts(const std::string& folder);
+
 // Opens a file, or standard input for "-", in the format that its first bytes show.
-OpenedSource OpenTable(const std::string& path, const SourceOptions& options);
+OpenedSource OpenTable(const TablePart& part, const SourceOptions& options);
 
 // The formats. Each has a file of its own, and a line in formats.cc.
 OpenedSource OpenText(std::unique_ptr<ByteStream> stream, const SourceOptions& options);

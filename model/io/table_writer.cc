@@ -48,9 +48,8 @@ void AppendNumber(double value, std::string& out) {
 
 }  // namespace
 
-TableWriter::TableWriter(OutputFormat format, const std::vector<std::string>& kept,
-                         const std::vector<OutputColumn>& columns)
-    : json_(format == OutputFormat::kJsonLines), kept_(kept.size()) {
+std::vector<std::string> OutputNames(const std::vector<std::string>& kept,
+                                     const std::vector<OutputColumn>& columns) {
   std::set<std::string> taken;
   for (const OutputColumn& column : columns) taken.insert(column.name);
   std::vector<std::string> names = kept;
@@ -66,8 +65,13 @@ TableWriter::TableWriter(OutputFormat format, const std::vector<std::string>& ke
     }
   }
   for (const OutputColumn& column : columns) names.push_back(column.name);
+  return names;
+}
 
-  for (const std::string& name : names) {
+TableWriter::TableWriter(OutputFormat format, const std::vector<std::string>& kept,
+                         const std::vector<OutputColumn>& columns)
+    : json_(format == OutputFormat::kJsonLines), kept_(kept.size()) {
+  for (const std::string& name : OutputNames(kept, columns)) {
     std::string opening = !openings_.empty() ? "," : json_ ? "{" : "";
     if (json_) {
       AppendJsonText(name, opening);

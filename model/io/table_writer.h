@@ -9,13 +9,17 @@
 
 namespace farpoint {
 
-enum class OutputFormat { kCsv, kJsonLines };
+enum class OutputFormat { kCsv, kJsonLines, kParquet };
+
+// The kept columns, then the answers'. A kept one whose name is taken gets the prefix "input_".
+std::vector<std::string> OutputNames(const std::vector<std::string>& kept,
+                                     const std::vector<OutputColumn>& columns);
 
 // Writes answers as text, each after the cells that were kept from its input row. Numbers read back
 // to the bit. In CSV, text that a spreadsheet would run as a formula gets an apostrophe before it.
 class TableWriter {
  public:
-  // Only the names of `columns` matter. A kept column whose name is taken gets the prefix "input_".
+  // Only the names of `columns` matter. Parquet is not text, and has a writer of its own.
   TableWriter(OutputFormat format, const std::vector<std::string>& kept,
               const std::vector<OutputColumn>& columns);
 

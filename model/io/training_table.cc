@@ -1,4 +1,5 @@
 // Feeds a TableBuilder from files.
+#include <algorithm>
 #include <utility>
 
 #include "model/io/dataset_reader.h"
@@ -14,6 +15,16 @@ HeaderHint HintOf(const ColumnOptions& options) {
   HeaderHint hint{options.features};
   hint.names.insert(hint.names.end(), options.ignore.begin(), options.ignore.end());
   return hint;
+}
+
+// Adds the columns whose own type is categorical, but for a target that is said to be a number.
+void DeclareCategories(const TableSource& source, ColumnOptions& options) {
+  for (size_t column = 0; column < source.columns().size(); ++column) {
+    const std::string& name = source.columns()[column];
+    const bool number =
+        options.task == v1::TASK_REGRESSION && std::ranges::count(options.targets, name) > 0;
+    if (source.IsCategorical(column) && !number) options.categorical.push_back(name);
+  }
 }
 
 absl::Status AddRows(TableReader& table, TableBuilder& builder) {
@@ -41,6 +52,16 @@ absl::Status AddRows(TableReader& table, TableBuilder& builder) {
 
 }  // namespace
 
+std::vector<std::string> NotesOnUnusedColumns(const TableReport& report) {
+  std::vector<std::string> notes;
+  for (const ColumnReport& column : report.columns) {
+    const bool asked = column.detail.starts_with("--") || column.detail.starts_with("not in");
+    if (column.use != "left out" || asked) continue;
+    notes.push_back(absl::StrCat("left out ", Quote(column.name), ": ", column.detail));
+  }
+  return notes;
+}
+
 absl::StatusOr<Dataset> ReadTrainingTable(const Paths& paths, ColumnOptions options,
                                           std::vector<std::string>& notes, TableReport* report) {
   const bool as_format_1 = options.as_format_1;
@@ -51,6 +72,7 @@ absl::StatusOr<Dataset> ReadTrainingTable(const Paths& paths, ColumnOptions opti
           {.header = HintOf(options), .decimal = options.decimal, .as_format_1 = as_format_1},
           {options.labels, options.targets}));
   if (options.targets.empty()) options.targets = table.label_columns();
+  DeclareCategories(table.source(), options);
   FARPOINT_ASSIGN_OR_RETURN(
       const auto builder, TableBuilder::Create(table.name(), table.columns(), std::move(options)));
   FARPOINT_RETURN_IF_ERROR(AddRows(table, *builder));
@@ -63,13 +85,7 @@ absl::StatusOr<Dataset> ReadTrainingTable(const Paths& paths, ColumnOptions opti
 
   TableReport unasked;
   FARPOINT_ASSIGN_OR_RETURN(Dataset data, builder->Finish(notes, report ? *report : unasked));
-  for (const ColumnReport& column : unasked.columns) {
-    if (column.use != "left out" || column.detail.starts_with("--") ||
-        column.detail.starts_with("not in")) {
-      continue;
-    }
-    notes.push_back(absl::StrCat("left out ", Quote(column.name), ": ", column.detail));
-  }
+  for (const std::string& note : NotesOnUnusedColumns(unasked)) notes.push_back(note);
   if (const auto mark = table.source().notable_mark(); mark && !as_format_1) {
     data.schema.set_decimal_mark(mark == DecimalMark::kComma ? v1::DECIMAL_MARK_COMMA
                                                              : v1::DECIMAL_MARK_POINT);

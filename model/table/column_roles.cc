@@ -47,8 +47,9 @@ absl::StatusOr<ColumnRoles> AssignRoles(const std::string& table,
       why = "--ignore";
     } else if (!options.features.empty()) {
       why = "not in --features";
-    } else if (names[column].empty() || names[column].starts_with("Unnamed: ")) {
-      why = "no name";  // The second is how pandas saves a column that it read without one.
+    } else if (names[column].empty() || names[column].starts_with("Unnamed: ") ||
+               names[column].starts_with("__index_level_")) {
+      why = "no name";  // The last two are how pandas saves a column or an index without one.
     } else if (predicted[column] && !roles.categorical[column] && !options.as_format_1) {
       why = "an output of predict; --features insists";
     } else {

@@ -1,0 +1,29 @@
+// What stands behind farpoint.Predictor.
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "farpoint/predictor.h"
+#include "model/table/row_decoder.h"
+#include "python/calls.h"
+
+namespace farpoint::python {
+
+struct Model {
+  explicit Model(std::shared_ptr<const Predictor> made)
+      : predictor(std::move(made)), strict(predictor->schema(), false), lenient(predictor->schema(), true) {}
+
+  std::shared_ptr<const Predictor> predictor;
+  // Without and with allow_missing. They cost more to make than a row does to answer.
+  RowDecoder strict, lenient;
+};
+
+// The answers' columns, as farpoint/_answers.py takes them.
+py::tuple Predict(const Model& model, const py::object& data, const py::dict& options);
+
+// `progress(step, steps)` is called ten times a second.
+std::unique_ptr<Model> Train(const py::object& data, const py::dict& options,
+                             const py::function& progress);
+
+}  // namespace farpoint::python

@@ -1,0 +1,96 @@
+#include "farpoint/model_file.h"
+#include "model/base/files.h"
+#include "model/jobs/training.h"
+#include "python/data.h"
+#include "python/model.h"
+
+namespace farpoint::python {
+namespace {
+
+ColumnOptions ColumnOptionsOf(const py::dict& options) {
+  ColumnOptions columns;
+  Take(options, "target", columns.targets);
+  Take(options, "features", columns.features);
+  Take(options, "ignore", columns.ignore);
+  Take(options, "categorical", columns.categorical);
+  Take(options, "allow_missing", columns.allow_missing);
+  Take(options, "na_values", columns.na_values);
+  Take(options, "not_na", columns.not_na);
+  Take(options, "group", columns.group);
+  Take(options, "embedding", columns.embedding);
+  TakeSpelling(options, columns.decimal, columns.date_order);
+  if (const int task = TakeChoice(options, "task", {"regression", "classification"})) {
+    columns.task = task == 1 ? v1::TASK_REGRESSION : v1::TASK_CLASSIFICATION;
+  }
+  return columns;
+}
+
+TrainOptions TrainOptionsOf(const py::dict& options) {
+  TrainOptions train{.threads = ThreadsOf(options)};
+  Take(options, "family", train.family);
+  Take(options, "layers", train.layers);
+  Take(options, "width", train.width);
+  Take(options, "inducing", train.inducing);
+  Take(options, "samples", train.samples);
+  Take(options, "patch", train.patch);
+  Take(options, "stride", train.stride);
+  Take(options, "mean_function", train.mean_function);
+  Take(options, "bound", train.bound);
+  Take(options, "steps", train.steps);
+  Take(options, "batch", train.batch);
+  Take(options, "restarts", train.restarts);
+  Take(options, "learning_rate", train.learning_rate);
+  Take(options, "seed", train.seed);
+  Take(options, "holdout", train.holdout);
+  Take(options, "split", train.split);
+  Take(options, "false_alarm_rate", train.false_alarm_rate);
+  Take(options, "ood_score", train.ood_score);
+  Take(options, "plain", train.plain);
+  Take(options, "keep_wild", train.keep_wild);
+  Take(options, "transform", train.transform);
+  Take(options, "memory", train.memory);
+  return train;
+}
+
+TrainingExtras ExtrasOf(const py::dict& options) {
+  TrainingExtras extras{.chose_ood_score = !options["ood_score"].is_none()};
+  Take(options, "checkpoint", extras.checkpoint);
+  Take(options, "calibration_labels", extras.calibration_labels);
+  if (!extras.checkpoint.empty()) Check(CheckWritable(extras.checkpoint));
+  if (!options["calibration"].is_none()) extras.calibration = PathsOf(options["calibration"]);
+  if (!options["init"].is_none()) {
+    extras.init = options["init"].cast<const Model&>().predictor->model();
+  }
+  return extras;
+}
+
+Callbacks Following(const py::function& progress) {
+  return {.note = Tell, .progress = [&progress, pulse = Pulse()](const Progress& now) mutable {
+            if (!pulse.Beat()) return true;
+            const py::gil_scoped_acquire held;
+            progress(now.step, now.steps);
+            return true;
+          }};
+}
+
+}  // namespace
+
+std::unique_ptr<Model> Train(const py::object& data, const py::dict& options,
+                             const py::function& progress) {
+  TrainingRequest request{PathsOf(data), "", ColumnOptionsOf(options), TrainOptionsOf(options)};
+  Take(options, "labels", request.labels);
+  Check(request.Validate());
+  TrainingExtras extras = ExtrasOf(options);
+  Callbacks callbacks = Following(progress);
+  callbacks.checkpoint = extras.checkpoint;
+  TuneAllocatorForTraining();
+
+  const py::gil_scoped_release released;
+  TableReport report;
+  TrainJob job = Checked(ReadJob(request, std::move(extras), Tell, report));
+  for (const std::string& note : NotesOnUnusedColumns(report)) Tell(note);
+  Trained trained = Checked(farpoint::Train(std::move(job), callbacks));
+  return std::make_unique<Model>(Checked(Predictor::Create(std::move(trained.model))));
+}
+
+}  // namespace farpoint::python
