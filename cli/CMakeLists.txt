@@ -5,8 +5,8 @@ target_compile_definitions(farpoint PRIVATE FARPOINT_VERSION="${PROJECT_VERSION}
 target_link_libraries(farpoint PRIVATE
   CLI11::CLI11
   farpoint::client
+  farpoint::learn
   farpoint::report
-  farpoint::train
   farpoint::server
   spdlog::spdlog
 )

@@ -10,6 +10,7 @@
 #include "model/base/files.h"
 #include "model/drift/p_value_tally.h"
 #include "model/evaluate/scores.h"
+#include "model/train/kept_rows.h"
 
 namespace farpoint::cli {
 namespace {
@@ -43,6 +44,7 @@ absl::StatusOr<Exit> Recalibrate(const CalibrateFlags& flags) {
   for (const std::string& note : fresh.notes) Say(note);
   v1::Model model = predictor.model();
   *model.mutable_calibration() = fresh.calibration;
+  KeepCalibrationRows(data, model);
   FARPOINT_RETURN_IF_ERROR(SaveModel(model, flags.out));
   std::cout << absl::StrFormat("Wrote %s, calibrated on %s at a false-alarm rate of %.3g%%.\n",
                                flags.out, Count(fresh.calibration.ood_scores_size(), "row"),

@@ -27,6 +27,8 @@ Command DeclareDrift(CLI::App& app);
 Command DeclareEvaluate(CLI::App& app);
 Command DeclareCompare(CLI::App& app);
 Command DeclareCalibrate(CLI::App& app);
+Command DeclareSelect(CLI::App& app);
+Command DeclareLearn(CLI::App& app);
 Command DeclareInspect(CLI::App& app);
 Command DeclareReport(CLI::App& app);
 Command DeclareServe(CLI::App& app);

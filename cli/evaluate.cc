@@ -12,7 +12,7 @@ namespace {
 
 std::string Show(const Json& value) {
   if (value.is_number_integer()) return value.dump();
-  return std::isnan(value.get<double>()) ? "-" : absl::StrFormat("%#.4g", value.get<double>());
+  return Figure(value.get<double>());
 }
 
 // A row for each score, and a column for each set of rows.

@@ -26,6 +26,8 @@ std::vector<Subcommand> Subcommands() {
       {"drift", "Say whether rows differ from the training rows, and how", DeclareDrift},
       {"evaluate", "Score a model on test rows", DeclareEvaluate},
       {"compare", "Cross-validate several model families on a table", DeclareCompare},
+      {"select", "Choose the rows whose labels would teach a model the most", DeclareSelect},
+      {"learn", "Teach a model new rows, without its training file", DeclareLearn},
       {"calibrate", "Refresh a model's flag and intervals from newer rows", DeclareCalibrate},
       {"inspect", "Describe a model", DeclareInspect},
       {"report", "Draw a model's scores and uncertainty on one HTML page", DeclareReport},

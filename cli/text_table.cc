@@ -1,9 +1,11 @@
 #include "cli/text_table.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_format.h"
 
 namespace farpoint::cli {
 namespace {
@@ -34,6 +36,10 @@ std::string TextTable(Lines rows, size_t left) {
     text += line + "\n";
   }
   return text;
+}
+
+std::string Figure(double value) {
+  return std::isnan(value) ? "-" : absl::StrFormat("%#.4g", value);
 }
 
 }  // namespace farpoint::cli

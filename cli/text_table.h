@@ -11,4 +11,7 @@ using Lines = std::vector<std::vector<std::string>>;
 // Control characters, which a name from the user's data may hold, are escaped.
 std::string TextTable(Lines rows, size_t left = 1);
 
+// A score with four digits, or "-" if there is none.
+std::string Figure(double value);
+
 }  // namespace farpoint::cli

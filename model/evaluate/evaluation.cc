@@ -135,6 +135,7 @@ Json SummaryJson(const v1::ModelSummary& summary) {
       {"samples", summary.samples()},
       {"latent_relevance", List(summary.latent_relevance())},
       {"choices", List(summary.choices())},
+      {"descent", List(summary.descent())},
       {"ood_score", summary.ood_score()},
       {"false_alarm_rate",
        summary.calibration_rows() > 0 ? Json(summary.false_alarm_rate()) : Json()},

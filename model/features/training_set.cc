@@ -1,19 +1,36 @@
 #include "model/features/training_set.h"
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "model/features/target.h"
 
 namespace farpoint {
+namespace {
 
 // The first steps of a Fisher-Yates shuffle, remembering only the places that it has changed.
-Indices TrainingSet::Choose(size_t count, Random& random) const {
-  Indices chosen(std::min(count, rows_.size()));
+Indices Draw(const Indices& rows, size_t count, Random& random) {
+  Indices chosen(std::min(count, rows.size()));
   absl::flat_hash_map<size_t, size_t> moved(2 * chosen.size());
   for (size_t i = 0; i < chosen.size(); ++i) {
-    const size_t j = i + random.Below(rows_.size() - i);
+    const size_t j = i + random.Below(rows.size() - i);
     const auto at_i = moved.find(i);
-    const size_t displaced = at_i == moved.end() ? rows_[i] : at_i->second;
-    chosen[i] = std::exchange(moved.try_emplace(j, rows_[j]).first->second, displaced);
+    const size_t displaced = at_i == moved.end() ? rows[i] : at_i->second;
+    chosen[i] = std::exchange(moved.try_emplace(j, rows[j]).first->second, displaced);
+  }
+  return chosen;
+}
+
+}  // namespace
+
+Indices TrainingSet::Choose(size_t count, Random& random) const {
+  Indices fair = Draw(rows_, count, random);
+  if (favoured_.empty()) return fair;
+  const Indices favoured = Draw(favoured_, fair.size() / 4, random);
+  const absl::flat_hash_set<size_t> taken(favoured.begin(), favoured.end());
+  Indices chosen(fair.size());
+  std::erase_if(fair, [&](size_t row) { return taken.contains(row); });
+  for (size_t i = 0, used = 0; i < chosen.size(); ++i) {
+    chosen[i] = i % 4 == 3 && used < favoured.size() ? favoured[used++] : fair[i - used];
   }
   return chosen;
 }

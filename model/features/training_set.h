@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "model/features/encoder.h"
 #include "model/gp/random.h"
 #include "model/table/subset.h"
@@ -17,8 +19,12 @@ class TrainingSet {
   const Indices& rows() const { return rows_; }
   const Encoder& encoder() const { return encoder_; }
 
-  // `count` different rows in random order, or all if there are no more. The time that it takes
-  // does not grow with the table.
+  // Some of its rows, in ascending order, that a sample should not miss.
+  void Favour(Indices rows) { favoured_ = std::move(rows); }
+  const Indices& favoured() const { return favoured_; }
+
+  // `count` different rows in random order, or all if there are no more. Every fourth is a favoured
+  // one, while those last. The time that it takes does not grow with the table.
   Indices Choose(size_t count, Random& random) const;
 
   // The fold whose effects a row gets, from 1; or 0 without folds. A group has one fold.
@@ -33,6 +39,7 @@ class TrainingSet {
   const Indices& rows_;
   const v1::Scaling& scaling_;
   Encoder encoder_;
+  Indices favoured_;
 };
 
 }  // namespace farpoint

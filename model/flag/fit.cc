@@ -103,7 +103,7 @@ struct Sample {
 // The views that a table has room for. Until they are weighed, their slopes and intercepts are the
 // weights and priors of their Weighting. Limits are those of all of `rows`.
 absl::StatusOr<Views> FitViews(const Rows& table, const Indices& rows, const Sample& sample,
-                               const Layout& layout, bool hold_rows) {
+                               const Sample& novel, const Layout& layout, bool hold_rows) {
   Views views;
   const auto add = [&](Weighting evidence, bool warped) {
     v1::View* view = views.Add();
@@ -126,8 +126,9 @@ absl::StatusOr<Views> FitViews(const Rows& table, const Indices& rows, const Sam
   for (const bool one_column : {false, true}) {
     if (wide) break;
     v1::View* view = add(one_column ? kFlagOptions.one_column : kFlagOptions.relations, one_column);
-    FARPOINT_ASSIGN_OR_RETURN(*view->mutable_relations(),
-                              FitRelations(sample.For(view->warped()), layout));
+    FARPOINT_ASSIGN_OR_RETURN(
+        *view->mutable_relations(),
+        FitRelations(sample.For(view->warped()), novel.For(view->warped()), layout));
     view->mutable_relations()->set_one_column(one_column);
   }
   v1::Limits limits = FitLimits(table, rows, layout);
@@ -195,14 +196,19 @@ absl::Status FitTable(const TrainingSet& set, const Layout& layout, const Indice
                       bool hold_rows, v1::Views& views) {
   const Rows& table = set.data().inputs;
   const Matrix x = set.Inputs(chosen);
+  Indices novel;
+  for (const size_t row : chosen) {
+    const bool room = hold_rows && novel.size() < kFlagOptions.most_centres;
+    if (room && std::ranges::binary_search(set.favoured(), row)) novel.push_back(row);
+  }
   for (Index i = 0; i < x.cols(); ++i) views.add_warps();
   for (const int j : layout.numbers) {
     const auto input = static_cast<int>(layout.encoder.first_input(j));
     *views.mutable_warps(input) = FitWarp({x.col(input).begin(), x.col(input).end()});
   }
-  FARPOINT_ASSIGN_OR_RETURN(
-      *views.mutable_views(),
-      FitViews(table, set.rows(), Sample(set, chosen, views), layout, hold_rows));
+  FARPOINT_ASSIGN_OR_RETURN(*views.mutable_views(),
+                            FitViews(table, set.rows(), Sample(set, chosen, views),
+                                     Sample(set, novel, views), layout, hold_rows));
 
   // What ordinary rows score: each stretch of the table, under the views of the others.
   Indices ordered = chosen;
@@ -219,8 +225,8 @@ absl::Status FitTable(const TrainingSet& set, const Layout& layout, const Indice
       return rows;
     };
     FARPOINT_ASSIGN_OR_RETURN(
-        const Views fitted,
-        FitViews(table, others(set.rows()), Sample(set, others(chosen), views), layout, hold_rows));
+        const Views fitted, FitViews(table, others(set.rows()), Sample(set, others(chosen), views),
+                                     Sample(set, others(novel), views), layout, hold_rows));
     const Sample held_out(set, stretch, views);
     for (int v = 0; v < fitted.size(); ++v) {
       FARPOINT_RETURN_IF_ERROR(ScoreRows(fitted[v], layout, held_out, scores[v]));
@@ -239,11 +245,13 @@ void FitImages(const TrainingSet& set, Random& random, v1::Support& support) {
   support.set_layer_weight(kFlagOptions.layer_weight);
 }
 
-absl::Status FitFeatures(const Dataset& data, const Indices& rows, bool hold_rows, Random& random,
+absl::Status FitFeatures(const TrainingSet& given, bool hold_rows, Random& random,
                          v1::Views& views) {
-  FARPOINT_ASSIGN_OR_RETURN(*views.mutable_scaling(), FitInputs(data, rows));
+  const Dataset& data = given.data();
+  FARPOINT_ASSIGN_OR_RETURN(*views.mutable_scaling(), FitInputs(data, given.rows()));
   const Layout layout(data.schema, views.scaling());
-  const TrainingSet set(data, rows, views.scaling());
+  TrainingSet set(data, given.rows(), views.scaling());
+  set.Favour(given.favoured());
   const size_t inputs = layout.encoder.inputs();
   if (inputs == 0) return absl::OkStatus();
   if (!data.schema.embedding()) {
@@ -261,14 +269,13 @@ absl::Status FitFeatures(const Dataset& data, const Indices& rows, bool hold_row
 
 }  // namespace
 
-absl::Status FitFlag(const TrainingSet& set, v1::Model& model) {
+absl::Status FitFlag(const TrainingSet& set, const Rows&, v1::Model& model) {
   const simd::FlushDenormals flush;
   Random random(model.training().options().seed());
   v1::OodScore& score = *model.mutable_ood_score();
   const bool hold_rows = score.kind() != "entropy", images = model.schema().has_image();
   if (!images) {
-    FARPOINT_RETURN_IF_ERROR(
-        FitFeatures(set.data(), set.rows(), hold_rows, random, *score.mutable_views()));
+    FARPOINT_RETURN_IF_ERROR(FitFeatures(set, hold_rows, random, *score.mutable_views()));
   } else if (hold_rows) {
     FitImages(set, random, *score.mutable_support());
   }

@@ -15,6 +15,8 @@ struct FlagOptions {
   // Training rows that are kept, and their values in all. Every row asked about is compared with
   // each, so these bound the time and the file.
   int most_points = 8192, most_values = 1 << 21;
+  // Learned rows that the relations take for further centres.
+  unsigned most_centres = 256;
   // Nearest points that a score averages over. One alone would be noisy.
   int neighbours = 5;
   // Squared distances are raised by this share of the median one, so that a repeated row has a log.

@@ -32,7 +32,11 @@ class Relations : public View {
         layout_(layout),
         whitening_(ViewOf(stored.whitening())),
         transposed_(ViewOf(stored.whitening()).Transposed()),
-        precisions_(ToMatrix(stored.whitening()).rowwise().squaredNorm().array() + kLeastSquare) {}
+        precisions_(ToMatrix(stored.whitening()).rowwise().squaredNorm().array() + kLeastSquare) {
+    const Matrix centres = ToMatrix(stored.centre());
+    others_ = Product(Matrix(centres.rowwise() - centres.row(0)), ToMatrix(stored.whitening()));
+    if (others_.rows() > 1) packed_others_.Pack(Transposed(others_));
+  }
 
   void Score(const ViewRows& rows, std::span<double> scores, ViewScratch& scratch) const override {
     const simd::View<const double> y = Whiten(rows, scratch);
@@ -78,8 +82,19 @@ class Relations : public View {
     }
     const simd::View<double> y = scratch.whitened.Padded(count, numbers);
     Doubles::Multiply(x, whitening_, y);
+    if (others_.rows() > 1) MoveToNearestCentre(y.Columns(0, numbers), scratch);
     for (size_t i = 0; i < count; ++i) FreeGaps(rows.values.Row(i), {y.Row(i), numbers}, scratch);
     return y.Columns(0, numbers);
+  }
+
+  void MoveToNearestCentre(simd::View<double> y, ViewScratch& scratch) const {
+    const simd::View<double> distances = scratch.kernel.Shape(y.rows, others_.rows());
+    Doubles::SquaredDistances(y, packed_others_, distances);
+    for (size_t i = 0; i < y.rows; ++i) {
+      const std::span<const double> row = RowOf(distances, i);
+      const Index nearest = std::ranges::min_element(row) - row.begin();
+      for (Index k = 0; k < others_.cols(); ++k) y(i, k) -= others_(nearest, k);
+    }
   }
 
   // An imputed value is not exact enough for a relation that always held. So y loses its parts
@@ -108,13 +123,16 @@ class Relations : public View {
   const Layout& layout_;
   simd::Packed<double> whitening_, transposed_;
   Eigen::ArrayXd precisions_;  // P_kk.
+  Matrix others_;              // Each centre's y under the first.
+  simd::Packed<double> packed_others_;
 };
 
 }  // namespace
 
 // With the covariance S, P = (S + S² + exactness I)⁻¹. The square discounts the few broad
 // directions, along which a process wanders in its ordinary course.
-absl::StatusOr<v1::Relations> FitRelations(const ViewRows& rows, const Layout& layout) {
+absl::StatusOr<v1::Relations> FitRelations(const ViewRows& rows, const ViewRows& novel,
+                                           const Layout& layout) {
   Matrix x(rows.inputs.rows, layout.numbers.size());
   std::vector<Index> complete;
   for (Index i = 0; i < x.rows(); ++i) {
@@ -134,7 +152,14 @@ absl::StatusOr<v1::Relations> FitRelations(const ViewRows& rows, const Layout& l
   spread.diagonal().array() += kFlagOptions.exactness;
   FARPOINT_ASSIGN_OR_RETURN(const Matrix inverse, InverseCholesky(spread, 0));
   v1::Relations relations;
-  Store(x.colwise().mean(), relations.mutable_centre());
+  Matrix centres(1 + novel.inputs.rows, x.cols());
+  centres.row(0) = x.colwise().mean();
+  for (Index i = 1; i < centres.rows(); ++i) {
+    for (Index k = 0; k < x.cols(); ++k) {
+      centres(i, k) = novel.inputs(i - 1, layout.encoder.first_input(layout.numbers[k]));
+    }
+  }
+  Store(centres, relations.mutable_centre());
   Store(inverse.transpose(), relations.mutable_whitening());
   return relations;
 }

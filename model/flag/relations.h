@@ -8,7 +8,10 @@
 
 namespace farpoint {
 
-absl::StatusOr<v1::Relations> FitRelations(const ViewRows& rows, const Layout& layout);
+// Each `novel` row becomes a further centre. Those are too few to widen the covariance, and yet
+// rows like them are known to be ordinary.
+absl::StatusOr<v1::Relations> FitRelations(const ViewRows& rows, const ViewRows& novel,
+                                           const Layout& layout);
 
 std::unique_ptr<const View> MakeRelations(const v1::Relations& stored, const Layout& layout);
 

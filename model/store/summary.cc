@@ -5,6 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "farpoint/model_file.h"
 #include "model/store/shapes.h"
+#include "model/table/text.h"
 
 namespace farpoint {
 
@@ -45,6 +46,12 @@ v1::ModelSummary Summarize(const v1::Model& model) {
   *summary.mutable_latent_relevance() = training.latent_relevance();
   for (const v1::Choice& choice : training.choices()) {
     summary.add_choices(choice.part() + ": " + Describe(choice));
+  }
+  for (const v1::Lesson& lesson : training.lessons()) {
+    summary.add_descent(
+        absl::StrCat("from ", lesson.parent(), ", by ", Count(lesson.rows(), "row"),
+                     lesson.faults() > 0 ? " and " + Count(lesson.faults(), "fault") : "",
+                     lesson.refitted() ? "; the network was fitted again" : ""));
   }
   return summary;
 }

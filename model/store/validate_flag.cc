@@ -42,9 +42,11 @@ bool CheckSupport(const v1::Support& support, int64_t inputs, int64_t features, 
 
 bool CheckRelations(const v1::Relations& relations, int64_t numbers, Checker& check) {
   check.loaded_values += 2.0 * numbers * numbers;
-  check.row_flops += 4.0 * numbers * numbers;
+  check.row_flops += 4.0 * numbers * (numbers + relations.centre().rows());
   return check.Require(numbers > 0, "relations") &&
-         check.Check(relations.centre(), 1, numbers, kModerate, "relations") &&
+         check.Require(Within(relations.centre().rows(), kMaxSupportPoints), "relations") &&
+         check.Check(relations.centre(), relations.centre().rows(), numbers, kModerate,
+                     "relations") &&
          check.Check(relations.whitening(), numbers, numbers, kModerate, "relations");
 }
 

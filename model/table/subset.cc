@@ -2,8 +2,32 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 
 namespace farpoint {
+
+Indices AllRows(size_t count) {
+  Indices rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+Indices Union(const Indices& a, const Indices& b) {
+  Indices rows;
+  std::ranges::set_union(a, b, std::back_inserter(rows));
+  return rows;
+}
+
+Indices Without(const Indices& rows, const Indices& unwanted) {
+  Indices left;
+  std::ranges::set_difference(rows, unwanted, std::back_inserter(left));
+  return left;
+}
+
+void Append(const Rows& more, Rows& rows) {
+  for (const auto& [row, error] : more.errors) rows.errors[rows.size() + row] = error;
+  rows.values.insert(rows.values.end(), more.values.begin(), more.values.end());
+}
 
 Dataset Subset(const Dataset& data, const Indices& rows) {
   Dataset subset{data.schema, {data.inputs.width}, {data.targets.width}};

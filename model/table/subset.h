@@ -10,6 +10,15 @@ namespace farpoint {
 // Row numbers, from 0.
 using Indices = std::vector<size_t>;
 
+// 0, 1, ... count - 1.
+Indices AllRows(size_t count);
+// Each takes rows in ascending order, and gives them so.
+Indices Union(const Indices& a, const Indices& b);
+Indices Without(const Indices& rows, const Indices& unwanted);
+
+// Puts the rows of `more` after those of `rows`, with their errors.
+void Append(const Rows& more, Rows& rows);
+
 Dataset Subset(const Dataset& data, const Indices& rows);
 
 }  // namespace farpoint

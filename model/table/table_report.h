@@ -27,6 +27,7 @@ struct RowOrigins {
   };
 
   std::string Place(size_t row) const { return sources[rows[row].source].Place(rows[row].line); }
+  size_t Number(size_t row) const { return rows.empty() ? row + 1 : rows[row].number; }
 
   std::vector<Source> sources;
   std::vector<Row> rows;

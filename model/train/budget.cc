@@ -66,6 +66,12 @@ int64_t StepBudget(const v1::Model& model, const TrainOptions& given) {
   return std::llround(std::max(std::min(by_rows, steps), 1000.0) / 100) * 100;
 }
 
+int64_t BriefStepBudget(const v1::Model& model) {
+  double work = 0;
+  for (const v1::Stage& stage : model.stages()) work += StepWork(stage, model.training().options());
+  return std::llround(std::clamp(1e11 / work, 200.0, 1000.0) / 100) * 100;
+}
+
 // The Cholesky factors dwarf the other parameters. The optimiser, the checkpoint and validation
 // hold about a dozen copies of them, and each thread's tape a few more, with M x M kernels.
 absl::Status CheckMemoryNeed(const v1::Model& model) {

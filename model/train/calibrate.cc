@@ -49,6 +49,14 @@ uint32_t DataHash(const Dataset& data) {
   return Crc32Of(data.targets.values, Crc32Of(data.inputs.values));
 }
 
+std::optional<double> ChosenRate(const v1::Calibration& calibration) {
+  const double rate = calibration.false_alarm_rate();
+  const bool raised =
+      rate > kDefaultFalseAlarmRate && rate <= LowestRate(calibration.ood_scores_size());
+  if (rate == 0 || rate == kDefaultFalseAlarmRate || raised) return std::nullopt;
+  return rate;
+}
+
 absl::StatusOr<std::vector<size_t>> UsableRows(const Dataset& data,
                                                std::optional<double> false_alarm_rate) {
   std::vector<size_t> rows;
@@ -118,12 +126,7 @@ absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data
   }
 
   if (false_alarm_rate) FARPOINT_RETURN_IF_ERROR(CheckRate(*false_alarm_rate, rows.size()));
-  // A rate that was only raised for want of rows is not handed on.
-  const bool chosen =
-      old.false_alarm_rate() > LowestRate(old.ood_scores_size()) ||
-      (old.false_alarm_rate() > 0 && old.false_alarm_rate() < kDefaultFalseAlarmRate);
-  const double wanted =
-      false_alarm_rate.value_or(chosen ? old.false_alarm_rate() : kDefaultFalseAlarmRate);
+  const double wanted = false_alarm_rate.value_or(ChosenRate(old).value_or(kDefaultFalseAlarmRate));
   calibration.set_false_alarm_rate(std::max(wanted, LowestRate(rows.size())));
   if (calibration.false_alarm_rate() > wanted) {
     result.notes.push_back(

@@ -22,6 +22,9 @@ struct Calibrated {
 // What a model remembers of its training data.
 uint32_t DataHash(const Dataset& data);
 
+// The model's false-alarm rate, unless it was only raised for want of rows.
+std::optional<double> ChosenRate(const v1::Calibration& calibration);
+
 // The rows that no rule flags: those without an error or an unseen category, and with some input.
 // Fails if they are too few for the rate, or if one column rules out most rows.
 absl::StatusOr<std::vector<size_t>> UsableRows(const Dataset& data,

@@ -20,7 +20,8 @@ EncodingOptions OptionsFor(const v1::Schema& schema) {
   return options;
 }
 
-// An older model's bound is none, if the new targets pass it.
+}  // namespace
+
 void LiftPassedBounds(const Prepared& job, v1::Scaling& scaling) {
   for (int t = 0; t < scaling.target_transforms_size(); ++t) {
     v1::TargetTransform& transform = *scaling.mutable_target_transforms(t);
@@ -30,8 +31,6 @@ void LiftPassedBounds(const Prepared& job, v1::Scaling& scaling) {
     }
   }
 }
-
-}  // namespace
 
 absl::Status FitEncoding(const Prepared& job, v1::Model& model) {
   const Indices& rows = job.split.training;

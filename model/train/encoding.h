@@ -9,4 +9,7 @@ namespace farpoint {
 // imputation. With `--plain` it is the papers' standardisation alone.
 absl::Status FitEncoding(const Prepared& job, v1::Model& model);
 
+// An older model's bound on a target is none, if the job's targets pass it.
+void LiftPassedBounds(const Prepared& job, v1::Scaling& scaling);
+
 }  // namespace farpoint

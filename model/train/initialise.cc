@@ -54,6 +54,7 @@ absl::StatusOr<v1::Model> EncodedModel(const Prepared& job) {
   training.set_data_hash(job.data_hash);
   v1::TrainingOptions& options = *training.mutable_options();
   options.set_seed(job.options.seed);
+  options.set_plain(job.options.plain);
   options.set_split(job.options.split);
   options.set_holdout(1 - static_cast<double>(training.rows()) / job.data.inputs.size());
   FARPOINT_RETURN_IF_ERROR(FitEncoding(job, model));

@@ -19,6 +19,9 @@ struct Prepared {
   Split split;
   Dataset validation, calibration;  // Either may have no rows.
   RowOrigins origins;
+  // Only `learn` has these: training rows that were unfamiliar, and rows confirmed as faults.
+  Indices novel;
+  Rows faults;
 };
 
 // A `checkpoint` that has begun supplies the split and the schema. Whatever would stop the

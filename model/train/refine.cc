@@ -19,15 +19,6 @@ constexpr size_t kMostValues = size_t{1} << 22, kMostAskedValues = size_t{1} << 
 constexpr size_t kLeastRows = 50;         // Fewer could not fit its weights.
 constexpr size_t kRowsForNoise = 20'000;  // More would add little to the likelihood's fit.
 
-// In random order. Of a series, the newest rows are the ones most like those to come.
-Indices ChooseRows(const Prepared& job, const TrainingSet& set, size_t count) {
-  Random random(job.options.seed, 2);
-  if (job.options.split != "last") return set.Choose(count, random);
-  Indices rows(set.rows().end() - std::min(count, set.rows().size()), set.rows().end());
-  random.Shuffle(rows);
-  return rows;
-}
-
 // Rows that a new row could not have as neighbours share a set: a group, or one stretch of a
 // series.
 Indices SetsOf(const Prepared& job, const TrainingSet& set, Indices rows) {
@@ -97,8 +88,8 @@ absl::StatusOr<double> Validate(const v1::Model& model, const Dataset& rows, Thr
 
 }  // namespace
 
-absl::Status Refine(const Prepared& job, const TrainingSet& set, ThreadPool& pool,
-                    v1::Model& model) {
+absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, ThreadPool& pool,
+                              v1::Model& model) {
   const bool validated = !job.split.validation.empty();
   const size_t width = InputCount(model) + 2 * OutputCount(model.schema());
   const size_t most = job.options.memory
@@ -107,7 +98,7 @@ absl::Status Refine(const Prepared& job, const TrainingSet& set, ThreadPool& poo
   const bool remembers = std::min(most, set.rows().size()) >= kLeastRows;
   if (job.options.plain || model.schema().has_image() ||
       !(validated || (job.options.memory && remembers))) {
-    return absl::OkStatus();
+    return model.schema().has_image() ? kMissing : Validate(model, job.validation, pool);
   }
   const simd::FlushDenormals flush;
   const Likelihood& likelihood = LikelihoodOf(model.schema());
@@ -129,7 +120,7 @@ absl::Status Refine(const Prepared& job, const TrainingSet& set, ThreadPool& poo
   const std::string refinement = refine(model, nullptr, {});
   FARPOINT_ASSIGN_OR_RETURN(const double refined, Validate(model, job.validation, pool));
   RecordChoice("likelihood", refinement, refined - of_network, model);
-  if (!remembers) return absl::OkStatus();
+  if (!remembers) return refined;
 
   const Indices sets = SetsOf(job, set, rows);
   Random random(job.options.seed, 3);
@@ -145,37 +136,27 @@ absl::Status Refine(const Prepared& job, const TrainingSet& set, ThreadPool& poo
   // Its own constants were fitted on the validation rows, which is worth about a nat in all.
   if (validated && !(gain * job.split.validation.size() > 1)) {
     RecordChoice("memory", "none", gain, model);
-    return absl::OkStatus();
+    return refined;
   }
 
   // The validation rows have done their work, so they join, unless they also calibrate.
-  if (job.split.validation != job.split.calibration &&
-      rows.size() + job.split.validation.size() <= most) {
-    Remember(validation.labelled.latents, likelihood.Residuals(validation.labelled),
+  const Indices joining = Without(job.split.validation, job.split.calibration);
+  if (!joining.empty() && rows.size() + joining.size() <= most) {
+    const Examples more(model, network, held_out, joining);
+    Remember(more.labelled.latents, likelihood.Residuals(more.labelled),
              *remembering.mutable_memory());
   }
   model = std::move(remembering);
   RecordChoice("memory", Count(model.memory().points().rows(), "row"), gain, model);
-  return absl::OkStatus();
+  return with_memory;
 }
 
-void KeepRows(const Prepared& job, const TrainingSet& set, v1::Model& model) {
-  const bool shareable = job.options.memory == 0 && job.options.ood_score == "entropy";
-  if (model.schema().has_image() || shareable) return;
-  const size_t most = std::min<size_t>(
-      kDefaultMemoryRows, kMostValues / 4 / (job.data.inputs.width + job.data.targets.width));
-  Indices rows = ChooseRows(job, set, most);
-  std::ranges::sort(rows);
-  const Dataset kept = Subset(job.data, rows);
-  v1::KeptRows& stored = *model.mutable_kept_rows();
-  const auto store = [&](const Rows& table, v1::Tensor* tensor) {
-    Store(Matrix::Map(table.values.data(), std::ssize(rows), table.width), tensor);
-  };
-  store(kept.inputs, stored.mutable_inputs());
-  store(kept.targets, stored.mutable_targets());
-  for (const size_t row : rows) {
-    stored.add_numbers(job.origins.rows.empty() ? row + 1 : job.origins.rows[row].number);
-  }
+Indices ChooseRows(const Prepared& job, const TrainingSet& set, size_t count) {
+  Random random(job.options.seed, 2);
+  if (job.options.split != "last") return set.Choose(count, random);
+  Indices rows(set.rows().end() - std::min(count, set.rows().size()), set.rows().end());
+  random.Shuffle(rows);
+  return rows;
 }
 
 }  // namespace farpoint

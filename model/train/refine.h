@@ -8,11 +8,13 @@
 
 namespace farpoint {
 
-// Fits the memory and the likelihood's refinements, and records what each gained.
-absl::Status Refine(const Prepared& job, const TrainingSet& set, ThreadPool& pool,
-                    v1::Model& model);
+// Fits the memory and the likelihood's refinements, and records what each gained. Returns the mean
+// log predictive density of the validation rows, before they join the memory.
+absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, ThreadPool& pool,
+                              v1::Model& model);
 
-// Stores a bounded sample of the training rows, unless the model is to hold none.
-void KeepRows(const Prepared& job, const TrainingSet& set, v1::Model& model);
+// Up to `count` rows for a model to hold, in random order. Of a series, the newest rows are the
+// ones most like those to come.
+Indices ChooseRows(const Prepared& job, const TrainingSet& set, size_t count);
 
 }  // namespace farpoint

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "model/flag/conformal.h"
 #include "model/stages/network.h"
 #include "model/table/feature_parser.h"
 #include "model/train/calibrate.h"
@@ -60,12 +59,7 @@ absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, Trai
   options.plain |= old.plain();
   if (!options.memory && init.format_version() > 1 && old.memory() != kDefaultMemoryRows)
     options.memory = old.memory();
-  // A rate that was only raised for want of rows is not handed on.
-  const double rate = init.calibration().false_alarm_rate();
-  if (!options.false_alarm_rate && rate > LowestRate(init.calibration().ood_scores_size()) &&
-      rate != kDefaultFalseAlarmRate) {
-    options.false_alarm_rate = rate;
-  }
+  if (!options.false_alarm_rate) options.false_alarm_rate = ChosenRate(init.calibration());
   return options.Validate();
 }
 

@@ -1,0 +1,138 @@
+#include "model/learn/learn.h"
+
+#include <cmath>
+#include <csignal>
+#include <filesystem>
+#include <iostream>
+#include <memory>
+#include <utility>
+
+#include "cli/common_flags.h"
+#include "cli/progress_bar.h"
+#include "cli/text_table.h"
+#include "farpoint/model_file.h"
+#include "model/base/files.h"
+#include "model/train/train.h"
+
+namespace farpoint::cli {
+namespace {
+
+struct LearnFlags {
+  std::string model, out, group;
+  Paths data, faults;
+  ReadOptions read;
+  bool keep_wild = false;
+  int threads = 1;
+};
+
+absl::StatusOr<LearnJob> ReadLesson(const LearnFlags& flags) {
+  LearnJob job{.keep_wild = flags.keep_wild, .threads = flags.threads};
+  FARPOINT_ASSIGN_OR_RETURN(job.model, LoadModel(flags.model));
+  FARPOINT_RETURN_IF_ERROR(CheckCanLearn(job.model));
+  const v1::Schema& schema = job.model.schema();
+  if (!flags.data.empty()) {
+    std::vector<std::string> notes;
+    FARPOINT_ASSIGN_OR_RETURN(
+        const auto reader,
+        RowReader::Open(flags.data, schema, LessonReading(schema, flags.group, flags.read)));
+    FARPOINT_ASSIGN_OR_RETURN(job.rows, ReadNewRows(*reader, schema, notes));
+    for (const std::string& note : notes) Say(note);
+  }
+  if (!flags.faults.empty()) {
+    const ReadOptions read{.targets = ReadOptions::Targets::kIgnored,
+                           .decimal = flags.read.decimal,
+                           .allow_missing = true,
+                           .date_order = flags.read.date_order};
+    FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(flags.faults, schema, read));
+    FARPOINT_ASSIGN_OR_RETURN(job.faults, ReadFaults(*reader));
+  }
+  return job;
+}
+
+std::string BeforeAndAfter(const Learned& learned) {
+  Lines lines = {{"", "", "before", "after"}};
+  const auto add = [&](const Learned::Change& change, const char* noun, const char* remark) {
+    if (change.after.rows == 0) return;
+    std::string title = Count(change.after.rows, noun) + remark;
+    const auto before = NamedScores(learned.model.schema(), change.before);
+    const auto after = NamedScores(learned.model.schema(), change.after);
+    for (size_t i = 0; i < after.size(); ++i) {
+      if (std::isnan(after[i].second)) continue;
+      lines.push_back({std::exchange(title, ""), after[i].first, Figure(before[i].second),
+                       Figure(after[i].second)});
+    }
+  };
+  add(learned.new_rows, "new row", learned.absorbed ? ", all learned" : ", held out");
+  add(learned.old_rows, "old row", ", held out");
+  add(learned.faults, "fault", ", all learned");
+  return TextTable(lines, 2);
+}
+
+// If `out` is the model's own file, copies that beside it, and returns the copy's name. A server
+// passes over files with such a name.
+absl::StatusOr<std::string> KeepPrevious(const std::string& model, const std::string& out) {
+  std::error_code error;
+  if (!std::filesystem::equivalent(model, out, error)) return "";
+  const std::string previous = out + ".previous";
+  std::filesystem::copy_file(model, previous, std::filesystem::copy_options::overwrite_existing,
+                             error);
+  if (error) return absl::ErrnoToStatus(error.value(), "cannot write " + previous);
+  return previous;
+}
+
+absl::StatusOr<Exit> RunLearn(const LearnFlags& flags) {
+  if (flags.data.empty() && flags.faults.empty()) {
+    return WrongUsage("give rows to learn, or --faults; see farpoint learn --help");
+  }
+  std::vector<std::string> inputs = flags.data;
+  inputs.insert(inputs.end(), flags.faults.begin(), flags.faults.end());
+  inputs.push_back(flags.read.labels);
+  FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, inputs));
+  std::signal(SIGPIPE, SIG_IGN);
+  FARPOINT_ASSIGN_OR_RETURN(LearnJob job, ReadLesson(flags));
+  TuneAllocatorForTraining();
+
+  ProgressBar bar("learning");
+  Callbacks callbacks;
+  callbacks.note = [&](const std::string& note) {
+    bar.Clear();
+    Say(note);
+  };
+  callbacks.progress = [&](const Progress& progress) {
+    bar.Show(progress);
+    return true;
+  };
+  FARPOINT_ASSIGN_OR_RETURN(const Learned learned, Learn(std::move(job), callbacks));
+  bar.Clear();
+  FARPOINT_ASSIGN_OR_RETURN(const std::string previous, KeepPrevious(flags.model, flags.out));
+  FARPOINT_RETURN_IF_ERROR(SaveModel(learned.model, flags.out));
+  std::cout << BeforeAndAfter(learned) << "Wrote " << flags.out
+            << (previous.empty() ? "" : "; the older model is now " + previous) << ".\n";
+  return Exit::kDone;
+}
+
+}  // namespace
+
+Command DeclareLearn(CLI::App& app) {
+  const auto flags = std::make_shared<LearnFlags>();
+  app.add_option("MODEL", flags->model, "A model file")->required()->type_name("");
+  DeclareDataArgument(app, flags->data, "New rows with their targets; for a guard, ordinary rows");
+  app.get_option("DATA")->required(false);
+  app.add_option("--faults", static_cast<std::vector<std::string>&>(flags->faults),
+                 "Rows confirmed as faults, whose like should score higher")
+      ->allow_extra_args(false)
+      ->type_name("DATA");
+  app.add_option("--out", flags->out, "The model file to write")->required()->type_name("FILE");
+  app.option_defaults()->group("More options");
+  app.add_option("--group", flags->group, "Rows that share a value are held out together")
+      ->type_name("COLUMN");
+  app.add_flag("--keep-wild", flags->keep_wild, "Learn wild rows too");
+  app.add_option("--labels", flags->read.labels, "The targets of a .npy file's rows")
+      ->type_name("FILE");
+  DeclareDecimalFlag(app, flags->read.decimal);
+  DeclareDateOrderFlag(app, flags->read.date_order);
+  DeclareThreadsFlag(app, flags->threads);
+  return [flags] { return RunLearn(*flags); };
+}
+
+}  // namespace farpoint::cli

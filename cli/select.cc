@@ -1,0 +1,71 @@
+#include "model/learn/select.h"
+
+#include <memory>
+
+#include "cli/common_flags.h"
+#include "cli/destination.h"
+#include "model/base/files.h"
+#include "model/io/table_writer.h"
+
+namespace farpoint::cli {
+namespace {
+
+struct SelectFlags {
+  std::string model, out;
+  Paths data;
+  ReadOptions read{
+      .targets = ReadOptions::Targets::kIgnored, .keep = {"all"}, .allow_missing = true};
+  int rows = 0, threads = 1;
+};
+
+absl::StatusOr<Exit> RunSelect(const SelectFlags& flags) {
+  Destination destination;
+  if (!flags.out.empty() && flags.out != "-") {
+    std::vector<std::string> inputs = flags.data;
+    inputs.push_back(flags.model);
+    FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, inputs));
+    FARPOINT_RETURN_IF_ERROR(destination.Open(flags.out));
+  }
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.model));
+  FARPOINT_ASSIGN_OR_RETURN(const auto reader,
+                            RowReader::Open(flags.data, predictor->schema(), flags.read));
+  ThreadPool pool(flags.threads);
+  FARPOINT_ASSIGN_OR_RETURN(const Selected selected, Select(*predictor, *reader, flags.rows, pool));
+
+  const TableWriter writer(OutputFormat::kCsv, reader->kept_columns(), {});
+  std::string text = writer.header();
+  for (size_t i = 0; i < selected.rows.size(); ++i) writer.AppendRow(selected.kept, {}, i, text);
+  destination.Write(text);
+  FARPOINT_RETURN_IF_ERROR(destination.Flush());
+  FARPOINT_RETURN_IF_ERROR(destination.Commit());
+
+  for (const std::string& note : reader->Notes()) Say(reader->name() + ": " + note);
+  if (selected.bad_rows > 0) {
+    Say(absl::StrCat(reader->name(), ": left out ", Count(selected.bad_rows, "bad row"), "; see ",
+                     selected.first_error));
+  }
+  if (selected.rows.size() < flags.rows) {
+    Say(absl::StrCat("found only ", Count(selected.rows.size(), "different row"), " to choose"));
+  }
+  return Exit::kDone;
+}
+
+}  // namespace
+
+Command DeclareSelect(CLI::App& app) {
+  const auto flags = std::make_shared<SelectFlags>();
+  app.add_option("MODEL", flags->model, "A model file")->required()->type_name("");
+  DeclareDataArgument(app, flags->data, "The pool of rows without labels; - is standard input");
+  app.add_option("--rows", flags->rows, "How many to choose")
+      ->required()
+      ->check(CLI::Range(size_t{1}, kMostSelected).description(""))
+      ->type_name("N");
+  app.add_option("--out", flags->out, "Write CSV to this file, not to standard output")
+      ->type_name("FILE");
+  DeclareDecimalFlag(app, flags->read.decimal);
+  DeclareDateOrderFlag(app, flags->read.date_order);
+  DeclareThreadsFlag(app, flags->threads);
+  return [flags] { return RunSelect(*flags); };
+}
+
+}  // namespace farpoint::cli

@@ -1,0 +1,151 @@
+#include "model/learn/learn.h"
+
+#include <cmath>
+#include <utility>
+
+#include "model/gp/tensors.h"
+#include "model/learn/merge.h"
+#include "model/predict/similar.h"
+#include "model/train/encoding.h"
+#include "model/train/initialise.h"
+#include "model/train/refine.h"
+#include "model/train/steps.h"
+
+namespace farpoint {
+namespace {
+
+// The model without all that Finish gives it.
+v1::Model Unfinished(v1::Model model) {
+  model.clear_kept_rows();
+  model.clear_calibration();
+  model.clear_profile();
+  model.mutable_ood_score()->Clear();
+  model.mutable_ood_score()->set_kind("entropy");
+  return model;
+}
+
+// To the old network, a new category has the effect of any unseen one.
+void GrowSchema(const v1::Schema& schema, v1::Model& model) {
+  *model.mutable_schema() = schema;
+  for (int j = 0; j < model.scaling().features_size(); ++j) {
+    const int categories = schema.features(j).categories_size();
+    for (v1::Effect& effect : *model.mutable_scaling()->mutable_features(j)->mutable_effects()) {
+      if (categories == 0) continue;
+      effect.mutable_values()->mutable_values()->Resize(categories, effect.elsewhere());
+      effect.mutable_values()->set_columns(categories);
+    }
+  }
+}
+
+absl::StatusOr<Fitted> KeepNetwork(const v1::Model& old, const Prepared& job, ThreadPool& pool) {
+  Fitted kept{Unfinished(old)};
+  v1::Model& model = kept.model;
+  GrowSchema(job.data.schema, model);
+  LiftPassedBounds(job, *model.mutable_scaling());
+  model.clear_memory();
+  model.clear_target_errors();
+  model.clear_class_calibration();
+  model.mutable_training()->clear_choices();
+  for (const v1::Choice& choice : old.training().choices()) {
+    if (choice.part() == "transform") *model.mutable_training()->add_choices() = choice;
+  }
+  TrainingSet set(job.data, job.split.training, model.scaling());
+  set.Favour(job.novel);
+  FARPOINT_ASSIGN_OR_RETURN(kept.validation, Refine(job, set, pool, model));
+  return kept;
+}
+
+// Sets `lesson.refitted`.
+absl::StatusOr<v1::Model> ChooseNetwork(const v1::Model& old, const Prepared& job, ThreadPool& pool,
+                                        const Callbacks& callbacks, v1::Lesson& lesson) {
+  constexpr double kLeastEvidence = 3;  // In nats over all validation rows.
+  v1::TrainingCheckpoint checkpoint;
+  absl::StatusOr<Fitted> fresh = FitNetwork(job, checkpoint, pool, callbacks);
+  if (absl::IsCancelled(fresh.status())) return fresh.status();
+  const double rows = static_cast<double>(job.split.validation.size());
+  if (job.data.schema.classes_size() == old.schema().classes_size() && rows > 0) {
+    FARPOINT_ASSIGN_OR_RETURN(Fitted kept, KeepNetwork(old, job, pool));
+    if (getenv("SHOW"))
+      callbacks.note(absl::StrCat("kept ", kept.validation, " fresh ", fresh->validation));
+    if (!fresh.ok() || !((fresh->validation - kept.validation) * rows > kLeastEvidence)) {
+      if (job.split.training.size() > 2 * old.training().rows()) {
+        callbacks.note(
+            "the rows have more than doubled since the network was fitted; training "
+            "afresh on all your data is likely to be better");
+      }
+      return std::move(kept.model);
+    }
+  }
+  FARPOINT_RETURN_IF_ERROR(fresh.status());
+  lesson.set_refitted(true);
+  callbacks.note(
+      "the network no longer suited the rows, so it was fitted again, briefly, to those that the "
+      "model holds; training afresh on all your data would be better still");
+  return std::move(fresh->model);
+}
+
+void RecordDescent(const v1::Training& old, const v1::Lesson& lesson, size_t offered,
+                   v1::Training& training) {
+  constexpr int kMostLessons = 100;
+  training.set_rows_given(old.rows_given() + static_cast<int64_t>(offered));
+  auto& lessons = *training.mutable_lessons() = old.lessons();
+  *lessons.Add() = lesson;
+  if (lessons.size() > kMostLessons) lessons.DeleteSubrange(0, lessons.size() - kMostLessons);
+}
+
+absl::StatusOr<Learned::Change> Compare(const Predictor& old, const Predictor& learned,
+                                        Dataset data, ThreadPool& pool) {
+  Learned::Change change;
+  FARPOINT_ASSIGN_OR_RETURN(const Predictions after,
+                            learned.Predict(data.inputs, {.allow_missing = true}, &pool));
+  change.after = Score(learned.schema(), after, data.targets);
+  FARPOINT_ASSIGN_OR_RETURN(const Predictions before, AnswerAsBefore(old, data, pool));
+  change.before = Score(old.schema(), before, data.targets);
+  return change;
+}
+
+}  // namespace
+
+absl::Status CheckCanLearn(const v1::Model& model) { return CheckKeptRows(model, "learn"); }
+
+absl::StatusOr<Learned> Learn(LearnJob given, const Callbacks& callbacks) {
+  FARPOINT_RETURN_IF_ERROR(CheckCanLearn(given.model));
+  v1::Lesson lesson;
+  lesson.set_rows(std::ssize(given.rows.data.inputs));
+  lesson.set_faults(std::ssize(given.faults));
+  if (lesson.rows() + lesson.faults() == 0) return Invalid("there are no rows to learn");
+  if (lesson.faults() > 0 && given.model.ood_score().kind() == "entropy") {
+    return Invalid("--ood-score entropy cannot learn faults; train with another score");
+  }
+  FARPOINT_ASSIGN_OR_RETURN(const auto old, Predictor::Create(std::move(given.model)));
+  lesson.set_parent(old->summary().checksum());
+  ThreadPool pool(given.threads);
+  FARPOINT_ASSIGN_OR_RETURN(const Prepared job, Merge(*old, given, pool, callbacks));
+
+  FARPOINT_ASSIGN_OR_RETURN(v1::Model model,
+                            old->model().stages().empty() ? EncodedModel(job)
+                            : lesson.rows() == 0
+                                ? Unfinished(old->model())
+                                : ChooseNetwork(old->model(), job, pool, callbacks, lesson));
+  RecordDescent(old->model().training(), lesson, given.rows.offered, *model.mutable_training());
+  // The flag has no use for validation rows but to know them.
+  const Indices known =
+      Union(job.split.training, Without(job.split.validation, job.split.calibration));
+  FARPOINT_ASSIGN_OR_RETURN(Trained trained, Finish(std::move(model), job, known, pool, callbacks));
+
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(trained.model));
+  const Indices fresh =
+      Without(job.split.calibration, AllRows(old->model().kept_rows().numbers_size()));
+  const auto compare = [&](Dataset data) {
+    return Compare(*old, *predictor, std::move(data), pool);
+  };
+  Learned learned{.model = std::move(trained.model), .absorbed = fresh.empty()};
+  FARPOINT_ASSIGN_OR_RETURN(learned.new_rows,
+                            compare(fresh.empty() ? given.rows.data : Subset(job.data, fresh)));
+  FARPOINT_ASSIGN_OR_RETURN(learned.old_rows,
+                            compare(Subset(job.data, Without(job.split.calibration, fresh))));
+  FARPOINT_ASSIGN_OR_RETURN(learned.faults, compare({job.data.schema, given.faults}));
+  return learned;
+}
+
+}  // namespace farpoint
