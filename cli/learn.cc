@@ -1,5 +1,3 @@
-#include "model/learn/learn.h"
-
 #include <cmath>
 #include <csignal>
 #include <filesystem>
@@ -12,42 +10,15 @@
 #include "cli/text_table.h"
 #include "farpoint/model_file.h"
 #include "model/base/files.h"
+#include "model/jobs/learning.h"
 #include "model/train/train.h"
 
 namespace farpoint::cli {
 namespace {
 
-struct LearnFlags {
-  std::string model, out, group;
-  Paths data, faults;
-  ReadOptions read;
-  bool keep_wild = false;
-  int threads = 1;
+struct LearnFlags : LearningRequest {
+  std::string model, out;
 };
-
-absl::StatusOr<LearnJob> ReadLesson(const LearnFlags& flags) {
-  LearnJob job{.keep_wild = flags.keep_wild, .threads = flags.threads};
-  FARPOINT_ASSIGN_OR_RETURN(job.model, LoadModel(flags.model));
-  FARPOINT_RETURN_IF_ERROR(CheckCanLearn(job.model));
-  const v1::Schema& schema = job.model.schema();
-  if (!flags.data.empty()) {
-    std::vector<std::string> notes;
-    FARPOINT_ASSIGN_OR_RETURN(
-        const auto reader,
-        RowReader::Open(flags.data, schema, LessonReading(schema, flags.group, flags.read)));
-    FARPOINT_ASSIGN_OR_RETURN(job.rows, ReadNewRows(*reader, schema, notes));
-    for (const std::string& note : notes) Say(note);
-  }
-  if (!flags.faults.empty()) {
-    const ReadOptions read{.targets = ReadOptions::Targets::kIgnored,
-                           .decimal = flags.read.decimal,
-                           .allow_missing = true,
-                           .date_order = flags.read.date_order};
-    FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(flags.faults, schema, read));
-    FARPOINT_ASSIGN_OR_RETURN(job.faults, ReadFaults(*reader));
-  }
-  return job;
-}
 
 std::string BeforeAndAfter(const Learned& learned) {
   Lines lines = {{"", "", "before", "after"}};
@@ -89,7 +60,8 @@ absl::StatusOr<Exit> RunLearn(const LearnFlags& flags) {
   inputs.push_back(flags.read.labels);
   FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, inputs));
   std::signal(SIGPIPE, SIG_IGN);
-  FARPOINT_ASSIGN_OR_RETURN(LearnJob job, ReadLesson(flags));
+  FARPOINT_ASSIGN_OR_RETURN(v1::Model model, LoadModel(flags.model));
+  FARPOINT_ASSIGN_OR_RETURN(LearnJob job, ReadLesson(std::move(model), flags, Say));
   TuneAllocatorForTraining();
 
   ProgressBar bar("learning");

@@ -1,11 +1,10 @@
-#include "model/learn/select.h"
-
 #include <memory>
 
 #include "cli/common_flags.h"
 #include "cli/destination.h"
 #include "model/base/files.h"
 #include "model/io/table_writer.h"
+#include "model/jobs/learning.h"
 
 namespace farpoint::cli {
 namespace {
@@ -30,7 +29,8 @@ absl::StatusOr<Exit> RunSelect(const SelectFlags& flags) {
   FARPOINT_ASSIGN_OR_RETURN(const auto reader,
                             RowReader::Open(flags.data, predictor->schema(), flags.read));
   ThreadPool pool(flags.threads);
-  FARPOINT_ASSIGN_OR_RETURN(const Selected selected, Select(*predictor, *reader, flags.rows, pool));
+  FARPOINT_ASSIGN_OR_RETURN(const Selected selected,
+                            SelectRows(*predictor, *reader, flags.rows, pool, Say));
 
   const TableWriter writer(OutputFormat::kCsv, reader->kept_columns(), {});
   std::string text = writer.header();
@@ -38,15 +38,6 @@ absl::StatusOr<Exit> RunSelect(const SelectFlags& flags) {
   destination.Write(text);
   FARPOINT_RETURN_IF_ERROR(destination.Flush());
   FARPOINT_RETURN_IF_ERROR(destination.Commit());
-
-  for (const std::string& note : reader->Notes()) Say(reader->name() + ": " + note);
-  if (selected.bad_rows > 0) {
-    Say(absl::StrCat(reader->name(), ": left out ", Count(selected.bad_rows, "bad row"), "; see ",
-                     selected.first_error));
-  }
-  if (selected.rows.size() < flags.rows) {
-    Say(absl::StrCat("found only ", Count(selected.rows.size(), "different row"), " to choose"));
-  }
   return Exit::kDone;
 }
 

@@ -30,6 +30,19 @@ function(farpoint_parquet name)
   target_link_libraries(farpoint_${name} PUBLIC farpoint::io ${ARGN})
 endfunction()
 
+# farpoint_python_module(TARGET ABI headers...) builds farpoint._native for one Python.
+function(farpoint_python_module target abi)
+  add_library(${target} MODULE)
+  farpoint_sources(${target} ${PROJECT_SOURCE_DIR}/python)
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME _native.${abi}
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/farpoint
+                        CXX_VISIBILITY_PRESET hidden)
+  target_include_directories(${target} SYSTEM PRIVATE ${ARGN})
+  target_link_libraries(${target} PRIVATE farpoint::jobs pybind11::headers)
+  # It links neither gRPC nor Arrow, and shows other packages none of our libraries' symbols.
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
+endfunction()
+
 # farpoint_test(NAME FOLDER libraries...) defines the GoogleTest program NAME_test.
 function(farpoint_test name folder)
   add_executable(${name}_test)

@@ -15,6 +15,7 @@ py::object Messages(const char* function) {
 }
 
 void HandleSignals() {
+  const py::gil_scoped_acquire held;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
@@ -23,24 +24,15 @@ void HandleSignals() {
 void Check(const absl::Status& status) {
   if (status.ok()) return;
   const py::gil_scoped_acquire held;
-  Messages("fail")(absl::StatusCodeToString(status.code()),
-                   py::bytes(std::string{status.message()}));
+  Messages("fail")(py::bytes(std::string{status.message()}));
 }
 
 void Tell(const std::string& note) {
   const py::gil_scoped_acquire held;
-  HandleSignals();
   Messages("tell")(py::bytes(note));
 }
 
-bool Pulse::Beat() {
-  const auto now = std::chrono::steady_clock::now();
-  if (now - last_ < std::chrono::milliseconds(100)) return false;
-  last_ = now;
-  const py::gil_scoped_acquire held;
-  HandleSignals();
-  return true;
-}
+Unlocked::Unlocked() : interruptible_(HandleSignals) {}
 
 int TakeChoice(const py::dict& options, const char* name, const std::vector<std::string>& choices) {
   std::optional<std::string> value;

@@ -4,12 +4,12 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include <chrono>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "farpoint/status.h"
+#include "model/base/interrupt.h"
 #include "model/io/row_reader.h"
 
 namespace farpoint::python {
@@ -25,25 +25,25 @@ T Checked(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-// The value of `work()`, a StatusOr, while other Python threads run.
+// While it lives, other Python threads run, and Ctrl-C raises KeyboardInterrupt.
+class Unlocked {
+ public:
+  Unlocked();
+
+ private:
+  py::gil_scoped_release released_;
+  Interruptible interruptible_;
+};
+
+// The value of `work()`, a StatusOr, which runs unlocked.
 template <typename Work>
 auto Released(const Work& work) {
-  const py::gil_scoped_release released;
+  const Unlocked unlocked;
   return Checked(work());
 }
 
-// Hands a note to Python. Like Pulse, it raises KeyboardInterrupt after Ctrl-C.
+// Hands a note to Python. Any thread state will do.
 void Tell(const std::string& note);
-
-// Lets Python handle its signals ten times a second, during work without the GIL.
-class Pulse {
- public:
-  // Whether it was time.
-  bool Beat();
-
- private:
-  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
-};
 
 // Sets `field` from a keyword argument, unless that is absent or None.
 template <typename T>

@@ -97,12 +97,17 @@ Paths PathsOf(const py::handle& data) {
     std::vector<SourceColumn> columns;
     for (const py::handle item : parts[3]) {
       const auto column = item.cast<py::tuple>();
-      columns.push_back(
-          {column[0].cast<std::string>(), CellsOf(column, rows), column[1].cast<bool>()});
+      SourceColumn& added = columns.emplace_back(SourceColumn{column[0].cast<std::string>()});
+      added.categorical = column[1].cast<bool>();
+      if (column[2].cast<std::string>() == "refused") {
+        added.refusal = column[3].cast<std::string>();
+      } else {
+        added.read = CellsOf(column, rows);
+      }
     }
     *source = std::make_unique<ColumnSource>(name, std::move(columns), rows);
   }
-  Paths paths(name);
+  Paths paths{name};
   paths.in_memory = [source] { return std::move(*source); };
   return paths;
 }

@@ -2,7 +2,10 @@
 #include <nlohmann/json.hpp>
 
 #include "farpoint/model_file.h"
+#include "model/base/range.h"
+#include "model/flag/conformal.h"
 #include "model/jobs/drift.h"
+#include "model/jobs/learning.h"
 #include "model/jobs/testing.h"
 #include "python/data.h"
 #include "python/model.h"
@@ -11,17 +14,17 @@ namespace farpoint::python {
 namespace {
 
 std::unique_ptr<Model> Parse(const std::string& bytes) {
-  const py::gil_scoped_release released;
+  const Unlocked unlocked;
   return std::make_unique<Model>(Checked(Predictor::Create(Checked(ParseModel(bytes)))));
 }
 
 std::unique_ptr<Model> Load(const std::string& path) {
-  const py::gil_scoped_release released;
+  const Unlocked unlocked;
   return std::make_unique<Model>(Checked(Predictor::Load(path)));
 }
 
 void Save(const Model& model, const std::string& path) {
-  const py::gil_scoped_release released;
+  const Unlocked unlocked;
   Check(SaveModel(model.predictor->model(), path));
 }
 
@@ -36,7 +39,7 @@ TestRequest TestOf(const py::object& data, const py::dict& options) {
 std::string Evaluate(const Model& model, const py::object& data, const py::dict& options) {
   TestRequest request = TestOf(data, options);
   if (request.ood.empty()) request.read.targets = ReadOptions::Targets::kRequired;
-  const py::gil_scoped_release released;
+  const Unlocked unlocked;
   const TestRun run = Checked(RunTest(model.predictor, request, {}, Tell));
   WarnOfTrainingRows(run, Tell);
   return ToText(EvaluationJson(model.predictor->schema(), run.test, run.unfamiliar), -1);
@@ -58,7 +61,7 @@ std::string Drift(const Model& model, const py::object& data, const py::dict& op
   TakeSpelling(options, request.read.decimal, request.read.date_order);
   if (!(distance >= 0 && distance <= 1)) Check(Invalid("--min-distance must be from 0 to 1"));
 
-  const py::gil_scoped_release released;
+  const Unlocked unlocked;
   const auto check = Checked(CheckDrift(*model.predictor, "the model", request, Tell));
   Json verdicts = Json::array();
   for (const auto& [key, tally] : check->groups()) {
@@ -66,6 +69,36 @@ std::string Drift(const Model& model, const py::object& data, const py::dict& op
     verdicts.back().update(VerdictJson(tally.Judge(distance)));
   }
   return ToText(request.by.empty() ? verdicts[0] : verdicts, -1);
+}
+
+// The chosen rows' places, and with `keep` their columns' names and their cells.
+py::tuple Choose(const Model& model, const py::object& data, const py::dict& options) {
+  ReadOptions read{.targets = ReadOptions::Targets::kIgnored, .allow_missing = true};
+  std::optional<int> count;
+  Take(options, "rows", count);
+  Take(options, "keep", read.keep);
+  TakeSpelling(options, read.decimal, read.date_order);
+  Check(CheckRange("--rows", std::optional(count.value_or(0)), 1, kMostSelected));
+  const Paths paths = PathsOf(data);
+  ThreadPool pool(ThreadsOf(options));
+
+  const auto reader =
+      Released([&] { return RowReader::Open(paths, model.predictor->schema(), read); });
+  const Selected selected =
+      Released([&] { return SelectRows(*model.predictor, *reader, *count, pool, Tell); });
+  std::vector<std::string_view> cells;
+  for (size_t i = 0; i < selected.kept.size(); ++i) cells.push_back(selected.kept[i]);
+  return py::make_tuple(selected.rows, reader->kept_columns(), cells);
+}
+
+// The highest ood_score that is not flagged, or None for a model without a flag.
+std::optional<double> Threshold(const Model& model) {
+  const v1::Calibration& calibration = model.predictor->model().calibration();
+  std::optional<double> highest;
+  for (const double score : calibration.ood_scores()) {
+    if (PValue(calibration, score) > calibration.false_alarm_rate()) highest = score;
+  }
+  return highest;
 }
 
 }  // namespace
@@ -78,13 +111,14 @@ PYBIND11_MODULE(_native, module) {
            [](const Model& model) {
              return py::bytes(model.predictor->summary().SerializeAsString());
            })
-      .def("inspect",
-           [](const Model& model) { return ToText(SummaryJson(model.predictor->summary()), -1); })
+      .def("threshold", Threshold)
       .def("save", Save)
       .def("predict", Predict)
       .def("evaluate", Evaluate)
       .def("drift", Drift)
-      .def("report", Report);
+      .def("report", Report)
+      .def("learn", Learn)
+      .def("select", Choose);
   module.def("parse", Parse).def("load", Load).def("train", Train);
 }
 

@@ -63,7 +63,8 @@ class Gathered {
   void Add(std::vector<OutputColumn> batch) {
     for (OutputColumn& column : batch) {
       for (const std::string& text : column.texts) {
-        const double index = text.empty() ? 0 : indices_.try_emplace(text, texts_.size()).first->second;
+        const double index =
+            text.empty() ? 0 : indices_.try_emplace(text, texts_.size()).first->second;
         if (index == texts_.size()) texts_.push_back(text);
         column.numbers.push_back(index);
       }
@@ -86,7 +87,8 @@ class Gathered {
       for (std::vector<OutputColumn>& batch : batches_) {
         const std::vector<double> numbers = std::move(batch[j].numbers);
         out = std::ranges::copy_n(reinterpret_cast<const char*>(numbers.data()),
-                                  numbers.size() * sizeof(double), out).out;
+                                  numbers.size() * sizeof(double), out)
+                  .out;
       }
     }
     for (const std::string& text : texts_) texts.append(text);
@@ -121,7 +123,7 @@ absl::StatusOr<Gathered> Answer(const Predictor& predictor, RowReader& reader,
       std::clamp<size_t>((1 << 19) / (RowWidth(schema) + AnswerWidth(schema)), 1, 2048 * threads);
   std::optional<ThreadPool> pool;
   Gathered gathered;
-  for (Pulse pulse;; pulse.Beat()) {
+  while (true) {
     Batch batch;
     FARPOINT_RETURN_IF_ERROR(reader.Read(batch_rows, batch));
     if (!pool && batch.inputs.size() > kFewRows) pool.emplace(threads);

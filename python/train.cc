@@ -1,5 +1,9 @@
-#include "farpoint/model_file.h"
+#include <chrono>
+#include <cmath>
+#include <tuple>
+
 #include "model/base/files.h"
+#include "model/jobs/learning.h"
 #include "model/jobs/training.h"
 #include "python/data.h"
 #include "python/model.h"
@@ -64,28 +68,72 @@ TrainingExtras ExtrasOf(const py::dict& options) {
   return extras;
 }
 
-Callbacks Following(const py::function& progress) {
-  return {.note = Tell, .progress = [&progress, pulse = Pulse()](const Progress& now) mutable {
-            if (!pulse.Beat()) return true;
+// The option `progress(step, steps)` is called up to ten times a second.
+Callbacks CallbacksOf(const py::dict& options) {
+  using Clock = std::chrono::steady_clock;
+  const py::handle show = options["progress"];
+  return {.note = Tell,
+          .progress = [show, last = Clock::time_point()](const Progress& now) mutable {
+            Interruptible::Poll();
+            if (Clock::now() - last < std::chrono::milliseconds(100)) return true;
+            last = Clock::now();
             const py::gil_scoped_acquire held;
-            progress(now.step, now.steps);
+            show(now.step, now.steps);
             return true;
           }};
 }
 
+// For each score: the rows that it is about, its name, and its value before and after.
+using Changes = std::vector<std::tuple<std::string, std::string, double, double>>;
+
+Changes ChangesOf(const Learned& learned) {
+  Changes changes;
+  const auto add = [&](const char* rows, const Learned::Change& change) {
+    if (change.after.rows == 0) return;
+    const auto before = NamedScores(learned.model.schema(), change.before);
+    const auto after = NamedScores(learned.model.schema(), change.after);
+    for (size_t i = 0; i < after.size(); ++i) {
+      if (std::isnan(after[i].second)) continue;
+      changes.emplace_back(rows, after[i].first, before[i].second, after[i].second);
+    }
+  };
+  add(learned.absorbed ? "new, all learned" : "new", learned.new_rows);
+  add("old", learned.old_rows);
+  add("faults", learned.faults);
+  return changes;
+}
+
 }  // namespace
 
-std::unique_ptr<Model> Train(const py::object& data, const py::dict& options,
-                             const py::function& progress) {
+py::tuple Learn(const Model& model, const py::dict& options) {
+  LearningRequest request{.threads = ThreadsOf(options)};
+  if (!options["data"].is_none()) request.data = PathsOf(options["data"]);
+  if (!options["faults"].is_none()) request.faults = PathsOf(options["faults"]);
+  Take(options, "group", request.group);
+  Take(options, "keep_wild", request.keep_wild);
+  Take(options, "labels", request.read.labels);
+  TakeSpelling(options, request.read.decimal, request.read.date_order);
+  const Callbacks callbacks = CallbacksOf(options);
+  TuneAllocatorForTraining();
+
+  Learned learned = Released([&] {
+    return farpoint::Learn(Checked(ReadLesson(model.predictor->model(), request, Tell)), callbacks);
+  });
+  const Changes changes = ChangesOf(learned);
+  auto predictor = Released([&] { return Predictor::Create(std::move(learned.model)); });
+  return py::make_tuple(std::make_unique<Model>(std::move(predictor)), changes);
+}
+
+std::unique_ptr<Model> Train(const py::object& data, const py::dict& options) {
   TrainingRequest request{PathsOf(data), "", ColumnOptionsOf(options), TrainOptionsOf(options)};
   Take(options, "labels", request.labels);
   Check(request.Validate());
   TrainingExtras extras = ExtrasOf(options);
-  Callbacks callbacks = Following(progress);
+  Callbacks callbacks = CallbacksOf(options);
   callbacks.checkpoint = extras.checkpoint;
   TuneAllocatorForTraining();
 
-  const py::gil_scoped_release released;
+  const Unlocked unlocked;
   TableReport report;
   TrainJob job = Checked(ReadJob(request, std::move(extras), Tell, report));
   for (const std::string& note : NotesOnUnusedColumns(report)) Tell(note);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/base/cpu_quota.h"
+#include "model/base/interrupt.h"
 
 namespace farpoint {
 
@@ -54,6 +55,7 @@ void ThreadPool::RunTasks(std::unique_lock<std::mutex>& lock) {
     const auto& task = *task_;
     lock.unlock();
     try {
+      Interruptible::Poll();
       task(index);
       lock.lock();
     } catch (...) {

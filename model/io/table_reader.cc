@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "model/base/interrupt.h"
 #include "model/table/column_index.h"
 
 namespace farpoint {
@@ -129,6 +130,7 @@ absl::StatusOr<Step> TableReader::NextOfFiles(bool wait, Record& record) {
 }
 
 absl::StatusOr<Step> TableReader::Next(bool wait, Record& record) {
+  if (record.line % 64 == 0) Interruptible::Poll();
   FARPOINT_ASSIGN_OR_RETURN(const Step step, NextOfFiles(wait, record));
   if (!labels_ || step == Step::kPending) return step;
   FARPOINT_ASSIGN_OR_RETURN(const Step label_step, labels_->Next(true, label_));

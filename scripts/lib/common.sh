@@ -66,10 +66,22 @@ install_lists() {
   install_packages "${packages[@]}"
 }
 
+# install_conda PREFIX LIST installs a list of conda-forge's packages in an environment.
+install_conda() {
+  local action=create
+  [[ ! -d $1/conda-meta ]] || action=install
+  micromamba "$action" --quiet --yes --prefix "$1" --file "$2" \
+    --override-channels --channel conda-forge
+}
+
 # configure DIRECTORY [CMAKE OPTIONS...]
 configure() {
   cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null
 }
+
+# The options that add the module for Debian's Python to a build.
+# shellcheck disable=SC2034  # The scripts use it.
+with_python=(-DFARPOINT_PYTHON=ON -DPython_EXECUTABLE=/usr/bin/python3)
 
 # build DIRECTORY [TARGET...]
 build() {
@@ -81,6 +93,19 @@ build_program() {
   install_lists packages.txt
   [[ -f $root/build/build.ninja ]] || configure "$root/build" -DFARPOINT_DEVELOPER=OFF
   build "$root/build" farpoint
+}
+
+# Debian's SciPy depends on a Boost that conflicts with ours, so it and scikit-learn are only
+# unpacked, in build/sklearn.
+unpack_sklearn() {
+  local folder=$root/build/sklearn package
+  [[ ! -d $folder ]] && command -v apt-get >/dev/null || return 0
+  mkdir -p "$folder.new"
+  (cd "$folder.new" && apt-get download -qq python3-scipy python3-sklearn python3-sklearn-lib)
+  for package in "$folder.new"/*.deb; do
+    dpkg-deb --extract "$package" "$folder.new"
+  done
+  mv "$folder.new" "$folder"
 }
 
 # configure_sanitized address|thread configures build/address or build/thread. The first has

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib.util
 import random
 import struct
 import sys
@@ -9,6 +10,11 @@ import zlib
 
 import pytest
 from harness import PROGRAM, ROOT, SHARED, TOOLS, Process, Server, run
+
+# scripts/test runs these with the Python of scripts/install-tools.
+collect_ignore = [] if importlib.util.find_spec("pyarrow") else ["with_arrow"]
+if not importlib.util.find_spec("sklearn"):
+    sys.path.append(str(ROOT / "build/sklearn/usr/lib/python3/dist-packages"))
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""The files of deploy/. HAProxy and Spark run for real; the others can only be validated."""
+"""The files of deploy/. HAProxy runs for real; the others can only be validated."""
 
 import itertools
 import json
@@ -94,40 +94,6 @@ def test_both_clients_retry_a_reply_that_a_proxy_cut_off(farpoint, code):
         assert "pump@7" in farpoint("inspect", "pump", "--server", address).stdout
     finally:
         proxy.stop(0).wait()
-
-
-def test_spark_gives_the_rows_of_predict(tool, farpoint, serve, pump_model, sensors, tmp_path):
-    table = pd.read_csv(sensors("--rows", 3000, "--drift-after", 1000), dtype=str)
-    table.loc[5, "flow_m3h"], table.loc[2500, "bearing_c"] = "stuck", ""
-    table["mean"] = "a name that is taken"
-    table.to_csv(tmp_path / "in.csv", index_label="id")
-
-    python = tool("python")
-    environment = os.environ | {
-        "JAVA_HOME": str(tool("java").resolve().parents[1]),
-        "PYSPARK_PYTHON": str(python),
-        "PYSPARK_DRIVER_PYTHON": str(python),
-        "PYTHONPATH": str(ROOT / "client/python"),
-        "SPARK_LOCAL_IP": "127.0.0.1",
-    }
-    submit = [tool("spark-submit"), "--master", "local[2]", "--conf", "spark.ui.enabled=false"]
-    submit += ["--conf", "spark.sql.files.maxPartitionBytes=64k", DEPLOY / "spark/predict_job.py"]
-    job = ["pump", "in.csv", "out", "--format", "csv", "--server", serve(pump_model).address]
-    run(*submit, *job, "--explain", 2, env=environment, cwd=tmp_path)
-    assert len(list(tmp_path.glob("out/*.parquet"))) > 1
-
-    convert = "import pandas; pandas.read_parquet('out').to_csv('spark.csv', index=False)"
-    run(python, "-c", convert, cwd=tmp_path)
-    local = farpoint("predict", pump_model, tmp_path / "in.csv", "--keep", "all", "--explain", 2)
-    (tmp_path / "local.csv").write_text(local.stdout)
-    spark, expected = (
-        pd.read_csv(tmp_path / name, index_col="id").sort_index()
-        for name in ("spark.csv", "local.csv")
-    )
-    # Only the wording differs: a file's errors name their line.
-    for answers in (spark, expected):
-        assert list(answers.pop("error").dropna().index) == [5, 2500]
-    pd.testing.assert_frame_equal(spark, expected, rtol=1e-6)
 
 
 def test_compose_is_valid_and_publishes_on_loopback_only(tool):

@@ -27,7 +27,7 @@ def wrong_includes(folder, text):
 
 def test_every_folder_is_in_the_table():
     folders = {path.parent for path in (ROOT / "model").glob("*/*.cc")}
-    assert {folder.name for folder in folders} | {"server", "client", "cli"} == set(PATHS)
+    assert {folder.name for folder in folders} | {"server", "client", "cli", "python"} == set(PATHS)
 
 
 def test_no_include_points_the_wrong_way():

@@ -1,8 +1,9 @@
-"""The Debian package, unpacked outside the checkout."""
+"""The Debian package and the wheel, unpacked outside the checkout."""
 
 import os
 import re
 import shutil
+import sys
 
 import pytest
 from harness import ROOT, Server, csv_rows, run
@@ -37,6 +38,30 @@ def test_it_trains_serves_and_predicts(prefix, sensors, spawn, tmp_path):
     local = run(program, "predict", model, table).stdout
     assert len(csv_rows(local)) == 500
     assert run(program, "predict", "pump", table, "--server", server.address).stdout == local
+
+
+def test_the_wheel_trains_a_model_that_the_server_serves(program, sensors, serve, tmp_path):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT / "client/python", source / "client/python")
+    for name in ("pyproject.toml", "setup.py"):
+        shutil.copy(ROOT / name, source)
+    pip = [sys.executable, "-m", "pip"]
+    built = os.environ | {"FARPOINT_BUILD": str(program.parent)}
+    run(*pip, "wheel", "--no-deps", "--no-build-isolation", source, cwd=tmp_path, env=built)
+    [wheel] = tmp_path.glob("farpoint-*-cp3*.whl")
+    run(*pip, "install", "--no-deps", "--no-index", "--target", tmp_path / "site", wheel)
+
+    table = sensors("--rows", 500)
+    script = f"""if True:
+        import farpoint, pandas
+        assert "site" in farpoint.__file__
+        model = farpoint.train(pandas.read_csv("{table}"), "power_kw", steps=50)
+        model.save("pump.farpoint")
+        print(model.predict("{table}")["mean"][0])"""
+    mean = run(sys.executable, "-c", script, cwd=tmp_path, env={"PYTHONPATH": "site"}).stdout
+    server = serve(tmp_path / "pump.farpoint")
+    served = csv_rows(run(program, "predict", "pump", table, "--server", server.address).stdout)
+    assert float(served[0]["mean"]) == pytest.approx(float(mean), rel=1e-6)
 
 
 def test_it_names_its_libraries_and_not_the_checkout(package, prefix):

@@ -70,11 +70,11 @@ def test_the_spelling_of_dates_and_the_number_of_files_do_not_matter(
     assert scores["rows"] == 300
 
 
-def test_a_folder_of_parquet_is_named(farpoint, tmp_path):
+def test_without_arrow_parquet_says_how_to_get_it(farpoint, tmp_path):
     (tmp_path / "part-0.parquet").write_bytes(b"PAR1\x15\x04")
-    for flags, status in ((["--target", "y"], 2), ([], 1)):
-        result = farpoint("train", tmp_path, "--out", tmp_path / "m", *flags, status=status)
-        assert "folder of Parquet" in result.stderr
+    for data in (tmp_path, tmp_path / "part-0.parquet"):
+        result = farpoint("train", data, "--target", "y", "--out", tmp_path / "m", status=1)
+        assert "scripts/build-with-conda" in result.stderr
 
 
 def test_out_follows_its_extension_and_is_written_whole(farpoint, model, orders, tmp_path):
@@ -87,7 +87,9 @@ def test_out_follows_its_extension_and_is_written_whole(farpoint, model, orders,
     farpoint("predict", model, "-", "--out", tmp_path / "out.csv", input=cut, status=1)
     assert (tmp_path / "out.csv").read_text() == before
     assert "would replace" in farpoint("predict", model, table, "--out", table, status=1).stderr
-    farpoint("predict", model, table, "--out", tmp_path / "out.parquet", status=2)
+    farpoint("predict", model, table, "--out", tmp_path / "out.xlsx", status=2)
+    parquet = farpoint("predict", model, table, "--out", tmp_path / "out.parquet", status=1)
+    assert "scripts/build-with-conda" in parquet.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out.csv", "out.jsonl", "rows.csv"]
 
 

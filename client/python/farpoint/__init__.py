@@ -1,4 +1,7 @@
-"""The client of `farpoint serve`: a DataFrame or an array in, a DataFrame out."""
+"""Deep Gaussian processes that say when not to trust them: a DataFrame in, a DataFrame out.
+
+`train` and `load` give a `Predictor` in this process. A `Client` asks `farpoint serve`.
+"""
 
 from farpoint._client import Client, ListedModel, Model
 from farpoint._errors import (
@@ -11,6 +14,8 @@ from farpoint._errors import (
     ModelNotFoundError,
     UnavailableError,
 )
+from farpoint._predictor import Predictor, load
+from farpoint._train import train
 
 __all__ = [
     "AuthenticationError",
@@ -23,5 +28,8 @@ __all__ = [
     "Model",
     "ModelChangedError",
     "ModelNotFoundError",
+    "Predictor",
     "UnavailableError",
+    "load",
+    "train",
 ]

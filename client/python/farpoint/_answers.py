@@ -1,0 +1,59 @@
+"""The library's columns of answers, as the DataFrame that Client.predict gives."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from farpoint._messages import respell
+
+# What pandas makes of text: objects, or from version 3 on its own type.
+_TEXT = pd.Series(np.array([""], dtype=object)).dtype
+
+
+def to_frame(
+    names: tuple[str, ...], kinds: str, values: bytearray, texts: list[str], index: pd.Index | None
+) -> pd.DataFrame:
+    """`values` has the columns end to end. Each is a [n]umber, [c]ount, [f]lag or place of [t]ext."""
+    table = np.frombuffer(values).reshape(len(names), -1)
+    columns, numbers, others = _layout(names, kinds)
+    blocks = [(table[numbers], numbers)]
+    for column, place in others:
+        row, kind = table[column], kinds[column]
+        if kind == "t":
+            block = _texts(texts, row.astype(np.intp), names[column] == "error")
+        elif kind == "f":
+            block = pd.arrays.BooleanArray(row == 1, np.isnan(row))
+        else:
+            absent = np.isnan(row)
+            block = pd.arrays.IntegerArray(np.where(absent, 0, row).astype(np.int64), absent)
+        blocks.append((block, place))
+    rows = pd.RangeIndex(table.shape[1]) if index is None else index.view()
+    return _from_blocks(blocks, rows, columns.view())
+
+
+@functools.lru_cache(maxsize=64)
+def _layout(
+    names: tuple[str, ...], kinds: str
+) -> tuple[pd.Index, np.ndarray, list[tuple[int, np.ndarray]]]:
+    numbers = np.array([i for i, kind in enumerate(kinds) if kind == "n"])
+    others = [(i, np.array([i])) for i, kind in enumerate(kinds) if kind != "n"]
+    return pd.Index(names), numbers, others
+
+
+def _texts(texts: list[str], places: np.ndarray, are_errors: bool) -> Any:
+    cells = np.array(list(map(respell, texts)) if are_errors else texts, dtype=object)[places]
+    return cells[np.newaxis] if isinstance(_TEXT, np.dtype) else pd.array(cells, dtype=_TEXT)
+
+
+def _from_blocks(blocks: list[Any], index: pd.Index, columns: pd.Index) -> pd.DataFrame:
+    """The ordinary constructor takes several times as long as the answer to one row."""
+    if hasattr(pd.api, "internals"):  # From pandas 3 on.
+        return pd.api.internals.create_dataframe_from_blocks(blocks, index, columns)
+    internals = pd.core.internals
+    made = [internals.make_block(values, places, ndim=2) for values, places in blocks]
+    manager = internals.BlockManager(made, [columns, index], verify_integrity=False)
+    if hasattr(pd.DataFrame, "_from_mgr"):
+        return pd.DataFrame._from_mgr(manager, manager.axes)
+    return pd.DataFrame(manager)

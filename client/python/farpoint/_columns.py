@@ -1,0 +1,86 @@
+"""A column of any type, in one of the few forms that python/data.cc reads."""
+
+import datetime
+import decimal
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from farpoint._tables import Column
+
+# Its name, whether it is categorical, its kind, and what that kind holds.
+Native: TypeAlias = tuple[Any, ...]
+
+_LONG_CODE = 10**15  # From here on an integer travels as text, and keeps its digits.
+_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_NESTED = (list, tuple, dict, set, np.ndarray)
+
+
+def native(name: str, column: Column) -> Native:
+    if isinstance(column, list):
+        if any(isinstance(value, _NESTED) for value in column):
+            return _refused(name)
+        return name, False, "cells", [_cell(value) for value in column]
+    dtype = column.dtype
+    if dtype.kind in "iuf":
+        plain = isinstance(dtype, np.dtype)
+        numbers = np.asarray(column if plain else column.to_numpy(float, na_value=np.nan), float)
+        if dtype.kind == "f" or not (np.abs(numbers) >= _LONG_CODE).any():
+            return name, False, "numbers", numbers
+    if isinstance(dtype, pd.CategoricalDtype):
+        values = pd.Categorical(column)
+        return _coded(name, True, values.codes, values.categories)
+    if dtype.kind == "M" and isinstance(dtype, np.dtype | pd.DatetimeTZDtype):
+        return _times(name, pd.DatetimeIndex(column))
+    try:
+        codes, distinct = pd.Series(column).factorize()
+    except (TypeError, NotImplementedError):  # Its cells have no hash.
+        return _refused(name)
+    return _coded(name, str(dtype).startswith("dictionary"), codes, distinct)
+
+
+def spread(name: str, column: pd.Series) -> list[tuple[str, Column]]:
+    """A column of lists of one length is a vector: name_0, name_1 and so on. Others stay whole."""
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype):
+        return [(name, column)]
+    first = next((cell for cell in column if cell is not None and cell is not pd.NA), None)
+    if not isinstance(first, list | tuple | np.ndarray):
+        return [(name, column)]
+    gap = [None] * len(first)
+    lists = [gap if cell is None or cell is pd.NA else cell for cell in column]
+    if not all(isinstance(x, list | tuple | np.ndarray) and len(x) == len(gap) for x in lists):
+        return [(name, column)]
+    return [(f"{name}_{i}", items) for i, items in pd.DataFrame(lists).items()]
+
+
+def _refused(name: str) -> Native:
+    return name, False, "refused", "holds records, lists of lists or lists of several lengths"
+
+
+def _coded(name: str, categorical: bool, codes: np.ndarray, distinct: pd.Index) -> Native:
+    return name, categorical, "codes", codes.astype(np.int64), [_cell(x) for x in distinct]
+
+
+def _times(name: str, times: pd.DatetimeIndex) -> Native:
+    utc = times.values
+    local = None if times.tz is None else times.tz_localize(None).values.view(np.int64)
+    unit, _ = np.datetime_data(utc.dtype)
+    return name, False, "times", utc.view(np.int64), _TICKS_PER_SECOND[unit], local
+
+
+def _cell(value: Any) -> float | bytes:
+    """A number, or text that means what it would in a CSV file."""
+    if isinstance(value, float):
+        return value
+    if isinstance(value, str):
+        return value.encode(errors="surrogatepass")
+    if isinstance(value, bytes):
+        return value
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return float(pd.Timedelta(value) / pd.Timedelta(seconds=1))
+    if isinstance(value, int | np.integer | decimal.Decimal) and not isinstance(value, bool):
+        return str(value).encode() if abs(float(value)) >= _LONG_CODE else float(value)
+    if isinstance(value, np.floating):
+        return float(value)
+    return np.nan if pd.isna(value) is True else str(value).encode()

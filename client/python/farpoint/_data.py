@@ -1,0 +1,122 @@
+"""The forms that data may take in process, reduced to the three that python/data.h reads."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from farpoint import _columns, _tables
+from farpoint._errors import InvalidRequestError
+from farpoint._inputs import Inputs
+from farpoint._names import locate
+
+# A DataFrame, an Arrow or Polars table, an array, dictionaries, or the paths of files.
+Data: TypeAlias = Any
+Native: TypeAlias = tuple[Any, ...]
+
+_NAME = "the data"
+
+
+def is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def is_files(data: Data) -> bool:
+    many = isinstance(data, list | tuple) and len(data) > 0 and all(map(is_path, data))
+    return many or is_path(data)
+
+
+def is_arrow(data: Data) -> bool:
+    return hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame | pd.Series)
+
+
+def whole(
+    data: Data,
+    features: Sequence[str] | None = None,
+    labels: Any = None,
+    targets: Sequence[str] = (),
+    name: str = _NAME,
+) -> Native:
+    """All the columns of `data`. An array's are `features`. An array of `labels` adds `targets`."""
+    labelled = labels is not None and not is_path(labels)
+    if is_files(data) or is_arrow(data):
+        if labelled:
+            raise InvalidRequestError("labels= as an array goes with an array or a DataFrame")
+        if is_arrow(data):
+            return "arrow", name, data.__arrow_c_stream__()
+        return _files([Path(path) for path in ([data] if is_path(data) else data)])
+    frame = as_frame(data, features)
+    columns = _spread(frame)
+    if labelled:
+        values = pd.DataFrame(labels)
+        if values.shape != (len(frame), len(targets)):
+            raise InvalidRequestError(
+                f"labels= has shape {values.shape}, but the rows and targets are "
+                f"{(len(frame), len(targets))}"
+            )
+        columns += [(target, values.iloc[:, i]) for i, target in enumerate(targets)]
+    return "columns", name, len(frame), [_columns.native(*column) for column in columns]
+
+
+def inputs_only(
+    data: Data, inputs: Inputs, names: Sequence[str], allow_missing: bool
+) -> tuple[Native, pd.Index | None]:
+    """The columns that a model uses, and the index of `data`. An array's columns are `names`."""
+    if is_files(data):
+        return whole(data), None
+    index = data.index if isinstance(data, pd.DataFrame) else None
+    if inputs.schema.HasField("image"):
+        pixels = _tables.as_pixels(data, inputs.schema).astype(float)
+        return ("columns", _NAME, len(pixels), [("", False, "numbers", x) for x in pixels.T]), index
+    if is_arrow(data):
+        return whole(data), None
+    if index is not None:
+        columns = _spread(data)
+        places = locate(inputs.names, tuple(name for name, _ in columns))
+        if None not in places:  # Otherwise the library says what is lacking.
+            columns = [columns[place] for place in places if place is not None]
+        return ("columns", _NAME, len(data), [_columns.native(*each) for each in columns]), index
+    table = _tables.as_table(data, inputs, names, allow_missing)
+    used = list(map(_columns.native, inputs.names, table.columns))
+    return ("columns", _NAME, table.rows, used), table.index
+
+
+def as_frame(data: Data, features: Sequence[str] | None = None) -> pd.DataFrame:
+    """Without `features`, an array's columns are x0, x1 and so on."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    if hasattr(data, "to_pandas"):  # Arrow from before it could export a stream.
+        return data.to_pandas()
+    if not isinstance(data, Mapping | Sequence | np.ndarray | pd.Series):
+        raise TypeError(f"the data must be a table, an array or a path, not {type(data).__name__}")
+    if isinstance(data, np.ndarray) and data.ndim not in (1, 2):
+        raise InvalidRequestError(f"the array has shape {data.shape}, and not rows by columns")
+    frame = pd.DataFrame(data)
+    if not frame.columns.equals(pd.RangeIndex(frame.shape[1])):
+        return frame
+    if features is not None and len(features) != frame.shape[1]:
+        raise InvalidRequestError(
+            f"the array has shape {frame.shape}, but rows of {len(features)} values are needed: "
+            f"{list(features)}"
+        )
+    frame.columns = features or [f"x{i}" for i in range(frame.shape[1])]
+    return frame
+
+
+def _files(paths: list[Path]) -> Native:
+    """Parquet goes through pyarrow, so that the process holds one Arrow and not two."""
+    if not all(path.suffix == ".parquet" or any(path.rglob("*.parquet")) for path in paths):
+        return "files", [os.fsencode(path) for path in paths]
+    try:
+        from pyarrow import dataset
+    except ImportError:
+        raise ImportError(f"{paths[0]} is Parquet; install pyarrow to read it") from None
+    table = dataset.dataset([dataset.dataset(path, partitioning="hive") for path in paths])
+    return "arrow", str(paths[0]), table.scanner().to_reader().__arrow_c_stream__()
+
+
+def _spread(frame: pd.DataFrame) -> list[tuple[str, _tables.Column]]:
+    return [part for name, column in frame.items() for part in _columns.spread(str(name), column)]

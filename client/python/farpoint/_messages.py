@@ -1,0 +1,71 @@
+"""The C++ library's errors, notes and progress, as a Python caller should see them."""
+
+import contextlib
+import errno
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from typing import NoReturn, TypeAlias
+
+from farpoint._errors import InvalidRequestError
+
+Progress: TypeAlias = Callable[[int, int], object]
+
+# A quoted name or cell, or else a flag and perhaps its value.
+_FLAG = re.compile(
+    r'"(?:[^"\\]|\\.)*"|(?<![^\s(])--([a-z][a-z-]*)(?: (\d+|regression|classification|collapsed'
+    r"|entropy|last|log|point|comma|dmy|COLUMN:week)\b)?"
+)
+_SWITCHES = {"allow_missing", "embedding", "keep_wild", "plain"}
+
+
+def respell(message: str) -> str:
+    """Turns "use --date-order dmy" into 'use date_order="dmy"'."""
+
+    def keyword(match: re.Match[str]) -> str:
+        if match[1] is None:
+            return match[0]
+        name, value = match[1].replace("-", "_"), match[2] or ""
+        if name in _SWITCHES:
+            return f"{name}=True"
+        return f'{name}="{value}"' if value[:1].isalpha() else f"{name}={value}"
+
+    return _FLAG.sub(keyword, message) if "--" in message else message
+
+
+def fail(raw: bytes) -> NoReturn:
+    message = raw.decode(errors="backslashreplace")
+    for code in errno.errorcode:
+        if message.endswith(f": {os.strerror(code)}"):
+            raise OSError(code, message)
+    raise InvalidRequestError(respell(message))
+
+
+def tell(raw: bytes) -> None:
+    logging.getLogger("farpoint").warning(respell(raw.decode(errors="backslashreplace")))
+
+
+@contextlib.contextmanager
+def following(progress: Progress | bool | None, title: str) -> Iterator[Progress]:
+    """What to call with (step, steps). By default a terminal or a notebook shows a bar."""
+    if progress is None:
+        progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+    if callable(progress):
+        yield progress
+        return
+    line = ""
+
+    def show(step: int, steps: int) -> None:
+        nonlocal line
+        if progress:
+            bar = "#" * (30 * step // max(1, step, steps))
+            line = f"{title} [{bar:30}] step {step} of {steps}".ljust(len(line))
+            print(line, end="\r", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if line:
+            print(" " * len(line), end="\r", file=sys.stderr, flush=True)

@@ -1,0 +1,214 @@
+"""A model in this process."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from farpoint import _answers, _data, _summary
+from farpoint._data import Data
+from farpoint._errors import InvalidRequestError
+from farpoint._inputs import Inputs
+from farpoint._library import library
+from farpoint._messages import Progress, following
+from farpoint.v1.schema_pb2 import ModelSummary
+
+if TYPE_CHECKING:
+    from farpoint import _native
+
+File: TypeAlias = str | os.PathLike[str]
+Decimal: TypeAlias = Literal["point", "comma"]
+DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
+
+
+class Predictor:
+    """A model from `train` or `load`. It never changes, so threads may share it.
+
+    Its methods are the commands of the same names, and their keywords the commands' flags. Data is
+    a DataFrame, an Arrow or Polars table, an array, dictionaries, or the paths of files. An array's
+    columns are the model's features, and `labels` has its targets.
+
+    Attributes:
+        summary: All that `farpoint inspect` shows.
+        changes: Of a model that `learn` returned, its scores before and after.
+    """
+
+    def __init__(self, model: "_native.Model", changes: pd.DataFrame | None = None) -> None:
+        self._model = model
+        self.summary: ModelSummary = ModelSummary.FromString(model.summary())
+        self.changes = changes
+        self._inputs = Inputs(self.summary)
+
+    @property
+    def features(self) -> list[str]:
+        return list(self._inputs.features)
+
+    @property
+    def ood_threshold(self) -> float | None:
+        """The highest `ood_score` that is not flagged, or None without a calibration."""
+        return self._model.threshold()
+
+    def save(self, path: File) -> None:
+        self._model.save(os.fsencode(path))
+
+    def predict(
+        self,
+        data: Data,
+        *,
+        columns: Sequence[str] | None = None,
+        false_alarm_rate: float | None = None,
+        interval_level: float | None = None,
+        detail: bool = False,
+        explain: int = 0,
+        allow_missing: bool = False,
+        why: int = 0,
+        similar: int = 0,
+        window: int | None = None,
+        decimal: Decimal | None = None,
+        date_order: DateOrder | None = None,
+        threads: int | None = None,
+    ) -> pd.DataFrame:
+        """The columns of `farpoint predict`, with the index of `data`. `columns` name an array's.
+
+        A bad row raises nothing: its `error` says why, and its `is_ood` is true.
+        """
+        options = locals()
+        names = self._inputs.features if columns is None else columns
+        table, index = _data.inputs_only(data, self._inputs, names, allow_missing)
+        answers = _answers.to_frame(*self._model.predict(table, options), index)
+        answers.attrs["checksum"] = self._inputs.checksum
+        return answers
+
+    def evaluate(
+        self,
+        data: Data,
+        *,
+        labels: Any = None,
+        ood: Mapping[str, Data] | None = None,
+        decimal: Decimal | None = None,
+        date_order: DateOrder | None = None,
+        threads: int | None = None,
+    ) -> dict[str, Any]:
+        """What `farpoint evaluate --json` prints. `ood` holds unfamiliar tables by their names."""
+        options = self._test_options(locals())
+        return dict(json.loads(self._model.evaluate(self._table(data, labels), options)))
+
+    def report(
+        self,
+        data: Data,
+        out: File | None = None,
+        *,
+        labels: Any = None,
+        ood: Mapping[str, Data] | None = None,
+        title: str = "farpoint",
+        by: str | None = None,
+        decimal: Decimal | None = None,
+        date_order: DateOrder | None = None,
+        threads: int | None = None,
+    ) -> str:
+        """The page of `farpoint report`, which is also written to `out`."""
+        options = self._test_options(locals())
+        page = self._model.report(self._table(data, labels), options)
+        if out is not None:
+            Path(out).write_text(page, encoding="utf-8")
+        return page
+
+    def drift(
+        self,
+        data: Data,
+        *,
+        by: str | None = None,
+        min_distance: float | None = None,
+        decimal: Decimal | None = None,
+        date_order: DateOrder | None = None,
+        threads: int | None = None,
+    ) -> Any:
+        """What `farpoint drift --json` prints: a dictionary, or with `by` a list of them."""
+        options = locals()
+        return json.loads(self._model.drift(self._table(data), options))
+
+    def learn(
+        self,
+        data: Data = None,
+        *,
+        faults: Data = None,
+        labels: Any = None,
+        group: str | None = None,
+        keep_wild: bool = False,
+        decimal: Decimal | None = None,
+        date_order: DateOrder | None = None,
+        threads: int | None = None,
+        progress: Progress | bool | None = None,
+    ) -> "Predictor":
+        """A new model, which has learned the rows of `data` and the confirmed `faults`."""
+        options = locals() | {"labels": label_file(labels)}
+        if data is None and faults is None:
+            raise InvalidRequestError("give rows to learn, or faults=")
+        if data is not None:
+            options["data"] = self._table(data, labels)
+        if faults is not None:
+            options["faults"] = self._table(faults, name="the faults")
+        with following(progress, "learning") as options["progress"]:
+            model, changes = self._model.learn(options)
+        table = pd.DataFrame(changes, columns=["rows", "score", "before", "after"])
+        return Predictor(model, table.set_index(["rows", "score"]))
+
+    def select(
+        self,
+        data: Data,
+        rows: int,
+        *,
+        decimal: Decimal | None = None,
+        date_order: DateOrder | None = None,
+        threads: int | None = None,
+    ) -> pd.DataFrame:
+        """The rows most worth labelling, the most useful first, with their index or their places.
+
+        Those of a file or an Arrow table come as text.
+        """
+        options = dict(locals())
+        if _data.is_files(data) or _data.is_arrow(data):
+            places, names, cells = self._model.select(self._table(data), options | {"keep": ["all"]})
+            texts = np.array(cells, dtype=object).reshape(len(places), len(names))
+            return pd.DataFrame(texts, index=places, columns=names)
+        frame = _data.as_frame(data, self.features)
+        return frame.iloc[self._model.select(self._table(frame), options)[0]]
+
+    def _table(self, data: Data, labels: Any = None, name: str = "the data") -> _data.Native:
+        schema = self._inputs.schema
+        if schema.HasField("image") and not _data.is_files(data):
+            raise InvalidRequestError("only predict takes images as an array; give their path")
+        return _data.whole(data, self.features, labels, schema.targets, name)
+
+    def _test_options(self, given: dict[str, Any]) -> dict[str, Any]:
+        tables = {} if given["ood"] is None else given["ood"]
+        if not isinstance(tables, Mapping):
+            raise TypeError('ood= takes tables by their names, as in {"faults": frame}')
+        unfamiliar = [self._table(table, name=str(name)) for name, table in tables.items()]
+        return given | {"ood": unfamiliar, "labels": label_file(given["labels"])}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self._model.serialize(), self.changes)
+
+    def __repr__(self) -> str:
+        return _summary.as_text(self.summary)
+
+    def _repr_html_(self) -> str:
+        return _summary.as_html(self.summary)
+
+
+def load(path: File) -> Predictor:
+    """Reads a model file."""
+    return Predictor(library().load(os.fsencode(path)))
+
+
+def label_file(labels: Any) -> bytes | None:
+    return os.fsencode(labels) if _data.is_path(labels) else None
+
+
+def _unpickle(model: bytes, changes: pd.DataFrame | None) -> Predictor:
+    return Predictor(library().parse(model), changes)

@@ -1,0 +1,96 @@
+"""deploy/spark/predict_job.py, in Spark's local mode."""
+
+import os
+import runpy
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from harness import ROOT
+from orders import TINY, orders
+from pyspark.sql import SparkSession
+
+import farpoint
+
+
+@pytest.fixture(scope="module")
+def job(tool):
+    """job(*arguments) runs the job's command, in one Spark for all tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAVA_HOME", str(tool("java").resolve().parents[1]))
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("PYTHONPATH", str(Path(farpoint.__file__).parents[1]))
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", False)
+        spark = builder.config("spark.sql.execution.arrow.maxRecordsPerBatch", 128).getOrCreate()
+
+        def job(*arguments):
+            patch.setattr(sys, "argv", ["predict_job.py", *map(os.fspath, arguments)])
+            runpy.run_path(str(ROOT / "deploy/spark/predict_job.py"), run_name="__main__")
+
+        yield job
+        spark.stop()
+
+
+def dotted(table):
+    return table.rename(columns={"weight": "weight.kg"}).astype({"depot": int})
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "orders.farpoint"
+    farpoint.train(dotted(orders(1500, 0)), "cost", **TINY).save(path)
+    return path
+
+
+@pytest.fixture(params=["in the executors", "served"])
+def model(request, path, serve):
+    """The job's arguments for the model."""
+    if request.param == "served":
+        return ["orders", "--server", serve(path, "--drain-timeout", 0).address]
+    return [path]
+
+
+def assert_answers(written, rows, path, **options):
+    expected = farpoint.load(path).predict(rows, **options)
+    answers = written.to_pandas()[expected.columns].astype(expected.dtypes)
+    pd.testing.assert_frame_equal(answers, expected, check_exact=True)
+
+
+def test_parquet_keeps_its_long_ids_and_gets_the_answers(job, model, path, tmp_path):
+    rows = dotted(orders(600, 1)).assign(mean="a name that is taken", row=range(600))
+    rows["id"] = pd.array([None, *range(2**60, 2**60 + 599)], dtype="Int64")
+    rows["placed"] = rows["placed"].dt.as_unit("us")
+    pq.write_to_dataset(pa.table(rows), tmp_path / "in", max_rows_per_file=300, row_group_size=300)
+    job(*model, tmp_path / "in", tmp_path / "out", "--explain=2")
+    written = pq.read_table(tmp_path / "out").sort_by("row")
+    assert written["id"].to_pylist() == [None, *range(2**60, 2**60 + 599)]
+    assert set(written["input_mean"].to_pylist()) == {"a name that is taken"}
+    assert_answers(written, rows, path, explain=2)
+
+
+def test_a_csv_cell_may_have_two_lines_or_be_bad(job, model, path, tmp_path):
+    rows = dotted(orders(200, 1)).astype({"weight.kg": str}).assign(note='two\n"lines"')
+    rows.loc[5, "weight.kg"] = "stuck"
+    rows.to_csv(tmp_path / "in.csv", index=False)
+    job(*model, tmp_path / "in.csv", tmp_path / "out", "--format=csv")
+    written = pq.read_table(tmp_path / "out")
+    assert written["note"].to_pylist() == list(rows.note)
+    assert "stuck" in written["error"][5].as_py()
+    assert_answers(written, rows, path)
+
+
+def test_a_missing_column_is_found_before_any_task(job, path, tmp_path):
+    (tmp_path / "in.csv").write_text("town\nBonn\n")
+    with pytest.raises(farpoint.InvalidRequestError, match=r"weight\.kg"):
+        job(path, tmp_path / "in.csv", tmp_path / "out", "--format=csv")
+
+
+def test_diamonds_get_the_answers_of_a_frame(job, shared, tmp_path):
+    frame = pd.read_parquet(shared / "data/formats/diamonds.parquet")
+    farpoint.train(frame[::20], "price", **TINY).save(tmp_path / "model")
+    job(tmp_path / "model", shared / "data/formats/diamonds.parquet", tmp_path / "out")
+    assert_answers(pq.read_table(tmp_path / "out"), frame, tmp_path / "model")
