@@ -72,6 +72,11 @@ class Model:
     def evaluate(self, rows: Rows, *flags: object) -> Any:
         return json.loads(farpoint("evaluate", self.path, as_file(rows), "--json", *flags))
 
+    def learn(self, *arguments: object) -> "Model":
+        out, began = scratch_file(".farpoint"), time.perf_counter()
+        farpoint("learn", self.path, *arguments, "--out", out, *THREAD_FLAGS)
+        return Model(out, time.perf_counter() - began)
+
     def inspect(self) -> Any:
         return json.loads(farpoint("inspect", self.path, "--json"))
 

@@ -10,6 +10,7 @@ import accuracy
 import anomalies
 import guard_cost
 import images
+import learning
 import ood
 import papers
 import real_tables
@@ -28,6 +29,10 @@ PARTS = {
         ood.flag_dvmgp,
         anomalies.anomalies,
         guard_cost.guard_cost,
+        learning.learning_rounds,
+        learning.learning_faults,
+        learning.selection,
+        learning.gate,
         images.mnist,
         images.table_1,
         papers.collapse,

@@ -85,6 +85,10 @@ absl::Status Run(const std::string& model_path, const std::string& data_path) {
       {"bulk_row_two_threads", row_seconds(bulk, &two)},
       {"one_row", row_seconds(one, nullptr)},
       {"reference_row", ReferenceSeconds(model, data, some) / some.size()}};
+  if (data.targets.size() > 0 && !model.schema().has_image()) {
+    figures.emplace_back("one_row_with_why",
+                         MedianSeconds([&] { predictor->Predict(one, {.why = 3}).value(); }));
+  }
   if (data.targets.size() > 0) {
     figures.emplace_back("train_step", StepSeconds(model, data, 1));
     figures.emplace_back("train_step_two_threads", StepSeconds(model, data, 2));

@@ -5,7 +5,7 @@ target_compile_definitions(farpoint PRIVATE FARPOINT_VERSION="${PROJECT_VERSION}
 target_link_libraries(farpoint PRIVATE
   CLI11::CLI11
   farpoint::client
-  farpoint::learn
+  farpoint::jobs
   farpoint::report
   farpoint::server
   spdlog::spdlog

@@ -23,7 +23,8 @@ struct CalibrateFlags {
 
 absl::StatusOr<Exit> Recalibrate(const CalibrateFlags& flags) {
   FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, flags.test.DataFiles()));
-  FARPOINT_ASSIGN_OR_RETURN(TestRun run, RunTest(flags.test));
+  FARPOINT_ASSIGN_OR_RETURN(const TestRequest request, flags.test.Request());
+  FARPOINT_ASSIGN_OR_RETURN(TestRun run, RunTest(flags.test.model, request));
   const Predictor& predictor = *run.predictor;
   if (const v1::ModelSummary& old = predictor.summary(); old.calibration_rows() > 0) {
     const Scores scores = Score(predictor.schema(), run.test.predictions, {});

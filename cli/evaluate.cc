@@ -5,7 +5,6 @@
 #include "absl/strings/str_format.h"
 #include "cli/test_run.h"
 #include "cli/text_table.h"
-#include "cli/training_rows.h"
 
 namespace farpoint::cli {
 namespace {
@@ -38,30 +37,71 @@ std::string OodTable(const Json& files) {
   return TextTable(rows, 2);
 }
 
-absl::StatusOr<Exit> Evaluate(TestFlags flags, bool as_json) {
-  if (flags.ood.empty()) flags.read.targets = ReadOptions::Targets::kRequired;
-  FARPOINT_ASSIGN_OR_RETURN(const TestRun run, RunTest(flags));
-  WarnOfTrainingRows(run);
-  const Json json = EvaluationJson(run.predictor->schema(), run.test, run.unfamiliar);
-  if (as_json) {
-    std::cout << ToText(json, 2) << "\n";
-    return Exit::kDone;
+std::string ComparisonText(const Json& against) {
+  const auto line = [](std::string name, const Json& d, std::string remark) {
+    return std::vector<std::string>{std::move(name),
+                                    Show(d["older"]),
+                                    Show(d["newer"]),
+                                    Show(d["difference"]),
+                                    Show(d["lower"]) + " to " + Show(d["upper"]),
+                                    std::move(remark)};
+  };
+  Lines rows = {
+      {"on " + Show(against["rows"]) + " rows", "older", "this", "difference", "95% interval"}};
+  for (const auto& [name, score] : against["scores"].items()) {
+    rows.push_back(line(name, score, score["worse"] ? "worse" : ""));
   }
-  std::cout << ScoreTable(
-      {{"all", json}, {"unflagged", json["unflagged"]}, {"flagged", json["flagged"]}});
-  if (json.contains("targets")) std::cout << "\n" << ScoreTable(json["targets"]);
-  if (!flags.ood.empty()) std::cout << "\n" << OodTable(json["ood"]);
-  return Exit::kDone;
+  const Json& segments = against["segments"];
+  if (!segments.empty()) rows.push_back({"worse " + segments[0].value("score", "") + " where"});
+  for (const Json& segment : segments) {
+    const std::string name =
+        "  " + segment.value("column", "") + " is " + segment.value("values", "");
+    rows.push_back(line(name, segment, Show(segment["rows"]) + " rows"));
+  }
+  Lines verdict;
+  for (const std::string change : against["breaking_changes"]) {
+    verdict.push_back({"May break a caller: " + change + "."});
+  }
+  verdict.push_back({against["worse"] ? "This model is worse." : "No loss beyond chance."});
+  return TextTable(rows) + TextTable(verdict);
+}
+
+struct EvaluateFlags {
+  TestFlags test;
+  bool json = false, fail_if_worse = false;
+};
+
+absl::StatusOr<Exit> Evaluate(const EvaluateFlags& flags) {
+  FARPOINT_ASSIGN_OR_RETURN(TestRequest request, flags.test.Request());
+  if (request.ood.empty()) request.read.targets = ReadOptions::Targets::kRequired;
+  FARPOINT_ASSIGN_OR_RETURN(const TestRun run, RunTest(flags.test.model, request));
+  WarnOfTrainingRows(run, Say);
+  Json json = EvaluationJson(run.predictor->schema(), run.test, run.unfamiliar);
+  FARPOINT_ASSIGN_OR_RETURN(const Json against, CompareWithOlder(run, request));
+  if (flags.json) {
+    if (request.older) json["against"] = against;
+    std::cout << ToText(json, 2) << "\n";
+  } else {
+    std::cout << ScoreTable(
+        {{"all", json}, {"unflagged", json["unflagged"]}, {"flagged", json["flagged"]}});
+    if (json.contains("targets")) std::cout << "\n" << ScoreTable(json["targets"]);
+    if (!request.ood.empty()) std::cout << "\n" << OodTable(json["ood"]);
+    if (request.older) std::cout << "\n" << ComparisonText(against);
+  }
+  return flags.fail_if_worse && against["worse"] ? Exit::kOodTripped : Exit::kDone;
 }
 
 }  // namespace
 
 Command DeclareEvaluate(CLI::App& app) {
-  const auto flags = std::make_shared<TestFlags>();
-  flags->DeclareOod(app);
-  const CLI::Option* json = app.add_flag("--json")->description("Print JSON");
-  flags->Declare(app, "Test rows with their targets; - is standard input");
-  return [flags, json] { return Evaluate(*flags, json->count() > 0); };
+  const auto flags = std::make_shared<EvaluateFlags>();
+  flags->test.DeclareRivals(app);
+  app.add_flag("--fail-if-worse", flags->fail_if_worse,
+               "Exit with status 3 on a loss beyond chance")
+      ->needs("--against");
+  app.add_flag("--json", flags->json, "Print JSON");
+  flags->test.Declare(app, "Test rows with their targets; - is standard input");
+  return [flags] { return Evaluate(*flags); };
 }
 
 }  // namespace farpoint::cli

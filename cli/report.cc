@@ -1,13 +1,7 @@
-#include "model/report/report.h"
-
 #include <filesystem>
 
 #include "cli/test_run.h"
-#include "cli/training_rows.h"
-#include "farpoint/model_file.h"
 #include "model/base/files.h"
-#include "model/report/drift_check.h"
-#include "model/report/drift_section.h"
 
 namespace farpoint::cli {
 namespace {
@@ -17,24 +11,15 @@ struct ReportFlags {
   std::string out, by;
 };
 
-absl::StatusOr<Exit> Report(ReportFlags flags) {
+absl::StatusOr<Exit> Report(const ReportFlags& flags) {
   std::vector<std::string> inputs = flags.test.DataFiles();
   inputs.push_back(flags.test.model);
   FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, inputs));
-  FARPOINT_ASSIGN_OR_RETURN(const v1::Model model, LoadModel(flags.test.model));
-  const v1::Schema& schema = model.schema();
-  const Grouping grouping(flags.by.empty() ? DefaultTimeColumn(schema) : flags.by, schema,
-                          flags.test.read.date_order);
-  flags.test.read.keep = KeptForDrift(schema, Grouping());
-  flags.test.data_column = grouping.column();
-  flags.test.read.allow_missing = true;  // To count the gaps that the model refuses.
-  FARPOINT_ASSIGN_OR_RETURN(const TestRun run, RunTest(flags.test, {.detail = true}));
-  const ReportOptions options{.title = std::filesystem::path(flags.test.model).stem(),
-                              .warning = WarnOfTrainingRows(run),
-                              .by = flags.by,
-                              .date_order = flags.test.read.date_order};
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.test.model));
+  FARPOINT_ASSIGN_OR_RETURN(const TestRequest request, flags.test.Request());
+  const std::string title = std::filesystem::path(flags.test.model).stem();
   FARPOINT_ASSIGN_OR_RETURN(const std::string page,
-                            RenderReport(options, *run.predictor, run.test, run.unfamiliar));
+                            ReportPage(predictor, request, title, flags.by, Say));
   FARPOINT_RETURN_IF_ERROR(WriteFileAtomically(flags.out, page));
   Say("wrote " + flags.out);
   return Exit::kDone;
@@ -47,7 +32,7 @@ Command DeclareReport(CLI::App& app) {
   app.add_option("--out", flags->out, "The page to write")->required()->type_name("REPORT.html");
   app.add_option("--by", flags->by, "Judge drift for each value, or each hour, day, week or month")
       ->type_name("COLUMN[:PERIOD]");
-  flags->test.DeclareOod(app);
+  flags->test.DeclareRivals(app);
   flags->test.Declare(app, "Test rows, best with their targets; - is standard input");
   return [flags] { return Report(*flags); };
 }

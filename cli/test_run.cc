@@ -15,38 +15,33 @@ void TestFlags::Declare(CLI::App& app, const std::string& about_data) {
   DeclareThreadsFlag(app, threads);
 }
 
-void TestFlags::DeclareOod(CLI::App& app) {
+void TestFlags::DeclareRivals(CLI::App& app) {
   app.add_option("--ood", ood, "Unfamiliar rows that the flag should catch; may be repeated")
       ->allow_extra_args(false)
       ->type_name("DATA");
+  app.add_option("--against", against, "Compare with this model, on the same rows")
+      ->type_name("OLDER_MODEL");
 }
 
 std::vector<std::string> TestFlags::DataFiles() const {
   std::vector<std::string> files = ood;
   files.insert(files.end(), data.begin(), data.end());
-  files.push_back(read.labels);
+  files.insert(files.end(), {read.labels, against});
   return files;
 }
 
-absl::StatusOr<TestRun> RunTest(const TestFlags& flags, const PredictOptions& options) {
-  TestRun run;
-  FARPOINT_ASSIGN_OR_RETURN(run.predictor, Predictor::Load(flags.model));
-  ThreadPool pool(flags.threads);
-  std::vector<std::string> notes;
-  ReadOptions read = flags.read;
-  if (run.predictor->schema().has_image()) read.keep = {"file"};
-  if (!flags.data_column.empty()) read.keep.push_back(flags.data_column);
-  FARPOINT_ASSIGN_OR_RETURN(run.test,
-                            AnswerFile(*run.predictor, flags.data, read, options, &pool, notes));
-  read.targets = ReadOptions::Targets::kIgnored;
-  read.labels.clear();
-  if (!flags.data_column.empty()) read.keep.pop_back();
-  for (const std::string& path : flags.ood) {
-    FARPOINT_ASSIGN_OR_RETURN(run.unfamiliar.emplace_back(),
-                              AnswerFile(*run.predictor, path, read, options, &pool, notes));
+absl::StatusOr<TestRequest> TestFlags::Request() const {
+  TestRequest request{
+      .data = data, .ood = {ood.begin(), ood.end()}, .read = read, .threads = threads};
+  if (!against.empty()) {
+    FARPOINT_ASSIGN_OR_RETURN(request.older, Predictor::Load(against));
   }
-  for (const std::string& note : notes) Say(note);
-  return run;
+  return request;
+}
+
+absl::StatusOr<TestRun> RunTest(const std::string& model, const TestRequest& request) {
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(model));
+  return RunTest(predictor, request, {}, Say);
 }
 
 }  // namespace farpoint::cli

@@ -6,31 +6,25 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "model/evaluate/evaluation.h"
+#include "model/jobs/testing.h"
 
 namespace farpoint::cli {
 
 // MODEL, DATA and how to read it.
 struct TestFlags {
   void Declare(CLI::App& app, const std::string& about_data);
-  void DeclareOod(CLI::App& app);
+  void DeclareRivals(CLI::App& app);  // --ood and --against.
   std::vector<std::string> DataFiles() const;
+  absl::StatusOr<TestRequest> Request() const;
 
-  std::string model;
+  std::string model, against;
   Paths data;
   std::vector<std::string> ood;
   ReadOptions read;
-  std::string data_column;  // If any, it is kept after `read.keep`, of DATA alone.
   int threads = 1;
 };
 
-struct TestRun {
-  std::shared_ptr<const Predictor> predictor;
-  Answered test;
-  std::vector<Answered> unfamiliar;
-};
-
 // Loads the model, answers DATA and each --ood file, and tells the user of rows left out.
-absl::StatusOr<TestRun> RunTest(const TestFlags& flags, const PredictOptions& options = {});
+absl::StatusOr<TestRun> RunTest(const std::string& model, const TestRequest& request);
 
 }  // namespace farpoint::cli

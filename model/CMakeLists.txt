@@ -28,5 +28,5 @@ add_subdirectory(report)
 farpoint_library(train train PUBLIC farpoint::checkpoint_proto farpoint::drift farpoint::evaluate
                  farpoint::flag farpoint::memory farpoint::outputs farpoint::predict
                  farpoint::stages)
-
 farpoint_library(learn learn PUBLIC farpoint::train)
+farpoint_library(jobs jobs PUBLIC farpoint::learn farpoint::report)

@@ -1,6 +1,7 @@
 // A model and its scores as JSON: what `inspect`, `evaluate` and `report` show.
 #pragma once
 
+#include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
@@ -17,6 +18,13 @@ struct Answered {
   std::string name;
   Batch batch;
   Predictions predictions;
+};
+
+// A model's answers to test rows, and to each file of unfamiliar rows.
+struct TestRun {
+  std::shared_ptr<const Predictor> predictor;
+  Answered test;
+  std::vector<Answered> unfamiliar;
 };
 
 // Fails if no row could be answered. If only some could not, `notes` says so.

@@ -23,20 +23,21 @@ class Mean {
   size_t count_ = 0;
 };
 
-bool InSet(const Predictions& predictions, size_t row, RowSet set) {
-  return predictions.error[row].empty() &&
-         (set == RowSet::kAll || predictions.is_ood[row] == (set == RowSet::kFlagged ? 1 : 0));
+Indices RowsIn(RowSet set, const Predictions& predictions) {
+  Indices rows = AllRows(predictions.rows);
+  std::erase_if(rows, [&](size_t row) {
+    return !predictions.error[row].empty() ||
+           (set != RowSet::kAll && predictions.is_ood[row] != (set == RowSet::kFlagged ? 1 : 0));
+  });
+  return rows;
 }
 
-// The rows of `set` that have all their targets.
-std::vector<size_t> ScoredRows(const Predictions& predictions, const Rows& targets, RowSet set) {
-  std::vector<size_t> rows;
-  for (size_t row = 0; row < targets.size(); ++row) {
-    if (InSet(predictions, row, set) &&
-        std::ranges::none_of(targets[row], [](double y) { return std::isnan(y); })) {
-      rows.push_back(row);
-    }
-  }
+// Those of `rows` that have all their targets.
+Indices WithTargets(Indices rows, const Rows& targets) {
+  std::erase_if(rows, [&](size_t row) {
+    return row >= targets.size() ||
+           std::ranges::any_of(targets[row], [](double y) { return std::isnan(y); });
+  });
   return rows;
 }
 
@@ -45,24 +46,30 @@ double Probability(const Predictions& predictions, size_t row, size_t label) {
   return predictions.probabilities[row * classes + label];
 }
 
-double MeanLogDensity(const Likelihood& likelihood, const Predictions& predictions,
-                      const Rows& targets, RowSet set, int target) {
-  Mean mean;
-  for (const size_t row : ScoredRows(predictions, targets, set)) {
-    double sum = 0;
-    for (size_t t = 0; t < targets.width; ++t) {
-      if (target >= 0 && t != target) continue;
-      sum += likelihood.LogDensity(predictions, row * targets.width + t, targets[row][t]);
-    }
-    if (!std::isnan(sum)) mean.Add(sum);
+std::vector<ConfidenceBin> ConfidenceBins(const Predictions& predictions, const Rows& targets,
+                                          const Indices& rows) {
+  std::vector<ConfidenceBin> bins(kConfidenceBins);
+  for (const size_t row : rows) {
+    const int predicted = predictions.predicted_class[row];
+    const double confidence = Probability(predictions, row, predicted);
+    ConfidenceBin& bin =
+        bins[std::clamp<int>(std::ceil(confidence * kConfidenceBins), 1, kConfidenceBins) - 1];
+    ++bin.rows;
+    bin.confidence += confidence;
+    bin.accuracy += predicted == targets.values[row];
   }
-  return mean.value();
+  std::erase_if(bins, [](const ConfidenceBin& bin) { return bin.rows == 0; });
+  for (ConfidenceBin& bin : bins) {
+    bin.confidence /= bin.rows;
+    bin.accuracy /= bin.rows;
+  }
+  return bins;
 }
 
-void ScoreMeans(const Predictions& predictions, const Rows& targets, RowSet set, int target,
-                Scores& scores) {
+void ScoreMeans(const Predictions& predictions, const Rows& targets, const Indices& rows,
+                int target, Scores& scores) {
   Mean squared, relative, covered;
-  for (const size_t row : ScoredRows(predictions, targets, set)) {
+  for (const size_t row : rows) {
     for (size_t t = 0; t < targets.width; ++t) {
       if (target >= 0 && t != target) continue;
       const size_t i = row * targets.width + t;
@@ -77,9 +84,8 @@ void ScoreMeans(const Predictions& predictions, const Rows& targets, RowSet set,
   scores.coverage = covered.value();
 }
 
-void ScoreProbabilities(const Predictions& predictions, const Rows& targets, RowSet set,
+void ScoreProbabilities(const Predictions& predictions, const Rows& targets, const Indices& rows,
                         int classes, Scores& scores) {
-  const std::vector<size_t> rows = ScoredRows(predictions, targets, set);
   if (rows.empty()) return;
   Mean right;
   std::vector<double> first, second;
@@ -92,7 +98,7 @@ void ScoreProbabilities(const Predictions& predictions, const Rows& targets, Row
   scores.accuracy = right.value();
   scores.auc = Separate(first, second).auroc;
   scores.calibration_error = 0;
-  for (const ConfidenceBin& bin : Reliability(predictions, targets, set)) {
+  for (const ConfidenceBin& bin : ConfidenceBins(predictions, targets, rows)) {
     scores.calibration_error += std::abs(bin.accuracy - bin.confidence) * bin.rows / rows.size();
   }
 }
@@ -101,20 +107,37 @@ void ScoreProbabilities(const Predictions& predictions, const Rows& targets, Row
 
 Scores Score(const v1::Schema& schema, const Predictions& predictions, const Rows& targets,
              RowSet set, int target) {
-  Scores scores;
-  Mean flagged;
-  for (size_t row = 0; row < predictions.rows; ++row) {
-    if (!InSet(predictions, row, set)) continue;
-    ++scores.rows;
-    flagged.Add(predictions.is_ood[row]);
+  return Score(schema, predictions, targets, RowsIn(set, predictions), target);
+}
+
+Scores Score(const v1::Schema& schema, const Predictions& predictions, const Rows& targets,
+             const Indices& rows, int target) {
+  const Indices scored = WithTargets(rows, targets);
+  Mean flagged, density;
+  for (const size_t row : rows) flagged.Add(predictions.is_ood[row]);
+  for (const size_t row : scored) {
+    const double value = LogDensity(schema, predictions, targets, row, target);
+    if (!std::isnan(value)) density.Add(value);
   }
-  scores.flagged_rate = flagged.value();
-  scores.log_likelihood = MeanLogDensity(LikelihoodOf(schema), predictions, targets, set, target);
-  if (!predictions.mean.empty()) ScoreMeans(predictions, targets, set, target, scores);
+  Scores scores{
+      .rows = rows.size(), .log_likelihood = density.value(), .flagged_rate = flagged.value()};
+  if (!predictions.mean.empty()) ScoreMeans(predictions, targets, scored, target, scores);
   if (!predictions.probabilities.empty()) {
-    ScoreProbabilities(predictions, targets, set, schema.classes_size(), scores);
+    ScoreProbabilities(predictions, targets, scored, schema.classes_size(), scores);
   }
   return scores;
+}
+
+double LogDensity(const v1::Schema& schema, const Predictions& predictions, const Rows& targets,
+                  size_t row, int target) {
+  double sum = row < targets.size() ? 0 : kMissing;
+  for (size_t t = 0; t < targets.width && !std::isnan(sum); ++t) {
+    if (target >= 0 && t != target) continue;
+    const double y = targets[row][t];
+    sum += std::isnan(y) ? y
+                         : LikelihoodOf(schema).LogDensity(predictions, row * targets.width + t, y);
+  }
+  return sum;
 }
 
 std::vector<std::pair<std::string, double>> NamedScores(const v1::Schema& schema,
@@ -135,24 +158,9 @@ std::vector<std::pair<std::string, double>> NamedScores(const v1::Schema& schema
   return named;
 }
 
-std::vector<ConfidenceBin> Reliability(const Predictions& predictions, const Rows& targets,
-                                       RowSet set) {
-  std::vector<ConfidenceBin> bins(kConfidenceBins);
-  for (const size_t row : ScoredRows(predictions, targets, set)) {
-    const int predicted = predictions.predicted_class[row];
-    const double confidence = Probability(predictions, row, predicted);
-    ConfidenceBin& bin =
-        bins[std::clamp<int>(std::ceil(confidence * kConfidenceBins), 1, kConfidenceBins) - 1];
-    ++bin.rows;
-    bin.confidence += confidence;
-    bin.accuracy += predicted == targets.values[row];
-  }
-  std::erase_if(bins, [](const ConfidenceBin& bin) { return bin.rows == 0; });
-  for (ConfidenceBin& bin : bins) {
-    bin.confidence /= bin.rows;
-    bin.accuracy /= bin.rows;
-  }
-  return bins;
+std::vector<ConfidenceBin> Reliability(const Predictions& predictions, const Rows& targets) {
+  return ConfidenceBins(predictions, targets,
+                        WithTargets(RowsIn(RowSet::kAll, predictions), targets));
 }
 
 Separation Separate(const std::vector<double>& negatives, const std::vector<double>& positives) {

@@ -8,6 +8,7 @@
 
 #include "farpoint/predictions.h"
 #include "farpoint/rows.h"
+#include "model/table/subset.h"
 
 namespace farpoint {
 
@@ -33,6 +34,14 @@ enum class RowSet { kAll, kFlagged, kUnflagged };
 Scores Score(const v1::Schema& schema, const Predictions& predictions, const Rows& targets,
              RowSet set = RowSet::kAll, int target = -1);
 
+// On some rows, which must have been answered.
+Scores Score(const v1::Schema& schema, const Predictions& predictions, const Rows& targets,
+             const Indices& rows, int target = -1);
+
+// The log predictive density of a row's targets, or NaN if it has none.
+double LogDensity(const v1::Schema& schema, const Predictions& predictions, const Rows& targets,
+                  size_t row, int target = -1);
+
 // The scores that apply to `schema`, under the names that `farpoint evaluate` gives them.
 std::vector<std::pair<std::string, double>> NamedScores(const v1::Schema& schema,
                                                         const Scores& scores);
@@ -46,8 +55,7 @@ struct ConfidenceBin {
 };
 
 // The bins that hold any rows, in ascending order.
-std::vector<ConfidenceBin> Reliability(const Predictions& predictions, const Rows& targets,
-                                       RowSet set = RowSet::kAll);
+std::vector<ConfidenceBin> Reliability(const Predictions& predictions, const Rows& targets);
 
 struct RocPoint {
   double false_positive_rate, true_positive_rate;

@@ -55,7 +55,8 @@ absl::StatusOr<std::unique_ptr<const Detector>> Detector::Create(const v1::Model
                               MakeSupport(model.ood_score().support(), detector->layout_));
   }
   for (const v1::View& stored : detector->views_.views()) {
-    FARPOINT_ASSIGN_OR_RETURN(auto view, MakeView(stored, detector->layout_));
+    FARPOINT_ASSIGN_OR_RETURN(auto view,
+                              MakeView(stored, detector->views_.views(), detector->layout_));
     detector->witnesses_.push_back(
         {std::move(view), stored.warped(), stored.slope(), stored.intercept()});
   }

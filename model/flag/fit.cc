@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "model/features/fit.h"
+#include "model/flag/faults.h"
 #include "model/flag/fit_support.h"
 #include "model/flag/limits.h"
 #include "model/flag/options.h"
@@ -19,7 +20,7 @@
 namespace farpoint {
 namespace {
 
-using Views = google::protobuf::RepeatedPtrField<v1::View>;
+double Knob(const char* n, double d) { return getenv(n) ? atof(getenv(n)) : d; }
 
 // The points that fit into FlagOptions' bounds, at `width` values each.
 size_t MostPoints(size_t width) {
@@ -85,6 +86,14 @@ v1::PiecewiseLinear FitWarp(std::vector<double> values) {
   return warp;
 }
 
+void FitWarps(const Matrix& x, const Layout& layout, v1::Views& views) {
+  for (Index i = 0; i < x.cols(); ++i) views.add_warps();
+  for (const int j : layout.numbers) {
+    const auto input = static_cast<int>(layout.encoder.first_input(j));
+    *views.mutable_warps(input) = FitWarp({x.col(input).begin(), x.col(input).end()});
+  }
+}
+
 // Some training rows, in every form that a view takes.
 struct Sample {
   Sample(const TrainingSet& set, const Indices& rows, const v1::Views& views)
@@ -100,18 +109,27 @@ struct Sample {
   Matrix values, inputs, warped;
 };
 
-// The views that a table has room for. Until they are weighed, their slopes and intercepts are the
-// weights and priors of their Weighting. Limits are those of all of `rows`.
-absl::StatusOr<Views> FitViews(const Rows& table, const Indices& rows, const Sample& sample,
-                               const Sample& novel, const Layout& layout, bool hold_rows) {
-  Views views;
+// Until a view is weighed, its slope and intercept are its Weighting's weight and prior.
+v1::View* AddView(Weighting evidence, bool warped, StoredViews& views) {
+  v1::View* view = views.Add();
+  view->set_slope(evidence.weight);
+  view->set_intercept(evidence.prior);
+  view->set_warped(warped);
+  return view;
+}
+
+// The views that a table has room for. Limits are those of all of `rows`.
+absl::StatusOr<StoredViews> FitViews(const Rows& table, const Indices& rows, const Sample& sample,
+                                     const Sample& novel, const Layout& layout, bool hold_rows) {
+  StoredViews views;
   const auto add = [&](Weighting evidence, bool warped) {
-    v1::View* view = views.Add();
-    view->set_slope(evidence.weight);
-    view->set_intercept(evidence.prior);
-    view->set_warped(warped);
-    return view;
+    return AddView(evidence, warped, views);
   };
+  if (layout.schema.embedding()) {
+    *add(kFlagOptions.whitened, false)->mutable_support() =
+        FitReducedSupport(DistinctRows(sample.inputs, sample.inputs.rows()), true);
+    return views;
+  }
   const bool wide = sample.inputs.cols() > kFlagOptions.wide;
   if (hold_rows) {
     // A row's copies would fill its neighbours' places. To the other views they are evidence.
@@ -138,12 +156,30 @@ absl::StatusOr<Views> FitViews(const Rows& table, const Indices& rows, const Sam
   return views;
 }
 
-// Adds the view's scores of the rows to `scores`.
-absl::Status ScoreRows(const v1::View& stored, const Layout& layout, const Sample& sample,
-                       std::vector<double>& scores) {
+// They share the metric of the last view that holds rows.
+absl::Status AddFaultViews(const Sample& faults, StoredViews& views) {
+  if (faults.inputs.rows() == 0) return absl::OkStatus();
+  const auto index = static_cast<int>(std::ranges::count_if(views, &v1::View::has_support) - 1);
+  const auto add = [&](int at, Weighting evidence, v1::Faults stored) {
+    stored.set_support(at);
+    *AddView(evidence, views[at].warped(), views)->mutable_faults() = std::move(stored);
+  };
+  const int a = std::min<int>(index, Knob("FA", 1)), b = std::min<int>(index, Knob("FB", 1));
+  add(a, {Knob("FW", .5), Knob("FP", 3)},
+      FitNearFaults(views[a].support(), views[a].warped() ? faults.warped : faults.inputs));
+  FARPOINT_ASSIGN_OR_RETURN(
+      v1::Faults direction,
+      FitFaultDirection(views[b].support(), views[b].warped() ? faults.warped : faults.inputs));
+  add(b, {Knob("DW", .5), Knob("DP", 3)}, std::move(direction));
+  return absl::OkStatus();
+}
+
+// Adds a view's scores of the rows to `scores`.
+absl::Status ScoreRows(const StoredViews& views, int index, const Layout& layout,
+                       const Sample& sample, std::vector<double>& scores) {
   constexpr size_t kTile = 24;
-  FARPOINT_ASSIGN_OR_RETURN(const auto view, MakeView(stored, layout));
-  const ViewRows rows = sample.For(stored.warped());
+  FARPOINT_ASSIGN_OR_RETURN(const auto view, MakeView(views[index], views, layout));
+  const ViewRows rows = sample.For(views[index].warped());
   ViewScratch scratch;
   for (size_t first = 0; first < rows.inputs.rows; first += kTile) {
     const size_t count = std::min(kTile, rows.inputs.rows - first);
@@ -192,8 +228,8 @@ void Weigh(std::vector<double> scores, v1::View& view) {
   view.set_slope(view.slope() * slope);
 }
 
-absl::Status FitTable(const TrainingSet& set, const Layout& layout, const Indices& chosen,
-                      bool hold_rows, v1::Views& views) {
+absl::Status FitTable(const TrainingSet& set, const TrainingSet& faults, const Layout& layout,
+                      const Indices& chosen, bool hold_rows, v1::Views& views) {
   const Rows& table = set.data().inputs;
   const Matrix x = set.Inputs(chosen);
   Indices novel;
@@ -201,14 +237,12 @@ absl::Status FitTable(const TrainingSet& set, const Layout& layout, const Indice
     const bool room = hold_rows && novel.size() < kFlagOptions.most_centres;
     if (room && std::ranges::binary_search(set.favoured(), row)) novel.push_back(row);
   }
-  for (Index i = 0; i < x.cols(); ++i) views.add_warps();
-  for (const int j : layout.numbers) {
-    const auto input = static_cast<int>(layout.encoder.first_input(j));
-    *views.mutable_warps(input) = FitWarp({x.col(input).begin(), x.col(input).end()});
-  }
+  if (!layout.schema.embedding()) FitWarps(x, layout, views);
   FARPOINT_ASSIGN_OR_RETURN(*views.mutable_views(),
                             FitViews(table, set.rows(), Sample(set, chosen, views),
                                      Sample(set, novel, views), layout, hold_rows));
+  const Sample faulty(faults, faults.rows(), views);
+  FARPOINT_RETURN_IF_ERROR(AddFaultViews(faulty, *views.mutable_views()));
 
   // What ordinary rows score: each stretch of the table, under the views of the others.
   Indices ordered = chosen;
@@ -225,11 +259,12 @@ absl::Status FitTable(const TrainingSet& set, const Layout& layout, const Indice
       return rows;
     };
     FARPOINT_ASSIGN_OR_RETURN(
-        const Views fitted, FitViews(table, others(set.rows()), Sample(set, others(chosen), views),
+        StoredViews fitted, FitViews(table, others(set.rows()), Sample(set, others(chosen), views),
                                      Sample(set, others(novel), views), layout, hold_rows));
+    FARPOINT_RETURN_IF_ERROR(AddFaultViews(faulty, fitted));
     const Sample held_out(set, stretch, views);
     for (int v = 0; v < fitted.size(); ++v) {
-      FARPOINT_RETURN_IF_ERROR(ScoreRows(fitted[v], layout, held_out, scores[v]));
+      FARPOINT_RETURN_IF_ERROR(ScoreRows(fitted, v, layout, held_out, scores[v]));
     }
     scored += stretch.size();
   }
@@ -245,8 +280,8 @@ void FitImages(const TrainingSet& set, Random& random, v1::Support& support) {
   support.set_layer_weight(kFlagOptions.layer_weight);
 }
 
-absl::Status FitFeatures(const TrainingSet& given, bool hold_rows, Random& random,
-                         v1::Views& views) {
+absl::Status FitFeatures(const TrainingSet& given, const Rows& fault_rows, bool hold_rows,
+                         Random& random, v1::Views& views) {
   const Dataset& data = given.data();
   FARPOINT_ASSIGN_OR_RETURN(*views.mutable_scaling(), FitInputs(data, given.rows()));
   const Layout layout(data.schema, views.scaling());
@@ -254,28 +289,33 @@ absl::Status FitFeatures(const TrainingSet& given, bool hold_rows, Random& rando
   set.Favour(given.favoured());
   const size_t inputs = layout.encoder.inputs();
   if (inputs == 0) return absl::OkStatus();
+  const Dataset fault_data{data.schema, fault_rows};
+  const Indices all_faults = AllRows(fault_rows.size());
+  const TrainingSet faults(fault_data, all_faults, views.scaling());
   if (!data.schema.embedding()) {
-    return FitTable(set, layout, set.Choose(2 * MostPoints(inputs), random), hold_rows, views);
+    return FitTable(set, faults, layout, set.Choose(2 * MostPoints(inputs), random), hold_rows,
+                    views);
   }
   if (!hold_rows) return absl::OkStatus();
   // The whole vectors are in memory while they are reduced.
   const size_t most = MostPoints(std::max<size_t>(kFlagOptions.embedding_components, inputs / 8));
-  v1::View& view = *views.add_views();
-  *view.mutable_support() =
-      FitReducedSupport(DistinctRows(set.Inputs(set.Choose(most, random)), most), true);
+  const Indices chosen = set.Choose(most, random);
+  if (!all_faults.empty()) return FitTable(set, faults, layout, chosen, hold_rows, views);
+  v1::View& view = *views.add_views();  // Alone, it needs no weighing.
+  *view.mutable_support() = FitReducedSupport(DistinctRows(set.Inputs(chosen), most), true);
   view.set_slope(1);
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status FitFlag(const TrainingSet& set, const Rows&, v1::Model& model) {
+absl::Status FitFlag(const TrainingSet& set, const Rows& faults, v1::Model& model) {
   const simd::FlushDenormals flush;
   Random random(model.training().options().seed());
   v1::OodScore& score = *model.mutable_ood_score();
   const bool hold_rows = score.kind() != "entropy", images = model.schema().has_image();
   if (!images) {
-    FARPOINT_RETURN_IF_ERROR(FitFeatures(set, hold_rows, random, *score.mutable_views()));
+    FARPOINT_RETURN_IF_ERROR(FitFeatures(set, faults, hold_rows, random, *score.mutable_views()));
   } else if (hold_rows) {
     FitImages(set, random, *score.mutable_support());
   }

@@ -45,9 +45,8 @@ class Support : public View {
   Support(const v1::Support& stored, const Layout& layout, const Matrix& inverse)
       : stored_(stored),
         layout_(layout),
-        reducer_(stored.image_basis()),
+        embedder_(stored),
         points_(ViewOf(stored.points())),
-        metric_(ViewOf(stored.metric())),
         inducing_(ViewOf(stored.inducing_points()).Transposed()),
         whitening_(Transposed(inverse)) {
     if (stored.has_image_basis()) return;
@@ -57,7 +56,7 @@ class Support : public View {
   }
 
   void Score(const ViewRows& rows, std::span<double> scores, ViewScratch& scratch) const override {
-    const simd::View<const double> embedded = Embed(rows.inputs, scratch);
+    const simd::View<const double> embedded = embedder_.Embed(rows.inputs, scratch);
     const auto nearest = points_.Nearest(embedded, scratch);
     for (size_t i = 0; i < scores.size(); ++i) {
       double product = 1, offsets = 0;
@@ -77,7 +76,7 @@ class Support : public View {
   // Freeing a direction takes its share out of the squared distance to each point.
   void Blame(const ViewRows& row, std::span<Charge> charges, ViewScratch& scratch) const override {
     if (stored_.has_image_basis()) return BlameEntries(row, charges);
-    const simd::View<const double> embedded = Embed(row.inputs, scratch);
+    const simd::View<const double> embedded = embedder_.Embed(row.inputs, scratch);
     const simd::View<double> own = scratch.reduced.Padded(1, embedded.columns);
     Doubles::Multiply(embedded, directions_, own);
     const std::span<const float> distances = points_.Distances(embedded, scratch);
@@ -102,13 +101,6 @@ class Support : public View {
   }
 
  private:
-  simd::View<const double> Embed(simd::View<const double> inputs, ViewScratch& scratch) const {
-    if (stored_.has_image_basis()) inputs = reducer_.Reduce(inputs, scratch);
-    const simd::View<double> embedded = scratch.embedded.Padded(inputs.rows, metric_.columns());
-    Doubles::Multiply(inputs, metric_, embedded);
-    return embedded.Columns(0, metric_.columns());
-  }
-
   // The layer stays in float64: near the data h is about 1e-7, which float32 would lose.
   void LayerVariances(simd::View<const double> embedded, ViewScratch& scratch) const {
     constexpr double kLeastVariance = 1e-12;
@@ -184,9 +176,9 @@ class Support : public View {
 
   const v1::Support& stored_;
   const Layout& layout_;
-  Reducer reducer_;
+  Embedder embedder_;
   PointSet points_;
-  simd::Packed<double> metric_, inducing_, whitening_;
+  simd::Packed<double> inducing_, whitening_;
   // For Blame: the unit direction in which each input moves a row, as columns, and each point's
   // coordinate along it, inputs x points.
   simd::Packed<double> directions_;
@@ -223,6 +215,18 @@ simd::View<const double> Reducer::Reduce(simd::View<const double> inputs,
     reduced(i, kept) = std::sqrt(std::max(0.0, norms(i, 0) - norms(i, 1)));
   }
   return reduced;
+}
+
+Embedder::Embedder(const v1::Support& stored) : metric_(ViewOf(stored.metric())) {
+  if (stored.has_image_basis()) reducer_.emplace(stored.image_basis());
+}
+
+simd::View<const double> Embedder::Embed(simd::View<const double> inputs,
+                                         ViewScratch& scratch) const {
+  if (reducer_) inputs = reducer_->Reduce(inputs, scratch);
+  const simd::View<double> embedded = scratch.embedded.Padded(inputs.rows, metric_.columns());
+  Doubles::Multiply(inputs, metric_, embedded);
+  return embedded.Columns(0, metric_.columns());
 }
 
 PointSet::PointSet(simd::View<const double> points) : size_(points.rows) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -24,6 +25,18 @@ class Reducer {
   bool unit_length_;
   std::vector<double> centre_;
   simd::Packed<double> components_;
+};
+
+// Takes inputs to where a support's points lie.
+class Embedder {
+ public:
+  explicit Embedder(const v1::Support& stored);
+  // The result lives in `scratch`.
+  simd::View<const double> Embed(simd::View<const double> inputs, ViewScratch& scratch) const;
+
+ private:
+  std::optional<Reducer> reducer_;
+  simd::Packed<double> metric_;
 };
 
 // Stored points, searched exhaustively.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/flag/faults.h"
 #include "model/flag/limits.h"
 #include "model/flag/relations.h"
 #include "model/flag/support.h"
@@ -17,7 +18,10 @@ Layout::Layout(const v1::Schema& of, const v1::Scaling& by)
   }
 }
 
-absl::StatusOr<std::unique_ptr<const View>> MakeView(const v1::View& stored, const Layout& layout) {
+absl::StatusOr<std::unique_ptr<const View>> MakeView(const v1::View& stored, const StoredViews& all,
+                                                     const Layout& layout) {
+  if (stored.has_faults())
+    return MakeFaults(stored.faults(), all[stored.faults().support()].support());
   if (stored.has_relations()) return MakeRelations(stored.relations(), layout);
   if (stored.has_limits()) return MakeLimits(stored.limits(), layout);
   return MakeSupport(stored.support(), layout);

@@ -57,8 +57,11 @@ class View {
                      ViewScratch& scratch) const = 0;
 };
 
-// Both arguments must outlive the view.
-absl::StatusOr<std::unique_ptr<const View>> MakeView(const v1::View& stored, const Layout& layout);
+using StoredViews = google::protobuf::RepeatedPtrField<v1::View>;
+
+// `stored` is one of `all`. The arguments must outlive the view.
+absl::StatusOr<std::unique_ptr<const View>> MakeView(const v1::View& stored, const StoredViews& all,
+                                                     const Layout& layout);
 
 // `inputs` under Views.warps, written to `warped`.
 void Warp(const v1::Views& views, simd::View<const double> inputs, simd::View<double> warped);

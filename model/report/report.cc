@@ -313,17 +313,19 @@ Json TrainingCurve(const v1::Training& training) {
 
 }  // namespace
 
-absl::StatusOr<std::string> RenderReport(const ReportOptions& options, const Predictor& predictor,
-                                         const Answered& test,
-                                         const std::vector<Answered>& unfamiliar) {
+absl::StatusOr<std::string> RenderReport(const ReportOptions& options, const TestRun& run,
+                                         const Json& against) {
+  const Predictor& predictor = *run.predictor;
+  const Answered& test = run.test;
   const v1::Schema& schema = predictor.schema();
   std::vector<Group> groups = {GroupOf(test)};
-  for (const Answered& file : unfamiliar) groups.push_back(GroupOf(file));
+  for (const Answered& file : run.unfamiliar) groups.push_back(GroupOf(file));
   Json data = {{"title", options.title},
                {"warning", options.warning},
                {"targeted", Targeted(groups[0])},
                {"model", SummaryJson(predictor.summary())},
-               {"scores", EvaluationJson(schema, test, unfamiliar)},
+               {"scores", EvaluationJson(schema, test, run.unfamiliar)},
+               {"against", against},
                {"training", TrainingCurve(predictor.model().training())}};
   if (test.batch.targets.width > 0) {
     if (schema.task() == v1::TASK_REGRESSION) {

@@ -16,8 +16,8 @@ struct ReportOptions {
 
 // One HTML page that needs no other file and no network. Its size does not grow with the rows. The
 // files must have been answered with PredictOptions::detail, and hold the columns of KeptForDrift.
-absl::StatusOr<std::string> RenderReport(const ReportOptions& options, const Predictor& predictor,
-                                         const Answered& test,
-                                         const std::vector<Answered>& unfamiliar);
+// `against` is a ComparisonJson, or null.
+absl::StatusOr<std::string> RenderReport(const ReportOptions& options, const TestRun& run,
+                                         const Json& against);
 
 }  // namespace farpoint

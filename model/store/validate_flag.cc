@@ -59,6 +59,21 @@ bool CheckLimits(const v1::Limits& limits, int64_t numbers, Checker& check) {
       limits.numbers_size() == numbers && std::ranges::all_of(limits.numbers(), sound), "limits");
 }
 
+bool CheckFaults(const v1::Faults& faults, const v1::Views& views, Checker& check) {
+  const int index = faults.support();
+  if (!check.Require(index >= 0 && index < views.views_size() && views.views(index).has_support(),
+                     "faults")) {
+    return false;
+  }
+  const v1::Tensor& points = views.views(index).support().points();
+  const int64_t width = points.columns(), count = faults.points().rows();
+  check.loaded_values += 1.0 * width * (width + points.rows() + count);
+  check.row_flops += 3.0 * width * (width + points.rows() + count);
+  if (faults.has_direction()) return check.Check(faults.direction(), 1, width, kModerate, "faults");
+  return check.Require(Within(count, kMaxSupportPoints), "faults") &&
+         check.Check(faults.points(), count, width, kModerate, "faults");
+}
+
 bool CheckViews(const v1::Schema& schema, const v1::Views& views, Checker& check) {
   const v1::Scaling& scaling = views.scaling();
   // A number must be one input, and a category column its indicators.
@@ -90,6 +105,8 @@ bool CheckViews(const v1::Schema& schema, const v1::Views& views, Checker& check
       CheckRelations(view.relations(), numbers, check);
     } else if (view.has_limits()) {
       CheckLimits(view.limits(), numbers, check);
+    } else if (view.has_faults()) {
+      CheckFaults(view.faults(), views, check);
     } else {
       CheckSupport(view.support(), inputs, schema.features_size(), check);
     }

@@ -52,15 +52,11 @@ def fetch(url):
         return reply.read().decode()
 
 
-def render(url, folder):
-    """A page once Chromium has run its scripts, and what they wrote to the console."""
-    flags = ["--headless", "--dump-dom", "--virtual-time-budget=3000", "--enable-logging=stderr"]
-    flags += ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += ["--disable-background-networking", "--disable-component-update"]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
-    result = run("chromium", *flags, f"--user-data-dir={folder}", url)
-    return result.stdout, re.findall(r".*:CONSOLE.*", result.stderr)
+def write_rows(path, rows):
+    """Saves dictionaries as CSV."""
+    lines = [rows[0].keys(), *(row.values() for row in rows)]
+    path.write_text("".join(",".join(map(str, line)) + "\n" for line in lines))
+    return path
 
 
 def csv_rows(text):

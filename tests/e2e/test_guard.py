@@ -3,13 +3,7 @@
 import random
 
 import pytest
-from harness import csv_rows
-
-
-def write(path, rows):
-    lines = [rows[0].keys(), *(row.values() for row in rows)]
-    path.write_text("".join(",".join(map(str, line)) + "\n" for line in lines))
-    return path
+from harness import csv_rows, write_rows
 
 
 def orders(count, seed):
@@ -27,7 +21,7 @@ def orders(count, seed):
 def guard(farpoint, tmp_path_factory):
     folder = tmp_path_factory.mktemp("guard")
     farpoint(
-        "train", write(folder / "old.csv", orders(3000, 0)), "--out", folder / "guard.farpoint"
+        "train", write_rows(folder / "old.csv", orders(3000, 0)), "--out", folder / "guard.farpoint"
     )
     return folder / "guard.farpoint"
 
@@ -35,7 +29,7 @@ def guard(farpoint, tmp_path_factory):
 def test_it_says_what_is_wrong_and_what_was_expected(farpoint, guard, tmp_path):
     sound = {"items": 9, "net": 50, "tax": 10, "total": 60, "carrier": "van", "weight": 50}
     rows = [sound, sound | {"weight": 5000}, sound | {"items": 9.5}, sound | {"carrier": "drone"}]
-    data = write(tmp_path / "new.csv", rows)
+    data = write_rows(tmp_path / "new.csv", rows)
     answers = csv_rows(farpoint("predict", guard, data, "--explain", 1, "--detail").stdout)
     assert [row["is_ood"] for row in answers] == ["false", "true", "true", "true"]
     columns = list(answers[0])
@@ -52,7 +46,7 @@ def test_a_window_sees_a_small_shift_with_or_without_a_server(farpoint, guard, s
     rows = orders(6000, 1)
     for row in rows[5000:]:
         row["weight"] += 2.5
-    data = write(tmp_path / "new.csv", rows)
+    data = write_rows(tmp_path / "new.csv", rows)
     local = farpoint("predict", guard, data, "--window", 50).stdout
     answers = csv_rows(local)
 
@@ -67,7 +61,7 @@ def test_a_window_sees_a_small_shift_with_or_without_a_server(farpoint, guard, s
 
 
 def test_a_stretch_too_short_for_the_window_is_said_to_be(farpoint, tmp_path):
-    data, model = write(tmp_path / "log.csv", orders(1000, 0)), tmp_path / "log.farpoint"
+    data, model = write_rows(tmp_path / "log.csv", orders(1000, 0)), tmp_path / "log.farpoint"
     farpoint("train", data, "--split", "last", "--out", model)
     assert "150 rows is too short" in farpoint("predict", model, data, "--window", 10).stderr
 
@@ -77,7 +71,7 @@ def test_wild_rows_are_named_and_a_stand_in_is_a_gap(farpoint, tmp_path):
     rows[7]["weight"] = 7654321
     for row in rows[::20]:
         row["items"] = -999
-    data = write(tmp_path / "old.csv", rows)
+    data = write_rows(tmp_path / "old.csv", rows)
     assert 'line 9 ("weight" is 7654321)' in farpoint("train", data, "--out", model).stderr
     answers = csv_rows(farpoint("predict", model, data).stdout)
     assert [row["imputed"] for row in answers[:2]] == ["1", "0"]

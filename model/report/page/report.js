@@ -183,6 +183,29 @@ function drawHeading() {
   main.append(element("h1", data.title), element("p", about), ...warnings, element("div.tiles", ...tiles));
 }
 
+function drawComparison() {
+  const {against} = data;
+  if (!against) return;
+  const card = section("Against the older model");
+  const head = ["Older", "This", "Difference", "95% interval"];
+  const cells = ({older, newer, difference, lower, upper}) =>
+      [...[older, newer, difference].map(number), `${number(lower)} to ${number(upper)}`];
+  const verdict = card(against.worse ? "This model is worse" : "No loss beyond chance",
+                       `On the ${count(against.rows, "row")} that both answer.`, true);
+  verdict.classList.toggle("alarm", against.worse);
+  table(verdict, ["", ...head], Object.entries(against.scores).map(([key, score]) =>
+      [element(score.worse ? "span.flagged" : "span", SCORES[key]?.[0] ?? key), ...cells(score)]));
+  if (against.segments.length > 0) {
+    table(card("Segments that got worse", `By ${against.segments[0].score}, worst first.`, true),
+          ["", "Rows", ...head], against.segments.map((segment) =>
+              [`${segment.column}: ${segment.values}`, whole(segment.rows), ...cells(segment)]));
+  }
+  if (against.breaking_changes.length > 0) {
+    card("Changes that may break a caller", "", true)
+        .append(element("ul", ...against.breaking_changes.map((change) => element("li", change))));
+  }
+}
+
 function drawVerdicts(card, {by, groups}) {
   const size = (group) => group.worst?.drift || !group.p_values ? group.worst?.distance ?? 0 :
       Math.max(group.worst?.distance ?? 0, group.p_values.distance);
@@ -495,6 +518,7 @@ function drawModel() {
 }
 
 drawHeading();
+drawComparison();
 drawPredictions();
 drawDrift();
 drawMaps();
