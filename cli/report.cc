@@ -16,9 +16,10 @@ absl::StatusOr<Exit> Report(const ReportFlags& flags) {
   inputs.push_back(flags.test.model);
   FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, inputs));
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.test.model));
+  FARPOINT_ASSIGN_OR_RETURN(const TestRequest request, flags.test.Request());
   const std::string title = std::filesystem::path(flags.test.model).stem();
   FARPOINT_ASSIGN_OR_RETURN(const std::string page,
-                            ReportPage(predictor, flags.test.Request(), title, flags.by, Say));
+                            ReportPage(predictor, request, title, flags.by, Say));
   FARPOINT_RETURN_IF_ERROR(WriteFileAtomically(flags.out, page));
   Say("wrote " + flags.out);
   return Exit::kDone;
@@ -31,7 +32,7 @@ Command DeclareReport(CLI::App& app) {
   app.add_option("--out", flags->out, "The page to write")->required()->type_name("REPORT.html");
   app.add_option("--by", flags->by, "Judge drift for each value, or each hour, day, week or month")
       ->type_name("COLUMN[:PERIOD]");
-  flags->test.DeclareOod(app);
+  flags->test.DeclareRivals(app);
   flags->test.Declare(app, "Test rows, best with their targets; - is standard input");
   return [flags] { return Report(*flags); };
 }

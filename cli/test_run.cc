@@ -15,26 +15,33 @@ void TestFlags::Declare(CLI::App& app, const std::string& about_data) {
   DeclareThreadsFlag(app, threads);
 }
 
-void TestFlags::DeclareOod(CLI::App& app) {
+void TestFlags::DeclareRivals(CLI::App& app) {
   app.add_option("--ood", ood, "Unfamiliar rows that the flag should catch; may be repeated")
       ->allow_extra_args(false)
       ->type_name("DATA");
+  app.add_option("--against", against, "Compare with this model, on the same rows")
+      ->type_name("OLDER_MODEL");
 }
 
 std::vector<std::string> TestFlags::DataFiles() const {
   std::vector<std::string> files = ood;
   files.insert(files.end(), data.begin(), data.end());
-  files.push_back(read.labels);
+  files.insert(files.end(), {read.labels, against});
   return files;
 }
 
-TestRequest TestFlags::Request() const {
-  return {.data = data, .ood = {ood.begin(), ood.end()}, .read = read, .threads = threads};
+absl::StatusOr<TestRequest> TestFlags::Request() const {
+  TestRequest request{
+      .data = data, .ood = {ood.begin(), ood.end()}, .read = read, .threads = threads};
+  if (!against.empty()) {
+    FARPOINT_ASSIGN_OR_RETURN(request.older, Predictor::Load(against));
+  }
+  return request;
 }
 
-absl::StatusOr<TestRun> RunTest(const TestFlags& flags, const PredictOptions& options) {
-  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.model));
-  return RunTest(predictor, flags.Request(), options, Say);
+absl::StatusOr<TestRun> RunTest(const std::string& model, const TestRequest& request) {
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(model));
+  return RunTest(predictor, request, {}, Say);
 }
 
 }  // namespace farpoint::cli

@@ -13,11 +13,11 @@ namespace farpoint::cli {
 // MODEL, DATA and how to read it.
 struct TestFlags {
   void Declare(CLI::App& app, const std::string& about_data);
-  void DeclareOod(CLI::App& app);
+  void DeclareRivals(CLI::App& app);  // --ood and --against.
   std::vector<std::string> DataFiles() const;
-  TestRequest Request() const;
+  absl::StatusOr<TestRequest> Request() const;
 
-  std::string model;
+  std::string model, against;
   Paths data;
   std::vector<std::string> ood;
   ReadOptions read;
@@ -25,6 +25,6 @@ struct TestFlags {
 };
 
 // Loads the model, answers DATA and each --ood file, and tells the user of rows left out.
-absl::StatusOr<TestRun> RunTest(const TestFlags& flags, const PredictOptions& options = {});
+absl::StatusOr<TestRun> RunTest(const std::string& model, const TestRequest& request);
 
 }  // namespace farpoint::cli

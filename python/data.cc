@@ -52,9 +52,7 @@ CellReader Listed(const py::handle& values) {
   };
 }
 
-// `column` is its name, whether it is categorical, its kind, and what that kind holds.
-CellReader CellsOf(const py::tuple& column, size_t rows) {
-  const auto kind = column[2].cast<std::string>();
+CellReader CellsOf(const std::string& kind, const py::tuple& column, size_t rows) {
   if (kind == "cells") return Listed(column[3]);
   if (kind == "numbers") {
     return [numbers = Strided<double>(column[3], rows)](size_t row, CellRoom&) {
@@ -79,6 +77,13 @@ CellReader CellsOf(const py::tuple& column, size_t rows) {
   };
 }
 
+// `column` is its name, whether it is categorical, its kind, and what that kind holds.
+SourceColumn ColumnOf(const py::tuple& column, size_t rows) {
+  const auto name = column[0].cast<std::string>(), kind = column[2].cast<std::string>();
+  if (kind == "refused") return {.name = name, .refusal = column[3].cast<std::string>()};
+  return {name, CellsOf(kind, column, rows), column[1].cast<bool>()};
+}
+
 }  // namespace
 
 Paths PathsOf(const py::handle& data) {
@@ -87,28 +92,24 @@ Paths PathsOf(const py::handle& data) {
   if (kind == "files") return parts[1].cast<std::vector<std::string>>();
 
   const auto name = parts[1].cast<std::string>();
-  auto source = std::make_shared<std::unique_ptr<TableSource>>();
-  if (kind == "arrow") {
-    void* stream = PyCapsule_GetPointer(py::object(parts[2]).ptr(), "arrow_array_stream");
-    if (!stream) throw py::error_already_set();
-    *source = Released([&] { return OpenArrow({name}, *static_cast<ArrowArrayStream*>(stream)); });
-  } else {
-    const auto rows = parts[2].cast<size_t>();
-    std::vector<SourceColumn> columns;
-    for (const py::handle item : parts[3]) {
-      const auto column = item.cast<py::tuple>();
-      SourceColumn& added = columns.emplace_back(SourceColumn{column[0].cast<std::string>()});
-      added.categorical = column[1].cast<bool>();
-      if (column[2].cast<std::string>() == "refused") {
-        added.refusal = column[3].cast<std::string>();
-      } else {
-        added.read = CellsOf(column, rows);
-      }
-    }
-    *source = std::make_unique<ColumnSource>(name, std::move(columns), rows);
-  }
   Paths paths{name};
-  paths.in_memory = [source] { return std::move(*source); };
+  if (kind == "arrow") {
+    paths.in_memory = [name, export_stream = py::handle(parts[2])] {
+      const py::gil_scoped_acquire held;
+      const py::object capsule = export_stream();
+      void* stream = PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream");
+      if (stream == nullptr) throw py::error_already_set();
+      return Released([&] { return OpenArrow({name}, *static_cast<ArrowArrayStream*>(stream)); });
+    };
+    return paths;
+  }
+  const auto rows = parts[2].cast<size_t>();
+  std::vector<SourceColumn> columns;
+  for (const py::handle column : parts[3])
+    columns.push_back(ColumnOf(column.cast<py::tuple>(), rows));
+  paths.in_memory = [name, columns = std::move(columns), rows] {
+    return std::make_unique<ColumnSource>(name, columns, rows);
+  };
   return paths;
 }
 

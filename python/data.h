@@ -6,8 +6,8 @@
 
 namespace farpoint::python {
 
-// `data` is ("files", paths), ("arrow", name, capsule) or ("columns", name, rows, columns). The
-// result needs no GIL, and can be read once, while `data` lives.
+// `data` is ("files", paths), ("columns", name, rows, columns), or ("arrow", name, a function that
+// exports a stream). The result needs no GIL, and can be read while `data` lives.
 Paths PathsOf(const py::handle& data);
 
 }  // namespace farpoint::python

@@ -32,6 +32,8 @@ TestRequest TestOf(const py::object& data, const py::dict& options) {
   TestRequest request{.data = PathsOf(data), .threads = ThreadsOf(options)};
   for (const py::handle table : options["ood"]) request.ood.push_back(PathsOf(table));
   Take(options, "labels", request.read.labels);
+  if (!options["against"].is_none())
+    request.older = options["against"].cast<const Model&>().predictor;
   TakeSpelling(options, request.read.decimal, request.read.date_order);
   return request;
 }
@@ -42,7 +44,9 @@ std::string Evaluate(const Model& model, const py::object& data, const py::dict&
   const Unlocked unlocked;
   const TestRun run = Checked(RunTest(model.predictor, request, {}, Tell));
   WarnOfTrainingRows(run, Tell);
-  return ToText(EvaluationJson(model.predictor->schema(), run.test, run.unfamiliar), -1);
+  Json json = EvaluationJson(model.predictor->schema(), run.test, run.unfamiliar);
+  if (request.older) json["against"] = Checked(CompareWithOlder(run, request));
+  return ToText(json, -1);
 }
 
 std::string Report(const Model& model, const py::object& data, const py::dict& options) {

@@ -1,8 +1,11 @@
 #include "model/jobs/testing.h"
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "model/drift/p_value_tally.h"
+#include "model/evaluate/comparison.h"
 #include "model/report/drift_check.h"
 #include "model/report/drift_section.h"
 #include "model/report/report.h"
@@ -32,6 +35,19 @@ absl::StatusOr<TestRun> RunTest(std::shared_ptr<const Predictor> predictor,
   return run;
 }
 
+absl::StatusOr<Json> CompareWithOlder(const TestRun& run, TestRequest request) {
+  if (request.older == nullptr) return Json();
+  const auto piped = [](const Paths& paths) { return std::ranges::count(paths, "-") > 0; };
+  if (piped(request.data) || std::ranges::any_of(request.ood, piped)) {
+    return Invalid("--against reads the rows twice, so they cannot come from standard input");
+  }
+  request.read.keep.clear();
+  request.data_column.clear();
+  const absl::StatusOr<TestRun> older = RunTest(request.older, request, {}, [](const auto&) {});
+  FARPOINT_RETURN_IF_ERROR(At("for the older model", older.status()));
+  return ComparisonJson(*older, run);
+}
+
 std::string WarnOfTrainingRows(const TestRun& run, const Note& note) {
   const v1::Model& model = run.predictor->model();
   const Batch& batch = run.test.batch;
@@ -57,11 +73,12 @@ absl::StatusOr<std::string> ReportPage(std::shared_ptr<const Predictor> predicto
   request.read.allow_missing = true;  // To count the gaps that the model refuses.
   FARPOINT_ASSIGN_OR_RETURN(const TestRun run,
                             RunTest(std::move(predictor), request, {.detail = true}, note));
+  FARPOINT_ASSIGN_OR_RETURN(const Json against, CompareWithOlder(run, request));
   const ReportOptions options{.title = title,
                               .warning = WarnOfTrainingRows(run, note),
                               .by = by,
                               .date_order = request.read.date_order};
-  return RenderReport(options, *run.predictor, run.test, run.unfamiliar);
+  return RenderReport(options, run, against);
 }
 
 }  // namespace farpoint

@@ -16,18 +16,16 @@ struct TestRequest {
   ReadOptions read;
   std::string data_column;  // If any, it is kept after `read.keep`, of `data` alone.
   int threads = 1;
-};
-
-struct TestRun {
-  std::shared_ptr<const Predictor> predictor;
-  Answered test;
-  std::vector<Answered> unfamiliar;
+  std::shared_ptr<const Predictor> older;  // If any, the model to compare with.
 };
 
 // Answers the test rows and each unfamiliar table, and tells of rows left out.
 absl::StatusOr<TestRun> RunTest(std::shared_ptr<const Predictor> predictor,
                                 const TestRequest& request, const PredictOptions& options,
                                 const Note& note);
+
+// How `run` compares with `request.older` on the same rows; null without such a model.
+absl::StatusOr<Json> CompareWithOlder(const TestRun& run, TestRequest request);
 
 // Warns if the test rows look like the training rows, and returns the warning.
 std::string WarnOfTrainingRows(const TestRun& run, const Note& note);

@@ -46,7 +46,7 @@ def whole(
         if labelled:
             raise InvalidRequestError("labels= as an array goes with an array or a DataFrame")
         if is_arrow(data):
-            return "arrow", name, data.__arrow_c_stream__()
+            return "arrow", name, data.__arrow_c_stream__
         return _files([Path(path) for path in ([data] if is_path(data) else data)])
     frame = as_frame(data, features)
     columns = _spread(frame)
@@ -115,7 +115,7 @@ def _files(paths: list[Path]) -> Native:
     except ImportError:
         raise ImportError(f"{paths[0]} is Parquet; install pyarrow to read it") from None
     table = dataset.dataset([dataset.dataset(path, partitioning="hive") for path in paths])
-    return "arrow", str(paths[0]), table.scanner().to_reader().__arrow_c_stream__()
+    return "arrow", str(paths[0]), lambda: table.scanner().to_reader().__arrow_c_stream__()
 
 
 def _spread(frame: pd.DataFrame) -> list[tuple[str, _tables.Column]]:

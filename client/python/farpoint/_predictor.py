@@ -89,6 +89,7 @@ class Predictor:
         *,
         labels: Any = None,
         ood: Mapping[str, Data] | None = None,
+        against: "Predictor | File | None" = None,
         decimal: Decimal | None = None,
         date_order: DateOrder | None = None,
         threads: int | None = None,
@@ -104,6 +105,7 @@ class Predictor:
         *,
         labels: Any = None,
         ood: Mapping[str, Data] | None = None,
+        against: "Predictor | File | None" = None,
         title: str = "farpoint",
         by: str | None = None,
         decimal: Decimal | None = None,
@@ -189,7 +191,8 @@ class Predictor:
         if not isinstance(tables, Mapping):
             raise TypeError('ood= takes tables by their names, as in {"faults": frame}')
         unfamiliar = [self._table(table, name=str(name)) for name, table in tables.items()]
-        return given | {"ood": unfamiliar, "labels": label_file(given["labels"])}
+        labels, older = label_file(given["labels"]), native_model(given["against"])
+        return given | {"ood": unfamiliar, "labels": labels, "against": older}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self._model.serialize(), self.changes)
@@ -204,6 +207,12 @@ class Predictor:
 def load(path: File) -> Predictor:
     """Reads a model file."""
     return Predictor(library().load(os.fsencode(path)))
+
+
+def native_model(model: Predictor | File | None) -> "_native.Model | None":
+    if model is None:
+        return None
+    return (model if isinstance(model, Predictor) else load(model))._model
 
 
 def label_file(labels: Any) -> bytes | None:

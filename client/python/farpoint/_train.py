@@ -8,7 +8,7 @@ from farpoint import _data
 from farpoint._data import Data
 from farpoint._library import library
 from farpoint._messages import Progress, following
-from farpoint._predictor import DateOrder, Decimal, File, Predictor, label_file, load
+from farpoint._predictor import DateOrder, Decimal, File, Predictor, label_file, native_model
 
 # One, or several.
 Names: TypeAlias = str | Iterable[str]
@@ -80,8 +80,7 @@ def train(
         options["calibration"] = _data.whole(
             calibration, None, calibration_labels, options["target"], "the calibration data"
         )
-    if init is not None:
-        options["init"] = (init if isinstance(init, Predictor) else load(init))._model
+    options["init"] = native_model(init)
     options["labels"] = label_file(labels)
     options["calibration_labels"] = label_file(calibration_labels)
     options["checkpoint"] = checkpoint and os.fsencode(checkpoint)
