@@ -98,7 +98,7 @@ def test_answers_are_an_ordinary_frame_of_their_own(model, rows):
 
 
 def test_a_bad_row_has_an_error_in_the_words_of_python(model, rows):
-    rows = rows[:5].assign(weight=[5, None, "--heavy", np.inf, 5], town=[*"aaaa", "\udcff"])
+    rows = rows[:5].assign(weight=[5, None, "--heavy", np.inf, 5], town=[*"aaaa", b"\xff"])
     answers = model.predict(rows)
     assert list(answers.error) == [
         "",
@@ -207,7 +207,7 @@ def test_progress_and_notes_are_shown(rows, capsys, caplog):
     with caplog.at_level(logging.WARNING, "farpoint"):
         package.train(table, "cost", **TINY, progress=lambda *now: steps.append(now))
     assert steps[0] == (1, 60)
-    assert 'left out "constant"' in caplog.text
+    assert "ignore= leaves it out" in caplog.text
     assert capsys.readouterr().err == ""
     package.train(rows, "cost", **TINY, progress=True)
     assert "step 1 of 60" in capsys.readouterr().err

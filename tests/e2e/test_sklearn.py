@@ -15,7 +15,7 @@ from farpoint.sklearn import Classifier, Detector, Regressor
 
 @pytest.mark.parametrize(
     "estimator",
-    [Regressor(**TINY), Classifier(**TINY), Detector(false_alarm_rate=0.1, threads=1)],
+    [Regressor(**TINY), Classifier(**TINY), Detector()],
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_it_passes_the_checks_of_scikit_learn(estimator):

@@ -15,7 +15,7 @@ _TEXT = pd.Series(np.array([""], dtype=object)).dtype
 def to_frame(
     names: tuple[str, ...], kinds: str, values: bytearray, texts: list[str], index: pd.Index | None
 ) -> pd.DataFrame:
-    """`values` has the columns end to end. Each is a [n]umber, [c]ount, [f]lag or place of [t]ext."""
+    """`values` has the columns end to end, of [n]umbers, [c]ounts, [f]lags or places of [t]exts."""
     table = np.frombuffer(values).reshape(len(names), -1)
     columns, numbers, others = _layout(names, kinds)
     blocks = [(table[numbers], numbers)]
@@ -47,13 +47,19 @@ def _texts(texts: list[str], places: np.ndarray, are_errors: bool) -> Any:
     return cells[np.newaxis] if isinstance(_TEXT, np.dtype) else pd.array(cells, dtype=_TEXT)
 
 
-def _from_blocks(blocks: list[Any], index: pd.Index, columns: pd.Index) -> pd.DataFrame:
-    """The ordinary constructor takes several times as long as the answer to one row."""
-    if hasattr(pd.api, "internals"):  # From pandas 3 on.
-        return pd.api.internals.create_dataframe_from_blocks(blocks, index, columns)
+def _from_blocks_before_pandas_3(
+    blocks: list[Any], index: pd.Index, columns: pd.Index
+) -> pd.DataFrame:
     internals = pd.core.internals
     made = [internals.make_block(values, places, ndim=2) for values, places in blocks]
     manager = internals.BlockManager(made, [columns, index], verify_integrity=False)
     if hasattr(pd.DataFrame, "_from_mgr"):
         return pd.DataFrame._from_mgr(manager, manager.axes)
     return pd.DataFrame(manager)
+
+
+# The ordinary constructor takes several times as long as the answer to one row.
+try:
+    from pandas.api.internals import create_dataframe_from_blocks as _from_blocks
+except ImportError:
+    _from_blocks = _from_blocks_before_pandas_3

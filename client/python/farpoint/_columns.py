@@ -17,14 +17,15 @@ _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _NESTED = (list, tuple, dict, set, np.ndarray)
 
 
-def native(name: str, column: Column) -> Native:
+def native(name: str, column: Any) -> Native:
+    """`column` is a Series, a vector or a list."""
     if isinstance(column, list):
         if any(isinstance(value, _NESTED) for value in column):
             return _refused(name)
         return name, False, "cells", [_cell(value) for value in column]
     dtype = column.dtype
+    plain = isinstance(dtype, np.dtype)
     if dtype.kind in "iuf":
-        plain = isinstance(dtype, np.dtype)
         numbers = np.asarray(column if plain else column.to_numpy(float, na_value=np.nan), float)
         if dtype.kind == "f" or not (np.abs(numbers) >= _LONG_CODE).any():
             return name, False, "numbers", numbers
@@ -34,7 +35,7 @@ def native(name: str, column: Column) -> Native:
     if dtype.kind == "M" and isinstance(dtype, np.dtype | pd.DatetimeTZDtype):
         return _times(name, pd.DatetimeIndex(column))
     try:
-        codes, distinct = pd.Series(column).factorize()
+        codes, distinct = pd.factorize(np.asarray(column) if plain else column.array)
     except (TypeError, NotImplementedError):  # Its cells have no hash.
         return _refused(name)
     return _coded(name, str(dtype).startswith("dictionary"), codes, distinct)
@@ -58,7 +59,7 @@ def _refused(name: str) -> Native:
     return name, False, "refused", "holds records, lists of lists or lists of several lengths"
 
 
-def _coded(name: str, categorical: bool, codes: np.ndarray, distinct: pd.Index) -> Native:
+def _coded(name: str, categorical: bool, codes: np.ndarray, distinct: Any) -> Native:
     return name, categorical, "codes", codes.astype(np.int64), [_cell(x) for x in distinct]
 
 

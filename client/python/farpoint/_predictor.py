@@ -174,7 +174,9 @@ class Predictor:
         """
         options = dict(locals())
         if _data.is_files(data) or _data.is_arrow(data):
-            places, names, cells = self._model.select(self._table(data), options | {"keep": ["all"]})
+            places, names, cells = self._model.select(
+                self._table(data), options | {"keep": ["all"]}
+            )
             texts = np.array(cells, dtype=object).reshape(len(places), len(names))
             return pd.DataFrame(texts, index=places, columns=names)
         frame = _data.as_frame(data, self.features)

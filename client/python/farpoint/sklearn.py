@@ -20,7 +20,7 @@ try:
     _NAMES_ONLY = {"skip_check_array": True}
 except ImportError:  # Before scikit-learn 1.6.
 
-    def validate_data(estimator: Any, X: Any, *, reset: bool) -> None:  # type: ignore[no-redef]
+    def validate_data(estimator: Any, X: Any, *, reset: bool) -> None:
         estimator._check_feature_names(X, reset=reset)
         estimator._check_n_features(X, reset=reset)
 
@@ -41,7 +41,7 @@ class _Estimator(BaseEstimator):
     def answer(self, X: Any, **options: Any) -> pd.DataFrame:
         """All the columns of `Predictor.predict`, the flag among them, given its keywords."""
         check_is_fitted(self)
-        defaults = {"allow_missing": True, "threads": self.threads}
+        defaults: dict[str, Any] = {"allow_missing": True, "threads": self.threads}
         return self.model_.predict(self._table(X, reset=False), **defaults | options)
 
     def _table(self, X: Any, reset: bool) -> pd.DataFrame:
@@ -179,6 +179,9 @@ class Classifier(ClassifierMixin, _Supervised):
 class Detector(OutlierMixin, _Estimator):
     """Flags rows unlike those that it was fitted to, and `false_alarm_rate` of those like them.
 
+    The rate is 1% by default. By scikit-learn's convention a detector flags some of its own rows,
+    so on a small table the default rises until one held-out row is flagged.
+
     `options` holds other keywords of `farpoint.train`. The fitted `model_` is a guard.
     """
 
@@ -196,7 +199,10 @@ class Detector(OutlierMixin, _Estimator):
         self.threads = threads
 
     def fit(self, X: Any, y: Any = None) -> "Detector":
-        threshold = self._train(X).model_.ood_threshold
+        held_out = self._train(X).model_.summary.calibration_rows
+        if self.false_alarm_rate is None and 2 <= held_out < 199:
+            self._train(X, false_alarm_rate=2 / (held_out + 1))
+        threshold = self.model_.ood_threshold
         if threshold is None:
             del self.model_
             raise InvalidRequestError("no rows were held out to calibrate the flag; give more")

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,14 @@ from orders import TINY_FLAGS, assert_same_answers, orders
 
 import farpoint as package
 
-WITH_ARROW = PROGRAM.parent / "tests/current/farpoint-with-arrow"
+WITH_ARROW = os.environ.get(
+    "FARPOINT_WITH_ARROW", PROGRAM.parent / "tests/current/farpoint-with-arrow"
+)
 
 
 @pytest.fixture(scope="module")
 def farpoint():
-    return functools.partial(run, os.environ.get("FARPOINT_WITH_ARROW", WITH_ARROW))
+    return functools.partial(run, WITH_ARROW)
 
 
 @pytest.fixture(scope="module")
@@ -40,17 +43,17 @@ def test_every_command_reads_parquet_as_it_does_csv(farpoint, files):
     farpoint("train", "rows.parquet", "--target=cost", *TINY_FLAGS, "--out=same", cwd=files)
     expected = farpoint("predict", "model", "rows.csv", cwd=files).stdout
     assert farpoint("predict", "same", "rows.parquet", cwd=files).stdout == expected
-    for command, *flags in (("evaluate", "--json"), ("drift", "--json"), ("learn", "--out=new")):
+
+    new = orders(200, 1).astype({"express": int})
+    new.to_csv(files / "new.csv", index=False)
+    new.to_parquet(files / "new.parquet")
+    flags = {"evaluate": "--json", "drift": "--json", "learn": "--out=new", "select": "--rows=5"}
+    for command, flag in flags.items():
         a, b = (
-            farpoint(command, "model", data, *flags, cwd=files).stdout
-            for data in ("rows.csv", "rows.parquet")
+            farpoint(command, "model", data, flag, cwd=files).stdout
+            for data in ("new.csv", "new.parquet")
         )
         assert a == b
-    a, b = (
-        csv_rows(farpoint("select", "model", data, "--rows=5", cwd=files).stdout)
-        for data in ("rows.csv", "rows.parquet")
-    )
-    assert [row["placed"] for row in a] == [row["placed"] for row in b]
 
 
 def test_answers_and_kept_columns_are_written_with_their_types(farpoint, files, table, tmp_path):
@@ -96,12 +99,11 @@ def test_a_damaged_file_is_refused_and_leaves_no_output(farpoint, files, tmp_pat
         assert [path.name for path in tmp_path.iterdir()] == ["in.parquet"]
 
 
-def copy_of(farpoint, path, column, folder, status=0):
-    """Passes a file through `predict --keep all`, with a guard of one of its columns."""
+def guard_of(farpoint, column, folder):
+    """A model that lets `predict --keep all` copy any table with this column."""
     pd.DataFrame({column: np.random.default_rng(0).normal(size=200)}).to_csv(folder / "x.csv")
     farpoint("train", "x.csv", "--features", column, "--out=guard", cwd=folder)
-    flags = ["--keep=all", "--allow-missing", "--out=copy.parquet"]
-    return farpoint("predict", "guard", path, *flags, cwd=folder, status=status)
+    return folder / "guard"
 
 
 @pytest.mark.parametrize(
@@ -112,16 +114,27 @@ def copy_of(farpoint, path, column, folder, status=0):
         ("delta_encoding_optional_column", "c_customer_sk"),
         ("diamonds", "carat"),
         ("int64_decimal", "value"),
-        ("int96_from_spark", "a"),
     ],
 )
 def test_public_files_are_read_as_pyarrow_reads_them(name, column, farpoint, shared, tmp_path):
     path = shared / f"data/formats/{name}.parquet"
-    copy_of(farpoint, path, column, tmp_path, status=None)
-    expected = pq.read_table(path, coerce_int96_timestamp_unit="us")
-    copy = pq.read_table(tmp_path / "copy.parquet")
+    guard, out = guard_of(farpoint, column, tmp_path), tmp_path / "copy.parquet"
+    farpoint("predict", guard, path, "--keep=all", "--out", out)
+    expected, copy = pq.read_table(path), pq.read_table(out)
     for place, field in enumerate(expected.schema):
         assert copy.column(place).cast(field.type).equals(expected.column(place)), field
+
+
+def test_the_far_dates_of_spark_do_not_overflow(farpoint, shared, tmp_path):
+    path = shared / "data/formats/int96_from_spark.parquet"
+    command = ["predict", guard_of(farpoint, "a", tmp_path), path, "--keep=all"]
+    kept = [row["a"] for row in csv_rows(farpoint(*command, status=1).stdout)]
+    expected = pq.read_table(path, coerce_int96_timestamp_unit="us")["a"][:5].to_pylist()
+    assert kept[:5] == [str(time or "") for time in expected]
+    assert kept[2].startswith("9999-12-31")
+    # The last is beyond what Arrow can hold.
+    refusal = farpoint(*command, "--out", tmp_path / "copy.parquet", status=1).stderr
+    assert 'cannot write Parquet: column "a"' in refusal
 
 
 def test_lists_of_several_lengths_are_refused_with_their_column(farpoint, shared, tmp_path):
@@ -138,3 +151,21 @@ def test_diamonds_get_the_same_answers_from_csv_parquet_and_a_frame(farpoint, sh
     printed = farpoint("predict", model, "-", input=frame.to_csv(index=False)).stdout
     assert farpoint("predict", model, parquet).stdout == printed
     assert_same_answers(package.load(model).predict(frame), printed)
+
+
+def test_ten_million_rows_stream_in_under_500_mb(farpoint, shared, tmp_path):
+    diamonds = pq.read_table(shared / "data/formats/diamonds.parquet")
+    pq.write_table(pa.concat_tables([diamonds] * 186), tmp_path / "in.parquet")
+    quick = ["--target=price", "--family=svgp", "--memory=0", "--ood-score=entropy", *TINY_FLAGS]
+    farpoint("train", shared / "data/real/diamonds/train.csv.gz", *quick, "--out=m", cwd=tmp_path)
+    # A child starts with its parent's peak, so the parent must be small.
+    measure = """if True:
+        import resource, subprocess, sys
+        subprocess.run(sys.argv[1:], check=True)
+        print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"""
+    command = [WITH_ARROW, "predict", "m", "in.parquet", "--out=out.parquet"]
+    megabytes = float(run(sys.executable, "-c", measure, *command, cwd=tmp_path).stdout)
+    rows = pq.read_metadata(tmp_path / "out.parquet").num_rows
+    print(f"{rows} rows in {megabytes:.0f} MB")
+    assert rows == 186 * len(diamonds) > 10**7
+    assert megabytes < 500
