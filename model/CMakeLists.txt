@@ -3,8 +3,9 @@ farpoint_library(base base PUBLIC absl::status absl::statusor absl::strings absl
 farpoint_library(simd simd PUBLIC hwy::hwy)
 # Highway includes each file again for every target.
 set_target_properties(farpoint_simd PROPERTIES UNITY_BUILD OFF)
-# SSSE3 would add a third 128-bit copy of every kernel.
-target_compile_definitions(farpoint_simd PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3)
+# SSSE3 would add a third 128-bit copy of every kernel. SVE's vectors cannot stand in an array.
+target_compile_definitions(farpoint_simd PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 farpoint_library(gp gp PUBLIC farpoint::base farpoint::model_proto farpoint::simd
                  $<BUILD_INTERFACE:Eigen3::Eigen>)
 farpoint_library(table table PUBLIC farpoint::base farpoint::schema_proto absl::flat_hash_map

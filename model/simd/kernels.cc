@@ -1,6 +1,8 @@
 #include "model/simd/kernels.h"
 
+#ifdef __x86_64__
 #include <xmmintrin.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -310,12 +312,28 @@ template struct Kernels<double>;
 
 std::string TargetName() { return hwy::TargetName(HWY_DYNAMIC_DISPATCH(GetTables)()->target); }
 
+#if HWY_ARCH_X86
 FlushDenormals::FlushDenormals() : saved_(_mm_getcsr()) {
   constexpr unsigned kFlushResults = 0x8000, kFlushOperands = 0x0040;
   _mm_setcsr(saved_ | kFlushResults | kFlushOperands);
 }
 
 FlushDenormals::~FlushDenormals() { _mm_setcsr(saved_); }
+#elif HWY_ARCH_ARM_A64
+FlushDenormals::FlushDenormals() {
+  constexpr uint64_t kFlushToZero = 1 << 24;
+  uint64_t control;
+  asm volatile("mrs %0, fpcr" : "=r"(control));
+  asm volatile("msr fpcr, %0" : : "r"(control | kFlushToZero) : "memory");
+  saved_ = control;  // Its upper half is reserved.
+}
+
+FlushDenormals::~FlushDenormals() {
+  asm volatile("msr fpcr, %0" : : "r"(uint64_t{saved_}) : "memory");
+}
+#else
+#error "farpoint runs on x86-64 and aarch64"
+#endif
 
 }  // namespace farpoint::simd
 #endif

@@ -63,6 +63,8 @@ install_packages() {
 install_lists() {
   local packages
   mapfile -t packages < <(cd "$root/scripts" && grep -hv '^#' "$@")
+  # After Debian 12, the default Boost is new enough.
+  grep -qs '^12' /etc/debian_version || packages=("${packages[@]/libboost1.81-dev/libboost-dev}")
   install_packages "${packages[@]}"
 }
 

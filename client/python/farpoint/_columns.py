@@ -80,8 +80,10 @@ def _cell(value: Any) -> float | bytes:
         return value
     if isinstance(value, datetime.timedelta | np.timedelta64):
         return float(pd.Timedelta(value) / pd.Timedelta(seconds=1))
-    if isinstance(value, int | np.integer | decimal.Decimal) and not isinstance(value, bool):
-        return str(value).encode() if abs(float(value)) >= _LONG_CODE else float(value)
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        return str(value).encode() if abs(int(value)) >= _LONG_CODE else float(value)
+    if isinstance(value, decimal.Decimal) and not abs(float(value)) >= _LONG_CODE:
+        return float(value)
     if isinstance(value, np.floating):
         return float(value)
     return np.nan if pd.isna(value) is True else str(value).encode()

@@ -94,7 +94,8 @@ def as_frame(data: Data, features: Sequence[str] | None = None) -> pd.DataFrame:
         raise TypeError(f"the data must be a table, an array or a path, not {type(data).__name__}")
     if isinstance(data, np.ndarray) and data.ndim not in (1, 2):
         raise InvalidRequestError(f"the array has shape {data.shape}, and not rows by columns")
-    frame = pd.DataFrame(data)
+    one_row = isinstance(data, Mapping) and all(map(pd.api.types.is_scalar, data.values()))
+    frame = pd.DataFrame([data] if one_row else data)
     if not frame.columns.equals(pd.RangeIndex(frame.shape[1])):
         return frame
     if features is not None and len(features) != frame.shape[1]:
