@@ -10,13 +10,16 @@ from pathlib import Path
 
 import pandas as pd
 from common import BUILD, DATA, folder, markdown, run, train
+from speed import SHAPE
 
 sys.path.insert(0, str(BUILD / "python"))
 import farpoint
 
-TABLES = {
-    "diamonds": (DATA / "real/diamonds/train.csv.gz", "price"),
-    "kin8nm": (folder("kin8nm") / "train.csv", "y"),
+KIN8NM, DIAMONDS = folder("kin8nm") / "train.csv", DATA / "real/diamonds/train.csv.gz"
+MODELS = {
+    "Benchmark shape": (KIN8NM, "y", SHAPE),
+    "Default, kin8nm": (KIN8NM, "y", []),
+    "Default, diamonds": (DIAMONDS, "price", []),
 }
 
 
@@ -45,9 +48,9 @@ def one_round(path: Path, table: Path) -> dict[str, float]:
 
 def main() -> None:
     lines = []
-    for name, (table, target) in TABLES.items():
+    for name, (table, target, flags) in MODELS.items():
         rows = pd.read_csv(table)
-        model = train(rows.assign(**{target: rows.pop(target)}), "--steps", 300)
+        model = train(rows.assign(**{target: rows.pop(target)}), "--steps", 300, *flags)
         best = 1e6 * pd.DataFrame([one_round(model.path, table) for _ in range(5)]).min()
         lines.append(
             {

@@ -2,6 +2,7 @@
 
 #include <grpc/grpc.h>
 #include <grpc/grpc_security.h>
+#include <grpcpp/version_info.h>
 
 #include <string>
 #include <utility>
@@ -13,7 +14,12 @@ namespace {
 // that does not fit, and then fail every handshake.
 class RenewedCredentials final : public grpc::ServerCredentials {
  public:
+#if GRPC_CPP_VERSION_MINOR < 64
   explicit RenewedCredentials(const Secrets& secrets) : secrets_(secrets) {}
+#else
+  explicit RenewedCredentials(const Secrets& secrets)
+      : ServerCredentials(nullptr), secrets_(secrets) {}
+#endif
 
   void SetAuthMetadataProcessor(const std::shared_ptr<grpc::AuthMetadataProcessor>&) override {}
 

@@ -5,6 +5,7 @@
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
+#include <grpcpp/version_info.h>
 #include <spdlog/spdlog.h>
 
 #include <atomic>
@@ -22,6 +23,10 @@
 #include "server/grpc_methods.h"
 #include "server/periodic.h"
 
+#if GRPC_CPP_VERSION_MINOR >= 65
+#include "absl/log/globals.h"
+#endif
+
 namespace farpoint::server {
 namespace {
 
@@ -36,9 +41,13 @@ constexpr Seconds kStrangersPatience{10};
 void SetUpGrpc() {
   // Debian builds Abseil with this debugging aid on, and it takes a global lock in gRPC's mutexes.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+#if GRPC_CPP_VERSION_MINOR >= 65
+  absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);  // Both libraries log through Abseil.
+#else
   gpr_set_log_function([](gpr_log_func_args* entry) { spdlog::debug("{}", entry->message); });
   google::protobuf::SetLogHandler([](google::protobuf::LogLevel, const char*, int,
                                      const std::string& text) { spdlog::debug("{}", text); });
+#endif
 }
 
 void Configure(const Limits& limits, size_t buffer_bytes, grpc::ServerBuilder& builder) {

@@ -69,6 +69,9 @@ class RequestParser : public http::basic_parser<true> {
     if (head.headers.size() > kMaxHeaders) error = http::error::header_limit;
   }
 
+  // Only a newer Beast has this to override.
+  [[maybe_unused]] void on_trailer_field_impl(http::field, string_view, string_view, error_code&) {}
+
   size_t on_body_impl(string_view bytes, error_code& error) override {
     const absl::Status status = body->size() + bytes.size() > max_body_bytes_
                                     ? TooLarge(max_body_bytes_)

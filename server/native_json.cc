@@ -86,7 +86,7 @@ absl::Status ReadOption(const std::string& name, const Json& value, v1::PredictR
   if (!is_option(field)) {
     std::vector<std::string> known = {"rows", "columns"};
     for (int i = 0; i < type.field_count(); ++i) {
-      if (is_option(type.field(i))) known.push_back(type.field(i)->name());
+      if (is_option(type.field(i))) known.emplace_back(type.field(i)->name());
     }
     return Invalid("there is no field ", Quote(name), "; there are ", QuoteList(known));
   }
