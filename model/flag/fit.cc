@@ -20,8 +20,6 @@
 namespace farpoint {
 namespace {
 
-double Knob(const char* n, double d) { return getenv(n) ? atof(getenv(n)) : d; }
-
 // The points that fit into FlagOptions' bounds, at `width` values each.
 size_t MostPoints(size_t width) {
   return std::min<size_t>(kFlagOptions.most_points,
@@ -160,17 +158,15 @@ absl::StatusOr<StoredViews> FitViews(const Rows& table, const Indices& rows, con
 absl::Status AddFaultViews(const Sample& faults, StoredViews& views) {
   if (faults.inputs.rows() == 0) return absl::OkStatus();
   const auto index = static_cast<int>(std::ranges::count_if(views, &v1::View::has_support) - 1);
-  const auto add = [&](int at, Weighting evidence, v1::Faults stored) {
-    stored.set_support(at);
-    *AddView(evidence, views[at].warped(), views)->mutable_faults() = std::move(stored);
+  const v1::View& shared = views[index];
+  const auto add = [&](Weighting evidence, v1::Faults stored) {
+    stored.set_support(index);
+    *AddView(evidence, shared.warped(), views)->mutable_faults() = std::move(stored);
   };
-  const int a = std::min<int>(index, Knob("FA", 1)), b = std::min<int>(index, Knob("FB", 1));
-  add(a, {Knob("FW", .5), Knob("FP", 3)},
-      FitNearFaults(views[a].support(), views[a].warped() ? faults.warped : faults.inputs));
-  FARPOINT_ASSIGN_OR_RETURN(
-      v1::Faults direction,
-      FitFaultDirection(views[b].support(), views[b].warped() ? faults.warped : faults.inputs));
-  add(b, {Knob("DW", .5), Knob("DP", 3)}, std::move(direction));
+  const Matrix& x = shared.warped() ? faults.warped : faults.inputs;
+  add(kFlagOptions.faults, FitNearFaults(shared.support(), x));
+  FARPOINT_ASSIGN_OR_RETURN(v1::Faults direction, FitFaultDirection(shared.support(), x));
+  add(kFlagOptions.faults, std::move(direction));
   return absl::OkStatus();
 }
 

@@ -27,7 +27,7 @@ struct FlagOptions {
   Weighting plain{0.25, 3.5}, whitened{0.75, 1.5}, relations{2, -4.5}, one_column{1.5, -2.5};
   Weighting range{0.75, 0}, rules{1, 2};
   // Of confirmed faults. The softness is the share of the mean variance that their direction adds.
-  Weighting near_faults{0.5, 3}, fault_direction{0.5, 3};
+  Weighting faults{0.5, 4};
   double fault_softness = 0.1;
   // About the evidence at which a row is flagged. Views beyond it all have a say in the blame.
   double alarming = 5;

@@ -55,19 +55,32 @@ absl::StatusOr<Fitted> KeepNetwork(const v1::Model& old, const Prepared& job, Th
   return kept;
 }
 
+// The log-likelihood of all validation rows. If none of them is new, the unfamiliar new rows count
+// too, although they were trained on: a candidate that cannot even repeat them has not learned.
+absl::StatusOr<double> Evidence(const Fitted& candidate, const v1::Model& old, const Prepared& job,
+                                ThreadPool& pool) {
+  const size_t first_new = old.kept_rows().numbers_size();
+  const double held_out = candidate.validation * static_cast<double>(job.split.validation.size());
+  const Indices novel = Without(job.novel, AllRows(first_new));
+  if (novel.empty() || job.split.validation.back() >= first_new) return held_out;
+  FARPOINT_ASSIGN_OR_RETURN(const double mean,
+                            MeanLogDensity(candidate.model, Subset(job.data, novel), pool));
+  return held_out + mean * static_cast<double>(novel.size());
+}
+
 // Sets `lesson.refitted`.
 absl::StatusOr<v1::Model> ChooseNetwork(const v1::Model& old, const Prepared& job, ThreadPool& pool,
                                         const Callbacks& callbacks, v1::Lesson& lesson) {
-  constexpr double kLeastEvidence = 3;  // In nats over all validation rows.
+  constexpr double kLeastEvidence = 3;  // In nats.
   v1::TrainingCheckpoint checkpoint;
   absl::StatusOr<Fitted> fresh = FitNetwork(job, checkpoint, pool, callbacks);
   if (absl::IsCancelled(fresh.status())) return fresh.status();
-  const double rows = static_cast<double>(job.split.validation.size());
-  if (job.data.schema.classes_size() == old.schema().classes_size() && rows > 0) {
+  if (job.data.schema.classes_size() == old.schema().classes_size() &&
+      !job.split.validation.empty()) {
     FARPOINT_ASSIGN_OR_RETURN(Fitted kept, KeepNetwork(old, job, pool));
-    if (getenv("SHOW"))
-      callbacks.note(absl::StrCat("kept ", kept.validation, " fresh ", fresh->validation));
-    if (!fresh.ok() || !((fresh->validation - kept.validation) * rows > kLeastEvidence)) {
+    FARPOINT_ASSIGN_OR_RETURN(const double of_kept, Evidence(kept, old, job, pool));
+    if (!fresh.ok() ||
+        !(Evidence(*fresh, old, job, pool).value_or(kMissing) - of_kept > kLeastEvidence)) {
       if (job.split.training.size() > 2 * old.training().rows()) {
         callbacks.note(
             "the rows have more than doubled since the network was fitted; training "

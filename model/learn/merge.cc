@@ -82,19 +82,20 @@ void Renew(const Indices& more, bool series, Indices& part) {
   if (part.size() > most) part.erase(part.begin(), part.end() - static_cast<ptrdiff_t>(most));
 }
 
-// A tenth of the new rows validate and a tenth calibrate. A few rows are too dear for the second,
-// and were likely picked by hand, so that they are no fair sample of what will come.
+// A tenth of the new rows validate and a tenth calibrate. A few rows are too dear for that, and
+// may have been picked, so that they are no fair sample of what will come.
 void SplitNewRows(const Indices& rows, Prepared& job) {
-  constexpr size_t kLeastToCalibrate = 100;
+  constexpr size_t kLeastToSpare = 250;
   constexpr double kShare = 0.1;
   Split& split = job.split;
   const Indices all =
       Union(Union(split.training, rows), Union(split.validation, split.calibration));
   const bool series = job.options.split == "last";
-  if (rows.size() >= kLeastToCalibrate)
+  if (rows.size() >= kLeastToSpare) {
     Renew(HoldOut(job, rows, kShare), series, split.calibration);
-  if (!job.data.schema.targets().empty()) {
-    Renew(HoldOut(job, Without(rows, split.calibration), kShare), series, split.validation);
+    if (!job.data.schema.targets().empty()) {
+      Renew(HoldOut(job, Without(rows, split.calibration), kShare), series, split.validation);
+    }
   }
   split.training = Without(all, Union(split.validation, split.calibration));
   // A row that only calibrated may lack its target.

@@ -79,14 +79,14 @@ class Examples {
   Matrix inputs_;
 };
 
-// The mean log predictive density of the validation rows, as the serving predictor gives it.
-absl::StatusOr<double> Validate(const v1::Model& model, const Dataset& rows, ThreadPool& pool) {
+}  // namespace
+
+absl::StatusOr<double> MeanLogDensity(const v1::Model& model, const Dataset& rows,
+                                      ThreadPool& pool) {
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(model));
   FARPOINT_ASSIGN_OR_RETURN(const Predictions answers, predictor->Predict(rows.inputs, {}, &pool));
   return Score(model.schema(), answers, rows.targets).log_likelihood;
 }
-
-}  // namespace
 
 absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, ThreadPool& pool,
                               v1::Model& model) {
@@ -98,7 +98,7 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   const bool remembers = std::min(most, set.rows().size()) >= kLeastRows;
   if (job.options.plain || model.schema().has_image() ||
       !(validated || (job.options.memory && remembers))) {
-    return model.schema().has_image() ? kMissing : Validate(model, job.validation, pool);
+    return model.schema().has_image() ? kMissing : MeanLogDensity(model, job.validation, pool);
   }
   const simd::FlushDenormals flush;
   const Likelihood& likelihood = LikelihoodOf(model.schema());
@@ -116,9 +116,9 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
                              candidate);
   };
 
-  FARPOINT_ASSIGN_OR_RETURN(const double of_network, Validate(model, job.validation, pool));
+  FARPOINT_ASSIGN_OR_RETURN(const double of_network, MeanLogDensity(model, job.validation, pool));
   const std::string refinement = refine(model, nullptr, {});
-  FARPOINT_ASSIGN_OR_RETURN(const double refined, Validate(model, job.validation, pool));
+  FARPOINT_ASSIGN_OR_RETURN(const double refined, MeanLogDensity(model, job.validation, pool));
   RecordChoice("likelihood", refinement, refined - of_network, model);
   if (!remembers) return refined;
 
@@ -131,7 +131,8 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
       likelihood.traits().conjugate ? MemoryLoss::kStudentT : MemoryLoss::kSquaredError, random);
   const Memory memory(remembering.memory());
   refine(remembering, &memory, sets);
-  FARPOINT_ASSIGN_OR_RETURN(const double with_memory, Validate(remembering, job.validation, pool));
+  FARPOINT_ASSIGN_OR_RETURN(const double with_memory,
+                            MeanLogDensity(remembering, job.validation, pool));
   const double gain = with_memory - refined;
   // Its own constants were fitted on the validation rows, which is worth about a nat in all.
   if (validated && !(gain * job.split.validation.size() > 1)) {

@@ -17,4 +17,8 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
 // ones most like those to come.
 Indices ChooseRows(const Prepared& job, const TrainingSet& set, size_t count);
 
+// The rows' mean log predictive density, as the serving predictor gives it.
+absl::StatusOr<double> MeanLogDensity(const v1::Model& model, const Dataset& rows,
+                                      ThreadPool& pool);
+
 }  // namespace farpoint

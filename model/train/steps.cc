@@ -40,12 +40,11 @@ absl::StatusOr<Fitted> FitNetwork(const Prepared& job, v1::TrainingCheckpoint& c
                                   ThreadPool& pool, const Callbacks& callbacks) {
   if (checkpoint.starts().empty()) FARPOINT_RETURN_IF_ERROR(Initialise(job, checkpoint));
   TrainingSet set(job.data, job.split.training, checkpoint.starts(0).scaling());
-  if (getenv("FAVOUR")) set.Favour(job.novel);
+  set.Favour(job.novel);
   Fitted fitted;
   v1::Model& model = fitted.model;
   FARPOINT_ASSIGN_OR_RETURN(model, Optimise(checkpoint, set, job.validation, pool, callbacks));
   DropFolds(*model.mutable_scaling());
-  set.Favour(job.novel);
   // A checkpoint of format 1 is finished as the papers' model, which it began as.
   if (model.format_version() > 1) {
     FARPOINT_ASSIGN_OR_RETURN(fitted.validation, Refine(job, set, pool, model));

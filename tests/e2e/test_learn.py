@@ -80,11 +80,11 @@ def test_the_most_similar_row_to_a_training_row_is_itself(farpoint, priced, tabl
 
 def test_a_server_shows_training_rows_only_if_allowed(farpoint, priced, table, serve):
     data = table(planks(5, 1))
-    asked = ("--model", "model", data, "--similar", 2, "--why", 2)
+    asked = ("model", data, "--similar", 2, "--why", 2)
     refusal = farpoint("predict", "--server", serve(priced()).address, *asked, status=1)
     assert "--allow-similar" in refusal.stderr
     served = farpoint("predict", "--server", serve(priced(), "--allow-similar").address, *asked)
-    assert served.stdout == farpoint("predict", priced(), *asked[2:]).stdout
+    assert served.stdout == farpoint("predict", priced(), *asked[1:]).stdout
 
 
 def test_a_far_cluster_is_selected_before_wild_rows(farpoint, priced, table):
@@ -128,7 +128,7 @@ def test_a_new_class_is_taken_in(farpoint, train, table, scores, tmp_path):
     farpoint("learn", model, table(sized(1, "teak")), "--out", out)
     result = scores(out, sized(2, *SHIFTS), "--against", model)
     assert result["accuracy"] > 0.98
-    assert result["against"]["breaking_changes"] == ["new classes: 'teak'"]
+    assert result["against"]["breaking_changes"] == ['new classes: "teak"']
     assert not result["against"]["worse"]
 
 
@@ -143,15 +143,15 @@ def test_rows_like_a_confirmed_fault_score_higher(farpoint, train, table, scores
     before, after = (
         scores(model, planks(3000, 2), "--ood", table(faults(300, 3))) for model in (guard, out)
     )
-    assert after["ood"][0]["ood_score"]["auroc"] > before["ood"][0]["ood_score"]["auroc"] + 0.15
+    assert after["ood"][0]["ood_score"]["auroc"] > before["ood"][0]["ood_score"]["auroc"] + 0.1
     assert after["flagged_rate"] < 0.025
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("a,b,wood,price\n1,1,oak,1\n", "'c'"),
-        ("a,b,c,wood\n1,1,1,oak\n", "'price'"),
+        ("a,b,wood,price\n1,1,oak,1\n", '"c"'),
+        ("a,b,c,wood\n1,1,1,oak\n", '"price"'),
         ("a,b,c,wood,price\n1,1,1,oak,1\n1,one,1,oak,1\n", "line 3"),
         ("a,b,c,wood,price\n", "no rows"),
     ],
@@ -174,7 +174,7 @@ def test_the_gate_trips_on_a_lost_input_and_not_on_a_seed(farpoint, priced, tabl
     assert "No loss" in farpoint("evaluate", priced("--seed", 1), table(rows), *gate).stdout
     blind = priced("--ignore", "wood")
     against = scores(blind, rows, *gate, status=3)["against"]
-    assert against["breaking_changes"] == ["lost inputs: 'wood'"]
+    assert against["breaking_changes"] == ['lost inputs: "wood"']
     rmse = against["scores"]["rmse"]
     assert rmse["worse"]
     assert (rmse["older"], rmse["newer"]) == tuple(

@@ -202,3 +202,10 @@ def test_names_from_the_data_stay_text(draw, browser, train, paints, tmp_path):
 def test_images(draw, browser, bar_model, bars):
     assert re.search(r"\d{3}\.png", draw(bar_model, bars))
     assert browser.each("img", "node.naturalWidth") == [12] * 10
+
+
+def test_it_compares_with_an_older_model(draw, farpoint, shop, tmp_path):
+    rows = TRAINING[["worth", TRAINING.columns.drop("worth")[0]]]
+    text = draw(fit(farpoint, tmp_path, rows, "--target", "worth"), shoppers(1000, 1), "--against", shop)
+    assert "This model is worse" in text
+    assert "lost inputs" in text

@@ -180,7 +180,7 @@ TEST(MemoryTest, IsBoundedOrAbsentAsAsked) {
   const v1::Model forgetful = QuickModel(data, {.steps = 50, .memory = 0});
   EXPECT_FALSE(forgetful.has_memory());
   const v1::KeptRows& kept = forgetful.kept_rows();
-  ASSERT_EQ(kept.numbers_size(), forgetful.training().rows());
+  ASSERT_EQ(kept.numbers_size(), data.inputs.size());
   EXPECT_EQ(kept.targets().values(7), data.targets[kept.numbers(7) - 1][0]);
 
   // A file's numbers are stored as they are, so a row's would be found in its bytes.
