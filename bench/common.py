@@ -5,11 +5,13 @@ import io
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -39,6 +41,15 @@ def run(*command: object) -> str:
 
 def farpoint(*arguments: object) -> str:
     return run(BUILD / "farpoint", *arguments)
+
+
+def cost(*arguments: object) -> tuple[float, float]:
+    """CPU seconds and peak megabytes on one thread. A direct child would count our memory too."""
+    report = scratch_file(".txt")
+    command = ["/usr/bin/time", "-f", "%U %S %M", "-o", report, BUILD / "farpoint", *arguments]
+    subprocess.run([*map(str, command), "--threads=1"], check=True, stdout=subprocess.DEVNULL)
+    user, system, kilobytes = map(float, report.read_text().split())
+    return user + system, kilobytes / 1000
 
 
 def scratch_file(suffix: str) -> Path:
@@ -99,6 +110,15 @@ def markdown(rows: list[dict[str, Any]]) -> str:
     lines = [names, ["---"] * len(names)]
     lines += [[f"{x:.3f}" if isinstance(x, float) else str(x) for x in row] for row in cells]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def publish(page: str, parts: list[Callable[[], str]]) -> None:
+    """Measures the parts that the command line names, or all, and writes them into a page."""
+    path, named = BENCH.parent / "docs" / page, {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or named:
+        print(text := named[name](), flush=True)
+        before, _, after = re.split(rf"(?s)(<!-- {name} -->.*?<!-- end -->)", path.read_text())
+        path.write_text(f"{before}<!-- {name} -->\n{text}<!-- end -->{after}")
 
 
 def picture(figure: Figure, name: str, about: str) -> str:

@@ -1,36 +1,40 @@
-"""Shows how time and memory grow at ten times the rows, features, inducing points and classes."""
+"""CPU time and peak memory of each command, on one thread, as one size grows tenfold."""
 
-import json
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import BUILD, as_file, markdown, run, scratch_file
+from common import as_file, cost, markdown, scratch_file
 
-BASE = {"rows": 100_000, "features": 20, "inducing": 32, "classes": 5}
+BASE = {"rows": 20_000, "columns": 10, "categories": 100, "stored rows": 2000}
 
 
-def measure(rows: int, features: int, inducing: int, classes: int) -> dict[str, Any]:
+def table(rows: int, columns: int, categories: int) -> pd.DataFrame:
     random = np.random.default_rng(0)
-    x = random.normal(size=(rows, features)).round(3)
-    labels = (x @ random.normal(size=(features, classes))).argmax(1)
-    data = as_file(pd.DataFrame(x).add_prefix("x").assign(label=labels))
-    model, usage = scratch_file(".farpoint"), scratch_file(".txt")
-    flags = ["--task", "classification", "--inducing", inducing, "--steps", 100, "--out", model]
-    timed = ["/usr/bin/time", "--format", "%e %M", "--output", usage, BUILD / "farpoint"]
-    run(*timed, "train", data, "--target", "label", *flags)
-    seconds, kilobytes = usage.read_text().split()
-    speed = json.loads(run(BUILD / "bench/speed", model, data))
+    x, shop = random.normal(size=(rows, columns)).round(3), random.integers(categories, size=rows)
+    y = np.sin(6 * x[:, 0] * x[:, 1]) + x[:, 2] + np.cos(shop) + 0.1 * random.normal(size=rows)
+    return pd.DataFrame(x).add_prefix("x").assign(shop=[f"s{i}" for i in shop], y=y.round(3))
+
+
+def measure(rows: int, columns: int, categories: int, stored: int) -> dict[str, Any]:
+    """`learn` takes a tenth as many rows as the others."""
+    both = table(2 * rows, columns, categories)
+    seen, later, lesson = map(as_file, (both[:rows], both[rows:], both[-rows // 10 :]))
+    model, taught = scratch_file(".farpoint"), scratch_file(".farpoint")
+    commands = {
+        "train": [seen, "--target=y", "--steps=200", f"--memory={stored}", "--out", model],
+        "predict": [model, later],
+        "drift": [model, later],
+        "select": [model, later, "--rows=50"],
+        "learn": [model, lesson, "--out", taught],
+    }
     return {
-        "train, 100 steps": f"{float(seconds):.1f} s",
-        "peak memory": f"{int(kilobytes) / 1000:.0f} MB",
-        "a step": f"{1e3 * speed['train_step']:.1f} ms",
-        "a row, in bulk": f"{1e6 * speed['bulk_row']:.0f} µs",
-        "file": f"{model.stat().st_size / 1e6:.1f} MB",
+        f"`{name}`": "{:.1f} s, {:.0f} MB".format(*cost(name, *words))
+        for name, words in commands.items()
     }
 
 
-if __name__ == "__main__":
+def growth() -> str:
     cases = {", ".join(f"{size:,} {name}" for name, size in BASE.items()): BASE}
     cases |= {f"{10 * size:,} {name}": BASE | {name: 10 * size} for name, size in BASE.items()}
-    print(markdown([{"": label} | measure(**sizes) for label, sizes in cases.items()]))
+    return markdown([{"": label} | measure(*sizes.values()) for label, sizes in cases.items()])

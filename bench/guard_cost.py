@@ -4,11 +4,10 @@ The table has 20 correlated numbers of six digits, of which five are long-tailed
 reading the CSV file, and for prediction loading the model and writing the answers.
 """
 
-import subprocess
 from pathlib import Path
 
 import numpy as np
-from common import BUILD, markdown, scratch_file
+from common import cost, markdown, scratch_file
 
 COLUMNS, PREDICTED = 20, 100_000
 
@@ -20,15 +19,6 @@ def table(rows: int, seed: int) -> Path:
     header = ",".join(f"x{j}" for j in range(COLUMNS))
     np.savetxt(path := scratch_file(".csv"), x, "%.6g", ",", header=header, comments="")
     return path
-
-
-def cost(*arguments: object) -> tuple[float, float]:
-    """CPU seconds, and peak megabytes. A direct child would count this process's memory too."""
-    report = scratch_file(".txt")
-    command = ["/usr/bin/time", "-f", "%U %S %M", "-o", report, BUILD / "farpoint", *arguments]
-    subprocess.run([*map(str, command), "--threads", "1"], check=True, capture_output=True)
-    user, system, kilobytes = map(float, report.read_text().split())
-    return user + system, kilobytes / 1000
 
 
 def guard_cost() -> str:

@@ -4,6 +4,7 @@ The peers take text columns as categories, stop early on a tenth of the training
 their intervals on another tenth. They take minutes, so their scores are kept in the build folder.
 """
 
+import functools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -92,10 +93,10 @@ def peer_scores(folder: Path, task: Any) -> Iterator[tuple[str, Scores]]:
     )
 
 
-def farpoint_scores(folder: Path, task: Any) -> Scores:
+def farpoint_scores(folder: Path, task: Any, *more: str) -> Scores:
     """Only row numbers, and columns that give the target away, are left out."""
     model = Model(scratch_file(".farpoint"), 0)
-    flags = ["--target", task["target"], "--out", model.path, *THREAD_FLAGS]
+    flags = ["--target", task["target"], "--out", model.path, *THREAD_FLAGS, *more]
     if task["ignore"]:
         flags += ["--ignore", ",".join(task["ignore"])]
     farpoint("train", folder / "train.csv.gz", *flags)
@@ -110,26 +111,52 @@ def farpoint_scores(folder: Path, task: Any) -> Scores:
     return scores | {"log_loss": -np.mean(np.log(np.maximum(chosen, 1e-15)))}
 
 
-def real_tables() -> str:
-    """Each loss is a ratio to the better peer's."""
-    cache = BUILD / "bench/real_table_peers.json"
-    peers = json.loads(cache.read_text()) if cache.exists() else {}
-    rows: list[dict[str, Any]] = []
+def tasks() -> Iterator[tuple[Path, Any]]:
     for folder in sorted((DATA / "real").iterdir()):
-        task = json.loads((folder / "task.json").read_text())
-        if folder.name not in peers:
-            peers[folder.name] = dict(peer_scores(folder, task))
-            cache.write_text(json.dumps(peers, indent=1))
-        scores = farpoint_scores(folder, task)
-        for loss in scores.keys() & LOSSES:
-            scores[loss] /= min(peer[loss] for peer in peers[folder.name].values())
-        names = (*LOSSES, "coverage", "worst", "flagged")
-        rows.append({"table": folder.name} | {name: scores.get(name, "") for name in names})
-    means = {
-        loss: float(np.exp(np.mean([np.log(row[loss]) for row in rows if row[loss]])))
-        for loss in LOSSES
+        yield folder, json.loads((folder / "task.json").read_text())
+
+
+def best_of_peers(folder: Path, task: Any, loss: str) -> float:
+    cache = BUILD / f"bench/peers_{folder.name}.json"
+    if not cache.exists():
+        cache.write_text(json.dumps(dict(peer_scores(folder, task))))
+    return float(min(peer[loss] for peer in json.loads(cache.read_text()).values()))
+
+
+@functools.cache
+def ratios(*flags: str) -> pd.DataFrame:
+    """A row for each table, in which each loss is a ratio to the better peer's."""
+    rows = {folder.name: farpoint_scores(folder, task, *flags) for folder, task in tasks()}
+    for folder, task in tasks():
+        for loss in rows[folder.name].keys() & LOSSES:
+            rows[folder.name][loss] /= best_of_peers(folder, task, loss)
+    return pd.DataFrame(rows).T[[*LOSSES, "coverage", "worst", "flagged"]]
+
+
+def geometric_means(table: pd.DataFrame) -> dict[str, Any]:
+    return dict(np.exp(np.log(table[list(LOSSES)]).mean()))
+
+
+def real_tables() -> str:
+    rows = ratios().fillna("").reset_index(names="table").to_dict("records")
+    return markdown([*rows, {"table": "**geometric mean**"} | geometric_means(ratios())])
+
+
+def additions() -> str:
+    """Each row adds to the one above it."""
+    steps = {
+        "The papers' model": ("--plain",),
+        "Encodings, fitted noise and calibration": ("--transform=none", "--memory=0"),
+        "The target's transform": ("--memory=0",),
+        "The memory": (),
     }
-    return markdown([*rows, {"table": "**geometric mean**"} | means])
+    return markdown(
+        [
+            {"": name, "flags": f"`{' '.join(flags)}`" if flags else "the default"}
+            | geometric_means(ratios(*flags))
+            for name, flags in steps.items()
+        ]
+    )
 
 
 if __name__ == "__main__":

@@ -3,9 +3,6 @@
 FARPOINT_BENCH_THREADS sets the threads of each training run, so that parts can run side by side.
 """
 
-import re
-import sys
-
 import accuracy
 import anomalies
 import guard_cost
@@ -14,36 +11,30 @@ import learning
 import ood
 import papers
 import real_tables
-from common import BENCH
+from common import publish
 
-PAGE = BENCH.parent / "docs/results.md"
-PARTS = {
-    part.__name__: part
-    for part in (
-        real_tables.real_tables,
-        accuracy.regression,
-        accuracy.classification,
-        accuracy.depth,
-        accuracy.five_folds,
-        ood.flag,
-        ood.flag_dvmgp,
-        anomalies.anomalies,
-        guard_cost.guard_cost,
-        learning.learning_rounds,
-        learning.learning_faults,
-        learning.selection,
-        learning.gate,
-        images.mnist,
-        images.table_1,
-        papers.collapse,
-        papers.banana,
-        papers.two_clusters,
-        papers.priors,
-    )
-}
+PARTS = [
+    real_tables.real_tables,
+    real_tables.additions,
+    accuracy.regression,
+    accuracy.classification,
+    accuracy.depth,
+    accuracy.five_folds,
+    ood.flag,
+    ood.flag_dvmgp,
+    anomalies.anomalies,
+    guard_cost.guard_cost,
+    learning.learning_rounds,
+    learning.learning_faults,
+    learning.selection,
+    learning.gate,
+    images.mnist,
+    images.table_1,
+    papers.collapse,
+    papers.banana,
+    papers.two_clusters,
+    papers.priors,
+]
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or PARTS:
-        print(text := PARTS[name](), flush=True)
-        before, _, after = re.split(rf"(?s)(<!-- {name} -->.*?<!-- end -->)", PAGE.read_text())
-        PAGE.write_text(f"{before}<!-- {name} -->\n{text}<!-- end -->{after}")
+    publish("results.md", PARTS)

@@ -1,8 +1,10 @@
 // Times a model in process, and prints one JSON object of medians in seconds.
 //
 //   speed MODEL TRAINING_DATA [avx2]
+//   speed search    a query of 4,096 Gaussian points in 512 dimensions, by PointSet and in full
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <iostream>
 #include <numeric>
@@ -12,8 +14,9 @@
 #include "bench/fma_peak.h"
 #include "farpoint/predictor.h"
 #include "hwy/targets.h"
+#include "model/gp/random.h"
 #include "model/io/dataset_reader.h"
-#include "model/stages/network.h"
+#include "model/simd/point_set.h"
 #include "model/train/train.h"
 
 namespace farpoint {
@@ -55,16 +58,32 @@ double StepSeconds(const v1::Model& model, const Dataset& data, int threads) {
   return Median(laps);
 }
 
-// The trainer's float64 forward pass along every path.
-double ReferenceSeconds(const v1::Model& model, const Dataset& data, const Indices& rows) {
-  const Network network(model);
-  const Matrix x = TrainingSet(data, rows, model.scaling()).Inputs(rows);
-  return MedianSeconds([&] {
-    for (int path = 0; path < model.samples(); ++path) {
-      Tape tape(Tape::Mode::kValues);
-      network.Forward(tape.Constant(x), Draws(path));
+// The full search takes 256 points at a time, whose distances stay in cache.
+void TimeSearches() {
+  constexpr size_t kQueries = 24, kBlock = 256, kWanted = simd::Smallest<float>::kCapacity;
+  Random random(0);
+  const MatrixOf<float> points = random.Normal(4096, 512).cast<float>();
+  const MatrixOf<float> queries = random.Normal(kQueries, points.cols()).cast<float>();
+  const simd::PointSet set(ViewOf(points));
+  std::array<simd::Neighbour, kQueries * kWanted> nearest;
+  const double own = MedianSeconds([&] {
+    set.Nearest(ViewOf(queries), {nearest.data(), kQueries, kWanted});
+  });
+  std::vector<simd::Packed<float>> blocks;
+  for (size_t first = 0; first < set.size(); first += kBlock) {
+    blocks.emplace_back(ViewOf(points).Rows(first, kBlock).Transposed());
+  }
+  MatrixOf<float> distances(kQueries, kBlock);
+  const double full = MedianSeconds([&] {
+    std::array<simd::Smallest<float>, kQueries> least;
+    for (const simd::Packed<float>& block : blocks) {
+      simd::Kernels<float>::SquaredDistances(ViewOf(queries), block, Into(distances));
+      for (size_t i = 0; i < kQueries; ++i) {
+        simd::Kernels<float>::Select(RowOf(ViewOf(distances), i), 0, least[i]);
+      }
     }
   });
+  std::cout << absl::StrFormat(R"({"own": %g, "full": %g})", own / kQueries, full / kQueries);
 }
 
 absl::Status Run(const std::string& model_path, const std::string& data_path) {
@@ -83,8 +102,7 @@ absl::Status Run(const std::string& model_path, const std::string& data_path) {
       {"fma_peak_flops", FmaPeak()},
       {"bulk_row", row_seconds(bulk, nullptr)},
       {"bulk_row_two_threads", row_seconds(bulk, &two)},
-      {"one_row", row_seconds(one, nullptr)},
-      {"reference_row", ReferenceSeconds(model, data, some) / some.size()}};
+      {"one_row", row_seconds(one, nullptr)}};
   if (data.targets.size() > 0 && !model.schema().has_image()) {
     figures.emplace_back("one_row_with_why",
                          MedianSeconds([&] { predictor->Predict(one, {.why = 3}).value(); }));
@@ -105,6 +123,10 @@ absl::Status Run(const std::string& model_path, const std::string& data_path) {
 }  // namespace farpoint
 
 int main(int argc, char** argv) {
+  if (argc == 2 && std::string(argv[1]) == "search") {
+    farpoint::TimeSearches();
+    return 0;
+  }
   if (argc < 3) {
     std::cerr << "usage: speed MODEL TRAINING_DATA [avx2]\n";
     return 2;

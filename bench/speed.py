@@ -1,61 +1,27 @@
-"""Times farpoint and GPyTorch in turn, and prints the tables of docs/performance.md.
+"""Measures the named parts of docs/performance.md again, or all of them, and writes them into it.
 
 Run it on an idle machine.
 """
 
 import json
-import subprocess
 import sys
-import time
 from typing import Any
 
-import pandas as pd
-from common import BENCH, BUILD, Model, as_file, folder, markdown, run, train
+from common import BENCH, BUILD, Model, folder, markdown, publish, run, train
+from growth import growth
 from images import TESTS, images_file, labels_file
+from stack import stack, two_threads
 
-SHAPE = [
-    "--plain",
-    "--width",
-    5,
-    "--inducing",
-    100,
-    "--samples",
-    8,
-    "--batch",
-    256,
-    "--ood-score",
-    "entropy",
-]
+SHAPE = ["--plain", "--width=5", "--inducing=100", "--samples=8", "--ood-score=entropy"]
+KIN8NM = folder("kin8nm") / "train.csv"
 
 
 def microseconds(seconds: float) -> str:
     return f"{1e6 * seconds:,.0f} µs" if seconds >= 1e-4 else f"{1e6 * seconds:.3g} µs"
 
 
-def in_process(model: Model, name: str, *target: str) -> Any:
-    return json.loads(run(BUILD / "bench/speed", model.path, folder(name) / "train.csv", *target))
-
-
-def gpytorch(threads: int) -> Any:
-    peer = BENCH / "gpytorch_peer.py"
-    return json.loads(run(sys.executable, peer, "speed", folder("kin8nm"), "--threads", threads))
-
-
-def csv_row_seconds(model: Model) -> float:
-    rows = pd.concat([pd.read_csv(folder("kin8nm") / "train.csv")] * 40)
-    command = [str(BUILD / "farpoint"), "predict", str(model.path), str(as_file(rows))]
-    spent = []
-    for _ in range(3):
-        began = time.perf_counter()
-        subprocess.run([*command, "--threads", "1"], stdout=subprocess.DEVNULL, check=True)
-        spent.append(time.perf_counter() - began)
-    return min(spent) / len(rows)
-
-
-def image_seconds() -> float:
-    images, labels = images_file(TESTS["MNIST"]), labels_file(TESTS["MNIST"])
-    model = train(images, "--labels", labels, "--steps", 10, "--holdout", 0.01)
-    return float(json.loads(run(BUILD / "bench/speed", model.path, images))["one_row"])
+def in_process(model: Model, *data_and_target: object) -> Any:
+    return json.loads(run(BUILD / "bench/speed", model.path, *data_and_target))
 
 
 def least(rounds: tuple[Any, ...]) -> Any:
@@ -63,61 +29,58 @@ def least(rounds: tuple[Any, ...]) -> Any:
     return {key: min(figures[key] for figures in rounds) for key in rounds[0]}
 
 
-def against_gpytorch(ours: Any, one: Any, two: Any) -> str:
-    pairs = {
-        "bulk prediction, a row": (ours["bulk_row"], one["bulk_row"]),
-        "bulk prediction, two threads": (ours["bulk_row_two_threads"], two["bulk_row"]),
-        "one row": (ours["one_row"], one["one_row"]),
-        "training step": (ours["train_step"], one["train_step"]),
-        "training step, two threads": (ours["train_step_two_threads"], two["train_step"]),
+def gpytorch() -> str:
+    model = train(KIN8NM, "--steps", 1000, *SHAPE)
+    peer = [sys.executable, BENCH / "gpytorch_peer.py", "speed", KIN8NM.parent]
+    rounds = [
+        (in_process(model, KIN8NM), in_process(model, KIN8NM, "avx2"), json.loads(run(*peer)))
+        for _ in range(3)
+    ]
+    best, avx2, theirs = map(least, zip(*rounds, strict=True))
+    names = {"bulk_row": "A row, in bulk", "one_row": "One row", "train_step": "A training step"}
+    lines = [
+        {"": name, "GPyTorch": microseconds(theirs[key])}
+        | {
+            ours["target"]: f"{microseconds(ours[key])}, {theirs[key] / ours[key]:.1f} times quicker"
+            for ours in (best, avx2)
+        }
+        for key, name in names.items()
+    ]
+    peak = max(ours["fma_peak_flops"] for ours, _, _ in rounds)
+    return f"{markdown(lines)}\nThe float32 FMA peak of a core was {peak / 1e9:.0f} GFLOP/s.\n"
+
+
+def by_model() -> str:
+    letters, digits = folder("letters") / "train.csv", images_file(TESTS["MNIST"])
+    models = {
+        "Default, kin8nm": (KIN8NM, []),
+        "`dvmgp`, kin8nm": (KIN8NM, ["--family", "dvmgp"]),
+        "Default, 26 classes": (letters, []),
+        "Default, a digit": (digits, ["--labels", labels_file(TESTS["MNIST"]), "--holdout=0.01"]),
     }
-    return markdown(
-        [
-            {
-                "": name,
-                "farpoint": microseconds(a),
-                "GPyTorch": microseconds(b),
-                "ratio": f"{b / a:.1f}",
-            }
-            for name, (a, b) in pairs.items()
-        ]
+    names = {
+        "bulk_row": "a row, in bulk",
+        "bulk_row_two_threads": "on two threads",
+        "one_row": "one row",
+        "one_row_with_why": "with `why`",
+        "train_step": "a step",
+    }
+    lines = []
+    for label, (data, flags) in models.items():
+        model = train(data, "--steps", 10 if data == digits else 100, *flags)
+        for target in ([], ["avx2"]):
+            figures = in_process(model, data, *target)
+            times = {name: microseconds(figures[k]) for k, name in names.items() if k in figures}
+            lines.append({"model": label, "target": figures["target"]} | times)
+    search = json.loads(run(BUILD / "bench/speed", "search"))
+    return (
+        f"{markdown(lines)}\nAmong 4,096 Gaussian points of 512 columns, where nothing can be "
+        f"pruned, a search takes {microseconds(search['own'])}, and a plain full one "
+        f"{microseconds(search['full'])}.\n"
     )
 
 
-def by_model(shape: Model, first: Any) -> str:
-    tables = {name: folder(name) / "train.csv" for name in ("kin8nm", "letters")}
-    models = {
-        "benchmark shape": (shape, "kin8nm"),
-        "default": (train(tables["kin8nm"], "--steps", 100), "kin8nm"),
-        "dvmgp": (train(tables["kin8nm"], "--steps", 100, "--family", "dvmgp"), "kin8nm"),
-        "default, 26 classes": (train(tables["letters"], "--steps", 100), "letters"),
-    }
-    targets: list[list[str]] = [[]] if first["target"] == "AVX2" else [[], ["avx2"]]
-    rows = []
-    for label, (model, name) in models.items():
-        for target in targets:
-            figures = first if model is shape and not target else in_process(model, name, *target)
-            rows.append(
-                {"model": label, "target": figures["target"]}
-                | {
-                    key: microseconds(x)
-                    for key, x in figures.items()
-                    if "row" in key or "step" in key
-                }
-            )
-    return markdown(rows)
-
-
-def main() -> None:
-    shape = train(folder("kin8nm") / "train.csv", "--steps", 1000, *SHAPE)
-    rounds = [(in_process(shape, "kin8nm"), gpytorch(1), gpytorch(2)) for _ in range(3)]
-    ours, one, two = map(least, zip(*rounds, strict=True))
-    print(f"{ours['target']}, FMA peak {ours['fma_peak_flops'] / 1e9:.0f} GFLOP/s a core\n")
-    print(against_gpytorch(ours, one, two), by_model(shape, ours), sep="\n")
-    print(f"Default distdcgp: {microseconds(image_seconds())} for one image\n")
-    print(f"CSV to CSV: {ours['bulk_row'] / csv_row_seconds(shape):.0%} of the in-process rate\n")
-    print(run(BUILD / "bench/grpc_benchmark", shape.path, folder("kin8nm") / "train.csv"))
-
-
 if __name__ == "__main__":
-    main()
+    publish("performance.md", [stack, two_threads, gpytorch, by_model, growth])
+    if len(sys.argv) == 1:
+        print(run(BUILD / "bench/grpc_benchmark", train(KIN8NM, *SHAPE).path, KIN8NM))

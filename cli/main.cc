@@ -15,30 +15,53 @@ namespace {
 struct Subcommand {
   const char* name;
   const char* description;
+  const char* example;  // What follows the name.
   Command (*declare)(CLI::App&);
 };
 
 // In the order that --help lists them.
 std::vector<Subcommand> Subcommands() {
   return {
-      {"train", "Fit a model to a table or to images, and calibrate its flag", DeclareTrain},
-      {"predict", "Answer rows, from a model file or a server", DeclarePredict},
-      {"drift", "Say whether rows differ from the training rows, and how", DeclareDrift},
-      {"evaluate", "Score a model on test rows", DeclareEvaluate},
-      {"compare", "Cross-validate several model families on a table", DeclareCompare},
-      {"select", "Choose the rows whose labels would teach a model the most", DeclareSelect},
-      {"learn", "Teach a model new rows, without its training file", DeclareLearn},
-      {"calibrate", "Refresh a model's flag and intervals from newer rows", DeclareCalibrate},
-      {"inspect", "Describe a model", DeclareInspect},
-      {"report", "Draw a model's scores and uncertainty on one HTML page", DeclareReport},
-      {"serve", "Answer rows over gRPC, with Prometheus metrics", DeclareServe},
+      {"train", "Fit a model to a table or to images, and calibrate its flag",
+       "readings.csv --target power_kw --out pump.farpoint", DeclareTrain},
+      {"predict", "Answer rows, from a model file or a server",
+       "pump.farpoint today.csv --only ood --keep all --explain 2", DeclarePredict},
+      {"drift", "Say whether rows differ from the training rows, and how",
+       "pump.farpoint today.csv --fail-on-drift", DeclareDrift},
+      {"evaluate", "Score a model on test rows", "pump.farpoint test.csv --ood faulty.csv",
+       DeclareEvaluate},
+      {"compare", "Cross-validate several model families on a table",
+       "readings.csv --target power_kw --family ddgp,svgp", DeclareCompare},
+      {"select", "Choose the rows whose labels would teach a model the most",
+       "pump.farpoint today.csv --rows 50 --out to_label.csv", DeclareSelect},
+      {"learn", "Teach a model new rows, without its training file",
+       "pump.farpoint labelled.csv --out taught.farpoint", DeclareLearn},
+      {"calibrate", "Refresh a model's flag and intervals from newer rows",
+       "pump.farpoint recent.csv --out refreshed.farpoint", DeclareCalibrate},
+      {"inspect", "Describe a model", "pump.farpoint", DeclareInspect},
+      {"report", "Draw a model's scores and uncertainty on one HTML page",
+       "pump.farpoint test.csv --out report.html", DeclareReport},
+      {"serve", "Answer rows over gRPC and HTTP, with Prometheus metrics",
+       "pump.farpoint --http-listen 127.0.0.1:8080", DeclareServe},
   };
 }
 
-// Shows a flag with the name of its value, and leaves its rules to the messages.
+// Begins with an example, shows a flag with the name of its value, and leaves its rules to the
+// messages.
 class PlainHelp : public CLI::Formatter {
  public:
   PlainHelp() { column_width(34); }
+
+  std::string make_description(const CLI::App* app) const override {
+    std::string examples;
+    for (const auto& [name, description, example, declare] : Subcommands()) {
+      const bool first_steps = declare == DeclareTrain || declare == DeclarePredict;
+      if (app->get_parent() == nullptr ? first_steps : app->get_name() == name) {
+        absl::StrAppend(&examples, "    farpoint ", name, " ", example, "\n");
+      }
+    }
+    return absl::StrCat("Example:\n", examples, "\n", CLI::Formatter::make_description(app));
+  }
 
   std::string make_option_opts(const CLI::Option* option) const override {
     const std::string type = option->get_type_size() == 0 ? "" : option->get_type_name();

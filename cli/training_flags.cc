@@ -55,6 +55,7 @@ void TrainingFlags::Declare(CLI::App& app) {
 
   group = "Training";
   add("--steps", options.steps, "N", "Take this many steps (default: until held-out fit stalls)");
+  add("--max-rows", max_rows, "N", "Take a fair sample of a table that has more rows");
   add("--batch", options.batch, "N", "Rows of a step (default: 256, or 32 images)");
   add("--learning-rate", options.learning_rate, "X", "Adam's step size (default: 0.01)");
   add("--restarts", options.restarts, "N", "Further starting points; the best one is kept");

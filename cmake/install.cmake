@@ -59,7 +59,7 @@ foreach(alias client/client.h model/base/status.h model/base/thread_pool.h
 endforeach()
 install(DIRECTORY ${PROJECT_BINARY_DIR}/aliases/ DESTINATION ${header_folder})
 
-write_basic_package_version_file(farpoint-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(farpoint-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/farpoint-config.cmake ${PROJECT_BINARY_DIR}/farpoint-config-version.cmake
         DESTINATION ${config_folder})
 

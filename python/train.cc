@@ -127,6 +127,7 @@ py::tuple Learn(const Model& model, const py::dict& options) {
 std::unique_ptr<Model> Train(const py::object& data, const py::dict& options) {
   TrainingRequest request{PathsOf(data), "", ColumnOptionsOf(options), TrainOptionsOf(options)};
   Take(options, "labels", request.labels);
+  Take(options, "max_rows", request.max_rows);
   Check(request.Validate());
   TrainingExtras extras = ExtrasOf(options);
   Callbacks callbacks = CallbacksOf(options);

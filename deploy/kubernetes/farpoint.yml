@@ -33,7 +33,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: farpoint}
       containers:
         - name: farpoint
-          image: farpoint:0.1.0
+          image: farpoint:0.2.0
           args: [serve, /models, --threads=2, --drain-delay=5, --drain-timeout=20]
           ports:
             - {name: grpc, containerPort: 50051}

@@ -42,7 +42,7 @@ int TrainingSet::Fold(size_t row) const {
     return static_cast<int>(1 + std::min(folds - 1, row * folds / (rows_.back() + 1)));
   }
   const size_t key = data_.groups.empty() ? row : data_.groups[row];
-  return static_cast<int>(1 + Random::Mix(key) % folds);
+  return static_cast<int>(1 + Mix(key) % folds);
 }
 
 Matrix TrainingSet::Inputs(std::span<const size_t> rows) const {

@@ -39,17 +39,17 @@ class NearFaults : public FaultView {
   NearFaults(const v1::Faults& stored, const v1::Support& support)
       : FaultView(support),
         floor_(support.floor()),
-        ordinary_{PointSet(ViewOf(support.points())), support.neighbours()},
-        faults_{PointSet(ViewOf(stored.points())), std::min(stored.points().rows(), 3)} {}
+        ordinary_{PointSetOf(ViewOf(support.points())), support.neighbours()},
+        faults_{PointSetOf(ViewOf(stored.points())), std::min(stored.points().rows(), 3)} {}
 
   void Score(const ViewRows& rows, std::span<double> scores, ViewScratch& scratch) const override {
     const simd::View<const double> embedded = embedder_.Embed(rows.inputs, scratch);
     std::ranges::fill(scores, 0);
     const auto add = [&](const Side& side, double sign) {
-      const auto nearest = side.points.Nearest(embedded, scratch);
+      const auto nearest = Nearest(side.points, embedded, side.neighbours, scratch);
       for (size_t i = 0; i < scores.size(); ++i) {
         double product = 1;
-        for (int k = 0; k < side.neighbours; ++k) product *= nearest[i].values[k] + floor_;
+        for (const auto& point : RowOf(nearest, i)) product *= point.squared_distance + floor_;
         scores[i] += sign * std::log(product) / side.neighbours;
       }
     };
@@ -59,7 +59,7 @@ class NearFaults : public FaultView {
 
  private:
   struct Side {
-    PointSet points;
+    simd::PointSet points;
     int neighbours;
   };
 

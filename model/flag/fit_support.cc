@@ -1,8 +1,8 @@
 #include "model/flag/fit_support.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <iterator>
 #include <utility>
 
 #include "model/flag/options.h"
@@ -17,18 +17,23 @@ namespace {
 constexpr Index kNeighbours = kFlagOptions.neighbours;
 constexpr double kTiny = 1e-12;
 
+using Neighbourhood = std::array<simd::Neighbour, kNeighbours + 1>;
+
 // For every `step`-th point, the nearest others. Entry 0 is the point itself.
-std::vector<simd::Smallest<float>> Neighbours(const Matrix& points, size_t step = 1) {
-  constexpr size_t kTile = 24;
-  const PointSet set(ViewOf(points));
+std::vector<Neighbourhood> Neighbours(const Matrix& points, size_t step = 1) {
+  constexpr size_t kTile = 48;
+  const simd::PointSet set = PointSetOf(ViewOf(points));
   simd::View<const double> queries = ViewOf(points);
   queries.rows /= step;
   queries.row_stride *= step;
   ViewScratch scratch;
-  std::vector<simd::Smallest<float>> all;
+  std::vector<Neighbourhood> all(queries.rows);
   for (size_t first = 0; first < queries.rows; first += kTile) {
     const auto tile = queries.Rows(first, std::min(kTile, queries.rows - first));
-    std::ranges::copy(set.Nearest(tile, scratch), std::back_inserter(all));
+    const auto nearest = Nearest(set, tile, kNeighbours + 1, scratch);
+    for (size_t i = 0; i < tile.rows; ++i) {
+      std::ranges::copy(RowOf(nearest, i), all[first + i].begin());
+    }
   }
   return all;
 }
@@ -69,8 +74,8 @@ Matrix Steps(const Matrix& x, const Matrix& metric) {
   Matrix steps(std::ssize(neighbours) * kNeighbours, x.cols());
   for (Index i = 0; i < std::ssize(neighbours); ++i) {
     for (Index k = 1; k <= kNeighbours; ++k) {
-      steps.row(i * kNeighbours + k - 1) = (x.row(i * step) - x.row(neighbours[i].indices[k])) /
-                                           std::sqrt(neighbours[i].values[k] + kTiny);
+      steps.row(i * kNeighbours + k - 1) = (x.row(i * step) - x.row(neighbours[i][k].index)) /
+                                           std::sqrt(neighbours[i][k].squared_distance + kTiny);
     }
   }
   return steps;
@@ -86,13 +91,13 @@ v1::Support SupportUnder(const Matrix& metric, const Matrix& x, double locality)
   const Index count = std::min(kNeighbours, points.rows() - 1);
   std::vector<double> nearest;
   nearest.reserve(neighbours.size());
-  for (const auto& own : neighbours) nearest.push_back(count > 0 ? own.values[1] : 1);
+  for (const auto& own : neighbours) nearest.push_back(count > 0 ? own[1].squared_distance : 1);
   std::ranges::sort(nearest);
   support.set_floor(std::max(kFlagOptions.floor * nearest[nearest.size() / 2], kTiny));
   support.set_neighbours(static_cast<int>(std::max<Index>(count, 1)));
   for (const auto& own : neighbours) {
     double sum = 0;
-    for (Index k = 1; k <= count; ++k) sum += std::log(own.values[k] + support.floor());
+    for (Index k = 1; k <= count; ++k) sum += std::log(own[k].squared_distance + support.floor());
     support.add_offsets(locality * sum / support.neighbours());
   }
   return support;

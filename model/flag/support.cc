@@ -46,7 +46,7 @@ class Support : public View {
       : stored_(stored),
         layout_(layout),
         embedder_(stored),
-        points_(ViewOf(stored.points())),
+        points_(PointSetOf(ViewOf(stored.points()))),
         inducing_(ViewOf(stored.inducing_points()).Transposed()),
         whitening_(Transposed(inverse)) {
     if (stored.has_image_basis()) return;
@@ -57,12 +57,12 @@ class Support : public View {
 
   void Score(const ViewRows& rows, std::span<double> scores, ViewScratch& scratch) const override {
     const simd::View<const double> embedded = embedder_.Embed(rows.inputs, scratch);
-    const auto nearest = points_.Nearest(embedded, scratch);
+    const auto nearest = Nearest(points_, embedded, stored_.neighbours(), scratch);
     for (size_t i = 0; i < scores.size(); ++i) {
       double product = 1, offsets = 0;
-      for (int k = 0; k < stored_.neighbours(); ++k) {
-        product *= nearest[i].values[k] + stored_.floor();
-        offsets += stored_.offsets(static_cast<int>(nearest[i].indices[k]));
+      for (const simd::Neighbour& point : RowOf(nearest, i)) {
+        product *= point.squared_distance + stored_.floor();
+        offsets += stored_.offsets(static_cast<int>(point.index));
       }
       scores[i] = (std::log(product) - offsets) / stored_.neighbours();
     }
@@ -79,7 +79,8 @@ class Support : public View {
     const simd::View<const double> embedded = embedder_.Embed(row.inputs, scratch);
     const simd::View<double> own = scratch.reduced.Padded(1, embedded.columns);
     Doubles::Multiply(embedded, directions_, own);
-    const std::span<const float> distances = points_.Distances(embedded, scratch);
+    const std::span<float> distances = Values(scratch.distances.Shape(1, points_.size()));
+    points_.Distances(Values(Narrow(embedded, scratch.narrow)), distances);
     simd::Smallest<float> nearest;
     Singles::Select(distances, 0, nearest);
     const double before = SumOfLogs(nearest);
@@ -177,7 +178,7 @@ class Support : public View {
   const v1::Support& stored_;
   const Layout& layout_;
   Embedder embedder_;
-  PointSet points_;
+  simd::PointSet points_;
   simd::Packed<double> inducing_, whitening_;
   // For Blame: the unit direction in which each input moves a row, as columns, and each point's
   // coordinate along it, inputs x points.
@@ -229,35 +230,17 @@ simd::View<const double> Embedder::Embed(simd::View<const double> inputs,
   return embedded.Columns(0, metric_.columns());
 }
 
-PointSet::PointSet(simd::View<const double> points) : size_(points.rows) {
-  for (size_t first = 0; first < points.rows; first += kBlock) {
-    blocks_.emplace_back(points.Rows(first, std::min(kBlock, points.rows - first)).Transposed());
-  }
+simd::PointSet PointSetOf(simd::View<const double> points) {
+  simd::Buffer<float> buffer;
+  return simd::PointSet(Narrow(points, buffer));
 }
 
-std::span<const simd::Smallest<float>> PointSet::Nearest(simd::View<const double> queries,
-                                                         ViewScratch& scratch) const {
-  const simd::View<const float> narrow = Narrow(queries, scratch.narrow);
-  const simd::View<float> distances = scratch.distances.Shape(queries.rows, kBlock);
-  scratch.nearest.assign(queries.rows, {});
-  for (size_t b = 0; b < blocks_.size(); ++b) {
-    Singles::SquaredDistances(narrow, blocks_[b], distances);
-    for (size_t i = 0; i < queries.rows; ++i) {
-      Singles::Select({distances.Row(i), blocks_[b].columns()}, b * kBlock, scratch.nearest[i]);
-    }
-  }
-  return scratch.nearest;
-}
-
-std::span<const float> PointSet::Distances(simd::View<const double> query,
-                                           ViewScratch& scratch) const {
-  const simd::View<const float> narrow = Narrow(query, scratch.narrow);
-  const simd::View<float> distances = scratch.distances.Shape(1, size_);
-  for (size_t b = 0; b < blocks_.size(); ++b) {
-    Singles::SquaredDistances(narrow, blocks_[b],
-                              distances.Columns(b * kBlock, blocks_[b].columns()));
-  }
-  return Values(distances);
+simd::View<const simd::Neighbour> Nearest(const simd::PointSet& points,
+                                          simd::View<const double> queries, size_t count,
+                                          ViewScratch& scratch) {
+  const simd::View<simd::Neighbour> nearest = scratch.nearest.Shape(queries.rows, count);
+  points.Nearest(Narrow(queries, scratch.narrow), nearest);
+  return nearest;
 }
 
 absl::StatusOr<std::unique_ptr<const View>> MakeSupport(const v1::Support& stored,

@@ -39,22 +39,13 @@ class Embedder {
   simd::Packed<double> metric_;
 };
 
-// Stored points, searched exhaustively.
-class PointSet {
- public:
-  explicit PointSet(simd::View<const double> points);
-  // For each query, its least squared distances. They live in `scratch`.
-  std::span<const simd::Smallest<float>> Nearest(simd::View<const double> queries,
-                                                 ViewScratch& scratch) const;
-  // One query's squared distance to every point. They live in `scratch`.
-  std::span<const float> Distances(simd::View<const double> query, ViewScratch& scratch) const;
+// A support's points, in float32.
+simd::PointSet PointSetOf(simd::View<const double> points);
 
- private:
-  static constexpr size_t kBlock = 256;  // Points whose distances stay in cache together.
-
-  size_t size_;
-  std::vector<simd::Packed<float>> blocks_;
-};
+// A row for each query, of its `count` nearest points. They live in `scratch`.
+simd::View<const simd::Neighbour> Nearest(const simd::PointSet& points,
+                                          simd::View<const double> queries, size_t count,
+                                          ViewScratch& scratch);
 
 absl::StatusOr<std::unique_ptr<const View>> MakeSupport(const v1::Support& stored,
                                                         const Layout& layout);

@@ -11,6 +11,7 @@
 #include "farpoint/v1/model.pb.h"
 #include "model/features/encoder.h"
 #include "model/simd/kernels.h"
+#include "model/simd/point_set.h"
 
 namespace farpoint {
 
@@ -39,7 +40,7 @@ struct Charge {
 struct ViewScratch {
   simd::Buffer<double> prepared, reduced, embedded, kernel, whitened, norms, basis;
   simd::Buffer<float> narrow, distances, along;
-  std::vector<simd::Smallest<float>> nearest;
+  simd::Buffer<simd::Neighbour> nearest;
   std::vector<double> layer_variances;  // Each row's h, left by a view that has a support layer.
 };
 

@@ -5,6 +5,7 @@
 #include <random>
 #include <vector>
 
+#include "model/base/mix.h"
 #include "model/gp/matrix.h"
 
 namespace farpoint {
@@ -28,13 +29,6 @@ class Random {
   template <typename T>
   void Shuffle(std::vector<T>& items) {
     std::shuffle(items.begin(), items.end(), engine_);
-  }
-
-  // A hash of a number: SplitMix64's finaliser.
-  static uint64_t Mix(uint64_t x) {
-    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
-    x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
-    return x ^ (x >> 31);
   }
 
  private:

@@ -1,7 +1,11 @@
 // Feeds a TableBuilder from files.
 #include <algorithm>
+#include <cmath>
+#include <filesystem>
 #include <utility>
 
+#include "absl/strings/str_format.h"
+#include "model/base/memory_limit.h"
 #include "model/io/dataset_reader.h"
 #include "model/io/table_reader.h"
 #include "model/table/table_builder.h"
@@ -27,7 +31,39 @@ void DeclareCategories(const TableSource& source, ColumnOptions& options) {
   }
 }
 
-absl::Status AddRows(TableReader& table, TableBuilder& builder) {
+// Foresees from the first rows how many the files hold. Compression makes the guess too low, and a
+// pipe has no size, so the rows that have come count too.
+class SizeWatch {
+ public:
+  explicit SizeWatch(const Paths& paths) {
+    for (const std::string& path : paths) {
+      std::error_code no_size;
+      const auto bytes = std::filesystem::file_size(path, no_size);
+      if (!no_size) file_bytes_ += static_cast<double>(bytes);
+    }
+  }
+
+  absl::Status Check(const Record& record, const TableBuilder& builder) {
+    constexpr size_t kEvery = 4096;
+    for (size_t i = 0; rows_ < kEvery && i < record.cells.size(); ++i) {
+      const Cell& cell = record.cells[i];
+      row_bytes_ += (cell.is_text() ? cell.text.size() + 1.0 : sizeof(double)) / kEvery;
+    }
+    if (++rows_ % kEvery != 0) return absl::OkStatus();
+    const double need = builder.BytesFor(std::max<double>(rows_, file_bytes_ / row_bytes_));
+    if (need <= 0.8 * allowed_) return absl::OkStatus();
+    return absl::ResourceExhaustedError(absl::StrFormat(
+        "this table is too large to train on in %.1f GB of memory; take a fair sample of it with "
+        "--max-rows, such as %.0f",
+        allowed_ / 1e9, std::pow(10, std::floor(std::log10(allowed_ / 4 / builder.BytesFor(1))))));
+  }
+
+ private:
+  double allowed_ = AllowedBytes(), file_bytes_ = 0, row_bytes_ = 0;
+  size_t rows_ = 0;
+};
+
+absl::Status AddRows(TableReader& table, SizeWatch size, TableBuilder& builder) {
   const ColumnRoles& roles = builder.roles();
   for (const auto* columns : {&roles.targets, &roles.features}) {
     for (const size_t column : *columns) {
@@ -47,6 +83,7 @@ absl::Status AddRows(TableReader& table, TableBuilder& builder) {
       builder.BeginSource(source.origin());
     }
     FARPOINT_RETURN_IF_ERROR(builder.Add(record.cells, record.line, source.decimal_mark()));
+    FARPOINT_RETURN_IF_ERROR(size.Check(record, builder));
   }
 }
 
@@ -75,7 +112,7 @@ absl::StatusOr<Dataset> ReadTrainingTable(const Paths& paths, ColumnOptions opti
   DeclareCategories(table.source(), options);
   FARPOINT_ASSIGN_OR_RETURN(
       const auto builder, TableBuilder::Create(table.name(), table.columns(), std::move(options)));
-  FARPOINT_RETURN_IF_ERROR(AddRows(table, *builder));
+  FARPOINT_RETURN_IF_ERROR(AddRows(table, SizeWatch(paths), *builder));
   for (const std::string& note : table.Notes()) notes.push_back(note);
   if (!table.late_column().empty()) {
     notes.push_back(absl::StrCat("left out ", Quote(table.late_column()),

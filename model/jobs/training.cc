@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "model/base/range.h"
 #include "model/io/table_source.h"
 #include "model/train/checkpoint.h"
 #include "model/train/warm_start.h"
@@ -28,6 +29,8 @@ absl::Status TrainingRequest::Validate() const {
                    labels.empty() ? std::string{FolderIsNoTable(data.front()).message()}
                                   : data.name() + " is read as images");
   }
+  if (images() && max_rows) return Invalid("--max-rows is for tables, not images");
+  FARPOINT_RETURN_IF_ERROR(CheckRange("--max-rows", max_rows, 10, 1'000'000'000));
   return options.Validate();
 }
 
@@ -35,6 +38,9 @@ absl::StatusOr<Dataset> TrainingRequest::Read(const Note& note, TableReport* rep
   std::vector<std::string> notes;
   ColumnOptions labelled = columns;
   labelled.labels = labels;
+  if (max_rows) {
+    labelled.sampling = {static_cast<size_t>(*max_rows), options.seed, options.split == "last"};
+  }
   absl::StatusOr<Dataset> dataset = images() ? ReadTrainingImages(data, labels, notes)
                                              : ReadTrainingTable(data, labelled, notes, report);
   for (const std::string& text : notes) note(text);

@@ -19,6 +19,7 @@ struct TrainingRequest {
   std::string labels;
   ColumnOptions columns;
   TrainOptions options;
+  std::optional<int64_t> max_rows;
 };
 
 // What a job may take besides its rows. Each may be empty.

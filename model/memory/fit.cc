@@ -1,6 +1,7 @@
 #include "model/memory/fit.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <optional>
@@ -11,7 +12,7 @@
 namespace farpoint {
 namespace {
 
-constexpr int kNeighbours = 16, kSteps = 150, kBatch = 192, kStepsPerTree = 5;
+constexpr int kNeighbours = 16, kSteps = 150, kBatch = 192, kStepsPerTree = 5, kShares = 4;
 constexpr double kLearningRate = 0.15;
 // The log weights have a prior with this deviation about their start, for tables with many inputs
 // and few rows.
@@ -104,7 +105,7 @@ void Remember(const Latents& f, const Matrix& residuals, v1::Memory& memory) {
 }
 
 v1::Memory FitMemory(const Latents& f, const Matrix& residuals, std::span<const size_t> sets,
-                     MemoryLoss loss, Random& random) {
+                     MemoryLoss loss, Random& random, ThreadPool& pool) {
   v1::Memory stored;
   Matrix scales = (residuals.array().square().colwise().mean() + 1e-20).sqrt();
   if (loss == MemoryLoss::kSquaredError) scales.setConstant(scales.norm());
@@ -120,17 +121,23 @@ v1::Memory FitMemory(const Latents& f, const Matrix& residuals, std::span<const 
   std::vector<double> logs = start, average = start, gradient(start.size());
   std::vector<double> first_moment(start.size()), second_moment(start.size());
   std::optional<Memory> memory;
-  LocalGp gp;
+  std::array<LocalGp, kShares> gps;
+  std::array<size_t, kBatch> batch;
   for (int step = 0; step < kSteps; ++step) {
     SetParameters(logs, stored);
     if (step % kStepsPerTree == 0) memory.emplace(stored);
-    std::ranges::fill(gradient, 0);
-    for (int i = 0; i < kBatch; ++i) {
-      LeaveOneOutLoss(*memory, stored, loss, random.Below(sets.size()), sets, gp, gradient);
-    }
+    for (size_t& row : batch) row = random.Below(sets.size());
+    Matrix sums = Matrix::Zero(kShares, std::ssize(logs));
+    pool.Run(kShares, [&](size_t share) {
+      const simd::FlushDenormals flush;
+      for (size_t i = share; i < kBatch; i += kShares) {
+        LeaveOneOutLoss(*memory, stored, loss, batch[i], sets, gps[share],
+                        RowOf(Into(sums), share));
+      }
+    });
     for (size_t j = 0; j < logs.size(); ++j) {
       const double prior = (start[j] - logs[j]) / (kPriorDeviation * kPriorDeviation * sets.size());
-      gradient[j] = prior - gradient[j] / kBatch;  // Adam ascends.
+      gradient[j] = prior - sums.col(j).sum() / kBatch;  // Adam ascends.
     }
     const double left = 1 - 1.0 * step / kSteps;
     if (!simd::Ascend({.age = step + 1,

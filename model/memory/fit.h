@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "farpoint/thread_pool.h"
 #include "model/gp/random.h"
 #include "model/memory/memory.h"
 
@@ -23,6 +24,6 @@ void Remember(const Latents& f, const Matrix& residuals, v1::Memory& memory);
 // A memory of these rows. Rows with the same entry in `sets` may not predict each other, or the
 // weights would learn to copy from the row next door, which a new row will not have.
 v1::Memory FitMemory(const Latents& f, const Matrix& residuals, std::span<const size_t> sets,
-                     MemoryLoss loss, Random& random);
+                     MemoryLoss loss, Random& random, ThreadPool& pool);
 
 }  // namespace farpoint

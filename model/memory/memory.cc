@@ -17,42 +17,20 @@ MatrixOf<float> Weighted(const v1::Memory& stored) {
       .cast<float>();
 }
 
-// Overwrites `right` with C⁻¹ right, and the lower triangle of C with its Cholesky factor, whose
-// diagonal holds the reciprocals. At this size plain loops are quicker than Eigen's.
-void Solve(Matrix& c, Matrix& right) {
-  const Index size = c.rows();
-  for (Index i = 0; i < size; ++i) {
-    for (Index j = 0; j <= i; ++j) {
-      double sum = c(i, j);
-      for (Index k = 0; k < j; ++k) sum -= c(i, k) * c(j, k);
-      c(i, j) = j < i ? sum * c(j, j) : 1 / std::sqrt(sum);
-    }
-  }
-  const auto eliminate = [&](Index i, Index k, double entry) {
-    for (Index p = 0; p < right.cols(); ++p) right(i, p) -= entry * right(k, p);
-  };
-  for (Index i = 0; i < size; ++i) {
-    for (Index k = 0; k < i; ++k) eliminate(i, k, c(i, k));
-    right.row(i) *= c(i, i);
-  }
-  for (Index i = size - 1; i >= 0; --i) {
-    for (Index k = i + 1; k < size; ++k) eliminate(i, k, c(k, i));
-    right.row(i) *= c(i, i);
-  }
-}
-
 }  // namespace
 
 Memory::Memory(const v1::Memory& stored)
     : stored_(stored),
       search_weights_(stored.weights().values().begin(), stored.weights().values().end()),
-      tree_(Weighted(stored)) {}
+      points_(ViewOf(Weighted(stored))) {}
 
-void Memory::Condition(std::span<const double> z, const KdTree::Exclusion& exclusion,
-                       LocalGp& gp) const {
+void Memory::Condition(std::span<const double> z, simd::Exclusion exclusion, LocalGp& gp) const {
   gp.query.resize(z.size());
   for (size_t j = 0; j < z.size(); ++j) gp.query[j] = static_cast<float>(z[j] * search_weights_[j]);
-  const auto nearest = tree_.Nearest(gp.query, stored_.neighbours(), exclusion, gp.search);
+  std::vector<simd::Neighbour>& nearest = gp.nearest;
+  nearest.resize(stored_.neighbours());
+  points_.Nearest({gp.query.data(), 1, z.size()}, {nearest.data(), 1, nearest.size()}, exclusion);
+  std::erase_if(nearest, [](const simd::Neighbour& point) { return !point.found(); });
 
   const Index count = std::ssize(nearest), outputs = stored_.residuals().columns();
   const double* weights = stored_.weights().values().data();
@@ -70,12 +48,15 @@ void Memory::Condition(std::span<const double> z, const KdTree::Exclusion& exclu
   Doubles::Exp(Values(gp.kernel), -1, stored_.signal());
 
   const auto cross = gp.kernel.col(count).head(count);
-  gp.factor = gp.kernel.topLeftCorner(count, count);
-  gp.factor.diagonal().array() += stored_.noise();
-  gp.solved.resize(count, outputs + 1);
-  gp.solved.leftCols(outputs) = gp.residuals;
-  gp.solved.col(outputs) = cross;
-  Solve(gp.factor, gp.solved);
+  const simd::View<double> padded = gp.system.Padded(count, count + outputs + 1);
+  std::ranges::fill(Values(padded), 0);
+  auto system = Matrix::Map(padded.data, count, padded.columns);
+  system.leftCols(count) = gp.kernel.topLeftCorner(count, count);
+  system.diagonal().array() += stored_.noise();
+  system.middleCols(count, outputs) = gp.residuals;
+  system.col(count + outputs) = cross;
+  Doubles::Solve(padded);
+  gp.solved = system.middleCols(count, outputs + 1);
 
   gp.mean.resize(outputs);
   gp.misfit = 0;
@@ -87,8 +68,7 @@ void Memory::Condition(std::span<const double> z, const KdTree::Exclusion& exclu
       stored_.noise() + std::max(0.0, stored_.signal() - cross.dot(gp.solved.col(outputs)));
 }
 
-void Memory::Correct(Latents& f, size_t row, LocalGp& gp,
-                     const KdTree::Exclusion& exclusion) const {
+void Memory::Correct(Latents& f, size_t row, LocalGp& gp, simd::Exclusion exclusion) const {
   gp.point.resize(search_weights_.size());
   WritePoint(f, row, gp.point);
   Condition(gp.point, exclusion, gp);

@@ -8,8 +8,9 @@
 #include <vector>
 
 #include "farpoint/v1/memory.pb.h"
+#include "model/gp/matrix.h"
 #include "model/likelihood/latents.h"
-#include "model/memory/kd_tree.h"
+#include "model/simd/point_set.h"
 
 namespace farpoint {
 
@@ -29,9 +30,9 @@ struct LocalGp {
   double variance = 0, misfit = 0;
 
   // Working memory.
-  Matrix factor;
+  simd::Buffer<double> system;
   simd::Packed<double> packed;
-  KdTree::Scratch search;
+  std::vector<simd::Neighbour> nearest;
   std::vector<double> point;
   std::vector<float> query;
 };
@@ -43,15 +44,15 @@ class Memory {
   explicit Memory(const v1::Memory& stored);
 
   // Conditions `gp` on the neighbours of the point z.
-  void Condition(std::span<const double> z, const KdTree::Exclusion& exclusion, LocalGp& gp) const;
+  void Condition(std::span<const double> z, simd::Exclusion exclusion, LocalGp& gp) const;
 
   // Sets the corrections and the local variance of one row of `f`.
-  void Correct(Latents& f, size_t row, LocalGp& gp, const KdTree::Exclusion& exclusion = {}) const;
+  void Correct(Latents& f, size_t row, LocalGp& gp, simd::Exclusion exclusion = {}) const;
 
  private:
   const v1::Memory& stored_;
   std::vector<double> search_weights_;
-  KdTree tree_;
+  simd::PointSet points_;
 };
 
 // The point z of one row: its inputs, then the network's predictions.

@@ -33,7 +33,7 @@ absl::Status SimilarRows::Check(const v1::Model& model, int count) {
 }
 
 SimilarRows::SimilarRows(const v1::Model& model, const Encoder& encoder)
-    : model_(model), rows_(NumberedRows(model.kept_rows())), tree_(Points(encoder)) {}
+    : model_(model), rows_(NumberedRows(model.kept_rows())), points_(ViewOf(Points(encoder))) {}
 
 void SimilarRows::Weigh(std::span<const double> inputs, std::span<float> point) const {
   const auto& weights = model_.memory().weights().values();
@@ -58,7 +58,11 @@ void SimilarRows::Write(std::span<const double> inputs, size_t at, Predictions& 
   scratch.query.resize(inputs.size());
   Weigh(inputs, scratch.query);
   size_t i = at * out.options.similar;
-  for (const auto& near : tree_.Nearest(scratch.query, out.options.similar, {}, scratch.search)) {
+  scratch.nearest.resize(out.options.similar);
+  points_.Nearest({scratch.query.data(), 1, inputs.size()},
+                  {scratch.nearest.data(), 1, scratch.nearest.size()});
+  for (const simd::Neighbour& near : scratch.nearest) {
+    if (!near.found()) break;
     const int row = rows_[near.index];
     if (kept.targets().columns() > 0) out.similar_targets[i] = ViewOf(kept.targets())(row, 0);
     out.similar_rows[i++] = static_cast<double>(kept.numbers(row));

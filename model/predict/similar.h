@@ -7,7 +7,8 @@
 #include "farpoint/predictions.h"
 #include "farpoint/status.h"
 #include "model/features/encoder.h"
-#include "model/memory/kd_tree.h"
+#include "model/gp/matrix.h"
+#include "model/simd/point_set.h"
 
 namespace farpoint {
 
@@ -22,7 +23,7 @@ class SimilarRows {
 
   struct Scratch {
     std::vector<float> query;
-    KdTree::Scratch search;
+    std::vector<simd::Neighbour> nearest;
   };
 
   static absl::Status Check(const v1::Model& model, int count);
@@ -39,7 +40,7 @@ class SimilarRows {
 
   const v1::Model& model_;
   const std::vector<int> rows_;  // The kept rows that have a number.
-  const KdTree tree_;
+  const simd::PointSet points_;
 };
 
 }  // namespace farpoint

@@ -128,10 +128,12 @@ void SumRows(const Job<T>& job, size_t row, size_t end, size_t panel) {
   }
 }
 
+// A tile's sums fill the registers and hide the latency of a multiply-add. Where a panel is one
+// vector, two go together, or the loads would take longer than the arithmetic.
 template <Term kTerm, typename T>
 void Sum(const Job<T>& job) {
-  // Twelve sums fill the registers and hide the latency of a multiply-add.
-  constexpr size_t kTileRows = std::max<size_t>(1, 12 * kLanes<T> / kPanel<T>);
+  constexpr size_t kPanels = kLanes<T> == kPanel<T> ? 2 : 1;
+  constexpr size_t kTileRows = kPanels == 2 ? 8 : std::max<size_t>(1, 12 * kLanes<T> / kPanel<T>);
   const size_t rows = job.left.rows, panels = job.right.panels();
   if (rows == 1) {  // A single row finds its independent sums in two panels.
     for (size_t panel = 0; panel + 1 < panels; panel += 2) SumRows<kTerm, 1, 2>(job, 0, 1, panel);
@@ -139,10 +141,14 @@ void Sum(const Job<T>& job) {
     return;
   }
   for (size_t block = 0; block < rows; block += kBlockRows) {
-    for (size_t panel = 0; panel < panels; ++panel) {
+    for (size_t panel = 0; panel < panels; panel += kPanels) {
       const size_t diagonal = job.write.lower ? panel * kPanel<T> / kTileRows * kTileRows : 0;
-      SumRows<kTerm, kTileRows, 1>(job, std::max(block, diagonal),
-                                   std::min(block + kBlockRows, rows), panel);
+      const size_t first = std::max(block, diagonal), end = std::min(block + kBlockRows, rows);
+      if (panel + kPanels <= panels) {
+        SumRows<kTerm, kTileRows, kPanels>(job, first, end, panel);
+      } else {
+        SumRows<kTerm, kTileRows, 1>(job, first, end, panel);
+      }
     }
   }
 }
@@ -212,6 +218,26 @@ void SquaredNorms(View<const T> matrix, View<T> out) {
   }
 }
 
+// Gauss-Jordan elimination, whose steps are whole rows. Such a matrix needs no pivoting.
+template <typename T>
+void Solve(View<T> system) {
+  constexpr Tag<T> kTag;
+  for (size_t p = 0; p < system.rows; ++p) {
+    const auto inverse = hn::Set(kTag, 1 / system.Row(p)[p]);
+    // Column p holds the multipliers, so its vector goes last.
+    for (size_t j = system.columns; j > p; j -= kLanes<T>) {
+      T* const column = system.data + j - kLanes<T>;
+      const auto pivots = hn::Mul(hn::LoadU(kTag, column + p * system.row_stride), inverse);
+      for (size_t i = 0; i < system.rows; ++i) {
+        T* const at = column + i * system.row_stride;
+        const auto multiplier = hn::Set(kTag, system.Row(i)[p]);
+        hn::StoreU(hn::NegMulAdd(multiplier, pivots, hn::LoadU(kTag, at)), kTag, at);
+      }
+      hn::StoreU(pivots, kTag, column + p * system.row_stride);
+    }
+  }
+}
+
 template <typename T>
 void Select(std::span<const T> values, size_t first, Smallest<T>& smallest) {
   constexpr Tag<T> kTag;
@@ -240,6 +266,7 @@ struct Table {
   void (*squared_distances)(View<const T>, const Packed<T>&, View<T>);
   void (*exp)(std::span<T>, T, T);
   void (*squared_norms)(View<const T>, View<T>);
+  void (*solve)(View<T>);
   void (*select)(std::span<const T>, size_t, Smallest<T>&);
 };
 
@@ -260,7 +287,10 @@ constexpr Table<T> kTable = {
     [](View<const T> left, const Packed<T>& right, View<T> out) {
       Sum<Term::kDistance, T>({left, right, out, {}});
     },
-    Exp<T>, SquaredNorms<T>, Select<T>};
+    Exp<T>,
+    SquaredNorms<T>,
+    Solve<T>,
+    Select<T>};
 
 const Tables* GetTables() {
   static constexpr Tables kTables{kTable<float>, kTable<double>, HWY_TARGET};
@@ -300,6 +330,11 @@ void Kernels<T>::Exp(std::span<T> values, T slope, T scale) {
 template <typename T>
 void Kernels<T>::SquaredNorms(View<const T> matrix, View<T> out) {
   Best<T>().squared_norms(matrix, out);
+}
+
+template <typename T>
+void Kernels<T>::Solve(View<T> system) {
+  Best<T>().solve(system);
 }
 
 template <typename T>

@@ -56,6 +56,9 @@ struct Kernels {
   // out(i, 0) = |row i|².
   static void SquaredNorms(View<const T> matrix, View<T> out);
 
+  // Turns [C, B] into [I, C⁻¹ B], for a small, positive definite C. The rows must be padded.
+  static void Solve(View<T> system);
+
   // Offers each of `values` to `smallest`, numbering them from `first`.
   static void Select(std::span<const T> values, size_t first, Smallest<T>& smallest);
 };

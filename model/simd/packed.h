@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <type_traits>
 #include <vector>
 
 #include "model/simd/view.h"
@@ -31,25 +32,7 @@ class Packed {
   // Replaces the contents, in the same memory if they fit.
   template <typename U>
   void Pack(View<U> matrix) {
-    rows_ = matrix.rows;
-    columns_ = matrix.columns;
-    T* const values = values_.Padded(rows_, columns_).data;
-    data_ = values;
-    ranges_.clear();
-    ranges_.reserve(Padded<T>(columns_) / kPanel<T>);
-    for (size_t first = 0; first < columns_; first += kPanel<T>) {
-      T* panel = values + first * rows_;
-      Copy(matrix.Columns(first, std::min(kPanel<T>, columns_ - first)), panel);
-      const auto is_zero = [&](size_t row) {
-        int nonzero = 0;
-        for (size_t j = 0; j < kPanel<T>; ++j) nonzero += panel[row * kPanel<T> + j] != 0;
-        return nonzero == 0;
-      };
-      Range range{0, rows_};
-      while (range.begin < range.end && is_zero(range.begin)) ++range.begin;
-      while (range.begin < range.end && is_zero(range.end - 1)) --range.end;
-      ranges_.push_back(range);
-    }
+    Fill<std::remove_const_t<U>>(matrix);
   }
 
   size_t rows() const { return rows_; }
@@ -60,17 +43,7 @@ class Packed {
 
  private:
   template <typename U>
-  static void Copy(View<U> from, T* __restrict to) {
-    const bool whole_lines = from.columns == kPanel<T> && from.column_stride == 1;
-    if (from.columns < kPanel<T>) std::fill_n(to, from.rows * kPanel<T>, T{0});
-    for (size_t row = 0; row < from.rows; ++row, to += kPanel<T>) {
-      if (whole_lines) {
-        for (size_t j = 0; j < kPanel<T>; ++j) to[j] = static_cast<T>(from.Row(row)[j]);
-      } else {
-        for (size_t j = 0; j < from.columns; ++j) to[j] = static_cast<T>(from(row, j));
-      }
-    }
-  }
+  void Fill(View<const U> matrix);
 
   size_t rows_ = 0, columns_ = 0;
   Buffer<T> values_;

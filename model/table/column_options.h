@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,12 @@ namespace farpoint {
 inline constexpr size_t kMaxFeatures = 4096;
 inline constexpr size_t kMaxCategories = 100'000;  // Of one column.
 inline constexpr size_t kMaxClasses = 1000;
+
+struct Sampling {
+  size_t rows;
+  uint64_t seed = 0;
+  bool in_time_order = false;
+};
 
 // What the user says about the columns of a training table.
 struct ColumnOptions {
@@ -32,6 +39,7 @@ struct ColumnOptions {
   // Gives the schema and values that version 0.1 did, so that its checkpoints can be finished: no
   // column is a timestamp or an identifier, and codes of equal value are one category.
   bool as_format_1 = false;
+  std::optional<Sampling> sampling;  // By default all rows are kept.
 };
 
 }  // namespace farpoint

@@ -62,6 +62,7 @@ TableBuilder::TableBuilder(std::string name, std::vector<std::string> columns,
     targets_.emplace_back(columns_[column], gaps_);
     if (options_.task == v1::TASK_CLASSIFICATION) roles_.categorical[column] = true;
   }
+  if (options_.sampling) sample_.emplace(*options_.sampling);
 }
 
 void TableBuilder::BeginSource(RowOrigins::Source source) {
@@ -73,7 +74,45 @@ absl::Status TableBuilder::Add(std::span<const Cell> cells, size_t line, Decimal
   for (size_t t = 0; t < targets_.size(); ++t) {
     if (targets_[t].IsGap(cells[roles_.targets[t]], mark)) return absl::OkStatus();
   }
-  origins_.rows.push_back({origins_.sources.size() - 1, line, rows_offered_});
+  const RowOrigins::Row origin{origins_.sources.size() - 1, line, rows_offered_};
+  if (!sample_) return Keep(cells, origin, mark);
+  const auto text = [&](const std::vector<size_t>& columns) {
+    return columns.size() == 1 ? std::string(Trim(cells[columns[0]].ToString())) : "";
+  };
+  sample_->Offer(cells, origin, mark, text(roles_.group), text(roles_.targets));
+  return absl::OkStatus();
+}
+
+double TableBuilder::BytesFor(double rows) const {
+  // Each value is held by column and then by row, and a row has its origin and its place in a
+  // split.
+  if (sample_) rows = std::min(rows, static_cast<double>(options_.sampling->rows));
+  return rows * (2.0 * sizeof(double) * (features_.size() + targets_.size()) + 64);
+}
+
+absl::Status TableBuilder::KeepSample(std::vector<std::string>& notes) {
+  const std::vector<std::string> values = sample_->targets();
+  const auto is_word = [](const std::string& value) {
+    return ParseNumber(value, DecimalMark::kPoint).kind == ParsedNumber::Kind::kOther;
+  };
+  const bool classes = !values.empty() && options_.task != v1::TASK_REGRESSION &&
+                       (IsCategorical(roles_.targets[0]) || values.size() == 2 ||
+                        !options_.labels.empty() || std::ranges::all_of(values, is_word));
+  for (const RowSample::Row& row : sample_->Take(classes)) {
+    FARPOINT_RETURN_IF_ERROR(Keep(row.cells, row.origin, row.mark));
+  }
+  rows_passed_over_ = sample_->offered() - origins_.rows.size();
+  if (rows_passed_over_ > 0) {
+    notes.push_back(absl::StrCat("took a sample of ", origins_.rows.size(), " of the ",
+                                 Count(sample_->offered(), "row")));
+  }
+  sample_.reset();
+  return absl::OkStatus();
+}
+
+absl::Status TableBuilder::Keep(std::span<const Cell> cells, const RowOrigins::Row& origin,
+                                DecimalMark mark) {
+  origins_.rows.push_back(origin);
   for (size_t t = 0; t < targets_.size(); ++t) targets_[t].Add(cells[roles_.targets[t]], mark);
   for (size_t j = 0; j < features_.size(); ++j) {
     const size_t column = roles_.features[j];
@@ -85,7 +124,7 @@ absl::Status TableBuilder::Add(std::span<const Cell> cells, size_t line, Decimal
   for (const size_t column : roles_.group) {
     const std::string group(Trim(cells[column].ToString()));
     if (group.empty()) {
-      return Invalid(origins_.sources.back().Place(line), ": column ", Quote(columns_[column]),
+      return Invalid(origins_.Place(groups_.size()), ": column ", Quote(columns_[column]),
                      " has no value, but --group needs one in every row");
     }
     groups_.push_back(group_numbers_.try_emplace(group, group_numbers_.size()).first->second);
@@ -94,6 +133,7 @@ absl::Status TableBuilder::Add(std::span<const Cell> cells, size_t line, Decimal
 }
 
 absl::StatusOr<Dataset> TableBuilder::Finish(std::vector<std::string>& notes, TableReport& report) {
+  if (sample_) FARPOINT_RETURN_IF_ERROR(KeepSample(notes));
   const absl::Status no_rows =
       Invalid(name_, " has no rows", rows_offered_ > 0 ? " with a target" : "");
   if (origins_.rows.empty()) return no_rows;
@@ -115,7 +155,7 @@ absl::StatusOr<Dataset> TableBuilder::Finish(std::vector<std::string>& notes, Ta
                                                     std::ranges::any_of(targets, HasCodes)));
   Dataset data = Gather(targets, features, report.origins);
   if (data.inputs.size() == 0) return no_rows;
-  if (const size_t skipped = rows_offered_ - data.inputs.size(); skipped > 0) {
+  if (const size_t skipped = rows_offered_ - rows_passed_over_ - data.inputs.size(); skipped > 0) {
     notes.push_back("skipped " + Count(skipped, "row") + " without a target");
   }
   return data;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "farpoint/rows.h"
 #include "model/table/column_roles.h"
 #include "model/table/infer_type.h"
+#include "model/table/row_sample.h"
 
 namespace farpoint {
 
@@ -32,6 +34,9 @@ class TableBuilder {
   absl::Status Add(std::span<const Cell> cells, size_t line,
                    DecimalMark mark = DecimalMark::kLikelyPoint);
 
+  // About the least memory that training takes for a table of so many rows.
+  double BytesFor(double rows) const;
+
   // Gives the rows in their order, with groups numbered from 0 as they appeared. What the user
   // should know is added to `notes`. This uses the builder up.
   absl::StatusOr<Dataset> Finish(std::vector<std::string>& notes, TableReport& report);
@@ -40,6 +45,8 @@ class TableBuilder {
   TableBuilder(std::string name, std::vector<std::string> columns, ColumnOptions options,
                ColumnRoles roles);
 
+  absl::Status Keep(std::span<const Cell> cells, const RowOrigins::Row& origin, DecimalMark mark);
+  absl::Status KeepSample(std::vector<std::string>& notes);
   absl::StatusOr<std::vector<TypedColumn>> InferTargets(const InferenceContext& context);
   bool NumbersAreClasses(const RawColumn& target) const;
   absl::StatusOr<std::vector<TypedColumn>> InferFeatures(const InferenceContext& context,
@@ -61,7 +68,8 @@ class TableBuilder {
   absl::flat_hash_map<std::string, size_t> group_numbers_;
   std::vector<size_t> groups_;
   RowOrigins origins_;
-  size_t rows_offered_ = 0;
+  std::optional<RowSample> sample_;
+  size_t rows_offered_ = 0, rows_passed_over_ = 0;
 };
 
 }  // namespace farpoint

@@ -154,7 +154,7 @@ std::vector<std::string> Advise(const TrainJob& job, const Split& split) {
   if (job.init && !HasTableOf(*job.init, job.data)) {
     notes.emplace_back(
         "warning: the flag is fitted to these rows alone, and forgets those that the --init model "
-        "knew; if older rows are still normal, give their file too");
+        "knew; if older rows are still normal, use farpoint learn, or give their file too");
   }
 
   std::ranges::sort(correlations);

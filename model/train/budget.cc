@@ -1,14 +1,10 @@
 #include "model/train/budget.h"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
-#include "model/base/files.h"
+#include "model/base/memory_limit.h"
 #include "model/store/shapes.h"
 #include "model/train/presets.h"
 
@@ -32,18 +28,6 @@ double StepWork(const v1::Stage& stage, const v1::TrainingOptions& options) {
                                   6 * num_inducing * layer.posterior_means().columns()) +
                       12 * square * num_inducing;
   return stage.has_mahalanobis() ? work * stage.mahalanobis().rows_size() : work;
-}
-
-// The least of the machine's memory, the process's limits and the container's.
-double AllowedBytes() {
-  double bytes = 1.0 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    if (rlimit limit; getrlimit(resource, &limit) == 0)
-      bytes = std::min<double>(bytes, limit.rlim_cur);
-  }
-  double container = 0;
-  const std::string text = ReadValue("/sys/fs/cgroup/memory.max", 64).value_or("");
-  return absl::SimpleAtod(text, &container) ? std::min(bytes, container) : bytes;
 }
 
 }  // namespace

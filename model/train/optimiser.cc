@@ -226,13 +226,15 @@ void Optimiser::FallBack() {
 }
 
 // A run has stalled when its second half has gained nothing to speak of on held-out rows. Where a
-// memory is to follow, that takes more: it makes up the network's last small gains by itself.
+// memory is to follow, that takes more: it makes up the network's last small gains by itself. With
+// many held-out rows to tell by, it is judged sooner.
 void Optimiser::DecayIfStalled() {
-  constexpr int64_t kLeastSteps = 1500;
-  const double least_gain = options_.memory() == 0 ? 0.002 : 0.05;
+  const bool remembers = options_.memory() > 0;
+  const int64_t least_steps = remembers && validation_.inputs.size() >= 500 ? 600 : 1500;
+  const double least_gain = remembers ? 0.05 : 0.002;
   const int64_t step = run_.step();
   if (!options_.early_stopping() || !run_.kept().has_held_out_log_likelihood() ||
-      step < kLeastSteps || step >= run_.cooling_from()) {
+      step < least_steps || step >= run_.cooling_from()) {
     return;
   }
   const bool stalled = std::ranges::any_of(run_.curve(), [&](const v1::CurvePoint& point) {

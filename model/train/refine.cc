@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "farpoint/predictor.h"
 #include "model/gp/tensors.h"
@@ -38,24 +39,26 @@ Indices SetsOf(const Prepared& job, const TrainingSet& set, Indices rows) {
 class Examples {
  public:
   Examples(const v1::Model& model, const FastNetwork& network, const TrainingSet& set,
-           const Indices& rows)
-      : inputs_(set.Inputs(rows)) {
+           const Indices& rows, ThreadPool& pool)
+      : inputs_(set.Inputs(rows)), pool_(pool) {
     labelled.y = set.Targets(rows);
     Latents& f = labelled.latents;
     f.Reset(ViewOf(inputs_), OutputCount(model.schema()));
-    FastNetwork::Scratch scratch;
-    simd::Buffer<double> buffer;
-    for (size_t first = 0; first < rows.size(); first += network.tile_rows()) {
-      const size_t count = std::min(network.tile_rows(), rows.size() - first);
-      const FastMoments& last = network.Forward(f.inputs.Rows(first, count), scratch).back();
-      for (size_t i = 0; i < count; ++i) {
-        LikelihoodOf(model.schema()).Summarise(last, i, first + i, f, buffer);
+    InShares(rows.size(), [&](size_t begin, size_t end) {
+      FastNetwork::Scratch scratch;
+      simd::Buffer<double> buffer;
+      for (size_t first = begin; first < end; first += network.tile_rows()) {
+        const size_t count = std::min(network.tile_rows(), end - first);
+        const FastMoments& last = network.Forward(f.inputs.Rows(first, count), scratch).back();
+        for (size_t i = 0; i < count; ++i) {
+          LikelihoodOf(model.schema()).Summarise(last, i, first + i, f, buffer);
+        }
       }
-    }
-    RelevanceScratch nudges;
-    for (size_t i = 0; i < rows.size(); ++i) {
-      AddGapVariances(network, set.encoder(), model, set.data().inputs[rows[i]], i, f, nudges);
-    }
+      RelevanceScratch nudges;
+      for (size_t i = begin; i < end; ++i) {
+        AddGapVariances(network, set.encoder(), model, set.data().inputs[rows[i]], i, f, nudges);
+      }
+    });
   }
   Examples(const Examples&) = delete;
 
@@ -66,17 +69,28 @@ class Examples {
     count = std::min<size_t>(count, inputs_.rows());
     some.latents.inputs.rows = count;
     some.y = labelled.y.topRows(count);
-    LocalGp gp;
-    for (size_t row = 0; memory != nullptr && row < count; ++row) {
-      memory->Correct(some.latents, row, gp, {sets, sets.empty() ? 0 : sets[row]});
-    }
+    InShares(memory == nullptr ? 0 : count, [&](size_t begin, size_t end) {
+      LocalGp gp;
+      for (size_t row = begin; row < end; ++row) {
+        memory->Correct(some.latents, row, gp, {sets, sets.empty() ? 0 : sets[row]});
+      }
+    });
     return some;
   }
 
   LabelledLatents labelled;
 
  private:
+  void InShares(size_t rows, const std::function<void(size_t, size_t)>& work) const {
+    constexpr size_t kShare = 480;
+    pool_.Run((rows + kShare - 1) / kShare, [&](size_t share) {
+      const simd::FlushDenormals flush;
+      work(share * kShare, std::min(rows, (share + 1) * kShare));
+    });
+  }
+
   Matrix inputs_;
+  ThreadPool& pool_;
 };
 
 }  // namespace
@@ -106,9 +120,9 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   // The memory holds the first `most` of these rows. A small one must not starve the noise's fit.
   const Indices rows =
       ChooseRows(job, set, std::max(most, std::min(kRowsForNoise, kMostValues / width)));
-  const Examples training(model, network, set, rows);
+  const Examples training(model, network, set, rows, pool);
   const TrainingSet held_out(job.data, job.split.validation, model.scaling());
-  const Examples validation(model, network, held_out, held_out.rows());
+  const Examples validation(model, network, held_out, held_out.rows(), pool);
   // Without held-out rows, the training rows stand in, each predicted from the others.
   const auto refine = [&](v1::Model& candidate, const Memory* memory, const Indices& sets) {
     const LabelledLatents seen = training.First(kRowsForNoise, memory, sets);
@@ -126,9 +140,10 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   Random random(job.options.seed, 3);
   v1::Model remembering = model;
   const LabelledLatents held = training.First(most);
-  *remembering.mutable_memory() = FitMemory(
-      held.latents, likelihood.Residuals(held), std::span(sets).first(held.y.rows()),
-      likelihood.traits().conjugate ? MemoryLoss::kStudentT : MemoryLoss::kSquaredError, random);
+  *remembering.mutable_memory() =
+      FitMemory(held.latents, likelihood.Residuals(held), std::span(sets).first(held.y.rows()),
+                likelihood.traits().conjugate ? MemoryLoss::kStudentT : MemoryLoss::kSquaredError,
+                random, pool);
   const Memory memory(remembering.memory());
   refine(remembering, &memory, sets);
   FARPOINT_ASSIGN_OR_RETURN(const double with_memory,
@@ -143,7 +158,7 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   // The validation rows have done their work, so they join, unless they also calibrate.
   const Indices joining = Without(job.split.validation, job.split.calibration);
   if (!joining.empty() && rows.size() + joining.size() <= most) {
-    const Examples more(model, network, held_out, joining);
+    const Examples more(model, network, held_out, joining, pool);
     Remember(more.labelled.latents, likelihood.Residuals(more.labelled),
              *remembering.mutable_memory());
   }

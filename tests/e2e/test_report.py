@@ -205,7 +205,7 @@ def test_images(draw, browser, bar_model, bars):
 
 
 def test_it_compares_with_an_older_model(draw, farpoint, shop, tmp_path):
-    rows = TRAINING[["worth", TRAINING.columns.drop("worth")[0]]]
-    text = draw(fit(farpoint, tmp_path, rows, "--target", "worth"), shoppers(1000, 1), "--against", shop)
+    blind = fit(farpoint, tmp_path, TRAINING, "--target", "worth", "--ignore", "fee,paid")
+    text = draw(blind, shoppers(1000, 1), "--against", shop)
     assert "This model is worse" in text
     assert "lost inputs" in text

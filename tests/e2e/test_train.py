@@ -11,7 +11,7 @@ import statistics
 import subprocess
 
 import pytest
-from harness import csv_rows, wait_for
+from harness import csv_rows, run, wait_for
 
 SMALL = ("--target", "power_kw", "--inducing", 12)
 
@@ -177,3 +177,13 @@ def test_defaults_fit_the_public_tables(farpoint, shared, tmp_path, name, target
     assert (
         json.loads(farpoint("evaluate", model, folder / "test.csv", "--json").stdout)[score] > least
     )
+
+
+def test_a_table_too_large_for_memory_is_refused_at_once_and_can_be_sampled(program, tmp_path):
+    table, rows = tmp_path / "large.csv", [f"{i % 97},{i % 89},{i % 83}\n" for i in range(5000)]
+    table.write_text("a,b,c\n" + "".join(rows))
+    command = [program, "train", table, "--out", tmp_path / "guard"]
+    assert "took a sample of 900 of the 5000 rows" in run(*command, "--max-rows", 900).stderr
+    with table.open("a") as file:
+        file.truncate(10**12)  # It takes no space, and is never reached.
+    assert "take a fair sample of it with --max-rows" in run(*command, status=1).stderr

@@ -14,29 +14,6 @@
 namespace farpoint::testing {
 namespace {
 
-TEST(KdTreeTest, FindsWhatAFullSearchFinds) {
-  Random random(0);
-  for (const auto& [rows, columns] : {std::pair{1, 1}, {64, 2}, {65, 3}, {3000, 2}, {700, 40}}) {
-    // Whole numbers make the distances exact, and full of ties.
-    const MatrixOf<float> points = (3 * random.Normal(rows, columns)).array().round().cast<float>();
-    const KdTree tree(points);
-    Indices sets(rows);
-    for (size_t& set : sets) set = random.Below(3);
-    KdTree::Scratch scratch;
-    for (int trial = 0; trial < 30; ++trial) {
-      const MatrixOf<float> query = (4 * random.Normal(1, columns)).array().round().cast<float>();
-      std::vector<KdTree::Neighbour> all;
-      for (uint32_t i = 0; i < rows; ++i) {
-        if (sets[i] != 0) all.push_back({(points.row(i) - query).squaredNorm(), i});
-      }
-      std::sort(all.begin(), all.end());
-      all.resize(std::min<size_t>(all.size(), 16));
-      EXPECT_TRUE(
-          std::ranges::equal(tree.Nearest(Values(ViewOf(query)), 16, {sets, 0}, scratch), all));
-    }
-  }
-}
-
 // Twelve points, two of them equal, all of which are neighbours.
 v1::Memory SmallMemory(Index outputs) {
   Random random(1);

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "model/simd/adam.h"
+#include "model/simd/point_set.h"
 #include "tests/model/fixtures.h"
 
 namespace farpoint::testing {
@@ -104,6 +105,66 @@ TYPED_TEST(SimdTest, SelectFindsWhatSortingDoes) {
         ASSERT_EQ(smallest.values[k], sorted[k]);
         ASSERT_EQ(values(0, smallest.indices[k] - 10), sorted[k]);
       }
+    }
+  });
+}
+
+// A full search, by the plain kernel and a sort.
+std::vector<simd::Neighbour> SortedPoints(const MatrixOf<float>& points,
+                                          simd::View<const float> query,
+                                          const simd::Exclusion& exclusion) {
+  MatrixOf<float> distances(1, points.rows());
+  simd::Kernels<float>::SquaredDistances(query, simd::Packed<float>(Transposed(points)),
+                                         Into(distances));
+  std::vector<simd::Neighbour> all;
+  for (uint32_t i = 0; i < points.rows(); ++i) {
+    if (exclusion.sets[i] != exclusion.own) all.push_back({i, distances(0, i)});
+  }
+  std::ranges::stable_sort(all, {}, &simd::Neighbour::squared_distance);
+  return all;
+}
+
+TEST(PointSetTest, APrunedSearchFindsWhatTheFullSearchFindsToTheBit) {
+  ForEachTarget([] {
+    Random random(0);
+    for (const auto& [rows, columns] :
+         {std::pair{1, 1}, {32, 2}, {33, 3}, {1025, 1}, {3000, 2}, {33'000, 4}, {700, 40}}) {
+      const bool ties = columns < 4;
+      const auto draw = [&, width = columns](Index count, double spread) -> MatrixOf<float> {
+        const Matrix x = spread * random.Normal(count, width);
+        return (ties ? Matrix(x.array().round()) : x).cast<float>();
+      };
+      const MatrixOf<float> points = draw(rows, 3), queries = draw(7, 5);
+      const simd::PointSet set(ViewOf(points));
+      EXPECT_TRUE(rows < 700 || set.prunes() == (columns < 40)) << rows;
+      Indices sets(rows);
+      for (size_t& one : sets) one = random.Below(3);
+      const size_t count = 1 + random.Below(20);
+      std::vector<simd::Neighbour> found(queries.rows() * count);
+      const simd::View<simd::Neighbour> nearest{found.data(), 7, count};
+      set.Nearest(ViewOf(queries), nearest, {sets, 0});
+      for (size_t i = 0; i < nearest.rows; ++i) {
+        auto all = SortedPoints(points, ViewOf(queries).Rows(i, 1), {sets, 0});
+        std::vector<float> distances(rows);
+        set.Distances(RowOf(ViewOf(queries), i), distances);
+        for (const auto& point : all) ASSERT_EQ(distances[point.index], point.squared_distance);
+        all.resize(count);
+        EXPECT_TRUE(std::ranges::equal(RowOf(nearest, i), all)) << rows;
+        set.Nearest(ViewOf(queries).Rows(i, 1), nearest.Rows(i, 1), {sets, 0});
+        EXPECT_TRUE(std::ranges::equal(RowOf(nearest, i), all)) << rows;
+      }
+    }
+  });
+}
+
+TEST(PointSetTest, AQueryThatIsNoNumberFindsNothing) {
+  ForEachTarget([] {
+    const MatrixOf<float> points = Random(0).Normal(2000, 2).cast<float>();
+    const simd::PointSet set(ViewOf(points));
+    for (const float wild : {NAN, HUGE_VALF, -HUGE_VALF, 1e30F}) {
+      simd::Neighbour nearest;
+      set.Nearest(ViewOf(MatrixOf<float>{{0, wild}}), {&nearest, 1, 1});
+      EXPECT_FALSE(nearest.found());
     }
   });
 }

@@ -42,6 +42,7 @@ def train(
     patch: int | None = None,
     stride: int | None = None,
     steps: int | None = None,
+    max_rows: int | None = None,
     batch: int | None = None,
     learning_rate: float | None = None,
     restarts: int | None = None,
