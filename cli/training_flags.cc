@@ -42,7 +42,7 @@ void TrainingFlags::Declare(CLI::App& app) {
   add("--width", options.width, "N", "Outputs, latent dimensions or channels of a hidden layer");
   add("--inducing", options.inducing, "N", "Inducing points of a layer: more fit finer detail");
   add("--samples", options.samples, "N",
-      "Draws paths that a prediction averages (default: about 8)");
+      "Noise paths that a prediction averages (default: about 8)");
   add("--mean-function", options.mean_function, "pca|zero", "Of hidden layers (default: pca)");
   add("--bound", options.bound, "collapsed|minibatch", "For dvmgp and mgp (default: by size)");
   add("--transform", options.transform, "auto|none|log", "Of a numeric target (default: auto)");

@@ -152,12 +152,14 @@ void FitLevelAndShape(const v1::Model& model, const LabelledLatents& rows, int t
   }
 }
 
-// Undoing a transform leans on the errors' far tail, which no shape fits exactly. This scales the
-// means so that they add up to the rows' total.
+// Undoing a transform leans on the errors' far tail, which no shape fits exactly, and so does the
+// mean of claims that are mostly zero. This scales the means so that they add up to the rows'
+// total.
 void FitMeanCorrection(const v1::Model& model, const LabelledLatents& rows, int target,
                        v1::TargetErrors& errors) {
   const TargetScale scale(model.scaling(), target);
-  if (scale.linear()) return;
+  const bool claims = IsInflated(rows.y.col(target)) && scale.Clamp(-1) == 0;
+  if (scale.linear() && !claims) return;
   const ErrorShape shape(errors.skew(), errors.tail());
   const Latents& f = rows.latents;
   double predicted = 0, seen = 0;

@@ -116,10 +116,10 @@ class GaussianLikelihood : public Likelihood {
       if (!scale.linear()) {
         const TargetMoments y =
             MomentsOfTarget(scale, ShapeOf(model, t), out.location[i], out.deviation[i]);
-        mean = Extrapolate(ErrorsOf(model, t).mean_correction(), y.mean);
+        mean = y.mean;
         stretch = y.variance / parts.total();
       }
-      out.mean[i] = scale.Clamp(mean);
+      out.mean[i] = scale.Clamp(Extrapolate(ErrorsOf(model, t).mean_correction(), mean));
       out.variance_parametric[i] = stretch * parts.parametric;
       out.variance_nonparametric[i] = stretch * parts.nonparametric;
       out.variance_propagated[i] = stretch * parts.propagated;

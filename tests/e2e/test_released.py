@@ -43,6 +43,30 @@ def test_a_checkpoint_of_format_1_is_finished(farpoint, tmp_path):
     assert json.loads(farpoint("evaluate", model, table, "--json").stdout)["rmse"] < 0.3
 
 
+@pytest.mark.parametrize(
+    ("kind", "asked"),
+    [
+        ("regression", "new.csv --explain 1 --why 1 --similar 1"),
+        ("classes", "new.csv --explain 1 --why 1 --similar 1"),
+        ("taught", "new.csv --explain 1 --why 1 --similar 1"),
+        ("guard", "new.csv --explain 1 --window 3"),
+        ("embedding", "vectors.npy"),
+    ],
+)
+def test_a_model_of_format_2_gives_its_answers(farpoint, kind, asked):
+    folder, (rows, *flags) = RELEASED / "2", asked.split()
+    answers = farpoint("predict", folder / f"{kind}.farpoint", folder / rows, *flags, "--detail")
+    assert_alike(answers.stdout, folder / f"{kind}.csv")
+
+
+def test_a_checkpoint_of_format_2_is_finished(farpoint, tmp_path):
+    table, model = RELEASED / "2/train.csv", tmp_path / "model"
+    flags = ("--target", "cost", "--ignore", "grade", "--inducing", 8, "--steps", 3000)
+    flags += ("--checkpoint", shutil.copy(RELEASED / "2/regression.checkpoint", tmp_path))
+    assert "at step 870\n" in farpoint("train", table, *flags, "--out", model).stderr
+    assert json.loads(farpoint("evaluate", model, table, "--json").stdout)["rmse"] < 1.2
+
+
 def test_a_checkpoint_of_0_1_is_finished_with_its_reading_and_encoding(farpoint, tmp_path):
     folder, model = RELEASED / "0.1", tmp_path / "model"
     flags = ("--target", "cost", "--categorical", "depot", "--inducing", 8, "--steps", 1500)
