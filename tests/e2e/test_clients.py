@@ -66,7 +66,8 @@ def test_a_frame_gets_the_programs_answers_and_keeps_its_index(
 
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     printed = farpoint("predict", mixed_model, "-", "--detail", *flags, input=rows.to_csv()).stdout
-    expected = pd.read_csv(io.StringIO(printed)).fillna({"error": "", "ood_features": ""})
+    expected = pd.read_csv(io.StringIO(printed))
+    expected = expected.fillna(dict.fromkeys(expected.select_dtypes(object), ""))
     expected = expected.astype(answers.dtypes).set_axis(rows.index)
     pd.testing.assert_frame_equal(answers.drop(columns="error"), expected.drop(columns="error"))
     assert list(answers.is_ood[:2]) == [True, True]
