@@ -21,7 +21,7 @@ def measure(rows: int, columns: int, categories: int, stored: int) -> dict[str, 
     both = table(2 * rows, columns, categories)
     seen, later, lesson = map(as_file, (both[:rows], both[rows:], both[-rows // 10 :]))
     model, taught = scratch_file(".farpoint"), scratch_file(".farpoint")
-    commands = {
+    commands: dict[str, list[object]] = {
         "train": [seen, "--target=y", "--steps=200", f"--memory={stored}", "--out", model],
         "predict": [model, later],
         "drift": [model, later],

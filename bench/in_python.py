@@ -16,7 +16,7 @@ sys.path.insert(0, str(BUILD / "python"))
 import farpoint
 
 KIN8NM, DIAMONDS = folder("kin8nm") / "train.csv", DATA / "real/diamonds/train.csv.gz"
-MODELS = {
+MODELS: dict[str, tuple[Path, str, list[str]]] = {
     "Benchmark shape": (KIN8NM, "y", SHAPE),
     "Default, kin8nm": (KIN8NM, "y", []),
     "Default, diamonds": (DIAMONDS, "price", []),

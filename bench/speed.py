@@ -5,6 +5,7 @@ Run it on an idle machine.
 
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
 from common import BENCH, BUILD, Model, folder, markdown, publish, run, train
@@ -38,12 +39,13 @@ def gpytorch() -> str:
     ]
     best, avx2, theirs = map(least, zip(*rounds, strict=True))
     names = {"bulk_row": "A row, in bulk", "one_row": "One row", "train_step": "A training step"}
+
+    def cell(ours: float, peers: float) -> str:
+        return f"{microseconds(ours)}, {peers / ours:.1f} times quicker"
+
     lines = [
         {"": name, "GPyTorch": microseconds(theirs[key])}
-        | {
-            ours["target"]: f"{microseconds(ours[key])}, {theirs[key] / ours[key]:.1f} times quicker"
-            for ours in (best, avx2)
-        }
+        | {ours["target"]: cell(ours[key], theirs[key]) for ours in (best, avx2)}
         for key, name in names.items()
     ]
     peak = max(ours["fma_peak_flops"] for ours, _, _ in rounds)
@@ -52,7 +54,7 @@ def gpytorch() -> str:
 
 def by_model() -> str:
     letters, digits = folder("letters") / "train.csv", images_file(TESTS["MNIST"])
-    models = {
+    models: dict[str, tuple[Path, list[object]]] = {
         "Default, kin8nm": (KIN8NM, []),
         "`dvmgp`, kin8nm": (KIN8NM, ["--family", "dvmgp"]),
         "Default, 26 classes": (letters, []),
@@ -68,7 +70,7 @@ def by_model() -> str:
     lines = []
     for label, (data, flags) in models.items():
         model = train(data, "--steps", 10 if data == digits else 100, *flags)
-        for target in ([], ["avx2"]):
+        for target in ((), ("avx2",)):
             figures = in_process(model, data, *target)
             times = {name: microseconds(figures[k]) for k, name in names.items() if k in figures}
             lines.append({"model": label, "target": figures["target"]} | times)

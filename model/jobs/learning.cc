@@ -4,8 +4,10 @@
 
 namespace farpoint {
 
-absl::StatusOr<LearnJob> ReadLesson(v1::Model model, const LearningRequest& request, const Note& note) {
-  LearnJob job{.model = std::move(model), .keep_wild = request.keep_wild, .threads = request.threads};
+absl::StatusOr<LearnJob> ReadLesson(v1::Model model, const LearningRequest& request,
+                                    const Note& note) {
+  LearnJob job{
+      .model = std::move(model), .keep_wild = request.keep_wild, .threads = request.threads};
   FARPOINT_RETURN_IF_ERROR(CheckCanLearn(job.model));
   const v1::Schema& schema = job.model.schema();
   if (!request.data.empty()) {

@@ -32,6 +32,14 @@ void Memory::Condition(std::span<const double> z, simd::Exclusion exclusion, Loc
   points_.Nearest({gp.query.data(), 1, z.size()}, {nearest.data(), 1, nearest.size()}, exclusion);
   std::erase_if(nearest, [](const simd::Neighbour& point) { return !point.found(); });
 
+  // The neighbours lie far apart in memory, so all are fetched at once.
+  for (const simd::Neighbour& point : nearest) {
+    const double* row = ViewOf(stored_.points()).Row(point.index);
+    for (size_t j = 0; j < z.size() + 7; j += 8)
+      __builtin_prefetch(row + std::min(j, z.size() - 1));
+    __builtin_prefetch(ViewOf(stored_.residuals()).Row(point.index));
+  }
+
   const Index count = std::ssize(nearest), outputs = stored_.residuals().columns();
   const double* weights = stored_.weights().values().data();
   gp.offsets.setZero(count + 1, std::ssize(z));

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 // Highway compiles this file once for each target.
@@ -36,12 +37,13 @@ HWY_INLINE uint32_t AtMost(const Floats* values, float limit) {
 // Without a branch, since where a point belongs cannot be foreseen.
 HWY_INLINE void Insert(Neighbour point, std::span<Neighbour> nearest) {
   static_assert(std::endian::native == std::endian::little);
-  const auto rank = [](Neighbour one) { return std::bit_cast<uint64_t>(one); };
-  uint64_t carried = rank(point);
+  auto carried = std::bit_cast<uint64_t>(point);
   for (Neighbour& place : nearest) {
-    const uint64_t held = rank(place);
-    place = std::bit_cast<Neighbour>(held < carried ? held : carried);
-    carried = held < carried ? carried : held;
+    uint64_t held = 0;  // With bit_cast, GCC takes each half through the stack.
+    std::memcpy(&held, &place, sizeof(held));
+    const uint64_t lesser = held < carried ? held : carried;
+    carried ^= held ^ lesser;
+    std::memcpy(static_cast<void*>(&place), &lesser, sizeof(lesser));
   }
 }
 
@@ -52,16 +54,19 @@ struct Search {
                     std::numeric_limits<float>::max());
   }
 
+  // Loading a leaf is what costs, so a lone query gives up once every point is beyond `reach`.
   template <size_t kQueries>
-  HWY_INLINE void MeasureLeaf(size_t first, size_t leaf, Floats* sums) const {
+  HWY_INLINE void MeasureLeaf(size_t first, size_t leaf, float reach, Floats* sums) const {
 #pragma GCC unroll 32
     for (size_t i = 0; i < kQueries * kVectors; ++i) sums[i] = hn::Zero(kFloats);
     const float* points = tree.leaves.Row(leaf);
-    for (size_t k = 0; k < tree.dimensions; ++k, points += kFan) {
+    for (size_t k = 0; k < tree.axes.size(); ++k, points += kFan) {
+      if (kQueries == 1 && k % 8 == 6 && AtMost(sums, reach) == 0) return;
 #pragma GCC unroll 32
       for (size_t i = 0; i < kQueries * kVectors; ++i) {
-        const Floats gap = hn::Sub(hn::Set(kFloats, queries.Row(first + i / kVectors)[k]),
-                                   hn::Load(kFloats, points + i % kVectors * kWidth));
+        const Floats gap =
+            hn::Sub(hn::Set(kFloats, queries.Row(first + i / kVectors)[tree.axes[k]]),
+                    hn::Load(kFloats, points + i % kVectors * kWidth));
         sums[i] = hn::MulAdd(gap, gap, sums[i]);
       }
     }
@@ -79,7 +84,8 @@ struct Search {
   template <size_t kQueries>
   HWY_INLINE void SearchLeaf(size_t first, size_t leaf) const {
     Floats sums[kQueries * kVectors];
-    MeasureLeaf<kQueries>(first, leaf, sums);
+    __builtin_prefetch(&tree.indices[leaf * kFan]);
+    MeasureLeaf<kQueries>(first, leaf, Reach(first), sums);
 #pragma GCC unroll 32
     for (size_t q = 0; q < kQueries; ++q) {
       const uint32_t lanes = AtMost(sums + q * kVectors, Reach(first + q));
@@ -99,8 +105,8 @@ struct Search {
 #pragma GCC unroll 32
     for (Floats& bound : bounds) bound = hn::Zero(kFloats);
     const float* box = tree.boxes[level].Row(node);
-    for (size_t k = 0; k < tree.dimensions; ++k, box += 2 * kFan) {
-      const Floats x = hn::Set(kFloats, queries.Row(query)[k]);
+    for (size_t k = 0; k < tree.axes.size(); ++k, box += 2 * kFan) {
+      const Floats x = hn::Set(kFloats, queries.Row(query)[tree.axes[k]]);
 #pragma GCC unroll 32
       for (size_t v = 0; v < kVectors; ++v) {
         const Floats gap = hn::Sub(x, hn::Min(hn::Max(x, hn::Load(kFloats, box + v * kWidth)),
@@ -159,7 +165,7 @@ void MeasureAll(const PointSet::Tree& tree, View<const float> query, float* dist
   const Search search{tree, query};
   for (size_t first = 0; first < tree.indices.size(); first += kFan) {
     Floats sums[kVectors];
-    search.MeasureLeaf<1>(0, first / kFan, sums);
+    search.MeasureLeaf<1>(0, first / kFan, HUGE_VALF, sums);
     std::array<float, kFan> own;
     for (size_t v = 0; v < kVectors; ++v) hn::StoreU(sums[v], kFloats, &own[v * kWidth]);
     for (size_t i = first; i < std::min(first + kFan, tree.indices.size()); ++i) {
@@ -181,20 +187,22 @@ HWY_EXPORT(MeasureAll);
 
 constexpr size_t kFan = PointSet::kFan;
 
-// The axis along which a sample of the points varies most.
-size_t WidestAxis(View<const float> points, std::span<const uint32_t> indices) {
-  constexpr size_t kSample = 32;
+// How much a sample of the points varies along each axis.
+std::vector<float> Spreads(View<const float> points, std::span<const uint32_t> indices,
+                           size_t sample) {
   std::vector<float> sums(points.columns), squares(points.columns);
-  for (size_t i = 0; i < kSample; ++i) {
-    const float *point = points.Row(indices[i * indices.size() / kSample]),
+  for (size_t i = 0; i < sample; ++i) {
+    const float *point = points.Row(indices[i * indices.size() / sample]),
                 *origin = points.Row(indices[0]);
     for (size_t k = 0; k < points.columns; ++k) {
       sums[k] += point[k] - origin[k];
       squares[k] += (point[k] - origin[k]) * (point[k] - origin[k]);
     }
   }
-  for (size_t k = 0; k < points.columns; ++k) squares[k] -= sums[k] * sums[k] / kSample;
-  return std::ranges::max_element(squares) - squares.begin();
+  for (size_t k = 0; k < points.columns; ++k) {
+    squares[k] = std::fmax(0, squares[k] - sums[k] * sums[k] / sample);  // Never NaN.
+  }
+  return squares;
 }
 
 // Splits near the median, between whole subtrees, so that all but the last are full.
@@ -203,7 +211,8 @@ void Arrange(View<const float> points, std::span<uint32_t> indices, std::span<ui
   size_t subtree = kFan;
   while (subtree * kFan < indices.size()) subtree *= kFan;
   const size_t lower = (indices.size() + subtree - 1) / subtree / 2 * subtree;
-  const size_t axis = WidestAxis(points, indices);
+  const std::vector<float> spreads = Spreads(points, indices, kFan);
+  const size_t axis = std::ranges::max_element(spreads) - spreads.begin();
   for (size_t i = 0; i < indices.size(); ++i) {
     // As integers, a negative float's bits run backwards.
     const auto bits = std::bit_cast<uint32_t>(points.Row(indices[i])[axis]);
@@ -225,15 +234,19 @@ View<float> PointSet::AddLevel(size_t children, size_t values_per_child) {
 }
 
 PointSet::PointSet(View<const float> points)
-    : tree_{points.columns, std::vector<uint32_t>(points.rows)} {
+    : tree_{std::vector<uint32_t>(points.columns), std::vector<uint32_t>(points.rows)} {
+  std::iota(tree_.axes.begin(), tree_.axes.end(), 0);
   std::iota(tree_.indices.begin(), tree_.indices.end(), 0);
+  const std::vector<float> spreads =
+      Spreads(points, tree_.indices, std::min<size_t>(points.rows, 256));
+  std::ranges::stable_sort(tree_.axes, std::greater(), [&](uint32_t k) { return spreads[k]; });
   std::vector<uint64_t> keys(points.rows);
   Arrange(points, tree_.indices, keys);
   tree_.leaves = AddLevel(points.rows, points.columns);
   for (size_t i = 0; i < points.rows; ++i) {
     const float* point = points.Row(tree_.indices[i]);
     float* lane = tree_.leaves.Row(i / kFan) + i % kFan;
-    for (size_t k = 0; k < points.columns; ++k) lane[k * kFan] = point[k];
+    for (size_t k = 0; k < points.columns; ++k) lane[k * kFan] = point[tree_.axes[k]];
   }
 
   // A point is a box whose least and greatest are the same.

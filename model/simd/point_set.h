@@ -34,7 +34,7 @@ class PointSet {
   static constexpr size_t kFan = 32;
 
   struct Tree {
-    size_t dimensions;
+    std::vector<uint32_t> axes;     // The dimensions in the order stored, the widest first.
     std::vector<uint32_t> indices;  // Of the points, in the tree's order.
     // Each row is a leaf: dimensions x 32 coordinates, padded with infinity.
     View<float> leaves;

@@ -189,7 +189,8 @@ def test_the_interval_is_that_of_a_paired_mean(farpoint, train, table, scores):
     """Two guards' flags differ in a share p of n rows, so the error is sqrt(p (1 - p) / n)."""
     data, rows = table(planks(3000, 0)), planks(4000, 1)
     strict, lax = (train(data, None, "--false-alarm-rate", rate) for rate in (0.01, 0.2))
-    rate = scores(lax, rows, "--ood", data, "--against", strict)["against"]["scores"]["flagged_rate"]
+    against = scores(lax, rows, "--ood", data, "--against", strict)["against"]
+    rate = against["scores"]["flagged_rate"]
     share = rate["difference"]
     assert share == pytest.approx(0.19, abs=0.05)
     error = 1.96 * math.sqrt(share * (1 - share) / len(rows))
