@@ -10,7 +10,7 @@
 
 namespace farpoint::cli {
 
-enum class Exit { kDone = 0, kFailed = 1, kUsage = 2, kOodTripped = 3 };
+enum class Exit { kDone = 0, kFailed = 1, kUsage = 2, kTripped = 3 };
 
 // A status that is not OK is shown to the user and means kFailed.
 using Command = std::function<absl::StatusOr<Exit>()>;

@@ -90,7 +90,7 @@ absl::StatusOr<Exit> Drift(const DriftFlags& flags) {
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.model));
   FARPOINT_ASSIGN_OR_RETURN(const auto check, CheckDrift(*predictor, flags.model, flags, Say));
   const bool drift = flags.by.empty() ? PrintWhole(flags, *check) : PrintGroups(flags, *check);
-  return drift && flags.fail_on_drift ? Exit::kOodTripped : Exit::kDone;
+  return drift && flags.fail_on_drift ? Exit::kTripped : Exit::kDone;
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ absl::StatusOr<Exit> Evaluate(const EvaluateFlags& flags) {
     if (!request.ood.empty()) std::cout << "\n" << OodTable(json["ood"]);
     if (request.older) std::cout << "\n" << ComparisonText(against);
   }
-  return flags.fail_if_worse && against["worse"] ? Exit::kOodTripped : Exit::kDone;
+  return flags.fail_if_worse && against["worse"] ? Exit::kTripped : Exit::kDone;
 }
 
 }  // namespace

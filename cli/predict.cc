@@ -7,9 +7,8 @@
 #include "absl/strings/str_format.h"
 #include "cli/common_flags.h"
 #include "cli/connection_flags.h"
-#include "cli/destination.h"
+#include "cli/out_file.h"
 #include "farpoint/predictor.h"
-#include "model/base/files.h"
 #include "model/flag/window.h"
 #include "model/io/parquet.h"
 #include "model/io/table_writer.h"
@@ -139,7 +138,7 @@ class Output {
     if (!flags_.fail_on_ood || share <= *flags_.fail_on_ood) return Exit::kDone;
     Say(absl::StrFormat("flagged %d of %s (%.3g%%), more than --fail-on-ood %g allows", flagged_,
                         Count(rows_, "row"), 100 * share, *flags_.fail_on_ood));
-    return Exit::kOodTripped;
+    return Exit::kTripped;
   }
 
  private:
@@ -184,12 +183,9 @@ absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
   const absl::StatusOr<OutputFormat> format = FormatOf(flags);
   if (!format.ok()) return WrongUsage(std::string{format.status().message()});
   Destination destination;
-  if (!flags.out.empty() && flags.out != "-") {
-    std::vector<std::string> inputs = flags.data;
-    inputs.insert(inputs.end(), {flags.model, flags.read.labels});
-    FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, inputs));
-    FARPOINT_RETURN_IF_ERROR(destination.Open(flags.out));
-  }
+  std::vector<std::string> inputs = flags.data;
+  inputs.insert(inputs.end(), {flags.model, flags.read.labels});
+  FARPOINT_RETURN_IF_ERROR(OpenOut(flags.out, inputs, destination));
   ThreadPool pool(flags.threads);
   FARPOINT_ASSIGN_OR_RETURN(const Answerer model,
                             flags.client.server.empty() ? Local(flags, pool) : Served(flags));
@@ -206,9 +202,7 @@ absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
   }
   const v1::Schema& schema = model.summary.schema();
   FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(flags.data, schema, flags.read));
-  // Wide rows go in smaller batches, so that memory is bounded whatever the model.
-  const size_t values = RowWidth(schema) + AnswerWidth(schema) + 2 * flags.options.similar;
-  const size_t batch_rows = std::clamp<size_t>((1 << 19) / values, 1, model.batch_rows);
+  const size_t batch_rows = BatchRows(schema, flags.options.similar, model.batch_rows);
 
   Output output(flags, *format, destination, *reader, pool);
   while (true) {

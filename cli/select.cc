@@ -1,8 +1,8 @@
 #include <memory>
 
+#include "absl/strings/match.h"
 #include "cli/common_flags.h"
-#include "cli/destination.h"
-#include "model/base/files.h"
+#include "cli/out_file.h"
 #include "model/io/table_writer.h"
 #include "model/jobs/learning.h"
 
@@ -18,13 +18,14 @@ struct SelectFlags {
 };
 
 absl::StatusOr<Exit> RunSelect(const SelectFlags& flags) {
-  Destination destination;
-  if (!flags.out.empty() && flags.out != "-") {
-    std::vector<std::string> inputs = flags.data;
-    inputs.push_back(flags.model);
-    FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, inputs));
-    FARPOINT_RETURN_IF_ERROR(destination.Open(flags.out));
+  for (const char* other : {".parquet", ".jsonl", ".ndjson"}) {
+    if (absl::EndsWithIgnoreCase(flags.out, other))
+      return WrongUsage("select writes CSV; end --out in .csv");
   }
+  Destination destination;
+  std::vector<std::string> inputs = flags.data;
+  inputs.push_back(flags.model);
+  FARPOINT_RETURN_IF_ERROR(OpenOut(flags.out, inputs, destination));
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.model));
   FARPOINT_ASSIGN_OR_RETURN(const auto reader,
                             RowReader::Open(flags.data, predictor->schema(), flags.read));
@@ -36,7 +37,6 @@ absl::StatusOr<Exit> RunSelect(const SelectFlags& flags) {
   std::string text = writer.header();
   for (size_t i = 0; i < selected.rows.size(); ++i) writer.AppendRow(selected.kept, {}, i, text);
   destination.Write(text);
-  FARPOINT_RETURN_IF_ERROR(destination.Flush());
   FARPOINT_RETURN_IF_ERROR(destination.Commit());
   return Exit::kDone;
 }

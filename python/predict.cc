@@ -119,8 +119,7 @@ absl::StatusOr<Gathered> Answer(const Predictor& predictor, RowReader& reader,
                                 int threads) {
   constexpr size_t kFewRows = 64;  // Threads take longer to start than these do to answer.
   const v1::Schema& schema = predictor.schema();
-  const size_t batch_rows =
-      std::clamp<size_t>((1 << 19) / (RowWidth(schema) + AnswerWidth(schema)), 1, 2048 * threads);
+  const size_t batch_rows = BatchRows(schema, options.similar, 2048 * threads);
   std::optional<ThreadPool> pool;
   Gathered gathered;
   while (true) {

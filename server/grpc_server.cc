@@ -16,6 +16,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/synchronization/mutex.h"
 #include "server/crew.h"
@@ -267,7 +268,7 @@ class GrpcServer::Rpc {
 
   void Finish(const absl::Status& status) {
     stalled_since_ = Clock::now();
-    stream_.Finish({static_cast<grpc::StatusCode>(status.code()), std::string(status.message())},
+    stream_.Finish({static_cast<grpc::StatusCode>(status.code()), absl::StrCat(status.message())},
                    Then(&Rpc::End));
   }
 

@@ -25,6 +25,8 @@ HttpResponse HttpError(const absl::Status& status) {
       return HttpError(400, message);
     case absl::StatusCode::kUnauthenticated:
       return HttpError(401, message);
+    case absl::StatusCode::kPermissionDenied:
+      return HttpError(403, message);
     case absl::StatusCode::kNotFound:
       return HttpError(404, message);
     case absl::StatusCode::kResourceExhausted:

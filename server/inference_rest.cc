@@ -64,16 +64,9 @@ bool PutElement(const Json& value, const std::string& type, std::string& raw) {
     if (value.is_number_unsigned() && value.get<uint64_t>() > INT64_MAX) return false;
     Put(value.get<int64_t>(), raw);
   } else {
-    constexpr double kInfinity = std::numeric_limits<double>::infinity();
-    double number = kMissing;
-    if (value.is_number()) {
-      number = value.get<double>();
-    } else if (value == "inf" || value == "-inf") {
-      number = value == "inf" ? kInfinity : -kInfinity;
-    } else if (!value.is_null() && value != "") {
-      return false;
-    }
-    type == "FP32" ? Put(static_cast<float>(number), raw) : Put(number, raw);
+    const std::optional<double> number = NumberOrGap(value);
+    if (!number) return false;
+    type == "FP32" ? Put(static_cast<float>(*number), raw) : Put(*number, raw);
   }
   return true;
 }
@@ -172,7 +165,7 @@ Json Elements(const std::string& type, std::string_view raw) {
 
 }  // namespace
 
-absl::StatusOr<BinaryOutputs> ReadInferRequest(const HttpHead& head, std::string body,
+absl::StatusOr<BinaryOutputs> ReadInferRequest(const HttpHead& head, const std::string& body,
                                                MemoryBudget::Share& memory,
                                                ModelInferRequest& request) {
   size_t length = body.size();
@@ -184,7 +177,7 @@ absl::StatusOr<BinaryOutputs> ReadInferRequest(const HttpHead& head, std::string
   }
   FARPOINT_RETURN_IF_ERROR(memory.Hold(body.size()));
   FARPOINT_ASSIGN_OR_RETURN(const Json object, ParseJsonObject(body.substr(0, length), memory));
-  std::string_view binary = std::string_view(body).substr(length);
+  std::string_view binary = std::string_view{body}.substr(length);
 
   const Json& inputs = Member(object, "inputs");
   if (!inputs.is_array()) return WrongField("inputs", inputs, "a list of tensors");

@@ -18,7 +18,7 @@ struct BinaryOutputs {
 };
 
 // Adds what the body holds to `request`, with every input as raw contents.
-absl::StatusOr<BinaryOutputs> ReadInferRequest(const HttpHead& head, std::string body,
+absl::StatusOr<BinaryOutputs> ReadInferRequest(const HttpHead& head, const std::string& body,
                                                MemoryBudget::Share& memory,
                                                inference::ModelInferRequest& request);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <string_view>
 #include <utility>
 
@@ -143,6 +144,17 @@ absl::Status WrongField(const std::string& field, const Json& value, const std::
                             : value.is_string() ? "the text " + Quote(value.get<std::string>())
                                                 : Dump(value);
   return Invalid(field, " is ", found, "; give ", wanted);
+}
+
+std::optional<double> NumberOrGap(const Json& value) {
+  using Double = std::numeric_limits<double>;
+  if (value.is_number()) return value.get<double>();
+  if (value.is_null()) return Double::quiet_NaN();
+  if (!value.is_string()) return std::nullopt;
+  const auto& text = value.get_ref<const std::string&>();
+  if (text == "inf" || text == "-inf")
+    return text == "inf" ? Double::infinity() : -Double::infinity();
+  return text.empty() ? std::optional(Double::quiet_NaN()) : std::nullopt;
 }
 
 std::optional<int64_t> WholeNumber(const Json& value, int64_t most) {

@@ -18,6 +18,9 @@ using Json = nlohmann::json;
 // NaN and Infinity that Python writes become the texts "" (a gap) and "inf".
 absl::StatusOr<Json> ParseJsonObject(std::string text, MemoryBudget::Share& memory);
 
+// A number, an infinity written as text, or NaN for a gap: null or the empty text.
+std::optional<double> NumberOrGap(const Json& value);
+
 // Bytes that are not UTF-8 are replaced.
 std::string Dump(const Json& value);
 

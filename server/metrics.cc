@@ -104,7 +104,7 @@ MetricSet Readiness(bool ready) {
   const auto registry = std::make_shared<prometheus::Registry>();
   prometheus::BuildGauge()
       .Name("farpoint_ready")
-      .Help("1 while the server listens and has a model.")
+      .Help("1 while the server listens, and has a model and room for a request.")
       .Register(*registry)
       .Add({})
       .Set(ready);

@@ -32,10 +32,8 @@ absl::Status ReadValues(const Json& list, size_t index, v1::Row& row) {
   for (const Json& value : list) {
     if (value.is_array()) {
       FARPOINT_RETURN_IF_ERROR(ReadValues(value, index, row));
-    } else if (value.is_number()) {
-      row.add_values(value.get<double>());
-    } else if (value.is_null() || value == "") {
-      row.add_values(kMissing);
+    } else if (const std::optional<double> number = NumberOrGap(value)) {
+      row.add_values(*number);
     } else {
       return WrongField(absl::StrCat("rows[", index, "][", row.values_size(), "]"), value,
                         "a number, or the whole row as an object with a key for each column");
@@ -52,6 +50,7 @@ absl::Status ReadRows(Json& rows, v1::PredictRequest& request) {
     if (given.is_array()) {
       FARPOINT_RETURN_IF_ERROR(ReadValues(given, i, row));
     } else if (given.is_object()) {
+      if (given.empty()) given[""] = nullptr;  // Or it could not be told from an empty list.
       for (auto& [name, cell] : given.get_ref<Json::object_t&>()) {
         ReadCell(cell, (*row.mutable_features())[name]);
       }

@@ -52,7 +52,7 @@ class Secrets {
   Stamps token_stamps_, tls_stamps_;
 
   mutable std::mutex mutex_;
-  std::string token_;               // Guarded by mutex_. Empty lets everyone in.
+  std::string token_;               // Guarded by mutex_.
   std::shared_ptr<const Tls> tls_;  // Guarded by mutex_.
 };
 

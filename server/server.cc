@@ -18,6 +18,7 @@
 #include "server/http_api.h"
 #include "server/http_server.h"
 #include "server/listener.h"
+#include "server/metrics_site.h"
 #include "server/periodic.h"
 
 namespace farpoint::server {

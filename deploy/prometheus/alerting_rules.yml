@@ -109,10 +109,10 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} has no model to answer with"
+          summary: "{{ $labels.instance }} has no model, or no memory or connections left"
           action: >-
             The server's log says which files it found. Check the path that it was given, and that
-            its volume is mounted.
+            its volume is mounted. If it has a model, it is overloaded: add replicas or memory.
 
       - alert: FarpointDown
         expr: up{job="farpoint"} == 0 or absent(up{job="farpoint"})

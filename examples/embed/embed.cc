@@ -26,9 +26,9 @@ int main(int argc, char** argv) {
     std::cerr << (answers.ok() ? answers->error[0] : answers.status().message()) << "\n";
     return 1;
   }
-  if (answers->mean.empty()) {
+  if (!answers->predicted_class.empty()) {
     std::cout << "label " << (*predictor)->schema().classes(answers->predicted_class[0]) << "\n";
-  } else {
+  } else if (!answers->mean.empty()) {  // A guard has neither.
     std::cout << "mean " << answers->mean[0] << "\n";
   }
   std::cout << "is_ood " << answers->is_ood[0] << "\n";

@@ -1,6 +1,5 @@
 #include "model/base/files.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +10,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "model/base/destination.h"
 
 namespace farpoint {
 namespace {
@@ -23,8 +23,9 @@ absl::Status Failed(const char* verb, const std::string& path, int error = errno
   return absl::ErrnoToStatus(error, absl::StrCat("cannot ", verb, " ", path));
 }
 
-// The file that writing to `path` makes or changes: the end of its links, which need not exist.
-fs::path Resolved(const std::string& path) {
+}  // namespace
+
+std::string Resolved(const std::string& path) {
   constexpr int kMaxLinks = 40;
   std::error_code ignored;
   fs::path end = fs::absolute(path, ignored);
@@ -33,19 +34,6 @@ fs::path Resolved(const std::string& path) {
   }
   return fs::weakly_canonical(end, ignored);
 }
-
-// Gives `file` the permissions of the one at `path`, if there is one, and its owners if allowed.
-void InheritAccess(const fs::path& path, int file) {
-  struct stat old;
-  if (stat(path.c_str(), &old) != 0) return;
-  const bool same_group =
-      fchown(file, old.st_uid, old.st_gid) == 0 || fchown(file, -1, old.st_gid) == 0;
-  // Another group gets no more than everyone had.
-  const mode_t group = same_group ? S_IRWXG : (old.st_mode & S_IRWXO) << 3;
-  fchmod(file, old.st_mode & (S_IRWXU | group | S_IRWXO));
-}
-
-}  // namespace
 
 absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes) {
   const File file(std::fopen(path.c_str(), "rbe"), std::fclose);
@@ -74,18 +62,10 @@ absl::StatusOr<std::string> ReadValue(const std::string& path, size_t max_bytes)
 
 absl::Status WriteFileAtomically(const std::string& path, std::string_view bytes) {
   FARPOINT_RETURN_IF_ERROR(CheckWritable(path));
-  const fs::path target = Resolved(path);
-  const std::string partial = absl::StrCat(target.string(), ".", getpid(), ".partial");
-  const File file(std::fopen(partial.c_str(), "wbe"), std::fclose);
-  if (file) InheritAccess(target, fileno(file.get()));
-  if (file && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
-      std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0 &&
-      std::rename(partial.c_str(), target.c_str()) == 0) {
-    return absl::OkStatus();
-  }
-  absl::Status failure = Failed("write", path);
-  std::remove(partial.c_str());
-  return failure;
+  Destination file;
+  FARPOINT_RETURN_IF_ERROR(file.Open(path));
+  file.Write(bytes);
+  return file.Commit();
 }
 
 absl::Status CheckWritable(const std::string& path, const std::vector<std::string>& others) {
@@ -100,7 +80,7 @@ absl::Status CheckWritable(const std::string& path, const std::vector<std::strin
     if (other.empty() || Resolved(other) != Resolved(path)) continue;
     return Invalid("writing ", path, " would replace ", other, "; choose another name");
   }
-  const fs::path folder = Resolved(path).parent_path() / ".";
+  const fs::path folder = fs::path(Resolved(path)).parent_path() / ".";
   return access(folder.c_str(), W_OK) == 0 ? absl::OkStatus() : Failed("write", path);
 }
 

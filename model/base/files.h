@@ -16,6 +16,9 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes);
 // A file that holds one value, without the byte order mark and white space that editors add.
 absl::StatusOr<std::string> ReadValue(const std::string& path, size_t max_bytes);
 
+// The file that writing to `path` makes or changes: the end of its links, which need not exist.
+std::string Resolved(const std::string& path);
+
 // Writes beside `path` and renames, so that a failure or a kill leaves an existing file as it was.
 // That file's permissions are kept, and a link to it stays a link.
 absl::Status WriteFileAtomically(const std::string& path, std::string_view bytes);

@@ -11,6 +11,7 @@
 
 #include "farpoint/v1/drift.pb.h"
 #include "farpoint/v1/schema.pb.h"
+#include "model/table/gap.h"
 
 namespace farpoint {
 
@@ -23,11 +24,6 @@ inline float Narrowed(double value) { return static_cast<float>(std::clamp(value
 // The edge that parts `value` from everything lower, and its inverse.
 float JustBelow(float value);
 float JustAbove(float edge);
-
-inline bool IsGap(const v1::Feature& feature, double value) {
-  return std::isnan(value) ||
-         std::ranges::any_of(feature.stand_ins(), [value](double none) { return value == none; });
-}
 
 class Bins {
  public:

@@ -17,7 +17,9 @@ struct GroupKey {
   double place = 0;
   std::string name;
 
-  friend auto operator<=>(const GroupKey&, const GroupKey&) = default;
+  bool operator<(const GroupKey& other) const {
+    return place != other.place ? place < other.place : name < other.name;
+  }
 };
 
 class Grouping {

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "farpoint/rows.h"
+#include "model/table/gap.h"
 #include "model/table/text.h"
 
 namespace farpoint {
@@ -45,8 +46,7 @@ Encoder::Encoder(const v1::Schema& schema, const v1::Scaling& scaling)
 }
 
 bool Encoder::IsGap(size_t value, double number) const {
-  return std::isnan(number) ||
-         std::ranges::count(schema_.features(static_cast<int>(value)).stand_ins(), number) > 0;
+  return farpoint::IsGap(schema_.features(static_cast<int>(value)), number);
 }
 
 // A gap leaves its inputs at their averages, and so does an unseen category its indicators.

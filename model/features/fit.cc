@@ -6,6 +6,7 @@
 #include "model/features/target.h"
 #include "model/features/training_set.h"
 #include "model/gp/cholesky.h"
+#include "model/table/gap.h"
 #include "model/table/text.h"
 
 namespace farpoint {
@@ -41,9 +42,7 @@ absl::Status TooLarge(const std::string& name) {
 }
 
 bool IsKnown(const v1::Feature& feature, double value) {
-  return feature.categories().empty()
-             ? !std::isnan(value) && std::ranges::count(feature.stand_ins(), value) == 0
-             : value >= 0;
+  return feature.categories().empty() ? !IsGap(feature, value) : value >= 0;
 }
 
 v1::FeatureEncoding FitFeature(const Dataset& data, const Indices& rows, int j,

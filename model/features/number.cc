@@ -67,9 +67,9 @@ v1::PiecewiseLinear GaussianWarp(std::span<const double> sorted) {
     const double share = NormalCdf(reach * (2.0 * k / (kKnots - 1) - 1));
     const double x = sorted[std::min(static_cast<size_t>(share * count), sorted.size() - 1)];
     if (k > 0 && !(x - *warp.x().rbegin() > 1e-9 * std::abs(x))) continue;
-    const auto ties = std::ranges::equal_range(sorted, x);
+    const auto [low, high] = std::equal_range(sorted.begin(), sorted.end(), x);
     warp.add_x(x);
-    warp.add_y(NormalQuantile((ties.begin() - sorted.begin() + 0.5 * ties.size()) / count));
+    warp.add_y(NormalQuantile((low - sorted.begin() + 0.5 * (high - low)) / count));
   }
   if (warp.x_size() < kLeastKnots || !IsFunction(warp)) warp.Clear();
   return warp;

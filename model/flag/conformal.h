@@ -16,6 +16,7 @@ double PValue(const v1::Calibration& calibration, double score);
 
 // No p-value is below 1 / (n + 1), so neither is a false-alarm rate.
 inline double LowestRate(size_t rows) { return 1.0 / static_cast<double>(rows + 1); }
+double RowsForRate(double rate);
 absl::Status CheckRate(double false_alarm_rate, size_t rows);
 
 }  // namespace farpoint

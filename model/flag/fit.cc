@@ -64,10 +64,9 @@ v1::PiecewiseLinear FitWarp(std::vector<double> values) {
   for (int k = 0; k < kKnots; ++k) {
     const double knot = at(kReach * (2.0 * k / (kKnots - 1) - 1));
     if (!x.empty() && knot - x.back() < 1e-9) continue;
-    const auto ties = std::ranges::equal_range(values, knot);
+    const auto [low, high] = std::equal_range(values.begin(), values.end(), knot);
     x.push_back(knot);
-    y.push_back(
-        NormalQuantile((ties.begin() - values.begin() + 0.5 * ties.size()) / values.size()));
+    y.push_back(NormalQuantile((low - values.begin() + 0.5 * (high - low)) / values.size()));
   }
   const double low = at(0) - x.front(), high = x.back() - at(0);
   if (x.size() < 3 || std::max(low, high) <= kFlagOptions.skew * std::min(low, high)) return {};

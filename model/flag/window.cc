@@ -54,8 +54,7 @@ std::string Window::Warning() const {
       "warning: the held-out stretch of %d rows is too short for a window of %d at a false-alarm "
       "rate of %.3g%%, so alarms may be more frequent; calibrate on %.0f rows or more, or use a "
       "shorter window",
-      held_out_.size(), recent_.size(), 100 * rate_,
-      std::ceil(1 / rate_ - 1 - 1e-9) * recent_.size());
+      held_out_.size(), recent_.size(), 100 * rate_, RowsForRate(rate_) * recent_.size());
 }
 
 // For independent rows. Each call lengthens the drawn windows by one row. The held-out rows' mean

@@ -69,8 +69,6 @@ class AdditiveModel {
                                          const std::function<bool(size_t row)>& left_out) const;
 
   const Matrix& weights() const { return weights_; }  // β, (D + 1) x 1
-  const std::vector<double>& scores() const { return scores_; }
-  double noise_variance() const { return noise_variance_; }
 
   std::vector<AdditiveTerm> terms;  // A dropped term has a freedom of 0, and values of 0.
 

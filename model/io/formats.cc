@@ -11,7 +11,7 @@
 namespace farpoint {
 namespace {
 
-using std::string_view_literals::operator""sv;
+using namespace std::string_view_literals;
 
 struct Format {
   std::string_view magic;

@@ -8,6 +8,7 @@
 #include "model/io/image_reader.h"
 #include "model/io/line_reader.h"
 #include "model/io/table_reader.h"
+#include "model/table/column_options.h"
 #include "model/table/feature_parser.h"
 
 namespace farpoint {
@@ -172,11 +173,8 @@ absl::StatusOr<std::unique_ptr<RowReader>> RowReader::Open(const Paths& paths,
                                                            const v1::Schema& schema,
                                                            const ReadOptions& options) {
   if (schema.has_image()) return OpenImageRows(paths, schema, options);
-  SourceOptions source{{NeededNames(schema), true}, options.decimal, {}, options.live};
-  if (schema.decimal_mark() != v1::DECIMAL_MARK_UNSPECIFIED) {
-    source.usual_decimal =
-        schema.decimal_mark() == v1::DECIMAL_MARK_COMMA ? DecimalMark::kComma : DecimalMark::kPoint;
-  }
+  SourceOptions source{
+      {NeededNames(schema), true}, options.decimal, UsualDecimal(schema), options.live};
   FARPOINT_ASSIGN_OR_RETURN(
       TableReader table,
       TableReader::Open(paths, source,

@@ -102,12 +102,13 @@ std::vector<std::string> NotesOnUnusedColumns(const TableReport& report) {
 absl::StatusOr<Dataset> ReadTrainingTable(const Paths& paths, ColumnOptions options,
                                           std::vector<std::string>& notes, TableReport* report) {
   const bool as_format_1 = options.as_format_1;
-  FARPOINT_ASSIGN_OR_RETURN(
-      TableReader table,
-      TableReader::Open(
-          paths,
-          {.header = HintOf(options), .decimal = options.decimal, .as_format_1 = as_format_1},
-          {options.labels, options.targets}));
+  FARPOINT_ASSIGN_OR_RETURN(TableReader table,
+                            TableReader::Open(paths,
+                                              {.header = HintOf(options),
+                                               .decimal = options.decimal,
+                                               .usual_decimal = options.usual_decimal,
+                                               .as_format_1 = as_format_1},
+                                              {options.labels, options.targets}));
   if (options.targets.empty()) options.targets = table.label_columns();
   DeclareCategories(table.source(), options);
   FARPOINT_ASSIGN_OR_RETURN(

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "model/features/fit.h"
 #include "model/gp/tensors.h"
 #include "model/learn/merge.h"
 #include "model/predict/similar.h"
@@ -41,6 +42,12 @@ absl::StatusOr<Fitted> KeepNetwork(const v1::Model& old, const Prepared& job, Th
   Fitted kept{Unfinished(old)};
   v1::Model& model = kept.model;
   GrowSchema(job.data.schema, model);
+  // A wide table has imputation weights only for the features that had gaps.
+  if (!std::ranges::equal(old.schema().features(), model.schema().features(), {},
+                          &v1::Feature::may_be_missing, &v1::Feature::may_be_missing)) {
+    FARPOINT_RETURN_IF_ERROR(FitImputation(job.data, job.split.training, *model.mutable_scaling()));
+    if (job.options.plain) model.mutable_scaling()->clear_gap_deviations();
+  }
   LiftPassedBounds(job, *model.mutable_scaling());
   model.clear_memory();
   model.clear_target_errors();

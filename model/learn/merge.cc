@@ -32,7 +32,7 @@ TrainOptions OptionsThatMade(const v1::Model& model, int threads) {
   options.restarts = 0;
   options.learning_rate = old.learning_rate();
   if (!old.transform().empty()) options.transform = old.transform();
-  if (old.memory() != kDefaultMemoryRows) options.memory = old.memory();
+  if (!old.plain() && old.memory() != kDefaultMemoryRows) options.memory = old.memory();
   return options;
 }
 
@@ -58,6 +58,13 @@ Indices WildAmong(const Dataset& data, const Indices& suspects, const Indices& c
   Split tame{AllRows(rows.size())};
   SetAsideWild(some, {}, tame);
   for (size_t& row : tame.training) row = rows[row];
+  // A stand-in that is new to the model became a gap only in the copy.
+  for (int j = 0; j < data.schema.features_size(); ++j) {
+    for (const double code : some.schema.features(j).stand_ins()) {
+      if (std::ranges::count(data.schema.features(j).stand_ins(), code) > 0) continue;
+      std::erase_if(tame.training, [&](size_t row) { return data.inputs[row][j] == code; });
+    }
+  }
   return Without(suspects, tame.training);
 }
 
@@ -125,7 +132,7 @@ void AppendNewRows(const NewRows& rows, uint64_t given, Prepared& job) {
 Indices SoundRows(const Prepared& job, const LearnJob& given, size_t first, bool too_familiar,
                   const Callbacks& callbacks) {
   const Indices all = Without(AllRows(job.data.inputs.size()), AllRows(first));
-  const Indices rows = too_familiar ? WithoutCopies(job.data, first, all) : all;
+  Indices rows = too_familiar ? WithoutCopies(job.data, first, all) : all;
   if (rows.size() < all.size()) {
     callbacks.note("left out " + Count(all.size() - rows.size(), "row") + " that the model holds");
   }

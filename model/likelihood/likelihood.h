@@ -1,5 +1,5 @@
 // What links the last layer's outputs f to the targets y. Each kind has a file here and a line in
-// LikelihoodOf, and nothing else asks which task a model has.
+// LikelihoodOf.
 #pragma once
 
 #include <span>

@@ -15,7 +15,7 @@ std::vector<std::string> DetailNames(const v1::Model& model);
 size_t LaterDetails(const v1::Model& model);
 
 // Writes those that the stages' `moments` hold, for one of their `rows` input rows. Returns the
-// part of `out`, which is for the local relevances.
+// part of `out` that is left for the local relevances.
 std::span<double> WriteMomentDetail(const v1::Model& model, std::span<const FastMoments> moments,
                                     size_t row, size_t rows, std::span<double> out);
 

@@ -70,7 +70,7 @@ class FastLayer {
   std::vector<float> inverse_lengthscales_;
   std::vector<Path<float>> paths_;           // One for all, unless the kernel is hybrid.
   std::vector<Path<double>> float64_paths_;  // The same, if float64.
-  std::vector<simd::Packed<float>> q_sqrt_;  // (P + M) x M, with zero rows against the q_mu
+  std::vector<simd::Packed<float>> q_sqrt_;  // (P + M) x M, with zero rows against the means
 };
 
 }  // namespace farpoint

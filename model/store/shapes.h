@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "farpoint/rows.h"
 #include "farpoint/v1/model.pb.h"
 
 namespace farpoint {
@@ -30,6 +31,12 @@ inline int OutputCount(const v1::Schema& schema) {
 inline size_t AnswerWidth(const v1::Schema& schema) {
   constexpr size_t kColumnsOfATarget = 8;
   return schema.classes_size() + kColumnsOfATarget * schema.targets_size();
+}
+
+// Wide rows go in smaller batches, so that memory is bounded whatever the model.
+inline size_t BatchRows(const v1::Schema& schema, size_t similar, size_t most) {
+  return std::clamp<size_t>((1 << 19) / (RowWidth(schema) + AnswerWidth(schema) + 2 * similar), 1,
+                            most);
 }
 
 // The image with one pixel for each of the stage's patches.

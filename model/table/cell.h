@@ -14,11 +14,9 @@ struct Cell {
     kText,     // Text that may spell a number, a date or a word.
     kLiteral,  // The same, but JSON wrote it without quotes.
     kNumber,
-    kTime,  // Unix seconds.
   };
 
   static Cell Number(double number) { return {{}, Type::kNumber, number}; }
-  static Cell Time(double seconds) { return {{}, Type::kTime, seconds}; }
 
   bool is_text() const { return type == Type::kText || type == Type::kLiteral; }
   // Its text, or its number written out.

@@ -21,6 +21,13 @@ struct Sampling {
   bool in_time_order = false;
 };
 
+// The mark that a model's table had, if it is known.
+inline std::optional<DecimalMark> UsualDecimal(const v1::Schema& schema) {
+  if (schema.decimal_mark() == v1::DECIMAL_MARK_UNSPECIFIED) return std::nullopt;
+  return schema.decimal_mark() == v1::DECIMAL_MARK_COMMA ? DecimalMark::kComma
+                                                         : DecimalMark::kPoint;
+}
+
 // What the user says about the columns of a training table.
 struct ColumnOptions {
   std::vector<std::string> targets;   // None for a guard.
@@ -39,7 +46,8 @@ struct ColumnOptions {
   // Gives the schema and values that version 0.1 did, so that its checkpoints can be finished: no
   // column is a timestamp or an identifier, and codes of equal value are one category.
   bool as_format_1 = false;
-  std::optional<Sampling> sampling;  // By default all rows are kept.
+  std::optional<DecimalMark> usual_decimal;  // A model's, for a table that shows none.
+  std::optional<Sampling> sampling;          // By default all rows are kept.
 };
 
 }  // namespace farpoint

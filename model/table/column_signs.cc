@@ -213,6 +213,7 @@ std::vector<bool> PredictionColumns(const std::vector<std::string>& names) {
          IsAmong(head, {"ood", "prob", "logit", "latent", "relevance", "why", "similar"})) ||
         name.starts_with("variance_parametric") || name.starts_with("variance_nonparametric") ||
         name.starts_with("variance_propagated") || name.starts_with("variance_noise") ||
+        name.starts_with("variance_latent") ||
         (IsAmong(head, {"mean", "variance", "lower", "upper"}) &&
          all.contains("variance_noise" + tail));
   }

@@ -90,11 +90,11 @@ class Inference {
   absl::StatusOr<TypedColumn> FromNumbers() {
     column_.DropWords();
     const bool plain = is_target_ || format_1_ || column_.number_cells() == 0;
-    const bool times = !plain && (column_.holds_times() || HoldsNumericTimes(column_));
+    const bool times = !plain && HoldsNumericTimes(column_);
     if (!plain && !times && HoldsCodes(column_)) return Categories(false);
     // A target's cells stay, in case its numbers turn out to be classes.
     typed_.values = is_target_ ? column_.values() : column_.TakeValues();
-    if (times && !column_.holds_times()) {
+    if (times) {
       for (double& value : typed_.values) value = UnixSeconds(value);
     }
     return times ? AsTimestamps(std::move(typed_)) : std::move(typed_);

@@ -30,7 +30,6 @@ bool RawColumn::IsGap(const Cell& cell, DecimalMark mark) const {
 }
 
 void RawColumn::Add(const Cell& cell, DecimalMark mark) {
-  holds_times_ |= cell.type == Cell::Type::kTime;
   if (!cell.is_text()) return AddNumber(cell.number, "");
   const std::string_view text = Trim(cell.text);
   const ParsedNumber parsed = ParseNumber(text, mark);

@@ -40,8 +40,6 @@ class RawColumn {
   size_t number_cells() const { return number_cells_; }
   size_t word_cells() const { return word_cells_; }
   size_t long_codes() const { return spellings_.size(); }
-  // Whether the source said that its numbers are times.
-  bool holds_times() const { return holds_times_; }
 
   // Past kMaxCategories of them, only timestamps are told apart.
   const std::deque<Word>& words() const { return words_; }
@@ -71,7 +69,7 @@ class RawColumn {
   std::deque<Word> words_;
   absl::flat_hash_map<std::string, size_t> word_indices_;
   size_t number_cells_ = 0, word_cells_ = 0;
-  bool holds_times_ = false, words_are_times_ = false;
+  bool words_are_times_ = false;
 };
 
 }  // namespace farpoint

@@ -40,8 +40,6 @@ class DateOrderEvidence {
  public:
   void Add(const Timestamp& timestamp);
 
-  // Whether any date reads differently, or not at all, in some order.
-  bool matters() const { return matters_; }
   // Whether some order suits every date.
   bool consistent() const;
   // The one order that suits every date, or DATE_ORDER_UNSPECIFIED.
@@ -54,7 +52,7 @@ class DateOrderEvidence {
   };
 
   std::array<Candidate, 3> candidates_;
-  bool matters_ = false;
+  bool matters_ = false;  // Some date reads differently, or not at all, in some order.
 };
 
 // As in "day first".

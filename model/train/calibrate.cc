@@ -8,6 +8,7 @@
 #include "model/flag/conformal.h"
 #include "model/likelihood/likelihood.h"
 #include "model/store/envelope.h"
+#include "model/table/gap.h"
 #include "model/table/text.h"
 
 namespace farpoint {
@@ -18,8 +19,7 @@ constexpr int kEnoughTargets = 100;
 bool OnlyGaps(const v1::Schema& schema, std::span<const double> row) {
   for (int j = 0; j < schema.features_size(); ++j) {
     const v1::Feature& feature = schema.features(j);
-    const bool gap = std::isnan(row[j]) || std::ranges::count(feature.stand_ins(), row[j]) > 0;
-    if (!gap && feature.kind() != v1::FEATURE_KIND_IGNORED) return false;
+    if (!IsGap(feature, row[j]) && feature.kind() != v1::FEATURE_KIND_IGNORED) return false;
   }
   return !schema.has_image();
 }

@@ -6,8 +6,8 @@
 
 namespace farpoint {
 
-// Deals the rows into test folds, keeping inseparable ones together. With `--split last`, each fold
-// is one stretch of the table.
+// Deals the rows into test folds, keeping each of SplitGroups' sets together. With `--split last`,
+// each fold is one stretch of the table.
 absl::StatusOr<std::vector<Indices>> MakeFolds(const Dataset& data, int folds,
                                                const TrainOptions& options);
 

@@ -16,6 +16,7 @@ absl::StatusOr<Trained> Train(TrainJob given, const Callbacks& callbacks) {
   FARPOINT_RETURN_IF_ERROR(given.options.Validate());
   FARPOINT_ASSIGN_OR_RETURN(v1::TrainingCheckpoint checkpoint,
                             OpenCheckpoint(callbacks.checkpoint, given));
+  const TrainOptions asked = given.options;
   FARPOINT_ASSIGN_OR_RETURN(const Prepared job, Prepare(std::move(given), checkpoint, callbacks));
   ThreadPool pool(job.options.threads);
   Fitted fitted;
@@ -24,7 +25,7 @@ absl::StatusOr<Trained> Train(TrainJob given, const Callbacks& callbacks) {
   } else {
     FARPOINT_ASSIGN_OR_RETURN(fitted, FitNetwork(job, checkpoint, pool, callbacks));
   }
-  for (const std::string& note : NoteIdleOptions(job.options, fitted.model)) callbacks.note(note);
+  for (const std::string& note : NoteIdleOptions(asked, fitted.model)) callbacks.note(note);
   fitted.model.mutable_training()->set_rows_given(job.origins.Number(job.data.inputs.size() - 1));
   return Finish(std::move(fitted.model), job, job.split.training, pool, callbacks);
 }

@@ -11,6 +11,7 @@ namespace farpoint {
 void InheritColumns(const v1::Model& init, ColumnOptions& columns) {
   const v1::Schema& schema = init.schema();
   columns.as_format_1 |= init.format_version() < 2;
+  columns.usual_decimal = UsualDecimal(schema);
   columns.embedding |= schema.embedding();
   columns.not_na.insert(columns.not_na.end(), schema.not_na().begin(), schema.not_na().end());
   if (columns.targets.empty())

@@ -161,7 +161,7 @@ def describe(answer: dict[str, str], target: str) -> list[str]:
             float(answer.get(name) or answer[f"{name}_{target}"])
             for name in ("mean", "lower", "upper")
         )
-        prediction = f"{mean:.4g} ± {(upper - lower) / 2:.2g}"
+        prediction = f"{mean:.4g} ({lower:.4g} to {upper:.4g})"
     verdict = {"true": f"UNFAMILIAR: see {answer['ood_features']}", "false": "familiar"}
     p_value = answer["ood_p_value"] and f"{float(answer['ood_p_value']):.3f}"
     return [prediction, p_value, verdict.get(answer["is_ood"], "not calibrated")]

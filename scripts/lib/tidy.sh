@@ -10,14 +10,15 @@ cd "$root"
 # and so gets its compiler flags.
 try_together() {
   local files joined=$scratch/${1//\//-}
-  mapfile -t files < <(grep "^$1/[^/]*$" "$scratch/files")
+  mapfile -t files < <(grep "^$1/[^/]*$" "$scratch/joinable")
   if ((${#files[@]} > 1)); then
     cat "${files[@]}" >"$joined.cc"
     printf '{"version": 0, "roots": [{"type": "file", "name": "%s", "external-contents": "%s"}]}' \
       "$PWD/${files[0]}" "$joined.cc" >"$joined.json"
     clang-tidy -p build/lint --vfsoverlay="$joined.json" --checks=-readability-duplicate-include \
       "${files[0]}" >"$joined.log" 2>&1 && return
-    echo "Checking $1 file by file; together: $(grep -m 1 -o 'error: .*' "$joined.log")" >&2
+    echo "Checking $1 file by file; together:" >&2
+    grep -o 'error: .*' "$joined.log" >&2
   fi
   printf '%s\n' "${files[@]}"
 }
@@ -28,7 +29,11 @@ export scratch
 export -f try_together
 each=(xargs -r -d '\n' -n 1 -P "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}")
 
-printf '%s\n' "$@" >"$scratch/files"
+# These clash with their neighbours: by a system header, by Highway's, or as whole programs.
+alone='<linux/tcp.h>|foreach_target.h|^int main|LLVMFuzzerTestOneInput'
+grep -LE "$alone" "$@" >"$scratch/joinable" || true
+grep -lE "$alone" "$@" >"$scratch/singly" || true
 # shellcheck disable=SC2016  # The inner shell expands it.
-dirname "$@" | sort -u | "${each[@]}" bash -c 'try_together "$1"' - >"$scratch/singly"
+xargs -r -d '\n' dirname <"$scratch/joinable" | sort -u |
+  "${each[@]}" bash -c 'try_together "$1"' - >>"$scratch/singly"
 "${each[@]}" clang-tidy -p build/lint --quiet <"$scratch/singly" 2>&1 | sed '/warnings\? generated/d'

@@ -190,6 +190,19 @@ def test_a_bad_row_fails_closed_beside_the_others(server):
     *bad, good = server.http(PREDICT, {"rows": rows})[1]["predictions"]
     assert {("flow_m3h" in p["error"], p["is_ood"], p["mean"]) for p in bad} == {(True, True, None)}
     assert good == server.http(PREDICT, {"rows": [VALUES]})[1]["predictions"][0]
+    infinite, listed = server.http(PREDICT, {"rows": [[np.inf, *VALUES[1:]], VALUES]})[1][
+        "predictions"
+    ]
+    assert (names[0] in infinite["error"], listed) == (True, good)
+
+
+def test_an_empty_object_is_a_row_of_gaps(server):
+    [answer] = server.http(PREDICT, {"rows": [{}], "allow_missing": True})[1]["predictions"]
+    assert (answer["imputed"], answer["error"]) == (len(VALUES), None)
+
+
+def test_similar_rows_are_forbidden_unless_allowed(server):
+    assert server.http(PREDICT, {"rows": [VALUES], "similar": 1})[0] == 403
 
 
 def test_one_connection_serves_many_requests_however_they_are_framed(server):

@@ -210,3 +210,31 @@ def test_models_of_other_targets_are_not_compared(farpoint, train, priced, table
     data = table(planks(200, 1))
     refusal = farpoint("evaluate", priced(), data, "--against", train(data, "a"), status=1)
     assert "targets" in refusal.stderr
+
+
+def test_a_new_stand_in_is_not_learned_as_a_reading(farpoint, priced, table, tmp_path):
+    rows, out = planks(100, 2), tmp_path / "taught"
+    rows[:9] = [row | {"a": -999} for row in rows[:9]]
+    assert "9 wild rows" in farpoint("learn", priced(), table(rows), "--out", out).stderr
+    assert csv_rows(farpoint("predict", out, table(rows[:1])).stdout)[0]["is_ood"] == "true"
+
+
+def test_a_wide_table_learns_a_columns_first_gap(farpoint, train, table, tmp_path):
+    dice, out = random.Random(0), tmp_path / "taught"
+    rows = [row | {f"x{j}": round(dice.random(), 3) for j in range(520)} for row in planks(230, 0)]
+    rows[-1]["a"] = ""
+    model = train(table(rows[:200]), "price", "--memory", 0)
+    farpoint("learn", model, table(rows[200:]), "--out", out)
+    assert csv_rows(farpoint("predict", out, table(rows[-1:])).stdout)[0]["imputed"] == "1"
+
+
+def test_a_plain_model_learns_twice(farpoint, priced, table, tmp_path):
+    model = priced("--plain", "--ood-score", "entropy")
+    for seed in (1, 2):
+        farpoint("learn", model, table(planks(50, seed)), "--out", model := tmp_path / str(seed))
+    assert model.exists()
+
+
+def test_select_writes_only_csv(farpoint, priced, table, tmp_path):
+    flags = ("--rows", 2, "--out", tmp_path / "rows.parquet")
+    assert "CSV" in farpoint("select", priced(), table(planks(9, 1)), *flags, status=2).stderr

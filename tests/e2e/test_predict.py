@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import PATIENCE, csv_rows
+from harness import PATIENCE, csv_rows, wait_for
 
 HEADER = "size,colour,depth"
 MIXED = f"""{HEADER}
@@ -102,6 +102,25 @@ def test_a_slow_pipe_is_answered_row_by_row(program, model, header, row):
             assert select.select([process.stdout], [], [], PATIENCE)[0]
             assert int(json.loads(process.stdout.readline())["size"]) == size
     assert process.returncode == 0
+
+
+def test_a_signal_leaves_no_unfinished_file(program, model, tmp_path):
+    command = [program, "predict", model, "-", "--out", tmp_path / "answers.csv"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        process.stdin.write(f"{HEADER}\n".encode() + b"1,red,1\n" * 100_000)
+        wait_for(lambda: any(file.stat().st_size for file in tmp_path.iterdir()), "answers")
+        process.terminate()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_answers_are_no_inputs_of_the_next_model(farpoint, train, model, paints, tmp_path):
+    out = tmp_path / "answers.csv"
+    farpoint("predict", model, paints, "--keep", "all", "--detail", "--why", 1, "--out", out)
+    inputs = [
+        [f["name"] for f in json.loads(farpoint("inspect", each, "--json").stdout)["features"]]
+        for each in (model, train(out, "cost"))
+    ]
+    assert inputs[0] == inputs[1]
 
 
 def test_a_full_disk_is_a_failure(program, model, paints):

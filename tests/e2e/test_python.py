@@ -245,3 +245,17 @@ def test_the_client_alone_says_how_to_get_the_rest(path):
     script = f"import farpoint; farpoint.Client; farpoint.load('{path}')"
     result = run(sys.executable, "-c", script, cwd=ROOT / "client/python", status=1)
     assert "ImportError: this farpoint package is the client alone" in result.stderr
+
+
+def test_durations_and_vectors_are_served_as_they_are_answered_in_process(serve, tmp_path):
+    random = np.random.default_rng(0)
+    waits = pd.to_timedelta(random.integers(1, 900, 200), "s")
+    frame = pd.DataFrame({"wait": waits, "v": list(random.normal(size=(200, 3)))})
+    model = package.train(frame)
+    model.save(tmp_path / "guard.farpoint")
+    scores = model.predict(frame).ood_score.tolist()
+    records = frame.to_dict("records")
+    assert model.predict(records).ood_score.tolist() == scores
+    with Client(serve(tmp_path / "guard.farpoint").address) as client:
+        for rows in (frame, frame[:1], records):
+            assert client.predict("guard", rows).ood_score.tolist() == scores[: len(rows)]

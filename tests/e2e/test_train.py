@@ -187,3 +187,12 @@ def test_a_table_too_large_for_memory_is_refused_at_once_and_can_be_sampled(prog
     with table.open("a") as file:
         file.truncate(10**12)  # It takes no space, and is never reached.
     assert "take a fair sample of it with --max-rows" in run(*command, status=1).stderr
+
+
+def test_init_inherits_the_decimal_mark_and_notes_no_flag_of_its_own(farpoint, train, tmp_path):
+    data, out = tmp_path / "grouped.csv", tmp_path / "again"
+    data.write_text("x\ty\n" + "".join(f"5.{i:03}\t{i % 17}\n" for i in range(0, 1000, 5)))
+    first = train(data, "y", "--decimal", "comma", "--family", "svgp")
+    again = farpoint("train", data, "--init", first, "--steps", 10, "--out", out)
+    assert "not apply" not in again.stderr
+    assert farpoint("predict", out, data).stdout.count("true") < 20

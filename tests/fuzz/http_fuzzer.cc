@@ -17,7 +17,7 @@ namespace {
 
 using Halves = std::pair<std::string, std::string>;
 
-Halves Cut(const std::string& text, const char* mark) {
+Halves Cut(absl::string_view text, const char* mark) {
   return absl::StrSplit(text, absl::MaxSplits(mark, 1));
 }
 
@@ -27,7 +27,7 @@ void Ask(const Backend& backend, const std::string& input) {
   HttpHead head;
   std::tie(head.method, head.target) = Cut(start, " ");
   for (const absl::string_view line : absl::StrSplit(headers, '\n')) {
-    head.headers.insert(Cut(std::string(line), ": "));
+    head.headers.insert(Cut(line, ": "));
   }
   MemoryBudget::Share memory(backend.memory);
   const HttpRoute route = ApiSite(backend)(head, memory);
@@ -50,7 +50,7 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  using namespace farpoint;
+  namespace server = farpoint::server;
   const std::string input(reinterpret_cast<const char*>(data), size);
   for (const server::Backend* backend : server::FuzzedBackends()) server::Ask(*backend, input);
   return 0;

@@ -35,11 +35,12 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  using namespace farpoint;
+  namespace server = farpoint::server;
   static const google::protobuf::LogSilencer quiet;
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
   for (const server::Backend* backend : server::FuzzedBackends()) {
-    server::Ask<v1::PredictResponse>(*backend, "/farpoint.v1.PredictionService/Predict", bytes);
+    server::Ask<farpoint::v1::PredictResponse>(*backend, "/farpoint.v1.PredictionService/Predict",
+                                               bytes);
     server::Ask<inference::ModelInferResponse>(*backend,
                                                "/inference.GRPCInferenceService/ModelInfer", bytes);
   }

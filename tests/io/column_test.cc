@@ -195,13 +195,13 @@ TEST(TableBuilder, TakesTypedCellsWithoutAFile) {
   size_t row = 0;
   for (const double y : {1.5, kMissing, 2.5, 3.5}) {
     ++row;
-    const std::vector<Cell> cells = {Cell::Time(60 * row), {row < 4 ? "b" : "a"}, Cell::Number(y)};
+    const std::vector<Cell> cells = {
+        Cell::Number(60.0 * row), {row < 4 ? "b" : "a"}, Cell::Number(y)};
     ASSERT_TRUE(builder->Add(cells, row).ok());
   }
   std::vector<std::string> notes;
   TableReport report;
   const Dataset data = builder->Finish(notes, report).value();
-  EXPECT_EQ(data.schema.features(0).kind(), v1::FEATURE_KIND_TIMESTAMP);
   EXPECT_THAT(data.inputs.values, ElementsAre(60, 1, 180, 1, 240, 0));
   EXPECT_EQ(report.origins.Place(1), "the frame, row 3");
   EXPECT_EQ(report.origins.rows[1].number, 3);

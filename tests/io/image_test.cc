@@ -213,7 +213,7 @@ TEST(Image, UnusualJpegsAreRead) {
 }
 
 TEST(Image, ExifIsFoundAnywhereAndGammaIsIgnored) {
-  using std::string_literals::operator""s;
+  using namespace std::string_literals;
   const std::string turn = "MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0"s;
   const std::string segments = "\xff\xfe\0\x04hi\xff\xe1\0\x22"s + "Exif\0\0"s + turn;
   EXPECT_EQ(DecodeImage(Jpeg(Flat(8, 16, {7})).insert(2, segments))->height, 16);

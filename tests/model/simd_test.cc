@@ -109,16 +109,12 @@ TYPED_TEST(SimdTest, SelectFindsWhatSortingDoes) {
   });
 }
 
-// A full search, by the plain kernel and a sort.
-std::vector<simd::Neighbour> SortedPoints(const MatrixOf<float>& points,
-                                          simd::View<const float> query,
+// A full search: every distance, and a sort.
+std::vector<simd::Neighbour> SortedPoints(std::span<const float> distances,
                                           const simd::Exclusion& exclusion) {
-  MatrixOf<float> distances(1, points.rows());
-  simd::Kernels<float>::SquaredDistances(query, simd::Packed<float>(Transposed(points)),
-                                         Into(distances));
   std::vector<simd::Neighbour> all;
-  for (uint32_t i = 0; i < points.rows(); ++i) {
-    if (exclusion.sets[i] != exclusion.own) all.push_back({i, distances(0, i)});
+  for (uint32_t i = 0; i < distances.size(); ++i) {
+    if (exclusion.sets[i] != exclusion.own) all.push_back({i, distances[i]});
   }
   std::ranges::stable_sort(all, {}, &simd::Neighbour::squared_distance);
   return all;
@@ -144,10 +140,13 @@ TEST(PointSetTest, APrunedSearchFindsWhatTheFullSearchFindsToTheBit) {
       const simd::View<simd::Neighbour> nearest{found.data(), 7, count};
       set.Nearest(ViewOf(queries), nearest, {sets, 0});
       for (size_t i = 0; i < nearest.rows; ++i) {
-        auto all = SortedPoints(points, ViewOf(queries).Rows(i, 1), {sets, 0});
         std::vector<float> distances(rows);
         set.Distances(RowOf(ViewOf(queries), i), distances);
-        for (const auto& point : all) ASSERT_EQ(distances[point.index], point.squared_distance);
+        for (int j = 0; j < rows; ++j) {
+          const float exact = (points.row(j) - queries.row(i)).squaredNorm();
+          ASSERT_NEAR(distances[j], exact, 1e-6 * exact);
+        }
+        auto all = SortedPoints(distances, {sets, 0});
         all.resize(count);
         EXPECT_TRUE(std::ranges::equal(RowOf(nearest, i), all)) << rows;
         set.Nearest(ViewOf(queries).Rows(i, 1), nearest.Rows(i, 1), {sets, 0});

@@ -7,8 +7,6 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from farpoint._tables import Column
-
 # Its name, whether it is categorical, its kind, and what that kind holds.
 Native: TypeAlias = tuple[Any, ...]
 
@@ -39,20 +37,6 @@ def native(name: str, column: Any) -> Native:
     except (TypeError, NotImplementedError):  # Its cells have no hash.
         return _refused(name)
     return _coded(name, str(dtype).startswith("dictionary"), codes, distinct)
-
-
-def spread(name: str, column: pd.Series) -> list[tuple[str, Column]]:
-    """A column of lists of one length is a vector: name_0, name_1 and so on. Others stay whole."""
-    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype):
-        return [(name, column)]
-    first = next((cell for cell in column if cell is not None and cell is not pd.NA), None)
-    if not isinstance(first, list | tuple | np.ndarray):
-        return [(name, column)]
-    gap = [None] * len(first)
-    lists = [gap if cell is None or cell is pd.NA else cell for cell in column]
-    if not all(isinstance(x, list | tuple | np.ndarray) and len(x) == len(gap) for x in lists):
-        return [(name, column)]
-    return [(f"{name}_{i}", items) for i, items in pd.DataFrame(lists).items()]
 
 
 def _refused(name: str) -> Native:

@@ -49,7 +49,7 @@ def whole(
             return "arrow", name, data.__arrow_c_stream__
         return _files([Path(path) for path in ([data] if is_path(data) else data)])
     frame = as_frame(data, features)
-    columns = _spread(frame)
+    columns = _tables.spread(frame)
     if labelled:
         values = pd.DataFrame(labels)
         if values.shape != (len(frame), len(targets)):
@@ -74,7 +74,7 @@ def inputs_only(
     if is_arrow(data):
         return whole(data), None
     if index is not None:
-        columns = _spread(data)
+        columns = _tables.spread(data)
         places = locate(inputs.names, tuple(name for name, _ in columns))
         if None not in places:  # Otherwise the library says what is lacking.
             columns = [columns[place] for place in places if place is not None]
@@ -117,7 +117,3 @@ def _files(paths: list[Path]) -> Native:
         raise ImportError(f"{paths[0]} is Parquet; install pyarrow to read it") from None
     table = dataset.dataset([dataset.dataset(path, partitioning="hive") for path in paths])
     return "arrow", str(paths[0]), lambda: table.scanner().to_reader().__arrow_c_stream__()
-
-
-def _spread(frame: pd.DataFrame) -> list[tuple[str, _tables.Column]]:
-    return [part for name, column in frame.items() for part in _columns.spread(str(name), column)]

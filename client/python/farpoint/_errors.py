@@ -20,7 +20,7 @@ class ModelChangedError(FarpointError):
 
 
 class AuthenticationError(FarpointError):
-    """The token is missing or wrong."""
+    """The token is missing or wrong, or the server does not allow what was asked."""
 
 
 class LimitExceededError(FarpointError):
@@ -39,6 +39,7 @@ _BY_CODE: dict[grpc.StatusCode, type[FarpointError]] = {
     grpc.StatusCode.INVALID_ARGUMENT: InvalidRequestError,
     grpc.StatusCode.NOT_FOUND: ModelNotFoundError,
     grpc.StatusCode.UNAUTHENTICATED: AuthenticationError,
+    grpc.StatusCode.PERMISSION_DENIED: AuthenticationError,
     grpc.StatusCode.RESOURCE_EXHAUSTED: LimitExceededError,
     grpc.StatusCode.DEADLINE_EXCEEDED: DeadlineExceededError,
     grpc.StatusCode.UNAVAILABLE: UnavailableError,

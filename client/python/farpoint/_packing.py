@@ -93,6 +93,8 @@ def _wire_values(column: Column, feature: Input, errors: dict[int, str]) -> Wire
         numbers = column.to_numpy(dtype=float, na_value=np.nan)
         if kind == "f" or not (np.abs(numbers) >= _LEAST_INEXACT_INTEGER).any():
             return numbers
+    if kind == "m":
+        return (column / pd.Timedelta(seconds=1)).to_numpy(dtype=float, na_value=np.nan)
     if kind == "M" and feature.is_timestamp:  # A time without a zone is read as UTC.
         since = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
         return (since / pd.Timedelta(seconds=1)).to_numpy(dtype=float, na_value=np.nan)

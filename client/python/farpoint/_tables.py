@@ -14,6 +14,8 @@ from farpoint.v1.schema_pb2 import Schema
 
 Column: TypeAlias = pd.Series | np.ndarray | list[Any]
 
+_VECTOR = (list, tuple, np.ndarray)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -63,6 +65,25 @@ def as_pixels(data: Any, schema: Schema) -> np.ndarray:
     return values.reshape(len(values), pixels)
 
 
+def spread(frame: pd.DataFrame) -> list[tuple[str, Column]]:
+    """The frame's columns, with each vector's items as columns of their own."""
+    return [part for name, column in frame.items() for part in _items(str(name), column)]
+
+
+def _items(name: str, column: pd.Series) -> list[tuple[str, Column]]:
+    """A column of lists of one length is a vector: name_0, name_1 and so on. Others stay whole."""
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype):
+        return [(name, column)]
+    first = next((cell for cell in column if cell is not None and cell is not pd.NA), None)
+    if not isinstance(first, _VECTOR):
+        return [(name, column)]
+    gap = [None] * len(first)
+    lists = [gap if cell is None or cell is pd.NA else cell for cell in column]
+    if not all(isinstance(x, _VECTOR) and len(x) == len(gap) for x in lists):
+        return [(name, column)]
+    return [(f"{name}_{i}", items) for i, items in pd.DataFrame(lists).items()]
+
+
 def _is_record(row: Any) -> bool:
     return isinstance(row, Mapping | pd.Series) or hasattr(row, "_asdict")
 
@@ -86,6 +107,10 @@ def _select(labels: Any, values: Sequence[Any], inputs: Inputs) -> list[Any]:
 
 def _from_frame(frame: pd.DataFrame, inputs: Inputs) -> Table:
     labels = frame.columns.tolist()
+    if None in locate(inputs.names, tuple(map(str, labels))):  # They may be inside vectors.
+        parts = spread(frame)
+        columns = _select([name for name, _ in parts], [column for _, column in parts], inputs)
+        return Table(columns, len(frame), frame.index)
     positions = _select(labels, range(len(labels)), inputs)
     if len(frame) == 1:  # Taking columns one by one would cost more than the whole call.
         [row] = frame.to_numpy(dtype=object).tolist()
@@ -99,8 +124,12 @@ def _from_records(records: Sequence[Any], inputs: Inputs, allow_missing: bool) -
     named = set[int]()
     for record in records:
         row = record._asdict() if hasattr(record, "_asdict") else dict(record)
+        if None in (positions := locate(inputs.names, tuple(map(str, row)))):
+            for name in [name for name, cell in row.items() if isinstance(cell, _VECTOR)]:
+                row |= {f"{name}_{i}": item for i, item in enumerate(row.pop(name))}
+            positions = locate(inputs.names, tuple(map(str, row)))
         names, values = tuple(map(str, row)), list(row.values())
-        for i, position in enumerate(locate(inputs.names, names)):
+        for i, position in enumerate(positions):
             columns[i].append(None if position is None else values[position])
             if position is not None:
                 named.add(i)

@@ -200,7 +200,8 @@ class Detector(OutlierMixin, _Estimator):
 
     def fit(self, X: Any, y: Any = None) -> "Detector":
         held_out = self._train(X).model_.summary.calibration_rows
-        if self.false_alarm_rate is None and 2 <= held_out < 199:
+        asked = (self.options or {}).get("false_alarm_rate", self.false_alarm_rate)
+        if asked is None and 2 <= held_out < 199:
             self._train(X, false_alarm_rate=2 / (held_out + 1))
         threshold = self.model_.ood_threshold
         if threshold is None:

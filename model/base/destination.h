@@ -2,12 +2,13 @@
 
 #include <cstdio>
 #include <string>
+#include <string_view>
 
 #include "farpoint/status.h"
 
-namespace farpoint::cli {
+namespace farpoint {
 
-// Where a stream of answers goes: standard output, or a file that takes its name only once it is
+// Where output goes: standard output, or a file that takes its name only once it is
 // whole, so that a failure leaves an earlier one as it was.
 class Destination {
  public:
@@ -15,11 +16,13 @@ class Destination {
   Destination(const Destination&) = delete;
   ~Destination();
 
-  // An existing file keeps its permissions, and a link stays a link.
+  // An existing file keeps its permissions and owners, and a link stays a link.
   absl::Status Open(const std::string& path);
 
-  void Write(const std::string& text) { std::fwrite(text.data(), 1, text.size(), file_); }
+  void Write(std::string_view text) { std::fwrite(text.data(), 1, text.size(), file_); }
   int descriptor() const { return fileno(file_); }
+  // The file that is being written, if any.
+  const std::string& partial() const { return partial_; }
   absl::Status Flush();
   absl::Status Commit();
 
@@ -30,4 +33,4 @@ class Destination {
   std::string name_ = "standard output", target_, partial_;
 };
 
-}  // namespace farpoint::cli
+}  // namespace farpoint
