@@ -21,8 +21,8 @@ def folder(program, tmp_path_factory):
 
 
 def words(text):
-    """Of the first line. The numbers change with the machine."""
-    return re.sub(r"\d[\d.]*(e[-+]\d+)?", "", text.partition("\n")[0]).split()
+    """Of the first line. Numbers and checksums change with the machine."""
+    return re.sub(r'"[0-9a-f]{8}"|-?\d[\d.]*(e[-+]\d+)?', "", text.partition("\n")[0]).split()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
