@@ -33,7 +33,7 @@ namespace {
 namespace asio = boost::asio;
 namespace beast = boost::beast;
 namespace http = beast::http;
-using beast::error_code;
+using error_code = beast::error_code;
 using beast::string_view;
 using TlsStream = beast::ssl_stream<beast::tcp_stream>;
 

@@ -40,7 +40,7 @@ class FolderTest : public ::testing::Test {
 TEST_F(FolderTest, AReplacedFileKeepsItsPermissionsAndItsLinks) {
   const std::string file = Write("versions/7", "old"), link = folder_ + "/current";
   fs::create_symlink("versions/7", link);
-  for (const auto mode : {fs::perms(0600), fs::perms(0664)}) {
+  for (const auto mode : {fs::perms{0600}, fs::perms{0664}}) {
     fs::permissions(file, mode);
     for (const std::string& path : {file, link}) {
       ASSERT_TRUE(WriteFileAtomically(path, path).ok());
