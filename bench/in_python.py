@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from common import BUILD, DATA, folder, markdown, run, train
+from common import BUILD, DATA, folder, markdown, publish, run, train
 from speed import SHAPE
 
 sys.path.insert(0, str(BUILD / "python"))
@@ -46,7 +46,7 @@ def one_round(path: Path, table: Path) -> dict[str, float]:
     }
 
 
-def main() -> None:
+def in_python() -> str:
     lines = []
     for name, (table, target, flags) in MODELS.items():
         rows = pd.read_csv(table)
@@ -62,8 +62,8 @@ def main() -> None:
                 "from a dictionary": f"{best['Python one']:.0f} µs",
             }
         )
-    print(f"pandas {pd.__version__}\n\n{markdown(lines)}")
+    return f"With pandas {pd.__version__}:\n\n{markdown(lines)}"
 
 
 if __name__ == "__main__":
-    main()
+    publish("performance.md", [in_python])
