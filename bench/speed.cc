@@ -79,7 +79,7 @@ void TimeSearches() {
     for (const simd::Packed<float>& block : blocks) {
       simd::Kernels<float>::SquaredDistances(ViewOf(queries), block, Into(distances));
       for (size_t i = 0; i < kQueries; ++i) {
-        simd::Kernels<float>::Select(RowOf(ViewOf(distances), i), 0, least[i]);
+        simd::Kernels<float>::Select(RowOf(ViewOf(distances), i), least[i]);
       }
     }
   });

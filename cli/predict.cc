@@ -229,7 +229,10 @@ Command DeclarePredict(CLI::App& app) {
   DeclareDataArgument(app, flags->data,
                       "CSV, JSON Lines, Parquet, .npy or images; - is standard input");
   add("--out", flags->out, "FILE", "Write to this .csv, .jsonl or .parquet file instead");
-  add("--keep", flags->read.keep, "COLUMN,...|all", "Input columns to copy to the output")
+  app.add_option_function<std::vector<std::string>>(
+         "--keep", [flags](const auto& names) { flags->read.KeepAsTyped(names); },
+         "Input columns to copy to the output")
+      ->type_name("COLUMN,...|all")
       ->delimiter(',')
       ->allow_extra_args(false);
   add("--explain", flags->options.explain, "N", "Name the N inputs most to blame")

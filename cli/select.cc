@@ -13,7 +13,7 @@ struct SelectFlags {
   std::string model, out;
   Paths data;
   ReadOptions read{
-      .targets = ReadOptions::Targets::kIgnored, .keep = {"all"}, .allow_missing = true};
+      .targets = ReadOptions::Targets::kIgnored, .keep_all = true, .allow_missing = true};
   int rows = 0, threads = 1;
 };
 

@@ -80,7 +80,9 @@ py::tuple Choose(const Model& model, const py::object& data, const py::dict& opt
   ReadOptions read{.targets = ReadOptions::Targets::kIgnored, .allow_missing = true};
   std::optional<int> count;
   Take(options, "rows", count);
-  Take(options, "keep", read.keep);
+  std::vector<std::string> keep;
+  Take(options, "keep", keep);
+  read.KeepAsTyped(std::move(keep));
   TakeSpelling(options, read.decimal, read.date_order);
   Check(CheckRange("--rows", std::optional(count.value_or(0)), 1, kMostSelected));
   const Paths paths = PathsOf(data);

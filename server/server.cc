@@ -99,9 +99,9 @@ class Server::Parts {
     spdlog::info("draining for up to {} s",
                  (options_.drain_delay + options_.drain_timeout).count());
     std::this_thread::sleep_for(options_.drain_delay);
-    using Clock = std::chrono::system_clock;
+    using WallClock = std::chrono::system_clock;
     const auto deadline =
-        Clock::now() + std::chrono::duration_cast<Clock::duration>(options_.drain_timeout);
+        WallClock::now() + std::chrono::duration_cast<WallClock::duration>(options_.drain_timeout);
     grpc_port_->Close();
     if (http_) {
       http_port_->Close();

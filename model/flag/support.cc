@@ -82,7 +82,7 @@ class Support : public View {
     const std::span<float> distances = Values(scratch.distances.Shape(1, points_.size()));
     points_.Distances(Values(Narrow(embedded, scratch.narrow)), distances);
     simd::Smallest<float> nearest;
-    Singles::Select(distances, 0, nearest);
+    Singles::Select(distances, nearest);
     const double before = SumOfLogs(nearest);
 
     const std::span<float> freed = Values(scratch.along.Shape(1, distances.size()));
@@ -95,7 +95,7 @@ class Support : public View {
         freed[i] = distances[i] - (from - to[i]) * (from - to[i]);
       }
       nearest = {};
-      Singles::Select(freed, 0, nearest);
+      Singles::Select(freed, nearest);
       charges[j] = {before - SumOfLogs(nearest),
                     Expected(j, row.inputs.data, embedded.data, nearest, scratch)};
     }

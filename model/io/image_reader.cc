@@ -22,9 +22,9 @@ class ImageRows : public RowReader {
     }
     std::vector<std::string> columns = {"file"};
     if (source_->labelled()) columns.emplace_back("label");
-    const bool all = options.keep == std::vector<std::string>{"all"};
-    FARPOINT_ASSIGN_OR_RETURN(const auto kept,
-                              ColumnIndex(columns).Find(all ? columns : options.keep, name_));
+    FARPOINT_ASSIGN_OR_RETURN(
+        const auto kept,
+        ColumnIndex(columns).Find(options.keep_all ? columns : options.keep, name_));
     for (const size_t column : kept) kept_columns_.push_back(columns[column]);
     return absl::OkStatus();
   }

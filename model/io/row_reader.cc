@@ -39,19 +39,16 @@ class TableRows : public RowReader {
   }
 
   absl::Status Select(const v1::Schema& schema, const ReadOptions& options) {
-    const bool keep_all = options.keep == std::vector<std::string>{"all"};
     for (const v1::Feature& feature : schema.features()) {
       if (feature.kind() == v1::FEATURE_KIND_IGNORED) continue;
       table_.source().Expect(feature.name(), feature.may_be_missing());
     }
-    for (const std::string& name : options.keep) {
-      if (!keep_all) table_.source().Expect(name, false);
-    }
+    for (const std::string& name : options.keep) table_.source().Expect(name, false);
     const std::vector<std::string> columns = table_.columns();
     const ColumnIndex index(columns);
     FARPOINT_RETURN_IF_ERROR(SelectInputs(schema, index, options.date_order));
     FARPOINT_RETURN_IF_ERROR(SelectTargets(schema, index, options.targets));
-    if (keep_all) {
+    if (options.keep_all) {
       kept_.resize(columns.size());
       std::iota(kept_.begin(), kept_.end(), 0);
     } else {
@@ -61,7 +58,7 @@ class TableRows : public RowReader {
       const bool is_label = column >= table_.source().columns().size();
       kept_columns_.push_back(columns[column]);
       kept_formats_.push_back(is_label ? "u" : table_.source().ArrowFormat(column));
-      table_.SetUse(column, {.needed = !keep_all});
+      table_.SetUse(column, {.needed = !options.keep_all});
     }
     return CheckArrayWidth(schema);
   }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "farpoint/rows.h"
@@ -20,10 +21,17 @@ struct ReadOptions {
   Targets targets = Targets::kOptional;
   std::string labels;  // The targets: an IDX file for IDX images, or a .npy file for a table.
   std::optional<DecimalMark> decimal;
-  std::vector<std::string> keep;  // Columns to pass on as text; {"all"} is all of them.
+  std::vector<std::string> keep;  // Columns to pass on as text.
+  bool keep_all = false;          // Pass on every column instead.
   bool live = false;              // Hand over rows as they arrive, without waiting for more.
   bool allow_missing = false;     // Any column may have a gap.
   v1::DateOrder date_order = v1::DATE_ORDER_UNSPECIFIED;  // By default, the model's.
+
+  // Takes the columns as a user lists them, where "all" alone is every column.
+  void KeepAsTyped(std::vector<std::string> names) {
+    keep_all = names == std::vector<std::string>{"all"};
+    if (!keep_all) keep = std::move(names);
+  }
 };
 
 // A row-major table of text, stored end to end.

@@ -53,8 +53,6 @@ ReadOptions LessonReading(const v1::Schema& schema, const std::string& group, Re
   }
   if (!schema.classes().empty()) options.keep.push_back(schema.targets(0));
   if (!group.empty()) options.keep.push_back(group);
-  // Alone, this name would keep every column. Names match in any letter case.
-  if (options.keep == std::vector<std::string>{"all"}) options.keep = {"All"};
   return options;
 }
 

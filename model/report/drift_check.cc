@@ -37,8 +37,6 @@ std::vector<std::string> KeptForDrift(const v1::Schema& schema, const Grouping& 
     if (!feature.categories().empty()) names.push_back(feature.name());
   }
   if (!grouping.column().empty()) names.push_back(grouping.column());
-  // Alone, this name would keep every column.
-  if (names == std::vector<std::string>{"all"}) names.emplace_back("all");
   return names;
 }
 

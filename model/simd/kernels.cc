@@ -239,7 +239,7 @@ void Solve(View<T> system) {
 }
 
 template <typename T>
-void Select(std::span<const T> values, size_t first, Smallest<T>& smallest) {
+void Select(std::span<const T> values, Smallest<T>& smallest) {
   constexpr Tag<T> kTag;
   constexpr size_t kStep = 2 * kLanes<T>;
   size_t i = 0;
@@ -247,9 +247,9 @@ void Select(std::span<const T> values, size_t first, Smallest<T>& smallest) {
     const T* at = values.data() + i;
     const auto least = hn::Min(hn::LoadU(kTag, at), hn::LoadU(kTag, at + kLanes<T>));
     if (hn::AllFalse(kTag, hn::Lt(least, hn::Set(kTag, smallest.values.back())))) continue;
-    for (size_t j = 0; j < kStep; ++j) smallest.Offer(at[j], first + i + j);
+    for (size_t j = 0; j < kStep; ++j) smallest.Offer(at[j], i + j);
   }
-  for (; i < values.size(); ++i) smallest.Offer(values[i], first + i);
+  for (; i < values.size(); ++i) smallest.Offer(values[i], i);
 }
 
 }  // namespace farpoint::simd::HWY_NAMESPACE
@@ -267,7 +267,7 @@ struct Table {
   void (*exp)(std::span<T>, T, T);
   void (*squared_norms)(View<const T>, View<T>);
   void (*solve)(View<T>);
-  void (*select)(std::span<const T>, size_t, Smallest<T>&);
+  void (*select)(std::span<const T>, Smallest<T>&);
 };
 
 struct Tables : Table<float>, Table<double> {
@@ -338,8 +338,8 @@ void Kernels<T>::Solve(View<T> system) {
 }
 
 template <typename T>
-void Kernels<T>::Select(std::span<const T> values, size_t first, Smallest<T>& smallest) {
-  Best<T>().select(values, first, smallest);
+void Kernels<T>::Select(std::span<const T> values, Smallest<T>& smallest) {
+  Best<T>().select(values, smallest);
 }
 
 template struct Kernels<float>;

@@ -59,8 +59,8 @@ struct Kernels {
   // Turns [C, B] into [I, C⁻¹ B], for a small, positive definite C. The rows must be padded.
   static void Solve(View<T> system);
 
-  // Offers each of `values` to `smallest`, numbering them from `first`.
-  static void Select(std::span<const T> values, size_t first, Smallest<T>& smallest);
+  // Offers each of `values` to `smallest`, with its index.
+  static void Select(std::span<const T> values, Smallest<T>& smallest);
 };
 
 // The name of the target in use, such as "AVX2".

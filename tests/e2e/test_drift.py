@@ -117,6 +117,11 @@ def test_times_are_grouped_by_the_calendar(drift, period, rule, spelling):
     assert [(verdict["group"], verdict["rows"]) for verdict in verdicts] == list(counts.items())
 
 
+def test_groups_may_come_from_a_column_named_all(drift):
+    verdicts = drift(DAY.assign(all=["a"] * 600 + ["b"] * 400), "--by", "all")
+    assert [(verdict["group"], verdict["rows"]) for verdict in verdicts] == [("a", 600), ("b", 400)]
+
+
 def test_a_guard_takes_new_dates_and_identifiers_as_ordinary(farpoint, drift, tmp_path):
     def log(rows, seed, start):
         times = pd.date_range(start, periods=rows, freq="h")

@@ -28,7 +28,7 @@ inline std::string FileOf(std::string_view bytes) {
 
 // Each row has an error or finite values, and all that would be printed is UTF-8.
 inline void CheckPrediction(const std::string& path, const v1::Schema& schema) {
-  const auto reader = RowReader::Open(path, schema, {.keep = {"all"}});
+  const auto reader = RowReader::Open(path, schema, {.keep_all = true});
   if (!reader.ok()) return;
   const auto batch = ReadAll(**reader);
   if (!batch.ok()) return;

@@ -98,12 +98,12 @@ TYPED_TEST(SimdTest, SelectFindsWhatSortingDoes) {
     for (Index size = 6; size < 100; ++size) {
       MatrixOf<T> values = Random(size).Normal(1, size).cast<T>();
       simd::Smallest<T> smallest;
-      simd::Kernels<T>::Select(Values(values), 10, smallest);
+      simd::Kernels<T>::Select(Values(values), smallest);
       std::vector<T> sorted(values.data(), values.data() + size);
       std::ranges::sort(sorted);
       for (size_t k = 0; k < smallest.values.size(); ++k) {
         ASSERT_EQ(smallest.values[k], sorted[k]);
-        ASSERT_EQ(values(0, smallest.indices[k] - 10), sorted[k]);
+        ASSERT_EQ(values(0, smallest.indices[k]), sorted[k]);
       }
     }
   });
