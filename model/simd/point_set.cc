@@ -119,8 +119,10 @@ struct Search {
 #pragma GCC unroll 32
       for (size_t v = 1; v < kVectors; ++v) least = hn::Min(least, bounds[v]);
       const float bound = hn::GetLane(hn::MinOfLanes(kFloats, least));
-      if (!(bound <= Reach(query))) return leaves;
-      const int child = std::countr_zero(AtMost(bounds, bound));
+      // Not a test of `bound` alone: some targets give the largest float as the least of infinities.
+      const uint32_t closest = AtMost(bounds, std::min(bound, Reach(query)));
+      if (closest == 0) return leaves;
+      const int child = std::countr_zero(closest);
 #pragma GCC unroll 32
       for (size_t v = 0; v < kVectors; ++v) {
         const auto taken = hn::Eq(hn::Iota(kFloats, static_cast<float>(v * kWidth)),
