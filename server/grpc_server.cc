@@ -126,7 +126,8 @@ class GrpcServer::Rpc {
  public:
   // The tag of an operation.
   struct Step {
-    Rpc* rpc;
+    // Written last and read first, so that ThreadSanitizer sees the order that gRPC's queue gives.
+    std::atomic<Rpc*> rpc;
     void (Rpc::*run)(bool ok);
   };
 
@@ -139,7 +140,7 @@ class GrpcServer::Rpc {
   explicit Rpc(Parts& server) : server_(server), backend_(server.backend) {}
 
   void Await() {
-    context_.AsyncNotifyWhenDone(&done_);
+    context_.AsyncNotifyWhenDone(Tag(done_, &Rpc::Done));
     server_.service.RequestCall(&context_, &stream_, server_.queue.get(), server_.queue.get(),
                                 Then(&Rpc::Begin));
   }
@@ -168,10 +169,13 @@ class GrpcServer::Rpc {
  private:
   static constexpr Clock::time_point kNotStalled = Clock::time_point::max();
 
-  Step* Then(void (Rpc::*run)(bool)) {
-    next_.run = run;
-    return &next_;
+  Step* Tag(Step& step, void (Rpc::*run)(bool)) {
+    step.run = run;
+    step.rpc = this;
+    return &step;
   }
+
+  Step* Then(void (Rpc::*run)(bool)) { return Tag(next_, run); }
 
   void Begin(bool ok) {
     if (!ok) return server_.Remove(this);  // The server has stopped, and Done will not run.
@@ -289,7 +293,7 @@ class GrpcServer::Rpc {
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
   grpc::ByteBuffer request_;
-  Step next_{this}, done_{this, &Rpc::Done};
+  Step next_, done_;
   std::atomic<int> awaited_ = 2;  // End and Done.
   std::atomic<bool> gone_ = false;
 
@@ -363,8 +367,9 @@ void GrpcServer::Parts::Remove(Rpc* rpc) {
 void GrpcServer::Parts::Loop() {
   void* tag = nullptr;
   for (bool ok = false; queue->Next(&tag, &ok);) {
-    const Rpc::Step step = *static_cast<Rpc::Step*>(tag);
-    (step.rpc->*step.run)(ok);
+    const auto* step = static_cast<Rpc::Step*>(tag);
+    Rpc* rpc = step->rpc;
+    (rpc->*step->run)(ok);
   }
 }
 
