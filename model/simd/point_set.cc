@@ -119,7 +119,7 @@ struct Search {
 #pragma GCC unroll 32
       for (size_t v = 1; v < kVectors; ++v) least = hn::Min(least, bounds[v]);
       const float bound = hn::GetLane(hn::MinOfLanes(kFloats, least));
-      // Not a test of `bound` alone: some targets give the largest float as the least of infinities.
+      // `bound` alone will not do: some targets give the largest float as the least of infinities.
       const uint32_t closest = AtMost(bounds, std::min(bound, Reach(query)));
       if (closest == 0) return leaves;
       const int child = std::countr_zero(closest);
