@@ -17,7 +17,6 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Without contraction, a row's arithmetic is the same in every loop shape, so in every batch.
 add_compile_options(-ffp-contract=off -fno-math-errno)
@@ -44,8 +43,9 @@ endif()
 
 include(cmake/targets.cmake)
 
-add_subdirectory(proto)
-add_subdirectory(model)
+foreach(folder proto base data model evaluate train jobs)
+  add_subdirectory(${folder})
+endforeach()
 if(FARPOINT_PYTHON)
   add_subdirectory(python)
 endif()
@@ -53,7 +53,7 @@ if(NOT FARPOINT_PROGRAM)
   return()
 endif()
 
-foreach(folder server client cli)
+foreach(folder server client/cpp cli)
   add_subdirectory(${folder})
 endforeach()
 

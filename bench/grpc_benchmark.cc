@@ -16,11 +16,11 @@
 #include <thread>
 #include <vector>
 
-#include "client/packing.h"
+#include "client/cpp/packing.h"
+#include "data/read/dataset_reader.h"
 #include "farpoint/client.h"
 #include "farpoint/v1/prediction.grpc.pb.h"
 #include "inference/inference.grpc.pb.h"
-#include "model/io/dataset_reader.h"
 #include "server/metrics.h"
 #include "server/server.h"
 #include "tests/http/http_connection.h"

@@ -9,13 +9,13 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "data/read/dataset_reader.h"
 #include "farpoint/model_file.h"
 #include "model/features/training_set.h"
 #include "model/gp/cholesky.h"
 #include "model/gp/ops.h"
 #include "model/gp/tensors.h"
-#include "model/io/dataset_reader.h"
-#include "model/train/objective.h"
+#include "train/optimise/objective.h"
 
 namespace farpoint {
 namespace {

@@ -12,12 +12,12 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "bench/fma_peak.h"
+#include "data/read/dataset_reader.h"
 #include "farpoint/predictor.h"
 #include "hwy/targets.h"
 #include "model/gp/random.h"
-#include "model/io/dataset_reader.h"
 #include "model/simd/point_set.h"
-#include "model/train/train.h"
+#include "train/train.h"
 
 namespace farpoint {
 namespace {

@@ -1,16 +1,16 @@
-#include "model/train/calibrate.h"
+#include "model/calibration/calibrate.h"
 
 #include <iostream>
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "base/files.h"
 #include "cli/common_flags.h"
 #include "cli/test_run.h"
+#include "evaluate/scores.h"
 #include "farpoint/model_file.h"
-#include "model/base/files.h"
 #include "model/drift/p_value_tally.h"
-#include "model/evaluate/scores.h"
-#include "model/train/kept_rows.h"
+#include "train/refine/kept_rows.h"
 
 namespace farpoint::cli {
 namespace {

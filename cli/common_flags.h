@@ -5,9 +5,9 @@
 #include <string>
 
 #include "cli/command.h"
+#include "data/read/paths.h"
+#include "data/table/text.h"
 #include "farpoint/v1/schema.pb.h"
-#include "model/io/paths.h"
-#include "model/table/text.h"
 
 namespace farpoint::cli {
 

@@ -1,4 +1,4 @@
-#include "model/train/compare.h"
+#include "train/compare.h"
 
 #include <cmath>
 #include <iostream>

@@ -1,4 +1,4 @@
-#include "model/jobs/drift.h"
+#include "jobs/drift.h"
 
 #include <iostream>
 #include <memory>

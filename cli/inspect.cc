@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/connection_flags.h"
 #include "cli/text_table.h"
-#include "model/evaluate/evaluation.h"
+#include "evaluate/evaluation.h"
 #include "model/likelihood/likelihood.h"
 
 namespace farpoint::cli {
@@ -54,7 +54,7 @@ void AddOverview(const v1::ModelSummary& summary, Lines& lines) {
       summary.layers().empty() ? "" : ", " + Count(summary.training_steps(), "step");
   lines.push_back({"training", absl::StrCat(Count(summary.training_rows(), "row"), " (hash ",
                                             summary.data_hash(), ")", steps)});
-  for (const std::string& lesson : summary.descent()) lines.push_back({"learned", lesson});
+  for (const std::string& update : summary.descent()) lines.push_back({"learned", update});
   if (summary.has_held_out_log_likelihood()) {
     lines.push_back({"validation", absl::StrFormat("the network's log-likelihood was %.4g on the "
                                                    "rows that chose the step",

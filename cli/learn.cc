@@ -5,13 +5,13 @@
 #include <memory>
 #include <utility>
 
+#include "base/files.h"
 #include "cli/common_flags.h"
 #include "cli/progress_bar.h"
 #include "cli/text_table.h"
 #include "farpoint/model_file.h"
-#include "model/base/files.h"
-#include "model/jobs/learning.h"
-#include "model/train/train.h"
+#include "jobs/learning.h"
+#include "train/train.h"
 
 namespace farpoint::cli {
 namespace {
@@ -61,7 +61,7 @@ absl::StatusOr<Exit> RunLearn(const LearnFlags& flags) {
   FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, inputs));
   std::signal(SIGPIPE, SIG_IGN);
   FARPOINT_ASSIGN_OR_RETURN(v1::Model model, LoadModel(flags.model));
-  FARPOINT_ASSIGN_OR_RETURN(LearnJob job, ReadLesson(std::move(model), flags, Say));
+  FARPOINT_ASSIGN_OR_RETURN(LearnJob job, ReadUpdate(std::move(model), flags, Say));
   TuneAllocatorForTraining();
 
   ProgressBar bar("learning");

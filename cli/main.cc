@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/option_name.h"
 #include "cli/command.h"
 
 namespace farpoint::cli {
@@ -78,6 +79,7 @@ void RefuseEmptyValues(const CLI::App& command) {
 }
 
 Exit Run(int argc, char** argv) {
+  SetOptionStyle(OptionStyle::kFlag);
   CLI::App app("Deep Gaussian processes that say when not to trust them.", "farpoint");
   app.set_version_flag("--version", "farpoint " FARPOINT_VERSION);
   app.require_subcommand(0, 1);

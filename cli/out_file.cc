@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "model/base/files.h"
+#include "base/files.h"
 
 namespace farpoint::cli {
 

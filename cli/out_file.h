@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/base/destination.h"
+#include "base/destination.h"
 
 namespace farpoint::cli {
 

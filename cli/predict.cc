@@ -8,11 +8,11 @@
 #include "cli/common_flags.h"
 #include "cli/connection_flags.h"
 #include "cli/out_file.h"
+#include "data/formats/parquet/parquet.h"
+#include "data/write/table_writer.h"
 #include "farpoint/predictor.h"
-#include "model/flag/window.h"
-#include "model/io/parquet.h"
-#include "model/io/table_writer.h"
-#include "model/predict/similar.h"
+#include "model/calibration/window.h"
+#include "model/explain/similar.h"
 #include "model/store/shapes.h"
 
 namespace farpoint::cli {

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-#include "model/train/restarts.h"
+#include "train/optimise/restarts.h"
 
 namespace farpoint::cli {
 

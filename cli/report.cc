@@ -1,7 +1,7 @@
 #include <filesystem>
 
+#include "base/files.h"
 #include "cli/test_run.h"
-#include "model/base/files.h"
 
 namespace farpoint::cli {
 namespace {

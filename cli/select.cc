@@ -3,8 +3,8 @@
 #include "absl/strings/match.h"
 #include "cli/common_flags.h"
 #include "cli/out_file.h"
-#include "model/io/table_writer.h"
-#include "model/jobs/learning.h"
+#include "data/write/table_writer.h"
+#include "jobs/learning.h"
 
 namespace farpoint::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "model/jobs/testing.h"
+#include "jobs/testing.h"
 
 namespace farpoint::cli {
 

@@ -1,15 +1,15 @@
-#include "model/train/train.h"
+#include "train/train.h"
 
 #include <csignal>
 #include <iostream>
 
 #include "absl/strings/str_join.h"
+#include "base/files.h"
 #include "cli/common_flags.h"
 #include "cli/progress_bar.h"
 #include "cli/training_flags.h"
 #include "cli/training_summary.h"
 #include "farpoint/model_file.h"
-#include "model/base/files.h"
 
 namespace farpoint::cli {
 namespace {

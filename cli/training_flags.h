@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/command.h"
-#include "model/jobs/training.h"
+#include "jobs/training.h"
 
 namespace farpoint::cli {
 

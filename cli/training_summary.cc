@@ -7,10 +7,10 @@
 #include "absl/strings/str_join.h"
 #include "cli/progress_bar.h"
 #include "cli/text_table.h"
+#include "data/table/text.h"
 #include "model/features/kind.h"
 #include "model/store/shapes.h"
 #include "model/store/summary.h"
-#include "model/table/text.h"
 
 namespace farpoint::cli {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "model/table/table_report.h"
-#include "model/train/train.h"
+#include "data/table/table_report.h"
+#include "train/train.h"
 
 namespace farpoint::cli {
 

@@ -50,15 +50,6 @@ install(DIRECTORY include/farpoint DESTINATION ${header_folder})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/generated/farpoint DESTINATION ${header_folder}
         FILES_MATCHING PATTERN *.pb.h PATTERN *.grpc.pb.h EXCLUDE PATTERN checkpoint.* EXCLUDE)
 
-# Programs written for 0.1 may include them by these paths.
-foreach(alias client/client.h model/base/status.h model/base/thread_pool.h
-              model/data/output_column.h model/data/rows.h model/predict/predictions.h
-              model/predict/predictor.h model/store/model_file.h)
-  cmake_path(GET alias FILENAME header)
-  file(CONFIGURE OUTPUT aliases/${alias} CONTENT "#include \"farpoint/${header}\"\n")
-endforeach()
-install(DIRECTORY ${PROJECT_BINARY_DIR}/aliases/ DESTINATION ${header_folder})
-
 write_basic_package_version_file(farpoint-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/farpoint-config.cmake ${PROJECT_BINARY_DIR}/farpoint-config-version.cmake
         DESTINATION ${config_folder})

@@ -1,32 +1,39 @@
-# Each folder is one target, made of the .cc files in it.
+# A target is made of the .cc files in its folders. A unity build compiles each folder as one file.
 
 set(FARPOINT_WARNINGS -Wall -Wextra -Wshadow -Wno-sign-compare -Wno-missing-field-initializers
                       $<$<BOOL:${FARPOINT_WERROR}>:-Werror>)
 # GCC takes the files of a unity build for headers, whose classes may hold no local types.
 list(APPEND FARPOINT_WARNINGS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
-function(farpoint_sources target folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  target_sources(${target} PRIVATE ${sources})
+# Each of `folders` may be a pattern, whose matches are then compiled together.
+function(farpoint_sources target folders)
+  foreach(folder ${folders})
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+    target_sources(${target} PRIVATE ${sources})
+    cmake_path(GET folder FILENAME group)
+    string(MAKE_C_IDENTIFIER ${group} group)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   target_compile_options(${target} PRIVATE ${FARPOINT_WARNINGS})
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                              $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 endfunction()
 
-# farpoint_library(NAME FOLDER [PUBLIC|PRIVATE libraries...]) defines farpoint::NAME.
-function(farpoint_library name folder)
+# farpoint_library(NAME FOLDERS [PUBLIC|PRIVATE libraries...]) defines farpoint::NAME.
+function(farpoint_library name folders)
   add_library(farpoint_${name} STATIC)
   add_library(farpoint::${name} ALIAS farpoint_${name})
   set_target_properties(farpoint_${name} PROPERTIES EXPORT_NAME ${name})
-  farpoint_sources(farpoint_${name} ${folder})
+  farpoint_sources(farpoint_${name} "${folders}")
   target_link_libraries(farpoint_${name} ${ARGN})
 endfunction()
 
-# farpoint_parquet(NAME libraries...) defines farpoint_NAME: model/parquet over Arrow's libraries.
-# It is objects and not an archive, so that it replaces model/io/without_parquet.cc.
+# farpoint_parquet(NAME libraries...) defines farpoint_NAME: Parquet over Arrow's libraries.
+# It is objects and not an archive, so that it replaces without_parquet.cc.
 function(farpoint_parquet name)
   add_library(farpoint_${name} OBJECT)
-  farpoint_sources(farpoint_${name} ${PROJECT_SOURCE_DIR}/model/parquet)
+  farpoint_sources(farpoint_${name} ${PROJECT_SOURCE_DIR}/data/formats/parquet/with_arrow)
   target_link_libraries(farpoint_${name} PUBLIC farpoint::io ${ARGN})
 endfunction()
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/range.h"
+#include "data/table/timestamp.h"
 #include "farpoint/thread_pool.h"
-#include "model/base/range.h"
-#include "model/table/timestamp.h"
 
 namespace farpoint::python {
 namespace {

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/interrupt.h"
+#include "data/read/row_reader.h"
 #include "farpoint/status.h"
-#include "model/base/interrupt.h"
-#include "model/io/row_reader.h"
 
 namespace farpoint::python {
 

@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "model/io/arrow_source.h"
-#include "model/io/column_source.h"
-#include "model/io/typed_cells.h"
+#include "data/formats/arrow/arrow_source.h"
+#include "data/read/column_source.h"
+#include "data/read/typed_cells.h"
 
 namespace farpoint::python {
 namespace {

@@ -1,7 +1,7 @@
 // A caller's data, in the forms to which farpoint/_data.py reduces it.
 #pragma once
 
-#include "model/io/paths.h"
+#include "data/read/paths.h"
 #include "python/calls.h"
 
 namespace farpoint::python {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include "data/table/row_decoder.h"
 #include "farpoint/predictor.h"
-#include "model/table/row_decoder.h"
 #include "python/calls.h"
 
 namespace farpoint::python {

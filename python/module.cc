@@ -1,12 +1,13 @@
 // farpoint._native. Its types are in farpoint/_native.pyi.
 #include <nlohmann/json.hpp>
 
+#include "base/option_name.h"
+#include "base/range.h"
 #include "farpoint/model_file.h"
-#include "model/base/range.h"
-#include "model/flag/conformal.h"
-#include "model/jobs/drift.h"
-#include "model/jobs/learning.h"
-#include "model/jobs/testing.h"
+#include "jobs/drift.h"
+#include "jobs/learning.h"
+#include "jobs/testing.h"
+#include "model/calibration/conformal.h"
 #include "python/data.h"
 #include "python/model.h"
 
@@ -110,6 +111,7 @@ std::optional<double> Threshold(const Model& model) {
 }  // namespace
 
 PYBIND11_MODULE(_native, module) {
+  SetOptionStyle(OptionStyle::kKeyword);
   py::class_<Model>(module, "Model", py::module_local())
       .def("serialize",
            [](const Model& model) { return py::bytes(SerializeModel(model.predictor->model())); })

@@ -2,12 +2,12 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "model/base/range.h"
-#include "model/flag/window.h"
-#include "model/io/table_source.h"
+#include "base/range.h"
+#include "data/read/table_source.h"
+#include "data/table/column_index.h"
+#include "data/table/feature_parser.h"
+#include "model/calibration/window.h"
 #include "model/store/shapes.h"
-#include "model/table/column_index.h"
-#include "model/table/feature_parser.h"
 #include "python/data.h"
 #include "python/model.h"
 

@@ -2,9 +2,9 @@
 #include <cmath>
 #include <tuple>
 
-#include "model/base/files.h"
-#include "model/jobs/learning.h"
-#include "model/jobs/training.h"
+#include "base/files.h"
+#include "jobs/learning.h"
+#include "jobs/training.h"
 #include "python/data.h"
 #include "python/model.h"
 
@@ -117,7 +117,7 @@ py::tuple Learn(const Model& model, const py::dict& options) {
   TuneAllocatorForTraining();
 
   Learned learned = Released([&] {
-    return farpoint::Learn(Checked(ReadLesson(model.predictor->model(), request, Tell)), callbacks);
+    return farpoint::Learn(Checked(ReadUpdate(model.predictor->model(), request, Tell)), callbacks);
   });
   const Changes changes = ChangesOf(learned);
   auto predictor = Released([&] { return Predictor::Create(std::move(learned.model)); });

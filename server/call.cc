@@ -2,7 +2,7 @@
 
 #include <new>
 
-#include "model/table/text.h"
+#include "data/table/text.h"
 #include "server/inference_codec.h"
 #include "server/model_directory.h"
 

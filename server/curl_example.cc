@@ -9,7 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "model/base/address.h"
+#include "base/address.h"
 #include "server/json.h"
 
 namespace farpoint::server {

@@ -12,7 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "model/table/text.h"
+#include "data/table/text.h"
 #include "server/inference_rest.h"
 #include "server/inflate.h"
 #include "server/json.h"

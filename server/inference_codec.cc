@@ -14,7 +14,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
-#include "model/table/text.h"
+#include "data/table/text.h"
 
 namespace farpoint::server {
 namespace {

@@ -1,9 +1,9 @@
 // The Open Inference Protocol's tensors to rows, and predictions to its tensors.
 #pragma once
 
+#include "data/table/row_decoder.h"
 #include "farpoint/status.h"
 #include "inference/inference.pb.h"
-#include "model/table/row_decoder.h"
 #include "server/query.h"
 #include "server/served_model.h"
 

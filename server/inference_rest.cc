@@ -9,8 +9,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "data/table/text.h"
 #include "farpoint/rows.h"
-#include "model/table/text.h"
 #include "server/json.h"
 
 namespace farpoint::server {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "model/table/text.h"
+#include "data/table/text.h"
 
 namespace farpoint::server {
 namespace {

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "model/base/files.h"
+#include "base/files.h"
 
 namespace farpoint::server {
 

@@ -15,7 +15,7 @@
 #include <utility>
 
 #include "absl/strings/strip.h"
-#include "model/base/address.h"
+#include "base/address.h"
 
 namespace farpoint::server {
 namespace {

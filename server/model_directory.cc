@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "model/table/text.h"
+#include "data/table/text.h"
 
 namespace farpoint::server {
 namespace {

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "model/table/column_index.h"
-#include "model/table/text.h"
+#include "data/table/column_index.h"
+#include "data/table/text.h"
 #include "server/prediction_writer.h"
 
 namespace farpoint::server {

@@ -1,9 +1,9 @@
 // farpoint.v1's requests to rows, and predictions to its replies.
 #pragma once
 
+#include "data/table/row_decoder.h"
 #include "farpoint/status.h"
 #include "farpoint/v1/prediction.pb.h"
-#include "model/table/row_decoder.h"
 #include "server/query.h"
 #include "server/served_model.h"
 

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "model/io/table_writer.h"
-#include "model/table/text.h"
+#include "data/table/text.h"
+#include "data/write/table_writer.h"
 #include "server/json.h"
 #include "server/query.h"
 

@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "absl/strings/numbers.h"
-#include "model/base/range.h"
-#include "model/table/text.h"
+#include "base/range.h"
+#include "data/table/text.h"
 
 namespace farpoint::server {
 namespace {

@@ -1,6 +1,6 @@
 #include "server/query.h"
 
-#include "model/table/text.h"
+#include "data/table/text.h"
 
 namespace farpoint::server {
 namespace {

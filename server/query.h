@@ -5,10 +5,10 @@
 #include <string>
 #include <string_view>
 
+#include "data/table/row_decoder.h"
 #include "farpoint/predictions.h"
 #include "farpoint/rows.h"
 #include "farpoint/status.h"
-#include "model/table/row_decoder.h"
 
 namespace farpoint::server {
 

@@ -10,9 +10,9 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "base/files.h"
+#include "data/table/text.h"
 #include "farpoint/model_file.h"
-#include "model/base/files.h"
-#include "model/table/text.h"
 #include "server/model_directory.h"
 
 namespace farpoint::server {

@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "model/base/credentials.h"
+#include "base/credentials.h"
 
 namespace farpoint::server {
 namespace {

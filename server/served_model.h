@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
+#include "data/table/row_decoder.h"
 #include "farpoint/predictor.h"
-#include "model/table/row_decoder.h"
 #include "server/answer_size.h"
 #include "server/metrics.h"
 

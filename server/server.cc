@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "model/base/address.h"
+#include "base/address.h"
 #include "server/call.h"
 #include "server/crew.h"
 #include "server/curl_example.h"

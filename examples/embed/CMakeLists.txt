@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(embed LANGUAGES CXX)
 
 if(PROJECT_IS_TOP_LEVEL)
-  find_package(farpoint 0.1 REQUIRED)
+  find_package(farpoint REQUIRED)
 endif()
 
 add_executable(embed embed.cc)

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "data/table/gap.h"
 #include "farpoint/v1/drift.pb.h"
 #include "farpoint/v1/schema.pb.h"
-#include "model/table/gap.h"
 
 namespace farpoint {
 

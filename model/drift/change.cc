@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "model/table/text.h"
+#include "data/table/text.h"
 
 namespace farpoint {
 namespace {

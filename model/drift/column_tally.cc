@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/table/text.h"
+#include "data/table/text.h"
 
 namespace farpoint {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "absl/time/civil_time.h"
-#include "model/table/column_index.h"
-#include "model/table/text.h"
+#include "data/table/column_index.h"
+#include "data/table/text.h"
 
 namespace farpoint {
 namespace {

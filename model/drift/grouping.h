@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "data/table/feature_parser.h"
 #include "farpoint/status.h"
 #include "farpoint/v1/schema.pb.h"
-#include "model/table/feature_parser.h"
 
 namespace farpoint {
 

@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
+#include "data/table/gap.h"
+#include "data/table/text.h"
 #include "farpoint/rows.h"
-#include "model/table/gap.h"
-#include "model/table/text.h"
 
 namespace farpoint {
 namespace {
@@ -117,7 +117,7 @@ void Encoder::Impute(std::span<const double> row, std::span<double> inputs) cons
 // `gap_deviations` hold with all other features known. Each other gap takes away the share of that
 // knowledge that it gave: its squared partial correlation, which is the product of the two
 // regression weights. No deviation exceeds the column's own, which is 1.
-double Encoder::Doubt(std::span<const double> row, size_t feature) const {
+double Encoder::ImputationScale(std::span<const double> row, size_t feature) const {
   const auto imputed = [&](size_t j) {
     return slots_[j].first < slots_[j + 1].first && IsGap(j, row[j]);
   };

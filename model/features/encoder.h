@@ -45,7 +45,7 @@ class Encoder {
 
   // How many deviations of `gap_deviations` that feature of the row may lie from its imputed value.
   // It is 0 if the feature is there, or if the model has learned what its gap means.
-  double Doubt(std::span<const double> row, size_t feature) const;
+  double ImputationScale(std::span<const double> row, size_t feature) const;
 
   // What is wrong with that value of the row.
   std::string Fault(std::span<const double> row, int value) const;

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/table/gap.h"
+#include "data/table/text.h"
 #include "model/features/target.h"
 #include "model/features/training_set.h"
 #include "model/gp/cholesky.h"
-#include "model/table/gap.h"
-#include "model/table/text.h"
 
 namespace farpoint {
 namespace {

@@ -1,10 +1,10 @@
 // What the training rows say about how any row is to be read.
 #pragma once
 
+#include "data/table/subset.h"
 #include "farpoint/status.h"
 #include "farpoint/v1/model.pb.h"
 #include "model/features/kind.h"
-#include "model/table/subset.h"
 
 namespace farpoint {
 

@@ -6,7 +6,7 @@
 namespace farpoint {
 namespace {
 
-double EffectAt(const v1::Effect& effect, double level, int fold) {
+double EncodedLevel(const v1::TargetEncoding& effect, double level, int fold) {
   const v1::Tensor& table = effect.values();
   const double* values = table.values().data() + (fold < table.rows() ? fold : 0) * table.columns();
   if (!effect.levels().empty()) return Locate(effect.levels(), level).Of(values);
@@ -24,8 +24,8 @@ void RawInputs(const Encoded& encoded, double value, int fold, double* inputs) {
   const FeatureKind& kind = KindOf(encoded.feature);
   if (value != kUnseen || encoded.feature.categories().empty()) kind.Apply(encoded, value, inputs);
   inputs += kind.Inputs(encoded.encoding);
-  for (const v1::Effect& effect : encoded.encoding.effects()) {
-    *inputs++ = EffectAt(effect, kind.Factor(encoded, effect.factor(), value), fold);
+  for (const v1::TargetEncoding& effect : encoded.encoding.effects()) {
+    *inputs++ = EncodedLevel(effect, kind.Factor(encoded, effect.factor(), value), fold);
   }
 }
 

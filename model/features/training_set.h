@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "data/table/subset.h"
 #include "model/features/encoder.h"
 #include "model/gp/random.h"
-#include "model/table/subset.h"
 
 namespace farpoint {
 

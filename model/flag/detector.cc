@@ -7,10 +7,10 @@
 #include <tuple>
 #include <utility>
 
-#include "model/flag/conformal.h"
+#include "model/calibration/conformal.h"
+#include "model/flag/knn.h"
 #include "model/flag/limits.h"
 #include "model/flag/options.h"
-#include "model/flag/support.h"
 #include "model/gp/normal.h"
 #include "model/gp/piecewise.h"
 
@@ -51,13 +51,13 @@ Detector::Detector(const v1::Model& model)
 absl::StatusOr<std::unique_ptr<const Detector>> Detector::Create(const v1::Model& model) {
   std::unique_ptr<Detector> detector(new Detector(model));
   if (model.ood_score().has_support()) {
-    FARPOINT_ASSIGN_OR_RETURN(detector->witnesses_.emplace_back().view,
-                              MakeSupport(model.ood_score().support(), detector->layout_));
+    FARPOINT_ASSIGN_OR_RETURN(detector->scorers_.emplace_back().view,
+                              MakeKnnScorer(model.ood_score().support(), detector->layout_));
   }
   for (const v1::View& stored : detector->views_.views()) {
     FARPOINT_ASSIGN_OR_RETURN(auto view,
-                              MakeView(stored, detector->views_.views(), detector->layout_));
-    detector->witnesses_.push_back(
+                              MakeScorer(stored, detector->views_.views(), detector->layout_));
+    detector->scorers_.push_back(
         {std::move(view), stored.warped(), stored.slope(), stored.intercept()});
   }
   return detector;
@@ -74,41 +74,42 @@ absl::Status Detector::Check(const PredictOptions& options) const {
   return CheckRate(*options.false_alarm_rate, model_.calibration().ood_scores_size());
 }
 
-Detector::Hearing Detector::Hear(const Tile& tile, Scratch& scratch) const {
-  Hearing hearing{{tile.rows[tile.first].data(), tile.count, tile.rows.width}, tile.inputs};
+Detector::ScoreMatrix Detector::ScoreTile(const Tile& tile, Scratch& scratch) const {
+  ScoreMatrix matrix{{tile.rows[tile.first].data(), tile.count, tile.rows.width}, tile.inputs};
   if (model_.ood_score().has_views()) {
     const simd::View<double> inputs = scratch.inputs.Shape(tile.count, layout_.encoder.inputs());
     const simd::View<double> warped = scratch.warped.Shape(tile.count, inputs.columns);
     for (size_t i = 0; i < tile.count; ++i) {
-      layout_.encoder.Encode(RowOf(hearing.values, i), RowOf(inputs, i));
+      layout_.encoder.Encode(RowOf(matrix.values, i), RowOf(inputs, i));
     }
     Warp(views_, inputs, warped);
-    hearing.inputs = inputs;
-    hearing.warped = warped;
+    matrix.inputs = inputs;
+    matrix.warped = warped;
   }
-  const simd::View<double> evidence = scratch.evidence.Shape(witnesses_.size(), tile.count);
+  const simd::View<double> evidence = scratch.evidence.Shape(scorers_.size(), tile.count);
   scratch.view.layer_variances.assign(tile.count, 1);
-  for (size_t v = 0; v < witnesses_.size(); ++v) {
-    const Witness& witness = witnesses_[v];
-    witness.view->Score({hearing.values, witness.warped ? hearing.warped : hearing.inputs},
-                        RowOf(evidence, v), scratch.view);
-    for (double& score : RowOf(evidence, v)) score = witness.slope * score + witness.intercept;
+  for (size_t v = 0; v < scorers_.size(); ++v) {
+    const WeightedScorer& weighted = scorers_[v];
+    weighted.view->Score({matrix.values, weighted.warped ? matrix.warped : matrix.inputs},
+                         RowOf(evidence, v), scratch.view);
+    for (double& score : RowOf(evidence, v)) score = weighted.slope * score + weighted.intercept;
   }
-  hearing.evidence = evidence;
-  return hearing;
+  matrix.evidence = evidence;
+  return matrix;
 }
 
 void Detector::Flag(const Tile& tile, Predictions& out, Scratch& scratch) const {
   const v1::OodScore& stored = model_.ood_score();
   const auto& held_out = model_.calibration().ood_scores();
-  const Hearing hearing = uses_views_ || out.blamed > 0 ? Hear(tile, scratch) : Hearing();
+  const ScoreMatrix matrix =
+      uses_views_ || out.blamed > 0 ? ScoreTile(tile, scratch) : ScoreMatrix();
   for (size_t i = 0, at = tile.first; i < tile.count; ++i, ++at) {
     if (!out.error[at].empty()) continue;
     if (model_.stages().empty()) {
       out.distributional_entropy[at] = DistributionalEntropy(scratch.view.layer_variances[i]);
     }
     double& score = out.ood_score[at];
-    score = uses_views_ ? LogSumExp(hearing.evidence, i) : out.distributional_entropy[at];
+    score = uses_views_ ? LogSumExp(matrix.evidence, i) : out.distributional_entropy[at];
     if (uses_entropy_) {
       // The entropy of one output, with a floor under which float32 could not rank rows.
       score += stored.entropy_weight() * std::log(tile.nonparametric[i] + stored.entropy_floor());
@@ -125,7 +126,7 @@ void Detector::Flag(const Tile& tile, Predictions& out, Scratch& scratch) const 
       out.is_ood[at] = out.ood_p_value[at] <= *out.options.false_alarm_rate;
     }
     if (out.blamed > 0) {
-      Blame(hearing, i, scratch);
+      Blame(matrix, i, scratch);
       WriteBlame(tile.rows[at], at, out, scratch);
     }
   }
@@ -133,37 +134,38 @@ void Detector::Flag(const Tile& tile, Predictions& out, Scratch& scratch) const 
 
 // Each view has a vote that grows with its evidence, and divides it among the features by their
 // gains. A feature's expected value is the one most to be trusted.
-void Detector::Blame(const Hearing& hearing, size_t row, Scratch& scratch) const {
+void Detector::Blame(const ScoreMatrix& matrix, size_t row, Scratch& scratch) const {
   // Further out, float32 could not tell which points are nearest once that input is freed.
   constexpr double kFarthest = 200;
-  const size_t features = hearing.values.columns;
+  const size_t features = matrix.values.columns;
   scratch.verdicts.assign(features, {.trust = 0});
-  for (size_t v = 0; v < witnesses_.size(); ++v) {
-    const Witness& witness = witnesses_[v];
-    const simd::View<double> inputs = scratch.row.Shape(1, hearing.inputs.columns);
-    std::ranges::copy(RowOf(witness.warped ? hearing.warped : hearing.inputs, row), inputs.data);
+  for (size_t v = 0; v < scorers_.size(); ++v) {
+    const WeightedScorer& weighted = scorers_[v];
+    const simd::View<double> inputs = scratch.row.Shape(1, matrix.inputs.columns);
+    std::ranges::copy(RowOf(weighted.warped ? matrix.warped : matrix.inputs, row), inputs.data);
     if (!views_.warps().empty()) {
       for (double& x : RowOf(inputs, 0)) x = std::clamp(x, -kFarthest, kFarthest);
     }
-    scratch.charges.assign(features, {});
-    witness.view->Blame({hearing.values.Rows(row, 1), inputs}, scratch.charges, scratch.view);
+    scratch.attributions.assign(features, {});
+    weighted.view->Blame({matrix.values.Rows(row, 1), inputs}, scratch.attributions, scratch.view);
     double total = 0;
     for (size_t j = 0; j < features; ++j) {
-      double& gain = scratch.charges[j].gain;
-      if (!(gain > 0 && std::isfinite(gain)) || layout_.encoder.IsGap(j, hearing.values(row, j))) {
+      double& gain = scratch.attributions[j].gain;
+      if (!(gain > 0 && std::isfinite(gain)) || layout_.encoder.IsGap(j, matrix.values(row, j))) {
         gain = 0;
       }
       total += gain;
     }
-    const double weight = Softplus(hearing.evidence(v, row) - kFlagOptions.alarming);
+    const double weight = Softplus(matrix.evidence(v, row) - kFlagOptions.alarming);
     for (size_t j = 0; j < features; ++j) {
-      const Charge& charge = scratch.charges[j];
-      const double vote = total > 0 && std::isfinite(weight) ? weight * (charge.gain / total) : 0;
-      Charge& verdict = scratch.verdicts[j];
+      const Attribution& attribution = scratch.attributions[j];
+      const double vote =
+          total > 0 && std::isfinite(weight) ? weight * (attribution.gain / total) : 0;
+      Attribution& verdict = scratch.verdicts[j];
       verdict.gain += vote;
-      if (!std::isfinite(charge.expected) || charge.trust <= verdict.trust) continue;
-      verdict.expected = InUserUnits(static_cast<int>(j), charge.expected, witness.warped);
-      verdict.trust = charge.trust;
+      if (!std::isfinite(attribution.expected) || attribution.trust <= verdict.trust) continue;
+      verdict.expected = InUserUnits(static_cast<int>(j), attribution.expected, weighted.warped);
+      verdict.trust = attribution.trust;
     }
   }
 }

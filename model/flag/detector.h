@@ -7,7 +7,7 @@
 
 #include "farpoint/predictions.h"
 #include "farpoint/rows.h"
-#include "model/flag/view.h"
+#include "model/flag/scorer.h"
 
 namespace farpoint {
 
@@ -24,9 +24,9 @@ struct Tile {
 class Detector {
  public:
   struct Scratch {
-    ViewScratch view;
+    ScorerScratch view;
     simd::Buffer<double> inputs, warped, evidence, row;
-    std::vector<Charge> charges, verdicts;
+    std::vector<Attribution> attributions, verdicts;
     std::vector<int> order;
   };
 
@@ -43,21 +43,21 @@ class Detector {
 
  private:
   // A view, and the line from its score to its evidence.
-  struct Witness {
-    std::unique_ptr<const View> view;
+  struct WeightedScorer {
+    std::unique_ptr<const Scorer> view;
     bool warped = false;
     double slope = 1, intercept = 0;
   };
 
   // A tile's rows as the views take them, and views x rows of evidence.
-  struct Hearing {
+  struct ScoreMatrix {
     simd::View<const double> values, inputs, warped, evidence;
   };
 
   explicit Detector(const v1::Model& model);
 
-  Hearing Hear(const Tile& tile, Scratch& scratch) const;
-  void Blame(const Hearing& hearing, size_t row, Scratch& scratch) const;
+  ScoreMatrix ScoreTile(const Tile& tile, Scratch& scratch) const;
+  void Blame(const ScoreMatrix& matrix, size_t row, Scratch& scratch) const;
   double InUserUnits(int feature, double expected, bool warped) const;
   void WriteBlame(std::span<const double> row, size_t at, Predictions& out, Scratch& scratch) const;
 
@@ -65,7 +65,7 @@ class Detector {
   const v1::Views& views_;
   const Layout layout_;
   const bool uses_views_, uses_entropy_;
-  std::vector<Witness> witnesses_;
+  std::vector<WeightedScorer> scorers_;
   std::vector<v1::PiecewiseLinear> unwarps_;  // The inverses of the warps.
   std::vector<const v1::Bounds*> bounds_;     // For each feature; null if it has none.
 };

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "model/flag/knn.h"
 #include "model/flag/options.h"
-#include "model/flag/support.h"
 #include "model/gp/cholesky.h"
 #include "model/gp/geometry.h"
 #include "model/gp/tensors.h"
@@ -14,7 +14,7 @@ namespace farpoint {
 namespace {
 
 Matrix Embedded(const v1::Support& support, const Matrix& x) {
-  ViewScratch scratch;
+  ScorerScratch scratch;
   const simd::View<const double> embedded = Embedder(support).Embed(ViewOf(x), scratch);
   Matrix copy(embedded.rows, embedded.columns);
   for (size_t i = 0; i < embedded.rows; ++i) {
@@ -24,25 +24,26 @@ Matrix Embedded(const v1::Support& support, const Matrix& x) {
 }
 
 // Likeness to a fault blames no input.
-class FaultView : public View {
+class FaultScorer : public Scorer {
  public:
-  explicit FaultView(const v1::Support& support) : embedder_(support) {}
-  void Blame(const ViewRows&, std::span<Charge>, ViewScratch&) const override {}
+  explicit FaultScorer(const v1::Support& support) : embedder_(support) {}
+  void Blame(const ScorerRows&, std::span<Attribution>, ScorerScratch&) const override {}
 
  protected:
   Embedder embedder_;
 };
 
 // The log of a ratio of two nearest-neighbour densities, up to its scale.
-class NearFaults : public FaultView {
+class NearFaults : public FaultScorer {
  public:
   NearFaults(const v1::Faults& stored, const v1::Support& support)
-      : FaultView(support),
+      : FaultScorer(support),
         floor_(support.floor()),
         ordinary_{PointSetOf(ViewOf(support.points())), support.neighbours()},
         faults_{PointSetOf(ViewOf(stored.points())), std::min(stored.points().rows(), 3)} {}
 
-  void Score(const ViewRows& rows, std::span<double> scores, ViewScratch& scratch) const override {
+  void Score(const ScorerRows& rows, std::span<double> scores,
+             ScorerScratch& scratch) const override {
     const simd::View<const double> embedded = embedder_.Embed(rows.inputs, scratch);
     std::ranges::fill(scores, 0);
     const auto add = [&](const Side& side, double sign) {
@@ -67,12 +68,13 @@ class NearFaults : public FaultView {
   Side ordinary_, faults_;
 };
 
-class FaultDirection : public FaultView {
+class FaultDirection : public FaultScorer {
  public:
   FaultDirection(const v1::Faults& stored, const v1::Support& support)
-      : FaultView(support), direction_(RowOf(ViewOf(stored.direction()), 0)) {}
+      : FaultScorer(support), direction_(RowOf(ViewOf(stored.direction()), 0)) {}
 
-  void Score(const ViewRows& rows, std::span<double> scores, ViewScratch& scratch) const override {
+  void Score(const ScorerRows& rows, std::span<double> scores,
+             ScorerScratch& scratch) const override {
     const simd::View<const double> embedded = embedder_.Embed(rows.inputs, scratch);
     for (size_t i = 0; i < scores.size(); ++i) {
       scores[i] = std::inner_product(direction_.begin(), direction_.end(), embedded.Row(i), 0.0);
@@ -106,7 +108,7 @@ absl::StatusOr<v1::Faults> FitFaultDirection(const v1::Support& support, const M
   return stored;
 }
 
-std::unique_ptr<const View> MakeFaults(const v1::Faults& stored, const v1::Support& support) {
+std::unique_ptr<const Scorer> MakeFaults(const v1::Faults& stored, const v1::Support& support) {
   if (stored.has_direction()) return std::make_unique<FaultDirection>(stored, support);
   return std::make_unique<NearFaults>(stored, support);
 }

@@ -8,10 +8,10 @@
 
 #include "model/features/fit.h"
 #include "model/flag/faults.h"
-#include "model/flag/fit_support.h"
+#include "model/flag/fit_knn.h"
 #include "model/flag/limits.h"
+#include "model/flag/mahalanobis_scorer.h"
 #include "model/flag/options.h"
-#include "model/flag/relations.h"
 #include "model/gp/geometry.h"
 #include "model/gp/normal.h"
 #include "model/gp/tensors.h"
@@ -101,13 +101,13 @@ struct Sample {
     Warp(views, ViewOf(inputs), Into(warped));
   }
 
-  ViewRows For(bool warp) const { return {ViewOf(values), ViewOf(warp ? warped : inputs)}; }
+  ScorerRows For(bool warp) const { return {ViewOf(values), ViewOf(warp ? warped : inputs)}; }
 
   Matrix values, inputs, warped;
 };
 
 // Until a view is weighed, its slope and intercept are its Weighting's weight and prior.
-v1::View* AddView(Weighting evidence, bool warped, StoredViews& views) {
+v1::View* AddScorer(Weighting evidence, bool warped, StoredScorers& views) {
   v1::View* view = views.Add();
   view->set_slope(evidence.weight);
   view->set_intercept(evidence.prior);
@@ -116,11 +116,12 @@ v1::View* AddView(Weighting evidence, bool warped, StoredViews& views) {
 }
 
 // The views that a table has room for. Limits are those of all of `rows`.
-absl::StatusOr<StoredViews> FitViews(const Rows& table, const Indices& rows, const Sample& sample,
-                                     const Sample& novel, const Layout& layout, bool hold_rows) {
-  StoredViews views;
+absl::StatusOr<StoredScorers> FitScorers(const Rows& table, const Indices& rows,
+                                         const Sample& sample, const Sample& novel,
+                                         const Layout& layout, bool hold_rows) {
+  StoredScorers views;
   const auto add = [&](Weighting evidence, bool warped) {
-    return AddView(evidence, warped, views);
+    return AddScorer(evidence, warped, views);
   };
   if (layout.schema.embedding()) {
     *add(kFlagOptions.whitened, false)->mutable_support() =
@@ -154,13 +155,13 @@ absl::StatusOr<StoredViews> FitViews(const Rows& table, const Indices& rows, con
 }
 
 // They share the metric of the last view that holds rows.
-absl::Status AddFaultViews(const Sample& faults, StoredViews& views) {
+absl::Status AddFaultScorers(const Sample& faults, StoredScorers& views) {
   if (faults.inputs.rows() == 0) return absl::OkStatus();
   const auto index = static_cast<int>(std::ranges::count_if(views, &v1::View::has_support) - 1);
   const v1::View& shared = views[index];
   const auto add = [&](Weighting evidence, v1::Faults stored) {
     stored.set_support(index);
-    *AddView(evidence, shared.warped(), views)->mutable_faults() = std::move(stored);
+    *AddScorer(evidence, shared.warped(), views)->mutable_faults() = std::move(stored);
   };
   const Matrix& x = shared.warped() ? faults.warped : faults.inputs;
   add(kFlagOptions.faults, FitNearFaults(shared.support(), x));
@@ -170,12 +171,12 @@ absl::Status AddFaultViews(const Sample& faults, StoredViews& views) {
 }
 
 // Adds a view's scores of the rows to `scores`.
-absl::Status ScoreRows(const StoredViews& views, int index, const Layout& layout,
+absl::Status ScoreRows(const StoredScorers& views, int index, const Layout& layout,
                        const Sample& sample, std::vector<double>& scores) {
   constexpr size_t kTile = 24;
-  FARPOINT_ASSIGN_OR_RETURN(const auto view, MakeView(views[index], views, layout));
-  const ViewRows rows = sample.For(views[index].warped());
-  ViewScratch scratch;
+  FARPOINT_ASSIGN_OR_RETURN(const auto view, MakeScorer(views[index], views, layout));
+  const ScorerRows rows = sample.For(views[index].warped());
+  ScorerScratch scratch;
   for (size_t first = 0; first < rows.inputs.rows; first += kTile) {
     const size_t count = std::min(kTile, rows.inputs.rows - first);
     scores.resize(scores.size() + count);
@@ -234,10 +235,10 @@ absl::Status FitTable(const TrainingSet& set, const TrainingSet& faults, const L
   }
   if (!layout.schema.embedding()) FitWarps(x, layout, views);
   FARPOINT_ASSIGN_OR_RETURN(*views.mutable_views(),
-                            FitViews(table, set.rows(), Sample(set, chosen, views),
-                                     Sample(set, novel, views), layout, hold_rows));
+                            FitScorers(table, set.rows(), Sample(set, chosen, views),
+                                       Sample(set, novel, views), layout, hold_rows));
   const Sample faulty(faults, faults.rows(), views);
-  FARPOINT_RETURN_IF_ERROR(AddFaultViews(faulty, *views.mutable_views()));
+  FARPOINT_RETURN_IF_ERROR(AddFaultScorers(faulty, *views.mutable_views()));
 
   // What ordinary rows score: each stretch of the table, under the views of the others.
   Indices ordered = chosen;
@@ -254,9 +255,10 @@ absl::Status FitTable(const TrainingSet& set, const TrainingSet& faults, const L
       return rows;
     };
     FARPOINT_ASSIGN_OR_RETURN(
-        StoredViews fitted, FitViews(table, others(set.rows()), Sample(set, others(chosen), views),
-                                     Sample(set, others(novel), views), layout, hold_rows));
-    FARPOINT_RETURN_IF_ERROR(AddFaultViews(faulty, fitted));
+        StoredScorers fitted,
+        FitScorers(table, others(set.rows()), Sample(set, others(chosen), views),
+                   Sample(set, others(novel), views), layout, hold_rows));
+    FARPOINT_RETURN_IF_ERROR(AddFaultScorers(faulty, fitted));
     const Sample held_out(set, stretch, views);
     for (int v = 0; v < fitted.size(); ++v) {
       FARPOINT_RETURN_IF_ERROR(ScoreRows(fitted, v, layout, held_out, scores[v]));

@@ -28,11 +28,11 @@ bool BreaksARule(const v1::Bounds& bounds, double x) {
   return new_sign || (bounds.whole() && !IsWhole(x));
 }
 
-class Limits : public View {
+class Limits : public Scorer {
  public:
   Limits(const v1::Limits& stored, const Layout& layout) : stored_(stored), layout_(layout) {}
 
-  void Score(const ViewRows& rows, std::span<double> scores, ViewScratch&) const override {
+  void Score(const ScorerRows& rows, std::span<double> scores, ScorerScratch&) const override {
     for (size_t i = 0; i < scores.size(); ++i) {
       double worst = 0;
       for (int k = 0; k < stored_.numbers_size(); ++k) {
@@ -43,9 +43,10 @@ class Limits : public View {
     }
   }
 
-  void Blame(const ViewRows& row, std::span<Charge> charges, ViewScratch&) const override {
+  void Blame(const ScorerRows& row, std::span<Attribution> attributions,
+             ScorerScratch&) const override {
     for (int k = 0; k < stored_.numbers_size(); ++k) {
-      charges[layout_.numbers[k]].gain = std::log1p(Offence(k, row.values.data));
+      attributions[layout_.numbers[k]].gain = std::log1p(Offence(k, row.values.data));
     }
   }
 
@@ -95,7 +96,7 @@ v1::Limits FitLimits(const Rows& table, const Indices& rows, const Layout& layou
   return limits;
 }
 
-std::unique_ptr<const View> MakeLimits(const v1::Limits& stored, const Layout& layout) {
+std::unique_ptr<const Scorer> MakeLimits(const v1::Limits& stored, const Layout& layout) {
   return std::make_unique<Limits>(stored, layout);
 }
 

@@ -4,14 +4,14 @@
 
 #include <memory>
 
-#include "model/flag/view.h"
-#include "model/table/subset.h"
+#include "data/table/subset.h"
+#include "model/flag/scorer.h"
 
 namespace farpoint {
 
 v1::Limits FitLimits(const Rows& table, const Indices& rows, const Layout& layout);
 
-std::unique_ptr<const View> MakeLimits(const v1::Limits& stored, const Layout& layout);
+std::unique_ptr<const Scorer> MakeLimits(const v1::Limits& stored, const Layout& layout);
 
 // The nearest value that keeps to the bounds.
 double Conform(const v1::Bounds& bounds, double value);

@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include "model/base/mix.h"
+#include "base/mix.h"
 #include "model/gp/matrix.h"
 
 namespace farpoint {

@@ -134,11 +134,11 @@ class GaussianLikelihood : public Likelihood {
     return finite && std::isfinite(entropy);
   }
 
-  Headline HeadlineOf(const Predictions& answers, size_t at) const override {
+  ExplainedOutput ExplainedOutputOf(const Predictions& answers, size_t at) const override {
     return {0, answers.mean[at * (answers.mean.size() / answers.rows)]};
   }
 
-  double AsHeadline(const v1::Model& model, double prediction) const override {
+  double InTargetUnits(const v1::Model& model, double prediction) const override {
     const TargetScale scale(model.scaling(), 0);
     return scale.Clamp(scale.Restore(prediction));
   }

@@ -53,13 +53,13 @@ class Likelihood {
                        Predictions& out) const = 0;
 
   // The one number of an answer that `why` accounts for, and the output that it comes from.
-  struct Headline {
+  struct ExplainedOutput {
     size_t output;
     double value;
   };
-  virtual Headline HeadlineOf(const Predictions& answers, size_t at) const = 0;
+  virtual ExplainedOutput ExplainedOutputOf(const Predictions& answers, size_t at) const = 0;
   // The network's prediction of that output, in that number's units.
-  virtual double AsHeadline(const v1::Model&, double prediction) const { return prediction; }
+  virtual double InTargetUnits(const v1::Model&, double prediction) const { return prediction; }
 
   // log p(y) in the target's units, for entry `i` of the N x T answers. NaN if y has no density.
   virtual double LogDensity(const Predictions& answers, size_t i, double y) const = 0;

@@ -21,7 +21,9 @@ class NoLikelihood : public Likelihood {
   bool Predict(const v1::Model&, const Latents&, size_t, size_t, Predictions&) const override {
     return true;
   }
-  Headline HeadlineOf(const Predictions&, size_t) const override { return {0, kMissing}; }
+  ExplainedOutput ExplainedOutputOf(const Predictions&, size_t) const override {
+    return {0, kMissing};
+  }
   double LogDensity(const Predictions&, size_t, double) const override { return kMissing; }
   double Nonconformity(const Predictions&, size_t, double) const override { return kMissing; }
   std::vector<std::string_view> ScoreNames(const v1::Schema&) const override { return {}; }

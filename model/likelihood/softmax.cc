@@ -98,7 +98,7 @@ class SoftmaxLikelihood : public Likelihood {
                          out.distributional_entropy[at]);
   }
 
-  Headline HeadlineOf(const Predictions& answers, size_t at) const override {
+  ExplainedOutput ExplainedOutputOf(const Predictions& answers, size_t at) const override {
     const size_t label = answers.predicted_class[at];
     return {label,
             answers.probabilities[at * (answers.probabilities.size() / answers.rows) + label]};

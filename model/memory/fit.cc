@@ -46,8 +46,9 @@ void SetParameters(std::span<const double> logs, v1::Memory& memory) {
 //   ∂L/∂c = a - 2 L_v b          ∂L/∂C = L_v b bᵀ - b aᵀ - L_q α αᵀ          ∂L/∂k(z, z) = L_v
 //
 // and a pair at distance d has ∂k/∂log w_j = -k (w_j Δz_j)² / d.
-double LeaveOneOutLoss(const Memory& memory, const v1::Memory& stored, MemoryLoss loss, size_t row,
-                       std::span<const size_t> sets, LocalGp& gp, std::span<double> gradient) {
+double LeaveOneOutLoss(const ResidualGp& memory, const v1::Memory& stored, ResidualLoss loss,
+                       size_t row, std::span<const size_t> sets, LocalGp& gp,
+                       std::span<double> gradient) {
   memory.Condition(RowOf(ViewOf(stored.points()), row), {sets, sets[row]}, gp);
   const Index count = gp.residuals.rows(), outputs = gp.residuals.cols(), width = gp.offsets.cols();
   const Eigen::VectorXd error = Eigen::VectorXd::Map(ViewOf(stored.residuals()).Row(row), outputs) -
@@ -55,7 +56,7 @@ double LeaveOneOutLoss(const Memory& memory, const v1::Memory& stored, MemoryLos
   const double square = error.squaredNorm();
 
   double value = square, by_square = 1, by_variance = 0, by_misfit = 0;
-  if (loss == MemoryLoss::kStudentT) {
+  if (loss == ResidualLoss::kStudentT) {
     const double freedom = stored.degrees_of_freedom(), known = 1.0 * count * outputs;
     const double spread = gp.variance * (freedom + gp.misfit);
     const auto at = [&](double nu) {
@@ -104,11 +105,11 @@ void Remember(const Latents& f, const Matrix& residuals, v1::Memory& memory) {
          *memory.mutable_residuals());
 }
 
-v1::Memory FitMemory(const Latents& f, const Matrix& residuals, std::span<const size_t> sets,
-                     MemoryLoss loss, Random& random, ThreadPool& pool) {
+v1::Memory FitResidualGp(const Latents& f, const Matrix& residuals, std::span<const size_t> sets,
+                         ResidualLoss loss, Random& random, ThreadPool& pool) {
   v1::Memory stored;
   Matrix scales = (residuals.array().square().colwise().mean() + 1e-20).sqrt();
-  if (loss == MemoryLoss::kSquaredError) scales.setConstant(scales.norm());
+  if (loss == ResidualLoss::kSquaredError) scales.setConstant(scales.norm());
   Store(scales, stored.mutable_residual_scales());
   Remember(f, residuals, stored);
   stored.set_neighbours(static_cast<int>(std::min<Index>(kNeighbours, residuals.rows())));
@@ -120,7 +121,7 @@ v1::Memory FitMemory(const Latents& f, const Matrix& residuals, std::span<const 
   start.insert(start.end(), {std::log(0.5), std::log(0.5), std::log(8.0)});
   std::vector<double> logs = start, average = start, gradient(start.size());
   std::vector<double> first_moment(start.size()), second_moment(start.size());
-  std::optional<Memory> memory;
+  std::optional<ResidualGp> memory;
   std::array<LocalGp, kShares> gps;
   std::array<size_t, kBatch> batch;
   for (int step = 0; step < kSteps; ++step) {

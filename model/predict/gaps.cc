@@ -15,7 +15,7 @@ void AddGapVariances(const FastNetwork& network, const Encoder& encoder, const v
   const std::span<const double> inputs = RowOf(f.inputs, row);
   constexpr double kNode = std::numbers::sqrt3, kWeight = 1.0 / 6;
   for (size_t j = 0; j < values.size(); ++j) {
-    const double doubt = encoder.Doubt(values, j);
+    const double doubt = encoder.ImputationScale(values, j);
     if (doubt == 0) continue;
     const simd::View<double> nudged = scratch.nudged.Shape(2, inputs.size());
     for (size_t side = 0; side < 2; ++side) {

@@ -8,14 +8,14 @@
 #include <utility>
 
 #include "farpoint/model_file.h"
+#include "model/explain/similar.h"
+#include "model/explain/why.h"
 #include "model/flag/detector.h"
 #include "model/likelihood/likelihood.h"
-#include "model/memory/memory.h"
+#include "model/memory/residual_gp.h"
 #include "model/outputs/outputs.h"
 #include "model/predict/detail.h"
 #include "model/predict/gaps.h"
-#include "model/predict/similar.h"
-#include "model/predict/why.h"
 #include "model/store/shapes.h"
 #include "model/store/summary.h"
 
@@ -92,7 +92,7 @@ struct Predictor::Parts {
   const Encoder encoder;
   const Likelihood& likelihood;
   std::optional<FastNetwork> network;  // A guard has none.
-  std::optional<Memory> memory;
+  std::optional<ResidualGp> memory;
   std::unique_ptr<const Detector> detector;
   std::optional<Shapley> shapley;
   // Made by the first request that asks for it.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "model/base/files.h"
+#include "base/files.h"
 #include "model/store/envelope.h"
 #include "model/store/validate.h"
 

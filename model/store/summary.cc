@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "data/table/text.h"
 #include "farpoint/model_file.h"
 #include "model/store/shapes.h"
-#include "model/table/text.h"
 
 namespace farpoint {
 
@@ -47,11 +47,11 @@ v1::ModelSummary Summarize(const v1::Model& model) {
   for (const v1::Choice& choice : training.choices()) {
     summary.add_choices(choice.part() + ": " + Describe(choice));
   }
-  for (const v1::Lesson& lesson : training.lessons()) {
+  for (const v1::Update& update : training.updates()) {
     summary.add_descent(
-        absl::StrCat("from ", lesson.parent(), ", by ", Count(lesson.rows(), "row"),
-                     lesson.faults() > 0 ? " and " + Count(lesson.faults(), "fault") : "",
-                     lesson.refitted() ? "; the network was fitted again" : ""));
+        absl::StrCat("from ", update.parent(), ", by ", Count(update.rows(), "row"),
+                     update.faults() > 0 ? " and " + Count(update.faults(), "fault") : "",
+                     update.refitted() ? "; the network was fitted again" : ""));
   }
   return summary;
 }

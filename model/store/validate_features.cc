@@ -13,7 +13,7 @@ bool CheckEncoding(const Encoded& encoded, Checker& check) {
   const FeatureKind& kind = KindOf(encoded.feature);
   check.Require(kind.IsValid(encoded), "encodings of features");
   const int categories = encoded.feature.categories_size();
-  for (const v1::Effect& effect : encoded.encoding.effects()) {
+  for (const v1::TargetEncoding& effect : encoded.encoding.effects()) {
     const int levels = categories > 0 ? categories : effect.levels_size();
     check.Require(effect.factor() >= 0 && effect.factor() < kind.factors() && levels > 0 &&
                       effect.levels().empty() == (categories > 0) && AreKnots(effect.levels()) &&

@@ -8,10 +8,10 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/cpu_quota.h"
+#include "base/files.h"
 #include "farpoint/model_file.h"
 #include "farpoint/thread_pool.h"
-#include "model/base/cpu_quota.h"
-#include "model/base/files.h"
 #include "model/store/envelope.h"
 #include "model/store/footprint.h"
 

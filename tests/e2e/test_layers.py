@@ -38,9 +38,9 @@ def test_no_include_points_the_wrong_way():
 
 def test_a_wrong_include_would_be_seen():
     text = (
-        '#include "model/io/image.h"\n#include "farpoint/predictor.h"\n#include "farpoint/rows.h"'
+        '#include "data/formats/image/image.h"\n#include "farpoint/predictor.h"\n#include "farpoint/rows.h"'
     )
-    assert wrong_includes("client", text) == ["model/io/image.h", "farpoint/predictor.h"]
+    assert wrong_includes("client", text) == ["data/formats/image/image.h", "farpoint/predictor.h"]
     assert wrong_includes("train", text) == []
 
 

@@ -1,4 +1,4 @@
-#include "model/evaluate/scores.h"
+#include "evaluate/scores.h"
 
 #include <gtest/gtest.h>
 

@@ -1,9 +1,9 @@
 // Held-out rows must be as strange as later rows will be.
 #include <gmock/gmock.h>
 
-#include "model/train/split.h"
 #include "tests/flag/tables.h"
 #include "tests/support/models.h"
+#include "train/prepare/split.h"
 
 namespace farpoint::testing {
 namespace {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "farpoint/predictor.h"
-#include "model/train/train.h"
+#include "train/train.h"
 
 namespace farpoint::testing {
 

@@ -1,9 +1,8 @@
-#include "model/train/wild.h"
-
 #include <gmock/gmock.h>
 
 #include "tests/flag/tables.h"
 #include "tests/support/models.h"
+#include "train/prepare/outliers.h"
 
 namespace farpoint::testing {
 namespace {
@@ -21,7 +20,7 @@ Outcome Tame(Dataset& data) {
   Indices all(data.inputs.size());
   std::iota(all.begin(), all.end(), 0);
   Split split{.training = all};
-  Outcome outcome{.notes = SetAsideWild(data, {}, split)};
+  Outcome outcome{.notes = RemoveOutliers(data, {}, split)};
   std::ranges::set_difference(all, split.training, std::back_inserter(outcome.wild));
   return outcome;
 }

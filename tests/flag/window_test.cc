@@ -1,4 +1,4 @@
-#include "model/flag/window.h"
+#include "model/calibration/window.h"
 
 #include <gmock/gmock.h>
 

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/io/dataset_reader.h"
-#include "model/io/table_writer.h"
+#include "data/read/dataset_reader.h"
+#include "data/write/table_writer.h"
 
 namespace farpoint {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "absl/strings/str_split.h"
-#include "model/table/timestamp.h"
+#include "data/table/timestamp.h"
 #include "tests/fuzz/reader_checks.h"
 
 namespace farpoint {

@@ -6,7 +6,7 @@
 #include <boost/beast/http.hpp>
 #include <utility>
 
-#include "model/base/address.h"
+#include "base/address.h"
 
 namespace farpoint::testing {
 

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "model/features/effects.h"
 #include "model/features/fit.h"
+#include "model/features/target_encoding.h"
 #include "model/features/training_set.h"
 #include "model/gp/additive.h"
 #include "model/gp/normal.h"
@@ -86,7 +86,7 @@ TEST(EffectsTest, ATrainingRowNeverSeesItsOwnTarget) {
   const Indices rows = All(data);
   const auto own_effect = [&] {
     v1::Scaling scaling = FitScaling(data, rows, {}).value();
-    EXPECT_TRUE(FitEffects(data, rows, false, scaling).ok());
+    EXPECT_TRUE(FitTargetEncodings(data, rows, false, scaling).ok());
     const TrainingSet set(data, rows, scaling);
     const v1::Tensor& values = scaling.features(0).effects(0).values();
     const int shop = static_cast<int>(data.inputs[0][0]);

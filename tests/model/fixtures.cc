@@ -6,9 +6,9 @@
 #include <numeric>
 #include <set>
 
+#include "data/table/schema.h"
 #include "farpoint/predictor.h"
 #include "hwy/targets.h"
-#include "model/table/schema.h"
 
 namespace farpoint::testing {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "model/stages/network.h"
-#include "model/train/train.h"
 #include "tests/support/models.h"
+#include "train/train.h"
 
 namespace farpoint::testing {
 

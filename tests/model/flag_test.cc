@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "farpoint/predictor.h"
-#include "model/flag/conformal.h"
+#include "model/calibration/calibrate.h"
+#include "model/calibration/conformal.h"
 #include "model/likelihood/gaussian.h"
-#include "model/train/calibrate.h"
 #include "tests/model/fixtures.h"
 
 namespace farpoint::testing {

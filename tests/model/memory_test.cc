@@ -1,5 +1,3 @@
-#include "model/memory/memory.h"
-
 #include <gmock/gmock.h>
 
 #include <Eigen/Cholesky>
@@ -9,6 +7,7 @@
 #include "farpoint/predictor.h"
 #include "model/gp/tensors.h"
 #include "model/memory/fit.h"
+#include "model/memory/residual_gp.h"
 #include "tests/model/fixtures.h"
 
 namespace farpoint::testing {
@@ -48,18 +47,18 @@ TEST(MemoryTest, MatchesADenseGp) {
   const Matrix c = k.bottomLeftCorner(1, 12), mean = c * inverse * r;
   ForEachTarget([&] {
     LocalGp gp;
-    Memory(stored).Condition(z, {}, gp);
+    ResidualGp(stored).Condition(z, {}, gp);
     EXPECT_LT(Gap(Matrix::Map(gp.mean.data(), 1, 2), mean), 1e-12);
     EXPECT_NEAR(gp.variance, k(12, 12) - (c * inverse * c.transpose())(0, 0), 1e-12);
     EXPECT_NEAR(gp.misfit, (r.transpose() * inverse * r).trace(), 1e-10);
   });
 }
 
-double Loss(const v1::Memory& stored, MemoryLoss loss, std::span<double> gradient) {
+double Loss(const v1::Memory& stored, ResidualLoss loss, std::span<double> gradient) {
   Indices sets(12);
   std::iota(sets.begin(), sets.end(), 0);
   LocalGp gp;
-  return LeaveOneOutLoss(Memory(stored), stored, loss, 11, sets, gp, gradient);
+  return LeaveOneOutLoss(ResidualGp(stored), stored, loss, 11, sets, gp, gradient);
 }
 
 TEST(MemoryTest, TheLossIsARatioOfStudentTDensities) {
@@ -72,7 +71,7 @@ TEST(MemoryTest, TheLossIsARatioOfStudentTDensities) {
            k.matrixLLT().diagonal().array().log().sum() - (nu + n) / 2 * std::log1p(misfit / nu);
   };
   std::vector<double> gradient(6);
-  EXPECT_NEAR(Loss(stored, MemoryLoss::kStudentT, gradient), log_density(11) - log_density(12),
+  EXPECT_NEAR(Loss(stored, ResidualLoss::kStudentT, gradient), log_density(11) - log_density(12),
               1e-10);
 }
 
@@ -85,7 +84,7 @@ TEST(MemoryTest, GradientsMatchFiniteDifferences) {
     if (k == 5) stored.set_degrees_of_freedom(factor * stored.degrees_of_freedom());
     return stored;
   };
-  for (const MemoryLoss loss : {MemoryLoss::kStudentT, MemoryLoss::kSquaredError}) {
+  for (const ResidualLoss loss : {ResidualLoss::kStudentT, ResidualLoss::kSquaredError}) {
     for (const Index outputs : {1, 3}) {
       const v1::Memory stored = SmallMemory(outputs);
       std::vector<double> gradient(6), unused(6);

@@ -7,8 +7,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "data/read/dataset_reader.h"
 #include "farpoint/model_file.h"
-#include "model/io/dataset_reader.h"
 #include "model/store/shapes.h"
 #include "tests/model/fixtures.h"
 #include "tests/model/reference.h"

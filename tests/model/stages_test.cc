@@ -2,8 +2,8 @@
 
 #include "model/gp/ops.h"
 #include "model/gp/tensors.h"
-#include "model/train/objective.h"
 #include "tests/model/fixtures.h"
+#include "train/optimise/objective.h"
 
 namespace farpoint::testing {
 namespace {

@@ -4,9 +4,9 @@
 #include <csignal>
 #include <filesystem>
 
+#include "base/files.h"
 #include "farpoint/model_file.h"
 #include "farpoint/predictor.h"
-#include "model/base/files.h"
 #include "model/store/envelope.h"
 #include "model/store/validate.h"
 #include "tests/model/fixtures.h"

@@ -5,9 +5,9 @@
 
 #include "farpoint/model_file.h"
 #include "farpoint/predictor.h"
-#include "model/train/checkpoint.h"
-#include "model/train/compare.h"
 #include "tests/model/fixtures.h"
+#include "train/compare.h"
+#include "train/optimise/checkpoint.h"
 
 namespace farpoint::testing {
 namespace {

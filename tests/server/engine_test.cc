@@ -8,7 +8,7 @@
 #include <limits>
 #include <list>
 
-#include "client/packing.h"
+#include "client/cpp/packing.h"
 #include "server/inference_codec.h"
 #include "server/native_codec.h"
 #include "tests/server/support.h"

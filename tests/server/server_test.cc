@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "client/packing.h"
+#include "client/cpp/packing.h"
 #include "farpoint/client.h"
 #include "farpoint/v1/prediction.grpc.pb.h"
 #include "tests/http/http_connection.h"

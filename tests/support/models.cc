@@ -3,7 +3,7 @@
 #include <cmath>
 #include <random>
 
-#include "model/train/train.h"
+#include "train/train.h"
 
 namespace farpoint::testing {
 

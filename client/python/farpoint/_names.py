@@ -1,4 +1,4 @@
-"""Finds features among a caller's columns, by the rule of model/table/column_index.cc."""
+"""Finds features among a caller's columns, by the rule of data/table/column_index.cc."""
 
 import functools
 import re

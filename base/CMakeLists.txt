@@ -1,0 +1,2 @@
+farpoint_library(base . PUBLIC absl::status absl::statusor absl::strings absl::str_format
+                 Threads::Threads)

@@ -1,0 +1,251 @@
+#include "data/formats/arrow/arrow_cells.h"
+
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+#include <vector>
+
+#include "absl/numeric/int128.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/time.h"
+#include "data/read/typed_cells.h"
+
+namespace farpoint {
+namespace {
+
+// Buffers need not be aligned.
+template <typename T>
+T Element(const ArrowArray& array, size_t row) {
+  T value;
+  std::memcpy(&value, static_cast<const char*>(array.buffers[1]) + (array.offset + row) * sizeof(T),
+              sizeof(T));
+  return value;
+}
+
+bool Bit(const ArrowArray& array, int buffer, size_t row) {
+  const size_t at = array.offset + row;
+  return static_cast<const uint8_t*>(array.buffers[buffer])[at / 8] >> at % 8 & 1;
+}
+
+bool IsNull(const ArrowArray& array, size_t row) {
+  return array.null_count != 0 && array.buffers[0] && !Bit(array, 0, row);
+}
+
+// Cells from `make(row, room)`, but for the nulls.
+template <typename Make>
+CellReader Valid(const ArrowArray& array, Make make) {
+  return [&array, make](size_t row, CellRoom& room) -> Cell {
+    return IsNull(array, row) ? kNullCell : make(row, room);
+  };
+}
+
+// Cells from `make(element, room)`.
+template <typename T, typename Make>
+CellReader Elements(const ArrowArray& array, Make make) {
+  return Valid(array, [&array, make](size_t row, CellRoom& room) {
+    return make(Element<T>(array, row), room);
+  });
+}
+
+template <typename T>
+CellReader Integers(const ArrowArray& array) {
+  return Elements<T>(array, [](T x, CellRoom& room) { return IntegerCell(+x, room.text); });
+}
+
+template <typename T>
+CellReader Floats(const ArrowArray& array) {
+  return Elements<T>(array, [](T x, CellRoom&) { return Cell::Number(x); });
+}
+
+Cell TextCell(const void* bytes, int64_t begin, size_t size, CellRoom& room) {
+  const std::string_view text(static_cast<const char*>(bytes) + begin, size);
+  if (IsUtf8(text)) return {text};
+  room.fault = "holds bytes that are not UTF-8 text";
+  return kNullCell;
+}
+
+template <typename Offset>
+CellReader Texts(const ArrowArray& array) {
+  return Valid(array, [&array](size_t row, CellRoom& room) {
+    const Offset begin = Element<Offset>(array, row);
+    return TextCell(array.buffers[2], begin, Element<Offset>(array, row + 1) - begin, room);
+  });
+}
+
+// Text of up to 12 bytes stands in the view itself, after its size.
+CellReader TextViews(const ArrowArray& array) {
+  struct View {
+    int32_t size, prefix, buffer, begin;
+  };
+  return Valid(array, [&array](size_t row, CellRoom& room) {
+    const auto view = Element<View>(array, row);
+    return view.size > 12 ? TextCell(array.buffers[2 + view.buffer], view.begin, view.size, room)
+                          : TextCell(array.buffers[1], (array.offset + row) * sizeof(View) + 4,
+                                     view.size, room);
+  });
+}
+
+// Such bytes are nearly always a UUID or a hash.
+CellReader FixedBytes(const ArrowArray& array, size_t size) {
+  return Valid(array, [&array, size](size_t row, CellRoom& room) {
+    const char* bytes = static_cast<const char*>(array.buffers[1]) + (array.offset + row) * size;
+    room.text = absl::BytesToHexString({bytes, size});
+    return Cell{room.text};
+  });
+}
+
+template <typename T>
+CellReader Decimals(const ArrowArray& array, int scale) {
+  return Elements<T>(array, [scale](absl::int128 digits, CellRoom& room) {
+    const auto number = static_cast<double>(digits);
+    if (std::abs(number) < 1e15 && scale >= 0) return Cell::Number(number / std::pow(10, scale));
+    room.text = absl::StrFormat("%d", digits);
+    if (scale != 0) absl::StrAppend(&room.text, "e", -scale);
+    return Cell{room.text, Cell::Type::kLiteral};
+  });
+}
+
+// `parameters` are PRECISION,SCALE[,BITS].
+CellReader Decimals(const ArrowArray& array, const std::string& parameters) {
+  const std::vector<std::string> parts = absl::StrSplit(parameters + ",128", ',');
+  const int scale = std::stoi(parts.at(1));
+  if (parts.at(2) == "32") return Decimals<int32_t>(array, scale);
+  if (parts[2] == "64") return Decimals<int64_t>(array, scale);
+  return parts[2] == "128" ? Decimals<absl::int128>(array, scale) : nullptr;
+}
+
+int64_t TicksPerSecond(char unit) {
+  return unit == 's' ? 1 : unit == 'm' ? 1000 : unit == 'u' ? 1'000'000 : 1'000'000'000;
+}
+
+// A zone is a name or an offset. One that this system does not know still leaves the moment right.
+absl::TimeZone ZoneOf(const std::string& name) {
+  absl::TimeZone zone;
+  absl::Time midnight;
+  if (!absl::ParseTime("%Ez", name, &midnight, nullptr)) {
+    absl::LoadTimeZone(name, &zone);
+    return zone;
+  }
+  return absl::FixedTimeZone(-absl::ToUnixSeconds(midnight));
+}
+
+CellReader Timestamps(const ArrowArray& array, int64_t per_second, const std::string& zone_name) {
+  const auto zone = zone_name.empty() ? std::nullopt : std::optional(ZoneOf(zone_name));
+  return Elements<int64_t>(array, [=](int64_t ticks, CellRoom& room) {
+    std::optional<int> offset;
+    if (zone) offset = zone->At(absl::FromUnixSeconds(WholeSeconds(ticks, per_second))).offset;
+    return TimeCell(ticks, per_second, offset, room.text);
+  });
+}
+
+template <typename T>
+CellReader Dates(const ArrowArray& array, int64_t per_day) {
+  return Elements<T>(array, [per_day](T ticks, CellRoom& room) {
+    const std::string_view time = TimeCell(ticks / per_day * 86400, 1, {}, room.text).text;
+    return Cell{time.substr(0, time.find(' '))};
+  });
+}
+
+template <typename T>
+CellReader TimesOfDay(const ArrowArray& array, int64_t per_second) {
+  return Elements<T>(array, [per_second](T ticks, CellRoom& room) {
+    const std::string_view time = TimeCell(ticks, per_second, {}, room.text).text;
+    return Cell{time.substr(time.find(' ') + 1)};
+  });
+}
+
+// `format` is t, a letter for the kind, one for the unit, and perhaps a zone.
+CellReader Temporal(const ArrowArray& array, const std::string& format) {
+  const char kind = format[1], unit = format[2];
+  const int64_t per_second = TicksPerSecond(unit);
+  if (kind == 's') return Timestamps(array, per_second, format.substr(4));
+  if (kind == 'd') return unit == 'D' ? Dates<int32_t>(array, 1) : Dates<int64_t>(array, 86400'000);
+  if (kind == 't') {
+    return per_second <= 1000 ? TimesOfDay<int32_t>(array, per_second)
+                              : TimesOfDay<int64_t>(array, per_second);
+  }
+  if (kind != 'D') return nullptr;
+  return Elements<int64_t>(array, [per_second](int64_t duration, CellRoom&) {
+    return Cell::Number(static_cast<double>(duration) / static_cast<double>(per_second));
+  });
+}
+
+CellReader PlainCells(const std::string& format, const ArrowArray& array) {
+  switch (format[0]) {
+    case 'n':
+      return [](size_t, CellRoom&) { return kNullCell; };
+    case 'b':
+      return Valid(array, [&array](size_t row, CellRoom&) {
+        return Cell{Bit(array, 1, row) ? "true" : "false", Cell::Type::kLiteral};
+      });
+    // clang-format off
+    case 'c': return Integers<int8_t>(array);
+    case 'C': return Integers<uint8_t>(array);
+    case 's': return Integers<int16_t>(array);
+    case 'S': return Integers<uint16_t>(array);
+    case 'i': return Integers<int32_t>(array);
+    case 'I': return Integers<uint32_t>(array);
+    case 'l': return Integers<int64_t>(array);
+    case 'L': return Integers<uint64_t>(array);
+    case 'f': return Floats<float>(array);
+    case 'g': return Floats<double>(array);
+    case 'u': case 'z': return Texts<int32_t>(array);
+    case 'U': case 'Z': return Texts<int64_t>(array);
+    case 'v': return TextViews(array);
+    case 'w': return FixedBytes(array, std::stoi(format.substr(2)));
+    case 'd': return Decimals(array, format.substr(2));
+    case 't': return Temporal(array, format);
+    // clang-format on
+    case 'e':
+      return Elements<uint16_t>(array,
+                                [](uint16_t x, CellRoom&) { return Cell::Number(FromHalf(x)); });
+    default:
+      return nullptr;
+  }
+}
+
+}  // namespace
+
+CellReader ArrowCells(const ArrowSchema& type, const ArrowArray& array) {
+  CellReader cells = PlainCells(type.format, array);
+  if (!type.dictionary) return cells;
+  static constexpr ArrowArray kNoValues{};  // Of a table without rows.
+  const ArrowArray& dictionary = array.dictionary ? *array.dictionary : kNoValues;
+  const CellReader values = ArrowCells(*type.dictionary, dictionary);
+  if (!values) return nullptr;
+  return Valid(array, [cells, values, size = dictionary.length](size_t row, CellRoom& room) {
+    const Cell index = cells(row, room);
+    if (!index.is_text() && index.number >= 0 && index.number < size) {
+      return values(static_cast<size_t>(index.number), room);
+    }
+    room.fault = "is damaged";
+    return kNullCell;
+  });
+}
+
+std::string FormatOfCopy(const ArrowSchema& type) {
+  if (type.dictionary) return FormatOfCopy(*type.dictionary);
+  std::string format = type.format;
+  if (format == "e" || format.starts_with("tD")) return "g";
+  if (format.starts_with("td")) return "tdD";
+  const bool as_it_is = format.starts_with("ts") || std::strchr("bcCsSiIlLfgd", format[0]);
+  return as_it_is ? format : "u";
+}
+
+bool IsArrowList(const ArrowSchema& type) {
+  return type.format[0] == '+' && std::strchr("lLw", type.format[1]);
+}
+
+std::optional<ListItems> ItemsOf(const ArrowSchema& type, const ArrowArray& lists, size_t row) {
+  if (IsNull(lists, row)) return std::nullopt;
+  const auto start = [&](size_t i) -> int64_t {
+    if (type.format[1] == 'w') return (lists.offset + i) * std::atoll(type.format + 3);
+    return type.format[1] == 'l' ? Element<int32_t>(lists, i) : Element<int64_t>(lists, i);
+  };
+  return ListItems{start(row), start(row + 1) - start(row)};
+}
+
+}  // namespace farpoint

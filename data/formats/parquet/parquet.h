@@ -1,0 +1,32 @@
+// Parquet files. These functions need Apache Arrow: model/parquet has them, and in a program that
+// does not link it they say how to get one that does.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "data/formats/arrow/arrow_abi.h"
+#include "data/read/row_reader.h"
+#include "farpoint/output_column.h"
+
+namespace farpoint {
+
+// Streams the file in batches, whose size does not depend on that of its row groups.
+absl::Status ReadParquet(const std::string& path, ArrowArrayStream& stream);
+
+// Writes answers, each after the cells that were kept from its input row. Those keep their types.
+class ParquetWriter {
+ public:
+  // `descriptor` is that of an empty file, and stays open. `reader` must outlive the writer.
+  static absl::StatusOr<std::unique_ptr<ParquetWriter>> Open(int descriptor,
+                                                             const RowReader& reader);
+  virtual ~ParquetWriter() = default;
+
+  virtual absl::Status Write(const Cells& kept, const std::vector<OutputColumn>& columns,
+                             const std::vector<size_t>& rows) = 0;
+  virtual absl::Status Close() = 0;
+};
+
+}  // namespace farpoint

@@ -1,0 +1,68 @@
+#include "data/infer/column_roles.h"
+
+#include "data/infer/column_signs.h"
+#include "data/table/column_index.h"
+
+namespace farpoint {
+
+absl::StatusOr<ColumnRoles> AssignRoles(const std::string& table,
+                                        const std::vector<std::string>& names,
+                                        const ColumnOptions& options) {
+  const ColumnIndex index(names);
+  const auto mask = [&](const auto& named) -> absl::StatusOr<std::vector<bool>> {
+    FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> columns, index.Find(named, table));
+    std::vector<bool> chosen(names.size());
+    for (const size_t column : columns) chosen[column] = true;
+    return chosen;
+  };
+  ColumnRoles roles;
+  FARPOINT_ASSIGN_OR_RETURN(roles.targets, index.Find(options.targets, table));
+  FARPOINT_ASSIGN_OR_RETURN(roles.features, index.Find(options.features, table));
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<bool> ignored, mask(options.ignore));
+  FARPOINT_ASSIGN_OR_RETURN(roles.categorical, mask(options.categorical));
+  FARPOINT_ASSIGN_OR_RETURN(roles.allow_missing, mask(options.allow_missing));
+  if (!options.group.empty()) {
+    FARPOINT_ASSIGN_OR_RETURN(roles.group, index.Find({options.group}, table));
+  }
+
+  std::erase_if(roles.features, [&](size_t column) { return ignored[column]; });
+  std::vector<bool> named(names.size());
+  for (const auto* columns : {&roles.targets, &roles.features, &roles.group}) {
+    for (const size_t column : *columns) {
+      if (named[column]) {
+        return Invalid("column ", Quote(names[column]),
+                       " is named twice among --target, --features and --group");
+      }
+      named[column] = true;
+    }
+  }
+
+  const std::vector<bool> predicted = PredictionColumns(names);
+  std::vector<std::string> others;
+  roles.why_unused.resize(names.size());
+  for (size_t column = 0; column < names.size(); ++column) {
+    std::string& why = roles.why_unused[column];
+    if (named[column]) continue;
+    if (ignored[column]) {
+      why = "--ignore";
+    } else if (!options.features.empty()) {
+      why = "not in --features";
+    } else if (names[column].empty() || names[column].starts_with("Unnamed: ") ||
+               names[column].starts_with("__index_level_")) {
+      why = "no name";  // The last two are how pandas saves a column or an index without one.
+    } else if (predicted[column] && !roles.categorical[column] && !options.as_format_1) {
+      why = "an output of predict; --features insists";
+    } else {
+      roles.features.push_back(column);
+      others.push_back(names[column]);
+    }
+  }
+  if (roles.features.size() > kMaxFeatures) {
+    return Invalid(table, " has more than the limit of ", kMaxFeatures,
+                   " inputs; choose fewer with --features or --ignore");
+  }
+  FARPOINT_RETURN_IF_ERROR(index.Find(others, table).status());  // No name may stand twice.
+  return roles;
+}
+
+}  // namespace farpoint

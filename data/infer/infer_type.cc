@@ -1,0 +1,230 @@
+#include "data/infer/infer_type.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "data/infer/column_signs.h"
+#include "data/infer/time_column.h"
+#include "data/table/timestamp.h"
+#include "farpoint/rows.h"
+
+namespace farpoint {
+namespace {
+
+using Word = RawColumn::Word;
+
+constexpr const char* kInsist = "; --features insists";
+
+class Inference {
+ public:
+  Inference(RawColumn& column, bool is_target, const InferenceContext& context)
+      : column_(column),
+        context_(context),
+        is_target_(is_target),
+        format_1_(context.options.as_format_1),
+        insisted_(is_target || format_1_ || !context.options.features.empty()) {
+    typed_.feature.set_name(column.name());
+  }
+
+  absl::StatusOr<TypedColumn> Infer() {
+    const auto is_gap = [&](const Word& word) { return column_.gaps().AmongNumbers(word.text); };
+    if (std::ranges::all_of(column_.words(), is_gap)) return FromNumbers();
+    if (!format_1_) {
+      if (!is_target_ || HasManyWords(column_)) {
+        FARPOINT_ASSIGN_OR_RETURN(std::optional<TypedColumn> times,
+                                  InferTimestamps(column_, context_));
+        if (times && is_target_) return Unfit("looks like a timestamp");
+        if (times) return *std::move(times);
+      }
+      if (HasStrayWords(column_)) return StrayWord();
+      if (HoldsQuantities(column_)) {
+        return Unfit("holds numbers with units", "move the unit to the header, or ");
+      }
+      if (!insisted_ && HoldsFreeText(column_)) return LeftOut("free text");
+    }
+    return Categories(false);
+  }
+
+  absl::StatusOr<TypedColumn> Categories(bool declared) {
+    insisted_ |= declared;
+    if (column_.words().size() > kMaxCategories) return TooMany();
+    std::vector<std::string> names;  // Of the words, and then of the different codes.
+    for (const Word& word : column_.words()) names.push_back(word.text);
+    if (!declared) MergeSpellings(names);
+    std::vector<double> values = column_.values();
+    if (!AppendCodes(declared, names, values)) return TooMany();
+
+    std::vector<std::string> categories = names;
+    SortCategories(categories);
+    categories.erase(std::unique(categories.begin(), categories.end()), categories.end());
+    if (is_target_ && categories.size() > kMaxClasses) return TooMany();
+    absl::flat_hash_map<std::string, size_t> ranks;
+    for (const std::string& category : categories) ranks.emplace(category, ranks.size());
+    std::vector<size_t> rank_of_name, counts(categories.size());
+    rank_of_name.reserve(names.size());
+    for (const std::string& name : names) rank_of_name.push_back(ranks[name]);
+    for (double& value : values) {
+      if (std::isnan(value)) continue;
+      value = rank_of_name[static_cast<size_t>(value)];
+      ++counts[static_cast<size_t>(value)];
+    }
+
+    if (!insisted_ && SeldomRepeats(counts)) return LeftOut("an identifier");
+    const size_t cells = column_.word_cells();
+    if (is_target_ && !declared && !format_1_ && cells > 0 && counts.size() >= kManyValues &&
+        2 * counts.size() > cells + column_.number_cells()) {
+      return Unfit("looks like an identifier");
+    }
+    typed_.feature.mutable_categories()->Add(categories.begin(), categories.end());
+    typed_.values = std::move(values);
+    typed_.use = "category";
+    typed_.detail = Count(categories.size(), "value") + typed_.detail;
+    return std::move(typed_);
+  }
+
+ private:
+  // The column's only words are gaps, such as "None".
+  absl::StatusOr<TypedColumn> FromNumbers() {
+    column_.DropWords();
+    const bool plain = is_target_ || format_1_ || column_.number_cells() == 0;
+    const bool times = !plain && HoldsNumericTimes(column_);
+    if (!plain && !times && HoldsCodes(column_)) return Categories(false);
+    // A target's cells stay, in case its numbers turn out to be classes.
+    typed_.values = is_target_ ? column_.values() : column_.TakeValues();
+    if (times) {
+      for (double& value : typed_.values) value = UnixSeconds(value);
+    }
+    return times ? AsTimestamps(std::move(typed_)) : std::move(typed_);
+  }
+
+  // Gives all spellings of a word the name of the most common one. In short codes letter case often
+  // matters, as in "a" and "A" or "Co" and "CO", so those stay apart.
+  void MergeSpellings(std::vector<std::string>& names) {
+    const auto& words = column_.words();
+    std::vector<std::string> keys;
+    absl::flat_hash_map<std::string, size_t> usual;
+    for (const Word& word : words) {
+      keys.push_back(word.text.size() > 2 ? "~" + LooseCategory(word.text) : word.text);
+      size_t& best = usual.try_emplace(keys.back(), keys.size() - 1).first->second;
+      if (word.count > words[best].count) best = keys.size() - 1;
+    }
+    for (size_t i = 0; i < words.size(); ++i) {
+      names[i] = words[usual[keys[i]]].text;
+      if (names[i] == words[i].text) continue;
+      typed_.detail = absl::StrCat("; read ", Quote(words[i].text, 20), " as ", Quote(names[i], 20),
+                                   " and the like, which --categorical keeps apart");
+    }
+  }
+
+  // Appends a name for each different number, and puts its index in `values`. A code is named by
+  // its value, as 1 for 1.0, unless that would merge two or lose digits. False if there are too
+  // many.
+  bool AppendCodes(bool declared, std::vector<std::string>& names, std::vector<double>& values) {
+    absl::flat_hash_map<std::string, size_t> indices, uses;
+    for (size_t row = 0; row < values.size(); ++row) {
+      if (!column_.is_number(row)) continue;
+      const auto [entry, added] = indices.try_emplace(column_.Code(row), names.size());
+      if (added) {
+        const std::string& code = entry->first;
+        const bool in_full = (declared && IsDigits(code)) || (!format_1_ && IsLongCode(code));
+        names.push_back(in_full ? code : FormatNumber(values[row]));
+        ++uses[names.back()];
+        if (names.size() > kMaxCategories) return false;
+      }
+      values[row] = entry->second;
+    }
+    for (const auto& [code, index] : indices) {
+      if (!format_1_ && uses[names[index]] > 1) names[index] = code;
+    }
+    return true;
+  }
+
+  TypedColumn LeftOut(const std::string& what, const char* remedy = kInsist) {
+    typed_.values.resize(column_.size());
+    typed_.LeaveOut(what + remedy, column_.words().empty());
+    return std::move(typed_);
+  }
+
+  absl::StatusOr<TypedColumn> TooMany() {
+    if (insisted_) return TooManyValues(column_, is_target_, context_.table);
+    return LeftOut(
+        absl::StrCat("an identifier, or more than the limit of ", kMaxCategories, " categories"),
+        "");
+  }
+
+  absl::Status AtWord(const Word& word, const absl::Status& status) const {
+    return At(context_.origins.Place(word.first_row), status);
+  }
+
+  const char* FlagToInsist() const {
+    return is_target_ ? "--task classification" : "--categorical";
+  }
+
+  absl::Status StrayWord() const {
+    const Word& stray = *std::ranges::find_if(
+        column_.words(), [&](const Word& word) { return !column_.gaps().AmongNumbers(word.text); });
+    const ParsedNumber parsed = ParseNumber(stray.text, DecimalMark::kUnknown);
+    const absl::Status fault = NotANumber(column_.name(), stray.text, parsed);
+    if (parsed.kind == ParsedNumber::Kind::kAmbiguous) return AtWord(stray, fault);
+    const bool may_be_unit = column_.is_word(0) && column_.word_cells() == 1 &&
+                             parsed.kind == ParsedNumber::Kind::kOther && stray.text[0] != '#' &&
+                             std::ranges::none_of(stray.text, absl::ascii_isdigit);
+    return AtWord(stray,
+                  Invalid(fault.message(),
+                          may_be_unit ? "; delete the line if it holds units" : "; correct it",
+                          ", or use --na-values if it marks a gap, or ", FlagToInsist(),
+                          " if the numbers are codes"));
+  }
+
+  absl::Status Unfit(const char* what, const char* remedy = "") const {
+    return Invalid(context_.table, ": column ", Quote(column_.name()), " ", what, " (",
+                   Quote(column_.words()[0].text), "); ", remedy,
+                   is_target_ ? "choose another target" : "use --ignore", ", or ", FlagToInsist(),
+                   " if these are categories");
+  }
+
+  RawColumn& column_;
+  const InferenceContext& context_;
+  bool is_target_, format_1_;
+  bool insisted_;  // Whether it must be used, even if it looks like an identifier.
+  TypedColumn typed_;
+};
+
+}  // namespace
+
+void TypedColumn::LeaveOut(const std::string& why, bool keep_place) {
+  use = "left out";
+  detail = why;
+  in_schema = keep_place;
+  feature.set_kind(v1::FEATURE_KIND_IGNORED);
+  feature.set_may_be_missing(true);
+  values.assign(keep_place ? values.size() : 0, 0);
+}
+
+absl::StatusOr<TypedColumn> InferFeature(RawColumn& column, bool categorical,
+                                         const InferenceContext& context) {
+  Inference inference(column, false, context);
+  return categorical ? inference.Categories(true) : inference.Infer();
+}
+
+absl::StatusOr<TypedColumn> InferTarget(RawColumn& column, bool categorical,
+                                        const InferenceContext& context) {
+  Inference inference(column, true, context);
+  return categorical ? inference.Categories(true) : inference.Infer();
+}
+
+absl::StatusOr<TypedColumn> NumbersAsClasses(RawColumn& column, const InferenceContext& context) {
+  return Inference(column, true, context).Categories(false);
+}
+
+absl::Status TooManyValues(const RawColumn& column, bool is_target, const std::string& table) {
+  return Invalid(
+      table, ": column ", Quote(column.name()), " has more than the limit of ",
+      is_target ? kMaxClasses : kMaxCategories,
+      is_target ? " classes" : " categories; if it is an identifier, leave it out with --ignore");
+}
+
+}  // namespace farpoint

@@ -1,0 +1,52 @@
+// Decides what a column of a training table holds, and makes its cells the values of Rows.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/infer/raw_column.h"
+#include "data/table/column_options.h"
+#include "data/table/table_report.h"
+#include "farpoint/status.h"
+#include "farpoint/v1/schema.pb.h"
+
+namespace farpoint {
+
+struct TypedColumn {
+  bool is_numeric() const {
+    return in_schema && feature.categories().empty() &&
+           feature.kind() == v1::FEATURE_KIND_UNSPECIFIED;
+  }
+  // Takes it out of use. A column of numbers keeps its place in the schema, for callers that send
+  // values by position, and holds zeros.
+  void LeaveOut(const std::string& why, bool keep_place);
+
+  v1::Feature feature;
+  std::vector<double> values;
+  bool in_schema = true;
+  std::string use = "number", detail;  // As in ColumnReport.
+};
+
+// What inference knows besides the cells.
+struct InferenceContext {
+  const ColumnOptions& options;
+  const std::string& table;  // Its name, for messages.
+  const RowOrigins& origins;
+  std::vector<std::string>& notes;
+};
+
+// An input: numbers, categories or timestamps, or else an identifier or free text, which is left
+// out unless --features named it. A `categorical` column is categories whatever it holds.
+absl::StatusOr<TypedColumn> InferFeature(RawColumn& column, bool categorical,
+                                         const InferenceContext& context);
+
+// A target: numbers, or classes if it holds words or is `categorical`.
+absl::StatusOr<TypedColumn> InferTarget(RawColumn& column, bool categorical,
+                                        const InferenceContext& context);
+
+// The classes of a target that holds only numbers, which nobody declared to be classes.
+absl::StatusOr<TypedColumn> NumbersAsClasses(RawColumn& column, const InferenceContext& context);
+
+absl::Status TooManyValues(const RawColumn& column, bool is_target, const std::string& table);
+
+}  // namespace farpoint

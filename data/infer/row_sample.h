@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "data/table/cell.h"
+#include "data/table/column_options.h"
+#include "data/table/table_report.h"
+
+namespace farpoint {
+
+// A sample of a stream of any length. Each row draws a ticket, and the lowest tickets stay. Rows
+// that belong together share one: a group, or a run of a series.
+class RowSample {
+ public:
+  struct Row {
+    RowOrigins::Row origin;
+    DecimalMark mark;
+    std::vector<char> text;  // That the cells point into.
+    std::vector<Cell> cells;
+  };
+
+  explicit RowSample(const Sampling& options) : options_(options) {}
+
+  // `group` and `target` are those cells' text, or empty if the table has none.
+  void Offer(std::span<const Cell> cells, const RowOrigins::Row& origin, DecimalMark mark,
+             std::string_view group, std::string_view target);
+
+  // The values that the target took; none if they were too many to be classes.
+  std::vector<std::string> targets() const;
+  size_t offered() const { return offered_; }
+
+  // The rows in their order. With `classes`, a few rows of each are among them, however rare.
+  std::vector<Row> Take(bool classes);
+
+ private:
+  struct Entry {
+    uint64_t ticket, target;  // The second is a hash.
+    Row row;
+    auto rank() const { return std::tuple(ticket, row.origin.number); }
+  };
+  using Heap = std::vector<Entry>;  // With the highest ticket on top.
+
+  Sampling options_;
+  size_t offered_ = 0;
+  Heap rows_, groups_;
+  absl::flat_hash_map<std::string, Heap> classes_;
+  bool many_targets_ = false;
+};
+
+}  // namespace farpoint

@@ -1,0 +1,126 @@
+#include "data/infer/time_column.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "data/infer/column_signs.h"
+#include "data/table/timestamp.h"
+#include "farpoint/rows.h"
+
+namespace farpoint {
+namespace {
+
+using Word = RawColumn::Word;
+
+// What a column's words show, taken as timestamps.
+struct Survey {
+  explicit Survey(const RawColumn& column) {
+    for (const Word& word : column.words()) {
+      const std::optional<Timestamp> time = ParseTimestamp(word.text);
+      if (!time) {
+        has_stray |= !column.gaps().AmongTimes(word.text);
+        continue;
+      }
+      ++times;
+      dates += time->has_date;
+      offsets[time->utc_offset] += word.count;
+      evidence.Add(*time);
+      if (!doubtful && !time->Seconds({})) doubtful = &word;
+      if (!contrary && !evidence.consistent()) contrary = &word;
+    }
+  }
+
+  size_t times = 0, dates = 0;  // Different words.
+  bool has_stray = false;
+  const Word* doubtful = nullptr;  // The first that reads in two ways.
+  const Word* contrary = nullptr;  // The first that suits no order of those above it.
+  DateOrderEvidence evidence;
+  std::map<int, size_t> offsets;  // The cells that have each.
+};
+
+// Reads each cell just as prediction will.
+absl::StatusOr<std::vector<double>> Seconds(const RawColumn& column, const v1::Feature& feature,
+                                            const RowOrigins& origins) {
+  const FeatureParser parser(feature, {});
+  std::vector<double> of_word;
+  of_word.reserve(column.words().size());
+  for (const Word& word : column.words()) {
+    const absl::StatusOr<double> time =
+        column.gaps().AmongTimes(word.text) ? kMissing : parser.FromText(word.text);
+    if (!time.ok()) {
+      return Invalid(origins.Place(word.first_row), ": ", time.status().message(),
+                     ParseTimestamp(word.text)
+                         ? ""
+                         : "; correct it, or use --na-values if it marks a gap, or --categorical "
+                           "if the column holds categories");
+    }
+    of_word.push_back(*time);
+  }
+  std::vector<double> seconds = column.values();
+  for (size_t row = 0; row < column.size(); ++row) {
+    if (column.is_word(row)) seconds[row] = of_word[static_cast<size_t>(seconds[row])];
+    if (!column.is_number(row)) continue;
+    const absl::StatusOr<double> time = parser.FromText(FormatNumber(seconds[row]));
+    if (!time.ok()) return At(origins.Place(row), time.status());
+    seconds[row] = *time;
+  }
+  return seconds;
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<TypedColumn>> InferTimestamps(const RawColumn& column,
+                                                           const InferenceContext& context) {
+  const Survey survey(column);
+  const bool many = HasManyWords(column);
+  if (survey.times == 0 || column.number_cells() > column.word_cells() ||
+      (!many && (survey.has_stray || survey.dates == 0 || column.number_cells() > 0)) ||
+      (survey.has_stray && 4 * survey.times < 3 * column.words().size())) {
+    return std::nullopt;
+  }
+  v1::DateOrder order = context.options.date_order;
+  if (!order) order = survey.evidence.order();
+  if (!order && survey.contrary && many) {
+    return Invalid(context.origins.Place(survey.contrary->first_row), ": column ",
+                   Quote(column.name()), " holds ", Quote(survey.contrary->text),
+                   ", whose day and month are not in the order of the dates above it");
+  }
+  if (const Word* unclear = survey.contrary ? survey.contrary : survey.doubtful;
+      !order && unclear && !many) {
+    context.notes.push_back(
+        absl::StrCat("read ", Quote(column.name()), " as categories, since dates such as ",
+                     Quote(unclear->text), " do not show one order; give it with --date-order"));
+    return std::nullopt;
+  }
+
+  TypedColumn typed;
+  v1::Feature& feature = typed.feature;
+  feature.set_name(column.name());
+  feature.set_kind(v1::FEATURE_KIND_TIMESTAMP);
+  feature.set_date_order(order);
+  feature.set_time_of_day(2 * survey.dates < survey.times);
+  feature.set_utc_offset_seconds(
+      std::ranges::max_element(survey.offsets, {}, [](auto& one) { return one.second; })->first);
+  FARPOINT_ASSIGN_OR_RETURN(typed.values, Seconds(column, feature, context.origins));
+  return AsTimestamps(std::move(typed));
+}
+
+TypedColumn AsTimestamps(TypedColumn column) {
+  double earliest = HUGE_VAL, latest = -HUGE_VAL;
+  for (const double seconds : column.values) {
+    earliest = std::fmin(earliest, seconds);
+    latest = std::fmax(latest, seconds);
+  }
+  const v1::DateOrder order = column.feature.date_order();
+  column.feature.set_kind(v1::FEATURE_KIND_TIMESTAMP);
+  column.use = "timestamp";
+  column.detail = column.feature.time_of_day()
+                      ? "times of day"
+                      : absl::StrCat(FormatDate(earliest), " to ", FormatDate(latest),
+                                     order ? ", " + DateOrderName(order) : "");
+  return column;
+}
+
+}  // namespace farpoint

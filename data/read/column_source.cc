@@ -1,0 +1,45 @@
+#include "data/read/column_source.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace farpoint {
+
+ColumnSource::ColumnSource(std::string name, std::vector<SourceColumn> columns, size_t rows)
+    : origin_{std::move(name), false},
+      columns_(std::move(columns)),
+      rooms_(columns_.size()),
+      rows_(rows) {
+  for (const SourceColumn& column : columns_) names_.push_back(column.name);
+}
+
+void ColumnSource::Use(size_t column) {
+  if (std::ranges::count(used_, column) == 0) used_.push_back(column);
+  if (columns_[column].refusal.empty()) return;
+  refusal_.Update(Invalid(origin_.name, ": column ", Quote(names_[column]), " ",
+                          columns_[column].refusal,
+                          "; leave it out, as with --ignore in training"));
+}
+
+absl::StatusOr<Step> ColumnSource::Next(bool /*wait*/, Record& record) {
+  if (!refusal_.ok()) return refusal_;
+  if (row_ == rows_) {
+    FARPOINT_ASSIGN_OR_RETURN(rows_, NextBatch(columns_));
+    row_ = 0;
+    if (rows_ == 0) return Step::kEnd;
+  }
+  record.line = ++line_;
+  record.error.clear();
+  record.cells.resize(columns_.size());
+  for (const size_t column : used_) {
+    CellRoom& room = rooms_[column];
+    record.cells[column] = columns_[column].read(row_, room);
+    if (room.fault.empty()) continue;
+    record.error = absl::StrCat("column ", Quote(names_[column]), " ", room.fault);
+    room.fault.clear();
+  }
+  ++row_;
+  return Step::kGot;
+}
+
+}  // namespace farpoint

@@ -1,0 +1,162 @@
+#include "data/read/table_reader.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "base/interrupt.h"
+#include "data/table/column_index.h"
+
+namespace farpoint {
+
+TableReader::TableReader(const Paths& paths, SourceOptions options)
+    : options_(std::move(options)), name_(paths.name()) {
+  for (const std::string& path : paths) {
+    std::vector<TablePart> parts;
+    if (!paths.in_memory) parts = ParquetParts(path);
+    if (parts.empty()) parts.push_back({path});
+    parts_.insert(parts_.end(), parts.begin(), parts.end());
+  }
+}
+
+absl::StatusOr<TableReader> TableReader::Open(const Paths& paths, const SourceOptions& options,
+                                              const Labels& labels) {
+  if (paths.empty()) return Invalid("no file was given");
+  if (std::ranges::count(paths, "-") > 1) return Invalid("standard input can be read only once");
+  for (const std::string& path : paths) {  // A slip in the last name should not wait for its turn.
+    if (paths.in_memory || path == "-" || access(path.c_str(), R_OK) == 0) continue;
+    return absl::ErrnoToStatus(errno, "cannot read " + path);
+  }
+  TableReader reader(paths, options);
+  if (!labels.path.empty()) FARPOINT_RETURN_IF_ERROR(reader.OpenLabels(labels));
+  FARPOINT_ASSIGN_OR_RETURN(reader.source_, paths.in_memory
+                                                ? OpenedSource(paths.in_memory())
+                                                : OpenTable(reader.parts_[0], reader.options_));
+  return reader;
+}
+
+absl::Status TableReader::OpenLabels(const Labels& labels) {
+  FARPOINT_ASSIGN_OR_RETURN(std::unique_ptr<ByteStream> stream, ByteStream::Open(labels.path));
+  FARPOINT_ASSIGN_OR_RETURN(labels_, OpenNpy(std::move(stream), {}));
+  const size_t width = labels_->columns().size();
+  label_columns_ = labels.names;
+  for (size_t i = 0; i < width && labels.names.empty(); ++i) {
+    label_columns_.push_back(width == 1 ? "label" : absl::StrCat("label", i));
+  }
+  if (label_columns_.size() == width) return absl::OkStatus();
+  return Invalid(labels.path, " has ", Count(width, "column"), " for ",
+                 Count(label_columns_.size(), "target"));
+}
+
+std::vector<std::string> TableReader::columns() const {
+  std::vector<std::string> names = source_index() == 0 ? source_->columns() : first_columns_;
+  names.insert(names.end(), label_columns_.begin(), label_columns_.end());
+  return names;
+}
+
+void TableReader::SetUse(size_t column, Use use) {
+  if (column >= source_->columns().size()) return;  // A label.
+  uses_.resize(source_->columns().size());
+  Use& all = uses_[column];
+  all = {all.needed || use.needed, all.optional || use.optional, all.numbers || use.numbers};
+  used_.push_back(column);
+  source_->Use(column);
+  if (use.numbers) source_->ReadAsNumbers(column);
+}
+
+absl::Status TableReader::OpenNextFile() {
+  if (source_index() == 0) first_columns_ = source_->columns();
+  uses_.resize(first_columns_.size());
+  std::vector<std::string> needed;
+  for (size_t i = 0; i < uses_.size(); ++i) {
+    if (uses_[i].needed) needed.push_back(first_columns_[i]);
+  }
+  SourceOptions options = options_;
+  options.header = {needed, true};
+  if (const auto mark = source_->notable_mark()) options.usual_decimal = mark;
+  FARPOINT_ASSIGN_OR_RETURN(std::unique_ptr<TableSource> next,
+                            OpenTable(parts_[next_path_], options));
+  for (size_t i = 0; i < uses_.size(); ++i) {
+    if (uses_[i].needed) next->Expect(first_columns_[i], uses_[i].optional);
+  }
+  const std::string& name = next->origin().name;
+  const ColumnIndex index(next->columns());
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> found, index.Find(needed, name));
+  if (next->is_array() && source_->is_array() &&
+      next->columns().size() != source_->columns().size()) {
+    return Invalid(name, " has ", Count(next->columns().size(), "column"), ", but ",
+                   source_->origin().name, " has ", source_->columns().size());
+  }
+
+  positions_.clear();
+  for (size_t i = 0, k = 0; i < uses_.size(); ++i) {
+    const std::vector<size_t> candidates =
+        uses_[i].needed ? std::vector{found[k++]} : index.Candidates(first_columns_[i]);
+    positions_.push_back(candidates.size() == 1 ? std::optional(candidates[0]) : std::nullopt);
+    if (uses_[i].numbers && candidates.size() == 1) next->ReadAsNumbers(candidates[0]);
+  }
+  for (const size_t column : used_) {
+    if (positions_[column]) next->Use(*positions_[column]);
+  }
+  late_column_ = late_column();
+  const ColumnIndex known(first_columns_);
+  for (const std::string& column : next->columns()) {
+    if (late_column_.empty() && known.Candidates(column).empty()) late_column_ = column;
+  }
+  notes_ = Notes();
+  source_ = std::move(next);
+  ++next_path_;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Step> TableReader::NextOfFiles(bool wait, Record& record) {
+  while (true) {
+    const bool first = source_index() == 0;
+    FARPOINT_ASSIGN_OR_RETURN(const Step step, source_->Next(wait, first ? record : later_));
+    if (step == Step::kEnd && next_path_ < parts_.size()) {
+      FARPOINT_RETURN_IF_ERROR(OpenNextFile());
+      continue;
+    }
+    if (first || step != Step::kGot) return step;
+    record = {later_.line, std::move(record.cells), later_.error};
+    record.cells.clear();
+    for (const std::optional<size_t>& position : positions_) {
+      record.cells.push_back(position ? later_.cells[*position] : Cell{});
+    }
+    return step;
+  }
+}
+
+absl::StatusOr<Step> TableReader::Next(bool wait, Record& record) {
+  if (record.line % 64 == 0) Interruptible::Poll();
+  FARPOINT_ASSIGN_OR_RETURN(const Step step, NextOfFiles(wait, record));
+  if (!labels_ || step == Step::kPending) return step;
+  FARPOINT_ASSIGN_OR_RETURN(const Step label_step, labels_->Next(true, label_));
+  if (label_step != step) {
+    return Invalid(labels_->origin().name, " has ",
+                   step == Step::kEnd ? absl::StrCat("more labels than the ", rows_, " rows of ")
+                                      : "only " + Count(rows_, "label") + " for the rows of ",
+                   name_);
+  }
+  if (step == Step::kEnd) return step;
+  ++rows_;
+  record.cells.insert(record.cells.end(), label_.cells.begin(), label_.cells.end());
+  if (record.error.empty()) record.error = label_.error;
+  return step;
+}
+
+std::vector<std::string> TableReader::Notes() const {
+  std::vector<std::string> notes = notes_;
+  for (const std::string& note : source_->Notes()) {
+    notes.push_back(several() ? absl::StrCat("in ", source_->origin().name, ", ", note) : note);
+  }
+  return notes;
+}
+
+std::string TableReader::late_column() const {
+  return late_column_.empty() ? source_->late_column() : late_column_;
+}
+
+}  // namespace farpoint

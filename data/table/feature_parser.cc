@@ -1,0 +1,237 @@
+#include "data/table/feature_parser.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+
+#include "absl/strings/match.h"
+#include "data/table/codes.h"
+#include "data/table/timestamp.h"
+#include "farpoint/rows.h"
+
+namespace farpoint {
+namespace {
+
+using Kind = ParsedNumber::Kind;
+
+constexpr std::array<std::string_view, 10> kGapWords = {"",    "NA",   "N/A",  "n/a",  "NaN",
+                                                        "nan", "NULL", "null", "#N/A", "<NA>"};
+
+bool SameWord(std::string_view a, std::string_view b) {
+  return absl::EqualsIgnoreCase({a.data(), a.size()}, {b.data(), b.size()});
+}
+
+// What a fraction has become once a caller has held it in float32.
+double Narrowed(double number) {
+  return number == std::trunc(number) ? number : static_cast<float>(number);
+}
+
+// Another way in which programs write the category with this loose key, or else the key.
+std::string Alias(const std::string& key) {
+  if (key == "true" || key == "false") return key == "true" ? "1" : "0";
+  if (key == "1" || key == "0") return key == "1" ? "true" : "false";
+  const ParsedNumber parsed = ParseNumber(key, DecimalMark::kPoint);
+  return parsed.kind == Kind::kNumber ? FormatNumber(Narrowed(parsed.value)) : key;
+}
+
+}  // namespace
+
+std::string LooseCategory(std::string_view text, DecimalMark mark) {
+  const ParsedNumber parsed = ParseNumber(text, mark);
+  if (parsed.kind == Kind::kNumber) return FormatNumber(parsed.value);
+  if (text.ends_with('.')) text.remove_suffix(1);
+  return Respace(FoldCase(text), " \t\r\n", " ");
+}
+
+Gaps::Gaps(const v1::Schema& schema) : not_na_(schema.not_na().begin(), schema.not_na().end()) {
+  for (const std::string& text : schema.na_values()) {
+    texts_.emplace_back(Trim(text));
+    const ParsedNumber parsed = ParseNumber(texts_.back(), DecimalMark::kPoint);
+    if (parsed.kind != Kind::kNumber) continue;
+    numbers_.insert(numbers_.end(), {parsed.value, Narrowed(parsed.value)});
+  }
+}
+
+bool Gaps::AmongWords(std::string_view text) const {
+  return (std::ranges::count(kGapWords, text) > 0 && std::ranges::count(not_na_, text) == 0) ||
+         std::ranges::count(texts_, text) > 0;
+}
+
+bool Gaps::AmongNumbers(std::string_view text) const {
+  const auto is = [&](std::string_view gap) { return SameWord(text, gap); };
+  return std::ranges::any_of(kGapWords, is) || std::ranges::any_of(texts_, is) || is("None") ||
+         is("-nan");
+}
+
+bool Gaps::AmongTimes(std::string_view text) const {
+  return AmongNumbers(text) || SameWord(text, "NaT") || text.starts_with("0000-00-00");
+}
+
+bool Gaps::Has(double number) const {
+  return std::isnan(number) || std::ranges::count(numbers_, number) > 0;
+}
+
+FeatureParser::FeatureParser(const v1::Feature& feature, const v1::Schema& schema)
+    : name_(feature.name()),
+      kind_(feature.kind()),
+      date_order_(feature.date_order()),
+      time_of_day_(feature.time_of_day()),
+      may_be_missing_(feature.may_be_missing()),
+      exact_codes_(schema.exact_codes()),
+      gaps_(schema) {
+  std::vector<std::string> keys;
+  for (int i = 0; i < feature.categories_size(); ++i) {
+    exact_.emplace(feature.categories(i), i);
+    padded_.push_back(IsPaddedCode(feature.categories(i)));
+    keys.push_back(LooseCategory(feature.categories(i)));
+    const auto [entry, added] = loose_.emplace(keys.back(), i);
+    if (!added) entry->second = kUnseen;
+  }
+  for (const std::string& key : keys) loose_.emplace(Alias(key), FindLoosely(key));
+}
+
+absl::StatusOr<double> FeatureParser::FromText(std::string_view text, DecimalMark mark) const {
+  if (kind_ == v1::FEATURE_KIND_IGNORED) return 0;
+  text = Trim(text);
+  if (kind_ == v1::FEATURE_KIND_TIMESTAMP) return FromTime(text, mark);
+  if (!exact_.empty()) {
+    const auto entry = exact_.find(absl::string_view(text.data(), text.size()));
+    if (entry != exact_.end()) return entry->second;
+  }
+  const ParsedNumber parsed = ParseNumber(text, mark);
+  if (parsed.kind == Kind::kNumber) {
+    return exact_.empty() ? FromNumber(parsed.value) : FromCode(text, parsed.value);
+  }
+  if (!exact_.empty()) {
+    return gaps_.AmongWords(text) ? Gap() : FindLoosely(LooseCategory(text, mark));
+  }
+  if (gaps_.AmongNumbers(text)) return Gap();
+  if (SameWord(text, "true") || SameWord(text, "false")) return FromNumber(SameWord(text, "true"));
+  return NotANumber(name_, text, parsed);
+}
+
+absl::StatusOr<double> FeatureParser::FromNumber(double number) const {
+  if (kind_ == v1::FEATURE_KIND_IGNORED) return 0;
+  if (gaps_.Has(number)) return Gap();
+  if (!exact_.empty()) {
+    const std::string text = FormatNumber(number);
+    const auto entry = exact_.find(text);
+    return entry != exact_.end() ? entry->second : FindLoosely(text);
+  }
+  if (std::isinf(number)) return NotANumber(name_, "", {Kind::kNumber, number});
+  return kind_ == v1::FEATURE_KIND_TIMESTAMP ? UnixSeconds(number) : number;
+}
+
+absl::StatusOr<double> FeatureParser::FromTime(std::string_view text, DecimalMark mark) const {
+  const auto fault = [&](const auto&... why) {
+    return Invalid("column ", Quote(name_), " holds ", Quote(text), why...);
+  };
+  if (gaps_.AmongTimes(text)) return Gap();
+  if (const ParsedNumber parsed = ParseNumber(text, mark); parsed.kind == Kind::kNumber) {
+    // As Unix time this would be the first day of 1970. It is a year, or a spreadsheet's day.
+    if (parsed.value <= 0 || parsed.value >= 86400 || time_of_day_ || gaps_.Has(parsed.value)) {
+      return FromNumber(parsed.value);
+    }
+    return fault(", which is too small for Unix time; write it as a date, such as 2024-01-31");
+  }
+  const std::optional<Timestamp> time = ParseTimestamp(text);
+  if (!time || time->has_date == time_of_day_) {
+    return fault(time_of_day_ ? ", which is not a time of day, such as 12:30"
+                              : ", which is not a date, such as 2024-01-31 or 2024-01-31 12:30");
+  }
+  if (const std::optional<double> seconds = time->Seconds(date_order_)) return *seconds;
+  return fault(date_order_ ? ", which is not a date with the " + DateOrderName(date_order_)
+                           : ", whose day and month could be in either order",
+               "; write it as in 2024-01-31, or use --date-order dmy, mdy or ymd");
+}
+
+// A code that is not listed as it is written. It finds a category of its value, as 3.0 finds 3 and
+// 42 finds 042, whose zeros a spreadsheet may have dropped. But 0042 is not 042.
+absl::StatusOr<double> FeatureParser::FromCode(std::string_view text, double number) const {
+  if (gaps_.Has(number)) return Gap();
+  const Padding padding = Padding::Of(text, number);
+  if (padding.trailing > 0) {  // "3,10" is the category 3.10.
+    if (const auto entry = exact_.find(padding.Spell(number)); entry != exact_.end()) {
+      return entry->second;
+    }
+  }
+  if (exact_codes_ && IsLongCode(text)) return kUnseen;
+  FARPOINT_ASSIGN_OR_RETURN(const double index, FromNumber(number));
+  const bool repadded =
+      exact_codes_ && padding.leading > 0 && index >= 0 && padded_[static_cast<size_t>(index)];
+  return repadded ? kUnseen : index;
+}
+
+absl::StatusOr<double> FeatureParser::Gap() const {
+  if (may_be_missing_) return kMissing;
+  return Invalid("column ", Quote(name_),
+                 " has no value; give one, or use --allow-missing to have it imputed");
+}
+
+double FeatureParser::FindLoosely(const std::string& key) const {
+  const auto entry = loose_.find(key);
+  return entry != loose_.end() ? entry->second : kUnseen;
+}
+
+std::vector<FeatureParser> FeatureParsers(const v1::Schema& schema) {
+  std::vector<FeatureParser> parsers;
+  for (const v1::Feature& feature : schema.features()) parsers.emplace_back(feature, schema);
+  return parsers;
+}
+
+std::vector<FeatureParser> TargetParsers(const v1::Schema& schema) {
+  v1::Feature target;
+  target.set_may_be_missing(true);
+  *target.mutable_categories() = schema.classes();
+  std::vector<FeatureParser> parsers;
+  for (const std::string& name : schema.targets()) {
+    target.set_name(name);
+    parsers.emplace_back(target, schema);
+  }
+  return parsers;
+}
+
+absl::Status NotANumber(const std::string& name, std::string_view text, ParsedNumber parsed) {
+  if (parsed.kind == Kind::kNumber) return Invalid("column ", Quote(name), " is infinite");
+  return Invalid("column ", Quote(name), " holds ", Quote(text),
+                 parsed.kind == Kind::kOther
+                     ? ", which is not a number"
+                     : ", whose mark may set off decimals or thousands; say which with --decimal "
+                       "point or --decimal comma");
+}
+
+std::vector<std::string> FeatureNames(const v1::Schema& schema) {
+  std::vector<std::string> names;
+  for (const v1::Feature& feature : schema.features()) names.push_back(feature.name());
+  return names;
+}
+
+std::vector<std::string> NeededNames(const v1::Schema& schema) {
+  std::vector<std::string> names;
+  for (const v1::Feature& feature : schema.features()) {
+    if (feature.kind() != v1::FEATURE_KIND_IGNORED) names.push_back(feature.name());
+  }
+  return names;
+}
+
+absl::StatusOr<std::vector<size_t>> LocateFeatures(const v1::Schema& schema,
+                                                   const ColumnIndex& columns,
+                                                   const std::string& owner) {
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> needed,
+                            columns.Find(NeededNames(schema), owner));
+  if (needed.empty()) return Invalid("the model has no input that it uses");
+  std::vector<size_t> positions;
+  size_t next = 0;
+  for (const v1::Feature& feature : schema.features()) {
+    positions.push_back(needed[feature.kind() == v1::FEATURE_KIND_IGNORED ? 0 : next++]);
+  }
+  return positions;
+}
+
+v1::Schema AllowingMissing(v1::Schema schema) {
+  for (v1::Feature& feature : *schema.mutable_features()) feature.set_may_be_missing(true);
+  return schema;
+}
+
+}  // namespace farpoint

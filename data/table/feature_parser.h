@@ -1,0 +1,92 @@
+// From a user's values, in a file or a request, to the values of Rows.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "data/table/cell.h"
+#include "data/table/column_index.h"
+#include "data/table/text.h"
+#include "farpoint/status.h"
+#include "farpoint/v1/schema.pb.h"
+
+namespace farpoint {
+
+// The spellings of a gap: the built-in ones that a schema leaves in force, and its own.
+class Gaps {
+ public:
+  explicit Gaps(const v1::Schema& schema);
+
+  // Among words, the built-in spellings are few and exact: "None" and "Na" may be categories.
+  bool AmongWords(std::string_view text) const;
+  bool AmongNumbers(std::string_view text) const;
+  // Those, and pandas' NaT and MySQL's date of zeros.
+  bool AmongTimes(std::string_view text) const;
+  // NaN, or a code such as -999.
+  bool Has(double number) const;
+
+ private:
+  std::vector<std::string> texts_, not_na_;
+  std::vector<double> numbers_;
+};
+
+// Reads the values of one feature. It is immutable, and keeps no reference to the schema.
+class FeatureParser {
+ public:
+  FeatureParser(const v1::Feature& feature, const v1::Schema& schema);
+
+  // Each gives a finite number, a category's index, kUnseen or kMissing, or else the row's error:
+  // a word for a number, infinity, or a forbidden gap. Categories match exactly if they can, and
+  // otherwise by value (3, "3" and "3.0") or in another letter case. True and false are 1 and 0.
+  // NaN is a gap. A timestamp gives Unix seconds, and an ignored feature always 0.
+  absl::StatusOr<double> FromText(std::string_view text,
+                                  DecimalMark mark = DecimalMark::kLikelyPoint) const;
+  absl::StatusOr<double> FromNumber(double number) const;
+  absl::StatusOr<double> FromCell(const Cell& cell, DecimalMark mark) const {
+    return cell.is_text() ? FromText(cell.text, mark) : FromNumber(cell.number);
+  }
+
+ private:
+  absl::StatusOr<double> Gap() const;
+  absl::StatusOr<double> FromTime(std::string_view text, DecimalMark mark) const;
+  absl::StatusOr<double> FromCode(std::string_view text, double number) const;
+  double FindLoosely(const std::string& key) const;
+
+  std::string name_;
+  v1::FeatureKind kind_;
+  v1::DateOrder date_order_;
+  bool time_of_day_, may_be_missing_, exact_codes_;
+  Gaps gaps_;
+  // Category indices. In `loose_`, kUnseen stands for a key that several categories share.
+  absl::flat_hash_map<std::string, double> exact_, loose_;
+  std::vector<bool> padded_;  // For each category, whether it is a code like 042.
+};
+
+// One parser for each feature, or for each target. A target may always be missing.
+std::vector<FeatureParser> FeatureParsers(const v1::Schema& schema);
+std::vector<FeatureParser> TargetParsers(const v1::Schema& schema);
+
+// What all spellings of a category share: its value, or its text without letter case, extra spaces
+// or a full stop.
+std::string LooseCategory(std::string_view text, DecimalMark mark = DecimalMark::kLikelyPoint);
+
+// Why `text` cannot be a value of the numeric column `name`.
+absl::Status NotANumber(const std::string& name, std::string_view text, ParsedNumber parsed);
+
+std::vector<std::string> FeatureNames(const v1::Schema& schema);
+// The same without the ignored features.
+std::vector<std::string> NeededNames(const v1::Schema& schema);
+
+// The position of each feature among `columns`, with the errors of ColumnIndex::Find. An ignored
+// feature need not be there: any value will do for it, so it takes the first needed feature's.
+absl::StatusOr<std::vector<size_t>> LocateFeatures(const v1::Schema& schema,
+                                                   const ColumnIndex& columns,
+                                                   const std::string& owner);
+
+// `schema` with gaps allowed in every feature.
+v1::Schema AllowingMissing(v1::Schema schema);
+
+}  // namespace farpoint

@@ -1,0 +1,107 @@
+#include "data/table/schema.h"
+
+#include <algorithm>
+
+#include "data/table/feature_parser.h"
+#include "data/table/text.h"
+
+namespace farpoint {
+namespace {
+
+using Names = google::protobuf::RepeatedPtrField<std::string>;
+
+// Where one column of the new table comes from, and the new index of each old category.
+struct Source {
+  size_t column;
+  std::vector<double> codes;
+  bool ignored = false;
+};
+
+// Categories match as they do in prediction.
+Source MakeSource(size_t column, const Names& old_names, const Names& new_names, bool exact_codes) {
+  v1::Feature feature;
+  *feature.mutable_categories() = new_names;
+  v1::Schema schema;
+  schema.set_exact_codes(exact_codes);
+  const FeatureParser parser(feature, schema);
+  Source source{column};
+  for (const std::string& name : old_names) {
+    source.codes.push_back(parser.FromText(name).value_or(kUnseen));
+  }
+  return source;
+}
+
+std::string TypeName(const v1::Feature& feature) {
+  if (feature.kind() == v1::FEATURE_KIND_IGNORED) return "ignored";
+  if (feature.kind() == v1::FEATURE_KIND_TIMESTAMP) return "timestamp";
+  return feature.categories().empty() ? "numeric" : "category";
+}
+
+void Rewrite(const std::vector<Source>& sources, Rows& rows) {
+  std::vector<double> old(rows.width);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    std::ranges::copy(rows[i], old.begin());
+    for (size_t j = 0; j < sources.size(); ++j) {
+      const double value = sources[j].ignored ? 0 : old[sources[j].column];
+      const bool coded = value >= 0 && value < sources[j].codes.size();
+      rows[i][j] = coded ? sources[j].codes[static_cast<size_t>(value)] : value;
+    }
+  }
+}
+
+}  // namespace
+
+v1::Schema SeenSchema(const Dataset& data, const Indices& rows) {
+  v1::Schema schema = data.schema;
+  for (int j = 0; j < schema.features_size(); ++j) {
+    const v1::Feature& feature = data.schema.features(j);
+    if (feature.categories().empty()) continue;
+    std::vector<bool> seen(feature.categories_size());
+    for (const size_t row : rows) {
+      if (data.inputs[row][j] >= 0) seen[static_cast<size_t>(data.inputs[row][j])] = true;
+    }
+    // It must stay a category column.
+    if (std::count(seen.begin(), seen.end(), true) == 0) continue;
+    schema.mutable_features(j)->clear_categories();
+    for (int c = 0; c < feature.categories_size(); ++c) {
+      if (seen[c]) schema.mutable_features(j)->add_categories(feature.categories(c));
+    }
+  }
+  return schema;
+}
+
+absl::Status RemapToSchema(const v1::Schema& schema, Dataset& data) {
+  const v1::Schema& old = data.schema;
+  if (schema.task() != old.task() || !std::ranges::equal(schema.targets(), old.targets())) {
+    return Invalid("its task or its targets are not those of the data");
+  }
+  if (RowWidth(schema) != RowWidth(old) ||
+      schema.image().SerializeAsString() != old.image().SerializeAsString()) {
+    return Invalid("it takes ", RowWidth(schema), " values a row, and the data has ", RowWidth(old),
+                   schema.has_image() ? " or another shape" : "; see --features");
+  }
+  std::vector<Source> inputs;
+  for (const v1::Feature& feature : schema.features()) {
+    const auto found = std::ranges::find(old.features(), feature.name(), &v1::Feature::name);
+    if (feature.kind() == v1::FEATURE_KIND_IGNORED) {
+      inputs.push_back({.ignored = true});
+      continue;
+    }
+    if (found == old.features().end() || TypeName(*found) != TypeName(feature)) {
+      return Invalid("the data has no ", TypeName(feature), " column ", Quote(feature.name()));
+    }
+    inputs.push_back(MakeSource(found - old.features().begin(), found->categories(),
+                                feature.categories(), schema.exact_codes()));
+  }
+  const Source labels = MakeSource(0, old.classes(), schema.classes(), schema.exact_codes());
+  for (int c = 0; c < old.classes_size(); ++c) {
+    if (labels.codes[c] != kUnseen) continue;
+    return Invalid("it does not know the class ", Quote(old.classes(c)));
+  }
+  Rewrite(inputs, data.inputs);
+  Rewrite({labels}, data.targets);
+  data.schema = schema;
+  return absl::OkStatus();
+}
+
+}  // namespace farpoint

@@ -1,0 +1,50 @@
+// From rows as they are read to verdicts: what `drift` and `report` share.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "evaluate/evaluation.h"
+#include "model/drift/batch_tally.h"
+#include "model/drift/grouping.h"
+
+namespace farpoint {
+
+// The columns that ReadOptions must keep: each feature with categories, then that of `grouping`.
+std::vector<std::string> KeptForDrift(const v1::Schema& schema, const Grouping& grouping);
+
+// A row's cell for each feature with categories, and nothing for the others, from those columns.
+void CategoryTexts(const v1::Schema& schema, const Batch& batch, size_t row,
+                   std::vector<std::string_view>& texts);
+
+class DriftCheck {
+ public:
+  // `model` must outlive it. A feature that groups the rows is not tested, as it differs by design.
+  DriftCheck(const v1::Model& model, Grouping grouping);
+  DriftCheck(const DriftCheck&) = delete;  // The tallies point into the baseline.
+
+  // Takes the next rows. Fails if the groups outgrow a fixed amount of memory.
+  absl::Status Add(const Batch& batch, const Predictions& answers);
+
+  const std::map<GroupKey, BatchTally>& groups() const { return groups_; }
+
+ private:
+  const v1::Schema& schema_;
+  const Grouping grouping_;
+  Baseline baseline_;
+  std::map<GroupKey, BatchTally> groups_;
+  size_t rows_ = 0, bytes_ = 0;
+};
+
+// The verdict's grounds in a few words, as in "2 of 19 columns changed".
+std::string Grounds(const Verdict& verdict);
+
+// What this model's verdicts cannot see, and how to mend that. Empty if nothing.
+std::string Shortcoming(const v1::Model& model);
+
+Json VerdictJson(const Verdict& verdict);
+
+}  // namespace farpoint

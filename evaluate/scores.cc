@@ -1,0 +1,193 @@
+#include "evaluate/scores.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+
+#include "model/likelihood/likelihood.h"
+
+namespace farpoint {
+namespace {
+
+class Mean {
+ public:
+  void Add(double value) {
+    sum_ += value;
+    ++count_;
+  }
+  double value() const { return count_ == 0 ? kMissing : sum_ / count_; }
+
+ private:
+  double sum_ = 0;
+  size_t count_ = 0;
+};
+
+Indices RowsIn(RowSet set, const Predictions& predictions) {
+  Indices rows = AllRows(predictions.rows);
+  std::erase_if(rows, [&](size_t row) {
+    return !predictions.error[row].empty() ||
+           (set != RowSet::kAll && predictions.is_ood[row] != (set == RowSet::kFlagged ? 1 : 0));
+  });
+  return rows;
+}
+
+// Those of `rows` that have all their targets.
+Indices WithTargets(Indices rows, const Rows& targets) {
+  std::erase_if(rows, [&](size_t row) {
+    return row >= targets.size() ||
+           std::ranges::any_of(targets[row], [](double y) { return std::isnan(y); });
+  });
+  return rows;
+}
+
+double Probability(const Predictions& predictions, size_t row, size_t label) {
+  const size_t classes = predictions.probabilities.size() / predictions.rows;
+  return predictions.probabilities[row * classes + label];
+}
+
+std::vector<ConfidenceBin> ConfidenceBins(const Predictions& predictions, const Rows& targets,
+                                          const Indices& rows) {
+  std::vector<ConfidenceBin> bins(kConfidenceBins);
+  for (const size_t row : rows) {
+    const int predicted = predictions.predicted_class[row];
+    const double confidence = Probability(predictions, row, predicted);
+    ConfidenceBin& bin =
+        bins[std::clamp<int>(std::ceil(confidence * kConfidenceBins), 1, kConfidenceBins) - 1];
+    ++bin.rows;
+    bin.confidence += confidence;
+    bin.accuracy += predicted == targets.values[row];
+  }
+  std::erase_if(bins, [](const ConfidenceBin& bin) { return bin.rows == 0; });
+  for (ConfidenceBin& bin : bins) {
+    bin.confidence /= bin.rows;
+    bin.accuracy /= bin.rows;
+  }
+  return bins;
+}
+
+void ScoreMeans(const Predictions& predictions, const Rows& targets, const Indices& rows,
+                int target, Scores& scores) {
+  Mean squared, relative, covered;
+  for (const size_t row : rows) {
+    for (size_t t = 0; t < targets.width; ++t) {
+      if (target >= 0 && t != target) continue;
+      const size_t i = row * targets.width + t;
+      const double y = targets.values[i], error = y - predictions.mean[i];
+      squared.Add(error * error);
+      if (y != 0) relative.Add(std::abs(error / y));
+      covered.Add(predictions.lower[i] <= y && y <= predictions.upper[i]);
+    }
+  }
+  scores.rmse = std::sqrt(squared.value());
+  scores.mrae = relative.value();
+  scores.coverage = covered.value();
+}
+
+void ScoreProbabilities(const Predictions& predictions, const Rows& targets, const Indices& rows,
+                        int classes, Scores& scores) {
+  if (rows.empty()) return;
+  Mean right;
+  std::vector<double> first, second;
+  for (const size_t row : rows) {
+    const double label = targets.values[row];
+    right.Add(label == predictions.predicted_class[row]);
+    if (label == kUnseen) continue;
+    if (classes == 2) (label == 0 ? first : second).push_back(Probability(predictions, row, 1));
+  }
+  scores.accuracy = right.value();
+  scores.auc = Separate(first, second).auroc;
+  scores.calibration_error = 0;
+  for (const ConfidenceBin& bin : ConfidenceBins(predictions, targets, rows)) {
+    scores.calibration_error += std::abs(bin.accuracy - bin.confidence) * bin.rows / rows.size();
+  }
+}
+
+}  // namespace
+
+Scores Score(const v1::Schema& schema, const Predictions& predictions, const Rows& targets,
+             RowSet set, int target) {
+  return Score(schema, predictions, targets, RowsIn(set, predictions), target);
+}
+
+Scores Score(const v1::Schema& schema, const Predictions& predictions, const Rows& targets,
+             const Indices& rows, int target) {
+  const Indices scored = WithTargets(rows, targets);
+  Mean flagged, density;
+  for (const size_t row : rows) flagged.Add(predictions.is_ood[row]);
+  for (const size_t row : scored) {
+    const double value = LogDensity(schema, predictions, targets, row, target);
+    if (!std::isnan(value)) density.Add(value);
+  }
+  Scores scores{
+      .rows = rows.size(), .log_likelihood = density.value(), .flagged_rate = flagged.value()};
+  if (!predictions.mean.empty()) ScoreMeans(predictions, targets, scored, target, scores);
+  if (!predictions.probabilities.empty()) {
+    ScoreProbabilities(predictions, targets, scored, schema.classes_size(), scores);
+  }
+  return scores;
+}
+
+double LogDensity(const v1::Schema& schema, const Predictions& predictions, const Rows& targets,
+                  size_t row, int target) {
+  double sum = row < targets.size() ? 0 : kMissing;
+  for (size_t t = 0; t < targets.width && !std::isnan(sum); ++t) {
+    if (target >= 0 && t != target) continue;
+    const double y = targets[row][t];
+    sum += std::isnan(y) ? y
+                         : LikelihoodOf(schema).LogDensity(predictions, row * targets.width + t, y);
+  }
+  return sum;
+}
+
+std::vector<std::pair<std::string, double>> NamedScores(const v1::Schema& schema,
+                                                        const Scores& scores) {
+  const std::map<std::string_view, double> by_name = {
+      {"log_likelihood", scores.log_likelihood},
+      {"rmse", scores.rmse},
+      {"mrae", scores.mrae},
+      {"coverage", scores.coverage},
+      {"accuracy", scores.accuracy},
+      {"calibration_error", scores.calibration_error},
+      {"auc", scores.auc}};
+  std::vector<std::pair<std::string, double>> named;
+  for (const std::string_view name : LikelihoodOf(schema).ScoreNames(schema)) {
+    named.emplace_back(name, by_name.at(name));
+  }
+  named.emplace_back("flagged_rate", scores.flagged_rate);
+  return named;
+}
+
+std::vector<ConfidenceBin> Reliability(const Predictions& predictions, const Rows& targets) {
+  return ConfidenceBins(predictions, targets,
+                        WithTargets(RowsIn(RowSet::kAll, predictions), targets));
+}
+
+Separation Separate(const std::vector<double>& negatives, const std::vector<double>& positives) {
+  std::vector<std::pair<double, bool>> ranked;
+  const auto add = [&](const std::vector<double>& scores, bool positive) {
+    const size_t before = ranked.size();
+    for (const double score : scores) {
+      if (!std::isnan(score)) ranked.emplace_back(score, positive);
+    }
+    return static_cast<double>(ranked.size() - before);
+  };
+  const double all_negatives = add(negatives, false), all_positives = add(positives, true);
+  if (all_negatives == 0 || all_positives == 0) return {};
+  std::ranges::sort(ranked, std::greater());
+
+  Separation separation{.auroc = 0, .curve = {{0, 0}}};
+  for (size_t i = 0, caught = 0; i < ranked.size(); ++i) {
+    caught += ranked[i].second;
+    if (i + 1 < ranked.size() && ranked[i + 1].first == ranked[i].first) continue;
+    const RocPoint last = separation.curve.back();
+    const RocPoint next{(i + 1 - caught) / all_negatives, caught / all_positives};
+    separation.auroc += (next.false_positive_rate - last.false_positive_rate) *
+                        (next.true_positive_rate + last.true_positive_rate) / 2;
+    if (last.true_positive_rate < 0.95) separation.fpr_at_95_tpr = next.false_positive_rate;
+    separation.curve.push_back(next);
+  }
+  return separation;
+}
+
+}  // namespace farpoint

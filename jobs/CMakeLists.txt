@@ -1,0 +1,1 @@
+farpoint_library(jobs . PUBLIC farpoint::report farpoint::train)

@@ -1,0 +1,62 @@
+#include "jobs/drift.h"
+
+#include <algorithm>
+
+#include "model/store/shapes.h"
+
+namespace farpoint {
+namespace {
+
+absl::Status Stream(const Predictor& predictor, RowReader& reader, ThreadPool& pool,
+                    DriftCheck& check, const Note& note) {
+  // Wide rows go in smaller batches, so that memory is bounded whatever the model.
+  const size_t values = RowWidth(predictor.schema()) + AnswerWidth(predictor.schema());
+  const size_t batch_rows = std::clamp<size_t>((1 << 19) / values, 1, 4096);
+  size_t rows = 0, unread = 0, bad = 0;
+  std::string first_error;
+  while (true) {
+    Batch batch;
+    FARPOINT_RETURN_IF_ERROR(reader.Read(batch_rows, batch));
+    if (batch.inputs.size() == 0) break;
+    FARPOINT_ASSIGN_OR_RETURN(const Predictions answers,
+                              predictor.Predict(batch.inputs, {}, &pool));
+    FARPOINT_RETURN_IF_ERROR(At(reader.name(), check.Add(batch, answers)));
+    rows += answers.rows;
+    unread += batch.inputs.errors.size();
+    for (const std::string& why : answers.error) {
+      if (!why.empty() && bad++ == 0) first_error = why;
+    }
+  }
+  if (rows == 0) return Invalid(reader.name(), " has no rows");
+  if (unread == rows) return Invalid(reader.name(), ": no row could be read; see ", first_error);
+  for (const std::string& text : reader.Notes()) note(reader.name() + ": " + text);
+  if (bad > 0) {
+    note(absl::StrCat(reader.name(), ": ", bad, " of ", Count(rows, "row"),
+                      " could not be answered, and count as flagged; see ", first_error));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<DriftCheck>> CheckDrift(const Predictor& predictor,
+                                                       const std::string& name,
+                                                       DriftRequest request, const Note& note) {
+  const v1::Model& model = predictor.model();
+  if (!model.has_calibration() && model.profile().features().empty()) {
+    return Invalid(name, " has neither a calibration nor a profile of its inputs to ",
+                   "compare rows with; give it the first with farpoint calibrate");
+  }
+  if (const std::string lack = Shortcoming(model); !lack.empty()) note(lack);
+
+  const Grouping grouping(request.by, model.schema(), request.read.date_order);
+  request.read.keep = KeptForDrift(model.schema(), grouping);
+  auto check = std::make_unique<DriftCheck>(model, grouping);
+  ThreadPool pool(request.threads);
+  FARPOINT_ASSIGN_OR_RETURN(const auto reader,
+                            RowReader::Open(request.data, model.schema(), request.read));
+  FARPOINT_RETURN_IF_ERROR(Stream(predictor, *reader, pool, *check, note));
+  return check;
+}
+
+}  // namespace farpoint

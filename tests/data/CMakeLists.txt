@@ -1,0 +1,1 @@
+farpoint_test(data . farpoint::io jpeg z)

@@ -1,0 +1,211 @@
+// What training makes of a column.
+#include <cmath>
+#include <functional>
+#include <random>
+
+#include "absl/strings/str_format.h"
+#include "data/infer/table_builder.h"
+#include "data/table/row_decoder.h"
+#include "tests/data/table_fixture.h"
+
+namespace farpoint {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsNan;
+using ::testing::Pair;
+
+using CellOf = std::function<std::string(int)>;
+
+class Columns : public Table {
+ protected:
+  // A table of the column `name`, a number x, and a target y that is noise.
+  static std::string With(const std::string& name, const CellOf& cell, int rows = 200) {
+    std::mt19937 random(4);
+    std::string text = name + ",x,y\n";
+    for (int i = 0; i < rows; ++i) {
+      absl::StrAppend(&text, cell(i), ",", i % 7 + 0.5, ",", random() % 1000, "\n");
+    }
+    return text;
+  }
+  // As in "left out: free text".
+  std::string Fate(const std::string& name, const CellOf& cell, const ColumnOptions& options = {}) {
+    const auto data = Train(With(name, cell), options);
+    if (!data.ok()) return std::string{data.status().message()};
+    return report_.columns[0].use + ": " + report_.columns[0].detail;
+  }
+  static CellOf Cycle(const std::vector<std::string>& cells) {
+    return [cells](int i) { return cells[i % cells.size()]; };
+  }
+};
+
+TEST_F(Columns, IdentifiersNamesAndFreeTextAreLeftOutUnlessInsistedOn) {
+  const CellOf customer = [](int i) {
+    return absl::StrFormat("%04d-V%cV%cG", 7 * i, 'A' + i % 26, 'A' + i / 26);
+  };
+  EXPECT_THAT(Fate("customer", customer), HasSubstr("left out: an identifier"));
+  EXPECT_THAT(FeatureNames(Train(With("customer", customer))->schema), ElementsAre("x"));
+  EXPECT_EQ(Fate("customer", customer, {.features = {"customer"}}), "category: 200 values");
+  EXPECT_EQ(Fate("customer", customer, {.categorical = {"customer"}}), "category: 200 values");
+  EXPECT_THAT(Fate("ticket", [](int i) { return absl::StrCat("#", i); }), HasSubstr("identifier"));
+  EXPECT_THAT(
+      Fate("note",
+           [](int i) { return i % 3 ? absl::StrCat("it broke on day ", i, " again") : "none"; }),
+      HasSubstr("left out: free text"));
+  for (const char* suffix : {".jpg", "-A", "@example.com", " Main Street"}) {
+    EXPECT_THAT(Fate("v", [&](int i) { return absl::StrCat(i, suffix); }), HasSubstr("left out"));
+  }
+  std::vector<std::string> notes;
+  ASSERT_TRUE(ReadTrainingTable(Write(With("customer", customer)), {.targets = {"y"}}, notes).ok());
+  EXPECT_THAT(notes, Contains(HasSubstr("left out \"customer\"")));
+}
+
+TEST_F(Columns, TextThatRepeatsIsACategoryThoughMostOfItIsNumbers) {
+  const CellOf ticket = [](int i) { return absl::StrCat(i % 5 ? "" : "PC ", 17000 + i % 150); };
+  EXPECT_EQ(Fate("ticket", ticket), "category: 150 values");
+  // Readings with slips among them are no codes.
+  EXPECT_THAT(Fate("p", [](int i) { return absl::StrCat(i % 150, i % 5 ? "" : " bar"); }),
+              HasSubstr("line 2: column \"p\" holds \"0 bar\""));
+}
+
+TEST_F(Columns, ANumericIdentifierKeepsItsPlaceButIsNotNeeded) {
+  const CellOf shuffled = [](int i) { return absl::StrCat(i * 77 % 200); };
+  const auto data = Train(With("Order", shuffled));
+  ASSERT_THAT(FeatureNames(data->schema), ElementsAre("Order", "x"));
+  EXPECT_EQ(data->schema.features(0).kind(), v1::FEATURE_KIND_IGNORED);
+  EXPECT_THAT(ReadDataset(Write("x\n1.5\n"), data->schema)->inputs.values, ElementsAre(0, 1.5));
+  EXPECT_THAT(ReadDataset(Write("Order,x\nA7,1\n"), data->schema)->inputs.errors, ElementsAre());
+  EXPECT_THAT(*RowDecoder(data->schema).Locate({"other", "x"}), ElementsAre(1, 1));
+
+  EXPECT_EQ(Fate("Order", shuffled, {.features = {"Order"}}), "number: ");
+  EXPECT_THAT(Fate("userId", [](int i) { return absl::StrCat(i * i); }), HasSubstr("identifier"));
+  EXPECT_THAT(Fate("invoice", [](int i) { return absl::StrCat(9 * i); }), HasSubstr("identifier"));
+  EXPECT_THAT(Fate("shop_id", Cycle({"1", "2", "3"})), HasSubstr("number: if these are codes"));
+  EXPECT_EQ(Fate("price", [](int i) { return absl::StrCat(i * 7919 % 10007); }), "number: ");
+}
+
+TEST_F(Columns, ACounterThatTheTargetFollowsIsKept) {
+  std::string text = "step,x,y\n";
+  for (int i = 0; i < 200; ++i) absl::StrAppend(&text, i, ",", i % 7, ",", std::sin(i / 5.0), "\n");
+  EXPECT_EQ(Train(text)->inputs[3][0], 3);
+}
+
+TEST_F(Columns, CodesThatDifferStayApart) {
+  const std::vector<std::string> codes = {
+      "3", "3.1", "3.10", "0042", "042", "1234567890123456781", "1234567890123456789"};
+  const auto data = Train(With("v", Cycle(codes)), {.categorical = {"v"}});
+  ASSERT_THAT(data->schema.features(0).categories(), ::testing::ElementsAreArray(codes));
+  for (int i = 0; i < 7; ++i) EXPECT_EQ(data->inputs[i][0], i);
+  const FeatureParser parser(data->schema.features(0), data->schema);
+  EXPECT_EQ(*parser.FromText("3.0"), 0);
+  EXPECT_EQ(*parser.FromNumber(3.1), 1);
+  EXPECT_EQ(*parser.FromText("3,10"), 2);
+  EXPECT_EQ(*parser.FromText("42"), kUnseen);
+
+  const v1::Schema lone =
+      Train(With("v", Cycle({"042", "2.50", "1.0", "1", codes[5]})), {.categorical = {"v"}})
+          ->schema;
+  EXPECT_THAT(lone.features(0).categories(), ElementsAre("1", "2.5", "042", codes[5]));
+  const FeatureParser strict(lone.features(0), lone);
+  EXPECT_EQ(*strict.FromText("2.50"), 1);
+  EXPECT_EQ(*strict.FromText("42"), 2);
+  EXPECT_EQ(*strict.FromText("0042"), kUnseen);
+  EXPECT_EQ(*strict.FromText(codes[6]), kUnseen);
+  EXPECT_EQ(*FeatureParser(lone.features(0), {}).FromText("0042"), 2);  // As a model of 0.1 does.
+
+  EXPECT_EQ(Fate("v", Cycle({"042", "0042"})), "category: 2 values");
+  EXPECT_EQ(Fate("v", Cycle({codes[5], codes[6]})), "category: 2 values");
+  EXPECT_EQ(Fate("v", Cycle({"0E1", "0E2", "A", "B", "C"})), "category: 5 values");
+}
+
+TEST_F(Columns, ClassesThatDifferStayApart) {
+  EXPECT_THAT(Train("x,y\n1,250.1\n2,250.10\n")->schema.classes(), ElementsAre("250.1", "250.10"));
+  EXPECT_THAT(
+      Train("x,y\n1,250.1\n2,250.10\n3,7.0\n", {.task = v1::TASK_CLASSIFICATION})->schema.classes(),
+      ElementsAre("7", "250.1", "250.10"));
+}
+
+TEST_F(Columns, NotNaFreesASpelling) {
+  const std::string text = "region,x,y\nNA,1,NA\nEU,NA,EU\nN/A,2,NA\n";
+  const auto data = Train(text, {.not_na = {"NA"}});
+  EXPECT_THAT(data->schema.classes(), ElementsAre("EU", "NA"));
+  EXPECT_THAT(data->inputs.values, ElementsAre(1, 1, 0, IsNan(), IsNan(), 2));
+  EXPECT_THAT(ReadDataset(path_, data->schema)->targets.values, ElementsAre(1, 0, 1));
+  EXPECT_THAT(Refusal(text, {.not_na = {"EU"}}), HasSubstr("--not-na names \"EU\""));
+}
+
+TEST_F(Columns, CategoriesReachTheirLimit) {
+  const auto shops = [](int count) {
+    return With(
+        "shop", [=](int i) { return absl::StrCat("s", i % count); }, 2 * count);
+  };
+  EXPECT_EQ(Train(shops(kMaxCategories))->schema.features(0).categories_size(), kMaxCategories);
+  const std::string more = shops(kMaxCategories + 1);
+  EXPECT_THAT(Refusal(more, {.categorical = {"shop"}}), HasSubstr("limit of 100000 categories"));
+  EXPECT_THAT(FeatureNames(Train(more)->schema), ElementsAre("x"));
+  EXPECT_THAT(report_.columns[0].detail, HasSubstr("limit of 100000 categories"));
+}
+
+TEST_F(Columns, TheOutputsOfPredictAreNoInputs) {
+  const std::string header =
+      "mean_age,y,mean,variance,variance_noise,lower,upper,prob_a,ood_score,ood_p_value,is_ood,"
+      "error\n";
+  const std::string text = header + "1,2,3,4,5,6,7,8,9,1,false,\n2,3,3,4,5,6,7,8,9,1,true,\n";
+  EXPECT_THAT(FeatureNames(Train(text)->schema), ElementsAre("mean_age"));
+  EXPECT_THAT(report_.columns[8].detail, HasSubstr("an output of predict"));
+  EXPECT_THAT(FeatureNames(Train("mean,error,y\n1,2,3\n")->schema), ElementsAre("mean", "error"));
+}
+
+TEST_F(Columns, Format1HasNoNewKinds) {
+  const auto data =
+      Train(With("id,time,v",
+                 [](int i) {
+                   return absl::StrCat(i, ",", 1700000000 + 60 * i, i % 2 ? ",3.1" : ",3.10");
+                 }),
+            {.categorical = {"v"}, .decimal = DecimalMark::kPoint, .as_format_1 = true});
+  EXPECT_EQ(data->schema.ShortDebugString(),
+            R"(task: TASK_REGRESSION features { name: "id" } features { name: "time" } )"
+            R"(features { name: "v" categories: "3.1" } features { name: "x" } targets: "y")");
+  EXPECT_THAT(data->inputs[1], ElementsAre(1, 1700000060, 0, 1.5));
+}
+
+TEST_F(Columns, AGuardHasNoTargets) {
+  const auto data = ReadTrainingTable(Write("Pump 7\nRate,5\n\na,b,c\n1,2,x\n3,4,y\n"), {}, notes_);
+  ASSERT_TRUE(data.ok()) << data.status();
+  EXPECT_EQ(data->schema.task(), v1::TASK_UNSPECIFIED);
+  EXPECT_EQ(data->targets.width, 0);
+  EXPECT_THAT(data->inputs.values, ElementsAre(1, 2, 0, 3, 4, 1));
+  EXPECT_EQ(ReadDataset(path_, data->schema, {ReadOptions::Targets::kRequired})->inputs.size(), 2);
+}
+
+TEST_F(Columns, AFirstGapMayBeAllowed) {
+  EXPECT_THAT(Read("a,flow rate\n,2\n")->inputs.errors,
+              ElementsAre(Pair(0, HasSubstr("--allow-missing"))));
+  const auto allowed = Read("a,flow rate\n,2\n", {.allow_missing = true});
+  EXPECT_THAT(allowed->inputs.errors, ElementsAre());
+  EXPECT_THAT(allowed->inputs.values, ElementsAre(IsNan(), 2));
+}
+
+TEST(TableBuilder, TakesTypedCellsWithoutAFile) {
+  const auto builder =
+      TableBuilder::Create("the frame", {"t", "c", "y"}, {.targets = {"y"}}).value();
+  builder->BeginSource({"the frame", false});
+  size_t row = 0;
+  for (const double y : {1.5, kMissing, 2.5, 3.5}) {
+    ++row;
+    const std::vector<Cell> cells = {
+        Cell::Number(60.0 * row), {row < 4 ? "b" : "a"}, Cell::Number(y)};
+    ASSERT_TRUE(builder->Add(cells, row).ok());
+  }
+  std::vector<std::string> notes;
+  TableReport report;
+  const Dataset data = builder->Finish(notes, report).value();
+  EXPECT_THAT(data.inputs.values, ElementsAre(60, 1, 180, 1, 240, 0));
+  EXPECT_EQ(report.origins.Place(1), "the frame, row 3");
+  EXPECT_EQ(report.origins.rows[1].number, 3);
+}
+
+}  // namespace
+}  // namespace farpoint

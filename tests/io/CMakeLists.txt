@@ -1,1 +1,0 @@
-farpoint_test(io . farpoint::io jpeg z)

@@ -1,0 +1,202 @@
+#include "train/learn/merge.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "model/calibration/calibrate.h"
+#include "model/drift/p_value_tally.h"
+#include "train/optimise/budget.h"
+#include "train/prepare/outliers.h"
+#include "train/refine/kept_rows.h"
+
+namespace farpoint {
+namespace {
+
+TrainOptions OptionsThatMade(const v1::Model& model, int threads) {
+  const v1::TrainingOptions& old = model.training().options();
+  TrainOptions options{.seed = old.seed() + model.training().rows_given(),
+                       .threads = threads,
+                       .split = old.split(),
+                       .false_alarm_rate = ChosenRate(model.calibration()),
+                       .ood_score = model.ood_score().kind(),
+                       .plain = old.plain()};
+  if (model.stages().empty()) return options;
+  options.family = model.family();
+  options.layers = old.layers();
+  options.width = old.width();
+  options.inducing = old.inducing();
+  options.samples = model.samples();
+  options.mean_function = old.mean_function();
+  options.steps = BriefStepBudget(model);
+  options.restarts = 0;
+  options.learning_rate = old.learning_rate();
+  if (!old.transform().empty()) options.transform = old.transform();
+  if (!old.plain() && old.memory() != kDefaultMemoryRows) options.memory = old.memory();
+  return options;
+}
+
+// Those of `rows` that equal no row before `first`, target and all.
+Indices WithoutCopies(const Dataset& data, size_t first, Indices rows) {
+  const auto content = [&](size_t i) {
+    const auto bytes = [&](const Rows& table) {
+      const double* values = table.values.data() + i * table.width;
+      return std::string_view(reinterpret_cast<const char*>(values), table.width * sizeof(double));
+    };
+    return std::pair(bytes(data.inputs), bytes(data.targets));
+  };
+  std::set<decltype(content(0))> known;
+  for (size_t i = 0; i < first; ++i) known.insert(content(i));
+  std::erase_if(rows, [&](size_t i) { return known.contains(content(i)); });
+  return rows;
+}
+
+// Those of `suspects` that are wild beside the rows of `company`.
+Indices OutliersAmong(const Dataset& data, const Indices& suspects, const Indices& company) {
+  const Indices rows = Union(suspects, company);
+  Dataset some = Subset(data, rows);
+  Split tame{AllRows(rows.size())};
+  RemoveOutliers(some, {}, tame);
+  for (size_t& row : tame.training) row = rows[row];
+  // A stand-in that is new to the model became a gap only in the copy.
+  for (int j = 0; j < data.schema.features_size(); ++j) {
+    for (const double code : some.schema.features(j).stand_ins()) {
+      if (std::ranges::count(data.schema.features(j).stand_ins(), code) > 0) continue;
+      std::erase_if(tame.training, [&](size_t row) { return data.inputs[row][j] == code; });
+    }
+  }
+  return Without(suspects, tame.training);
+}
+
+// A `share` of `rows`, as training would hold them out.
+Indices HoldOut(const Prepared& job, const Indices& rows, double share) {
+  TrainOptions options = job.options;
+  options.holdout = share;
+  const Split split = SplitRows(Subset(job.data, rows), options, false).value_or(Split());
+  Indices held = Union(split.validation, split.calibration);
+  for (size_t& row : held) row = rows[row];
+  return held;
+}
+
+// The oldest rows of a held-out part make way, and are trained on. Of a series, only the newest say
+// what the next will be like.
+void Renew(const Indices& more, bool series, Indices& part) {
+  constexpr size_t kMostHeld = 5000, kEnoughOfASeries = 200;
+  if (more.empty()) return;
+  part = Union(part, more);
+  const size_t most =
+      std::min(series ? std::max(kEnoughOfASeries, more.size()) : SIZE_MAX, kMostHeld);
+  if (part.size() > most) part.erase(part.begin(), part.end() - static_cast<ptrdiff_t>(most));
+}
+
+// A tenth of the new rows validate and a tenth calibrate. A few rows are too dear for that, and
+// may have been picked, so that they are no fair sample of what will come.
+void SplitNewRows(const Indices& rows, Prepared& job) {
+  constexpr size_t kLeastToSpare = 250;
+  constexpr double kShare = 0.1;
+  Split& split = job.split;
+  const Indices all =
+      Union(Union(split.training, rows), Union(split.validation, split.calibration));
+  const bool series = job.options.split == "last";
+  if (rows.size() >= kLeastToSpare) {
+    Renew(HoldOut(job, rows, kShare), series, split.calibration);
+    if (!job.data.schema.targets().empty()) {
+      Renew(HoldOut(job, Without(rows, split.calibration), kShare), series, split.validation);
+    }
+  }
+  split.training = Without(all, Union(split.validation, split.calibration));
+  // A row that only calibrated may lack its target.
+  std::erase_if(split.training, [&](size_t row) { return job.origins.Number(row) == 0; });
+}
+
+// Puts the new rows after the kept ones. Where only one side has groups, each row of the other is a
+// group of its own.
+void AppendNewRows(const NewRows& rows, uint64_t given, Prepared& job) {
+  const size_t first = job.data.inputs.size(), count = rows.data.inputs.size();
+  job.data.schema = rows.data.schema;
+  Append(rows.data.inputs, job.data.inputs);
+  Append(rows.data.targets, job.data.targets);
+  for (size_t i = 0; i < count; ++i)
+    job.origins.rows.push_back({0, 0, given + rows.origins.Number(i)});
+  std::vector<size_t>& groups = job.data.groups;
+  if (groups.empty() && rows.data.groups.empty()) return;
+  if (groups.empty()) groups = AllRows(first);
+  const size_t next = std::ranges::max(groups) + 1;
+  for (size_t i = 0; i < count; ++i) {
+    groups.push_back(next + (rows.data.groups.empty() ? i : rows.data.groups[i]));
+  }
+}
+
+// The new rows that are worth learning. A row is wild only if it is so both among the new rows and
+// beside the old ones, since a new kind of row is the very thing to learn.
+Indices SoundRows(const Prepared& job, const LearnJob& given, size_t first, bool too_familiar,
+                  const Callbacks& callbacks) {
+  const Indices all = Without(AllRows(job.data.inputs.size()), AllRows(first));
+  Indices rows = too_familiar ? WithoutCopies(job.data, first, all) : all;
+  if (rows.size() < all.size()) {
+    callbacks.note("left out " + Count(all.size() - rows.size(), "row") + " that the model holds");
+  }
+  if (given.keep_wild || job.options.plain) return rows;
+  Indices wild = OutliersAmong(job.data, rows, {});
+  if (!wild.empty()) wild = OutliersAmong(job.data, wild, job.split.training);
+  if (!wild.empty()) {
+    callbacks.note(absl::StrCat("set aside ", Count(wild.size(), "wild row"), ", the first at ",
+                                given.rows.origins.Place(wild[0] - first),
+                                "; --keep-wild keeps them"));
+  }
+  return Without(rows, wild);
+}
+
+}  // namespace
+
+absl::StatusOr<Predictions> AnswerAsBefore(const Predictor& old, Dataset& data, ThreadPool& pool) {
+  const auto forget = [](Rows& rows, size_t column, int known) {
+    for (size_t i = 0; known > 0 && i < rows.size(); ++i) {
+      if (rows[i][column] >= known) rows[i][column] = kUnseen;
+    }
+  };
+  for (int j = 0; j < old.schema().features_size(); ++j) {
+    forget(data.inputs, j, old.schema().features(j).categories_size());
+  }
+  forget(data.targets, 0, old.schema().classes_size());
+  return old.Predict(data.inputs, {.allow_missing = true}, &pool);
+}
+
+absl::StatusOr<Prepared> Merge(const Predictor& old, const LearnJob& given, ThreadPool& pool,
+                               const Callbacks& callbacks) {
+  KeptDataset kept = KeptDatasetOf(old.model());
+  Prepared job{.options = OptionsThatMade(old.model(), given.threads),
+               .data_hash = old.model().training().data_hash(),
+               .data = std::move(kept.data),
+               .split = std::move(kept.split),
+               .novel = std::move(kept.novel),
+               .faults = std::move(kept.faults)};
+  FARPOINT_RETURN_IF_ERROR(At("the model's options are damaged", job.options.Validate()));
+  for (const uint64_t number : kept.numbers) job.origins.rows.push_back({0, 0, number});
+  Append(given.faults, job.faults);
+  std::vector<double>& faults = job.faults.values;
+  faults.erase(faults.begin(), faults.end() - static_cast<ptrdiff_t>(std::min(
+                                                  faults.size(), kMostFaults * job.faults.width)));
+
+  if (given.rows.data.inputs.size() > 0) {
+    if (!job.data.groups.empty() && given.rows.data.groups.empty()) {
+      callbacks.note("warning: the model was trained with --group, so give that here too");
+    }
+    const size_t first = job.data.inputs.size();
+    AppendNewRows(given.rows, old.model().training().rows_given(), job);
+    Dataset asked = given.rows.data;
+    FARPOINT_ASSIGN_OR_RETURN(const Predictions answers, AnswerAsBefore(old, asked, pool));
+    const bool too_familiar = JudgePValues(old.model().calibration(), answers).too_familiar();
+    const Indices rows = SoundRows(job, given, first, too_familiar, callbacks);
+    if (rows.empty()) return Invalid("no row is left to learn");
+    SplitNewRows(rows, job);
+    for (const size_t row : Without(rows, Union(job.split.validation, job.split.calibration))) {
+      if (answers.is_ood[row - first] == 1) job.novel.push_back(row);
+    }
+  }
+  job.validation = Subset(job.data, job.split.validation);
+  job.calibration = Subset(job.data, job.split.calibration);
+  return job;
+}
+
+}  // namespace farpoint

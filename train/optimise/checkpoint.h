@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "farpoint/v1/checkpoint.pb.h"
+#include "train/prepare/split.h"
+#include "train/train.h"
+
+namespace farpoint {
+
+// The checkpoint at `path`, or one without starts if there is no such file. It is an error if the
+// file is that of another job.
+absl::StatusOr<v1::TrainingCheckpoint> OpenCheckpoint(const std::string& path, const TrainJob& job);
+
+// Whether release 0.1 began the run at `path`. Its table must then be read as 0.1 read it.
+bool IsCheckpointOfFormat1(const std::string& path);
+
+absl::Status SaveCheckpoint(const v1::TrainingCheckpoint& checkpoint, const std::string& path);
+
+void StoreSplit(const Split& split, v1::TrainingCheckpoint& checkpoint);
+// For an opened checkpoint, whose job has `rows`.
+Split StoredSplit(const v1::TrainingCheckpoint& checkpoint, size_t rows);
+
+}  // namespace farpoint

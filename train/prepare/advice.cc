@@ -1,0 +1,172 @@
+#include "train/prepare/advice.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <iterator>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "data/table/text.h"
+#include "model/calibration/calibrate.h"
+#include "model/features/fit.h"
+
+namespace farpoint {
+namespace {
+
+using Notes = std::vector<std::string>;
+
+Eigen::ArrayXd Present(const Rows& table, size_t column, const Indices& rows) {
+  Eigen::ArrayXd values(rows.size());
+  Index count = 0;
+  for (const size_t row : rows) {
+    if (!std::isnan(table[row][column])) values[count++] = table[row][column];
+  }
+  return values.head(count);
+}
+
+bool IsConstant(const Eigen::ArrayXd& x) {
+  return x.size() > 1 && x.maxCoeff() - x.minCoeff() <= kRounding * std::abs(x[0]);
+}
+
+// Between each value and the next.
+double NeighbourCorrelation(Eigen::ArrayXd x) {
+  x -= x.mean();
+  return (x.head(x.size() - 1) * x.tail(x.size() - 1)).sum() / x.square().sum();
+}
+
+// The range of `x` without its lowest and highest 2%.
+std::pair<double, double> UsualRange(std::vector<double> x) {
+  const auto ranked = [&](size_t rank) {
+    std::ranges::nth_element(x, x.begin() + rank);
+    return x[rank];
+  };
+  return {ranked(x.size() / 50), ranked(x.size() - 1 - x.size() / 50)};
+}
+
+// A few values that set a column's deviation make all the others look alike. So does a code such as
+// -999, which is the lowest or highest value and may fill many rows.
+void NoteWildValue(const Eigen::ArrayXd& x, const std::string& name, Notes& notes) {
+  const double deviation = std::sqrt((x - x.mean()).square().mean());
+  const double lowest = x.minCoeff(), highest = x.maxCoeff();
+  std::vector<double> inner(x.begin(), x.end());
+  std::erase_if(inner, [&](double value) { return value == lowest || value == highest; });
+  if (2 * std::ssize(inner) < x.size()) inner.assign(x.begin(), x.end());
+  const auto [low, high] = UsualRange(std::move(inner));
+  if (high - low <= kRounding * std::abs(high) || deviation < 2 * (high - low)) return;
+  notes.push_back(absl::StrFormat(
+      "column %s lies mostly from %g to %g but also holds %g, which will blunt the model and the "
+      "flag; mend such values, or name them with --na-values",
+      Quote(name), low, high, highest - high > low - lowest ? highest : lowest));
+}
+
+// Rows of one group are alike, so it is the number of groups that makes a calibration sure.
+void NoteFewGroups(const Dataset& data, const Indices& calibration, Notes& notes) {
+  constexpr size_t kEnough = 20;
+  if (data.groups.empty() || calibration.empty()) return;
+  std::set<size_t> groups;
+  for (const size_t row : calibration) groups.insert(data.groups[row]);
+  if (groups.size() >= kEnough) return;
+  notes.push_back(absl::StrCat("the calibration rows come from ", Count(groups.size(), "group"),
+                               ", so on new groups the false-alarm rate and the intervals may be "
+                               "far off; a larger --holdout takes more"));
+}
+
+bool SortedByClass(const Dataset& data) {
+  int runs = 1;
+  for (size_t i = 1; i < data.targets.size(); ++i) {
+    runs += data.targets[i][0] != data.targets[i - 1][0];
+  }
+  return runs == data.schema.classes_size();
+}
+
+void NoteUntrainedClasses(const Dataset& data, const Indices& training, Notes& notes) {
+  if (data.schema.classes().empty()) return;
+  std::vector<bool> trained(data.schema.classes_size());
+  for (const size_t row : training) trained[static_cast<size_t>(data.targets[row][0])] = true;
+  for (int c = 0; c < data.schema.classes_size(); ++c) {
+    if (trained[c]) continue;
+    notes.push_back(absl::StrCat("no training row has the class ", Quote(data.schema.classes(c)),
+                                 ", so the model will never predict it; see --split"));
+  }
+}
+
+// Whether the data begins or ends with the very table that `model` was trained on.
+bool HasTableOf(const v1::Model& model, const Dataset& data) {
+  const v1::Training& training = model.training();
+  const double size = std::round(training.rows() / (1 - training.options().holdout()));
+  if (!(size >= 1 && size <= data.inputs.size())) return false;
+  Indices rows(static_cast<size_t>(size));
+  return std::ranges::any_of(std::array{size_t{0}, data.inputs.size() - rows.size()},
+                             [&](size_t first) {
+                               std::iota(rows.begin(), rows.end(), first);
+                               return DataHash(Subset(data, rows)) == training.data_hash();
+                             });
+}
+
+}  // namespace
+
+std::vector<std::string> Advise(const TrainJob& job, const Split& split) {
+  constexpr Index kLeastValues = 50;
+  const v1::Schema& schema = job.data.schema;
+  const bool wild_kept = job.options.plain || job.options.keep_wild;
+  Indices rows;  // All that are used, in order.
+  std::ranges::set_union(split.validation, split.calibration, std::back_inserter(rows));
+  rows.insert(rows.end(), split.training.begin(), split.training.end());
+  std::ranges::inplace_merge(rows, rows.end() - std::ssize(split.training));
+
+  Notes notes;
+  std::vector<std::string> constant;
+  std::vector<double> correlations;
+  for (int j = 0; j < schema.features_size() && !schema.embedding(); ++j) {
+    const v1::Feature& feature = schema.features(j);
+    if (feature.kind() != v1::FEATURE_KIND_UNSPECIFIED) continue;
+    const Eigen::ArrayXd values = Present(job.data.inputs, j, rows);
+    if (IsConstant(values)) {
+      // Beside gaps, one value is a mark that tells something.
+      if (values.size() == std::ssize(rows)) constant.push_back(feature.name());
+    } else if (feature.categories().empty() && values.size() >= kLeastValues) {
+      if (wild_kept) NoteWildValue(values, feature.name(), notes);
+      if (const double r = NeighbourCorrelation(values); std::isfinite(r))
+        correlations.push_back(r);
+    }
+  }
+  if (!constant.empty()) {
+    notes.push_back(absl::StrCat("warning: every row has the same value in ", QuoteList(constant),
+                                 "; a constant input teaches nothing, and a change in it is "
+                                 "flagged; --ignore leaves it out"));
+  }
+  for (int t = 0; schema.classes().empty() && t < schema.targets_size(); ++t) {
+    const Eigen::ArrayXd values = Present(job.data.targets, t, rows);
+    if (IsConstant(values)) {
+      notes.push_back(absl::StrFormat(
+          "warning: the target %s is constant, %g in every row, so there is nothing to learn; "
+          "for the flag alone, leave out --target",
+          Quote(schema.targets(t)), values[0]));
+    } else if (wild_kept && values.size() > 0) {
+      NoteWildValue(values, schema.targets(t), notes);
+    }
+  }
+  NoteUntrainedClasses(job.data, split.training, notes);
+  NoteFewGroups(job.data, split.calibration, notes);
+  if (job.init && !HasTableOf(*job.init, job.data)) {
+    notes.emplace_back(
+        "warning: the flag is fitted to these rows alone, and forgets those that the --init model "
+        "knew; if older rows are still normal, use farpoint learn, or give their file too");
+  }
+
+  std::ranges::sort(correlations);
+  const double median = correlations.empty() ? 0 : correlations[correlations.size() / 2];
+  if (median > 0.5 && job.options.split == "random" && job.data.groups.empty() &&
+      !split.calibration.empty() && !SortedByClass(job.data)) {
+    notes.push_back(absl::StrFormat(
+        "neighbouring rows are alike (correlation %.2f); if they are in time order, a random split "
+        "promises too few false alarms, so use --split last",
+        median));
+  }
+  return notes;
+}
+
+}  // namespace farpoint

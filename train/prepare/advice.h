@@ -1,0 +1,16 @@
+// What would quietly spoil a model or its flag, found before training.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "train/prepare/split.h"
+#include "train/train.h"
+
+namespace farpoint {
+
+// Notes on rows in time order, constant columns, wild values that were kept, a split with untrained
+// classes or few groups, and a warm start that loses its older rows.
+std::vector<std::string> Advise(const TrainJob& job, const Split& split);
+
+}  // namespace farpoint

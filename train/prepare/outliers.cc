@@ -1,0 +1,341 @@
+#include "train/prepare/outliers.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "data/table/text.h"
+#include "model/gp/cholesky.h"
+#include "model/gp/geometry.h"
+
+namespace farpoint {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+// Fewer values show no tail; more than the second add only time.
+constexpr size_t kLeastValues = 20, kSampleRows = 20'000;
+// A power-law tail passes its limit in one table of this many.
+constexpr double kRarity = 100;
+// A value stands apart if it is this many times as far out as the next.
+constexpr double kApart = 3;
+
+// A numeric input or target.
+struct Column {
+  Rows* table;
+  size_t index;
+  std::string name;
+  v1::Feature* feature;  // Null for a target.
+
+  double& operator[](size_t row) const { return (*table)[row][index]; }
+};
+
+// Why a row is wild.
+struct Cause {
+  const Column* column;  // Null if it is the row as a whole.
+  double excess;         // Its distance over the limit; infinite for a stand-in.
+};
+using Causes = std::map<size_t, Cause>;
+
+std::vector<Column> NumericColumns(Dataset& data) {
+  std::vector<Column> columns;
+  for (int j = 0; j < data.schema.features_size(); ++j) {
+    v1::Feature& feature = *data.schema.mutable_features(j);
+    if (!feature.categories().empty() || feature.kind() != v1::FEATURE_KIND_UNSPECIFIED) continue;
+    columns.push_back({&data.inputs, static_cast<size_t>(j), feature.name(), &feature});
+  }
+  for (int t = 0; data.schema.classes().empty() && t < data.schema.targets_size(); ++t) {
+    columns.push_back({&data.targets, static_cast<size_t>(t), data.schema.targets(t), nullptr});
+  }
+  return columns;
+}
+
+// Evenly spaced rows, less the wild ones.
+Indices SampleRows(size_t rows, const Causes& wild) {
+  const size_t count = std::min(rows, kSampleRows);
+  Indices sample;
+  for (size_t i = 0; i < count; ++i) {
+    if (!wild.contains(i * rows / count)) sample.push_back(i * rows / count);
+  }
+  return sample;
+}
+
+std::vector<double> Present(const Column& column, const Indices& rows) {
+  std::vector<double> values;
+  for (const size_t row : rows) {
+    if (!std::isnan(column[row])) values.push_back(column[row]);
+  }
+  return values;
+}
+
+double Median(std::vector<double> values) {
+  if (values.empty()) return 0;
+  std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
+  return values[values.size() / 2];
+}
+
+// How far a column's values lie from their median.
+struct Spread {
+  // `values` are a sample of a table of `rows` rows.
+  Spread(const std::vector<double>& values, size_t rows) : median(Median(values)) {
+    for (const double value : values) {
+      if (value != median) distances.push_back(Distance(value));
+    }
+    if (distances.size() < kLeastValues) return;
+    std::ranges::sort(distances, std::greater());
+    // Under a power law the k-th largest distance falls as k^-ξ. ξ comes from the ranks at 2% and
+    // 10%, which wild values do not reach, and is at least a Gaussian's there.
+    const size_t near = std::max<size_t>(3, distances.size() / 50);
+    const size_t far = std::min(5 * near, distances.size() / 2);
+    const double xi = std::log(distances[near] / distances[far]) / std::log(1.0 * far / near);
+    const double beyond = near * std::max(1.0, 1.0 * rows / kSampleRows);
+    limit = distances[near] * std::pow(kRarity * beyond, std::max(xi, 0.2));
+  }
+
+  double Distance(double value) const { return std::abs(value - median); }
+
+  double median;
+  std::vector<double> distances;  // Those above 0. Descending, if there is a limit.
+  double limit = kInfinity;
+};
+
+// Such as -999, 9999.9, 65535 and 1e30.
+bool LooksLikeACode(double value) {
+  constexpr std::array kOthers = {127.0,   255.0,   999.25,       32767.0,      32768.0,
+                                  65535.0, 65536.0, 2147483647.0, 2147483648.0, 4294967295.0};
+  const double size = std::abs(value);
+  if (!(size >= 99)) return false;
+  if (size >= 1e20 || std::ranges::count(kOthers, size) > 0) return true;
+  const double nines = std::floor(size), shortfall = nines + 1 - size;
+  return nines + 1 == std::pow(10, std::round(std::log10(nines))) &&
+         std::abs(std::remainder(std::log10(shortfall), 1)) < 1e-4;
+}
+
+// The numbers that stand for "no reading", with their counts: codes that stand apart from all the
+// readings, and a lone negative code or round number, such as -200, in a column of amounts.
+std::map<double, size_t> FindSentinels(const Column& column) {
+  const size_t rows = column.table->size();
+  std::map<double, size_t> candidates;
+  std::set<double> negatives;  // Two are enough to tell.
+  for (size_t i = 0; i < rows; ++i) {
+    if (LooksLikeACode(column[i])) {
+      ++candidates[column[i]];
+    } else if (column[i] < 0 && negatives.size() < 2) {
+      negatives.insert(column[i]);
+    }
+  }
+  if (negatives.size() == 1 && std::fmod(*negatives.begin(), 100) == 0) {
+    const double lone = *negatives.begin();
+    for (size_t i = 0; i < rows; ++i) candidates[lone] += column[i] == lone;
+    negatives.clear();
+  }
+  // Many different ones are just large readings.
+  if (candidates.empty() || candidates.size() > kLeastValues) return {};
+
+  std::vector<double> readings = Present(column, SampleRows(rows, {}));
+  std::erase_if(readings, [&](double value) { return candidates.contains(value); });
+  if (readings.size() < kLeastValues) return {};
+  const Spread spread(readings, rows);
+  double reach = 0;
+  for (size_t i = 0; i < rows; ++i) {
+    const double distance = spread.Distance(column[i]);
+    if (distance > reach && distance <= spread.limit && !candidates.contains(column[i])) {
+      reach = distance;
+    }
+  }
+  // Among a few prices, 999 is one more.
+  const bool varied = std::set(readings.begin(), readings.end()).size() >= kLeastValues;
+  const bool small = spread.median + reach <= kLeastValues && reach > 0;
+  std::erase_if(candidates, [&](const auto& candidate) {
+    const bool apart = spread.Distance(candidate.first) > kApart * reach;
+    if (candidate.first < 0) return !(reach > 0 && (apart || negatives.empty()));
+    return !(apart && (varied || small));
+  });
+  return candidates;
+}
+
+// An input's frequent stand-ins become gaps. Rare ones, and a target's, make their rows wild.
+void HandleSentinels(const Column& column, Causes& wild, std::vector<std::string>& notes) {
+  const size_t rows = column.table->size();
+  const std::map<double, size_t> stand_ins = FindSentinels(column);
+  const auto is_gap = [&](size_t count) {
+    return column.feature != nullptr && count >= std::max<size_t>(3, rows / 500);
+  };
+  for (const auto& [value, count] : stand_ins) {
+    if (!is_gap(count)) continue;
+    column.feature->add_stand_ins(value);
+    column.feature->set_may_be_missing(true);
+    notes.push_back(absl::StrFormat(
+        "column %s holds %.10g in %s, which is taken to mean no reading, now and in prediction; "
+        "--keep-wild takes it as a number",
+        Quote(column.name), value, Count(count, "row")));
+  }
+  for (size_t i = 0; !stand_ins.empty() && i < rows; ++i) {
+    const auto found = std::isnan(column[i]) ? stand_ins.end() : stand_ins.find(column[i]);
+    if (found == stand_ins.end()) continue;
+    if (is_gap(found->second)) {
+      column[i] = kMissing;
+    } else {
+      wild[i] = {&column, kInfinity};
+    }
+  }
+}
+
+// The large losses of a target are what its model is for, so there the wild values must also stand
+// apart from the others.
+void FindOutlyingCells(const Column& column, const Indices& sample, Causes& wild) {
+  const Spread spread(Present(column, sample), column.table->size());
+  std::vector<std::pair<double, size_t>> outer;  // Distances and rows, then in ascending order.
+  double previous = 0;
+  for (size_t i = 0; i < column.table->size(); ++i) {
+    const double distance = spread.Distance(column[i]);
+    if (distance > spread.limit) outer.emplace_back(distance, i);
+    if (distance <= spread.limit) previous = std::max(previous, distance);
+  }
+  std::ranges::sort(outer);
+  bool apart = column.feature != nullptr;
+  for (const auto& [distance, row] : outer) {
+    apart = apart || distance > kApart * std::exchange(previous, distance);
+    if (!apart) continue;
+    Cause& cause = wild[row];
+    if (distance / spread.limit > cause.excess) cause = {&column, distance / spread.limit};
+  }
+}
+
+// A fault that makes wild cells also has milder fits, in which each value is possible but they do
+// not go together. So as many rows again may go, if their Mahalanobis distance is five times the
+// median. A clean table loses none, however long its tails.
+void FindKin(const std::vector<Column>& columns, size_t rows, Causes& wild) {
+  constexpr double kFar = 5, kRidge = 1e-3;
+  constexpr size_t kMostColumns = 256, kRowsPerColumn = 5;
+  const Indices sample = SampleRows(rows, wild);
+  const size_t most = std::ranges::count_if(wild, [](const auto& entry) {
+    return entry.second.column->feature != nullptr && entry.second.excess < kInfinity;
+  });
+  if (most == 0 || columns.size() > kMostColumns) return;
+
+  // The inputs with many values and no gaps, with their long tails drawn in.
+  Matrix x(sample.size(), 0);
+  for (const Column& column : columns) {
+    const std::vector<double> values = Present(column, sample);
+    if (column.feature == nullptr || values.size() < sample.size() ||
+        std::set(values.begin(), values.end()).size() < kLeastValues) {
+      continue;
+    }
+    const Spread spread(values, rows);
+    const double scale = spread.distances[spread.distances.size() / 10];
+    x.conservativeResize(Eigen::NoChange, x.cols() + 1);
+    for (Index i = 0; i < x.rows(); ++i) {
+      x(i, x.cols() - 1) = std::asinh((values[i] - spread.median) / scale);
+    }
+  }
+  if (x.cols() < 2 || sample.size() < kRowsPerColumn * x.cols()) return;
+  x = Centred(x);
+  const absl::StatusOr<Matrix> inverse = InverseCholesky(Gram(x), kRidge);
+  if (!inverse.ok()) return;
+  // With the leverage h, h / (1 - h) is the squared distance from all the other rows.
+  const Eigen::ArrayXd h = Product(ViewOf(x), Transposed(*inverse)).rowwise().squaredNorm();
+  const Eigen::ArrayXd squares = h / (1 - h);
+  const double limit = kFar * kFar * Median({squares.begin(), squares.end()});
+  std::vector<std::pair<double, size_t>> far;
+  for (Index i = 0; i < x.rows(); ++i) {
+    if (squares[i] > limit) far.emplace_back(squares[i], sample[i]);
+  }
+  std::ranges::sort(far, std::greater());
+  far.resize(std::min(far.size(), most));
+  for (const auto& entry : far) wild[entry.second] = {nullptr, 1};
+}
+
+// Spares the rows of each kind, in that column, that is often wild: fraud, or amounts in yen. A
+// class is never emptied.
+void SpareKinds(const Rows& table, size_t column, size_t kinds, bool classes, Causes& wild) {
+  if (kinds == 0 || wild.empty()) return;
+  std::vector<size_t> all(kinds + 1), among_wild(kinds + 1);  // The last is for gaps.
+  const auto kind = [&](size_t row) {
+    return table[row][column] >= 0 ? static_cast<size_t>(table[row][column]) : kinds;
+  };
+  for (size_t i = 0; i < table.size(); ++i) ++all[kind(i)];
+  for (const auto& entry : wild) ++among_wild[kind(entry.first)];
+  std::erase_if(wild, [&](const auto& entry) {
+    const size_t k = kind(entry.first);
+    if (classes && among_wild[k] == all[k]) return true;
+    return entry.second.excess < kInfinity && among_wild[k] >= 3 && 4 * among_wild[k] >= all[k];
+  });
+}
+
+// The rows, wildest first.
+Indices Ranked(const Causes& wild) {
+  Indices rows;
+  rows.reserve(wild.size());
+  for (const auto& entry : wild) rows.push_back(entry.first);
+  std::ranges::stable_sort(rows, std::greater(), [&](size_t row) { return wild.at(row).excess; });
+  return rows;
+}
+
+// A single file's name would only be noise in a list.
+std::string Place(const RowOrigins& origins, size_t row) {
+  if (origins.rows.empty()) return absl::StrCat("row ", row + 1);
+  if (origins.sources.size() > 1 || !origins.sources[0].has_lines) return origins.Place(row);
+  return absl::StrCat("line ", origins.rows[row].line);
+}
+
+std::string Report(const RowOrigins& origins, const Causes& wild) {
+  constexpr size_t kWithCause = 3, kListed = 20;
+  const Indices rows = Ranked(wild);
+  std::vector<std::string> places;
+  for (size_t i = 0; i < std::min(rows.size(), kListed); ++i) {
+    places.push_back(Place(origins, rows[i]));
+    const Column* column = wild.at(rows[i]).column;
+    if (i >= kWithCause || column == nullptr) continue;
+    absl::StrAppendFormat(&places.back(), " (%s is %.10g)", Quote(column->name),
+                          (*column)[rows[i]]);
+  }
+  if (rows.size() > kListed) places.push_back(absl::StrCat("and ", rows.size() - kListed, " more"));
+  return absl::StrCat("left out ", Count(rows.size(), "wild row"),
+                      ", which --keep-wild keeps: ", absl::StrJoin(places, "; "));
+}
+
+}  // namespace
+
+std::vector<std::string> RemoveOutliers(Dataset& data, const RowOrigins& origins, Split& split) {
+  constexpr int kPasses = 4;
+  if (data.schema.has_image() || data.schema.embedding()) return {};
+  const size_t rows = data.inputs.size();
+  const std::vector<Column> columns = NumericColumns(data);
+  std::vector<std::string> notes;
+  Causes wild;
+  for (const Column& column : columns) HandleSentinels(column, wild, notes);
+  const size_t coded = wild.size();
+
+  // The wildest rows lengthen the tails, and so hide the next.
+  for (int pass = 0; pass < kPasses; ++pass) {
+    const size_t before = wild.size();
+    const Indices sample = SampleRows(rows, wild);
+    for (const Column& column : columns) FindOutlyingCells(column, sample, wild);
+    if (wild.size() == before) break;
+  }
+  FindKin(columns, rows, wild);
+  SpareKinds(data.targets, 0, data.schema.classes_size(), true, wild);
+  for (int j = 0; j < data.schema.features_size(); ++j) {
+    SpareKinds(data.inputs, j, data.schema.features(j).categories_size(), false, wild);
+  }
+  // Past a tenth of the table, they are no longer exceptions.
+  const Indices ranked = Ranked(wild);
+  for (size_t i = coded + rows / 10; i < ranked.size(); ++i) wild.erase(ranked[i]);
+
+  const auto is_wild = [&](size_t row) { return wild.contains(row); };
+  if (wild.empty() || std::ranges::all_of(split.training, is_wild)) return notes;
+  for (Indices* part : {&split.training, &split.validation, &split.calibration}) {
+    std::erase_if(*part, is_wild);
+  }
+  notes.push_back(Report(origins, wild));
+  return notes;
+}
+
+}  // namespace farpoint

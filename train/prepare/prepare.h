@@ -1,0 +1,32 @@
+// Training's first step: which rows do what, and in which schema.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "farpoint/v1/checkpoint.pb.h"
+#include "train/prepare/split.h"
+#include "train/train.h"
+
+namespace farpoint {
+
+// A job whose data is in the model's schema, and whose options include those of an `init` model.
+struct Prepared {
+  TrainOptions options;
+  std::optional<v1::Model> init;
+  uint32_t data_hash = 0;  // Of the data as it was given.
+  Dataset data;
+  Split split;
+  Dataset validation, calibration;  // Either may have no rows.
+  RowOrigins origins;
+  // Only `learn` has these: training rows that were unfamiliar, and rows confirmed as faults.
+  Indices novel;
+  Rows faults;
+};
+
+// A `checkpoint` that has begun supplies the split and the schema. Whatever would stop the
+// calibration is refused here, before the long part.
+absl::StatusOr<Prepared> Prepare(TrainJob job, const v1::TrainingCheckpoint& checkpoint,
+                                 const Callbacks& callbacks);
+
+}  // namespace farpoint

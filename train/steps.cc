@@ -1,0 +1,69 @@
+#include "train/steps.h"
+
+#include <utility>
+
+#include "farpoint/predictor.h"
+#include "model/calibration/calibrate.h"
+#include "model/drift/profile.h"
+#include "model/features/target_encoding.h"
+#include "model/flag/fit.h"
+#include "model/store/envelope.h"
+#include "train/optimise/initialise.h"
+#include "train/refine/kept_rows.h"
+#include "train/refine/refine.h"
+#include "train/refine/relevance.h"
+#include "train/refine/review.h"
+
+namespace farpoint {
+namespace {
+
+// The last step: ranks the calibration rows, as the serving predictor answers them.
+absl::StatusOr<Trained> CalibrateOnHeldOut(v1::Model model, const Prepared& job, ThreadPool& pool,
+                                           const Callbacks& callbacks) {
+  if (job.calibration.inputs.size() == 0) return Trained{std::move(model)};
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(model));
+  FARPOINT_ASSIGN_OR_RETURN(const Predictions answers,
+                            predictor->Predict(job.calibration.inputs, {}, &pool));
+  FARPOINT_ASSIGN_OR_RETURN(Calibrated calibrated, Calibrate(model, job.calibration, answers,
+                                                             job.options.false_alarm_rate));
+  for (const std::string& note : calibrated.notes) callbacks.note(note);
+  *model.mutable_calibration() = std::move(calibrated.calibration);
+  ProfilePredictions(answers, model);
+  const Scores scores = Score(model.schema(), answers, job.calibration.targets);
+  for (const std::string& note : NoteUselessModel(job, scores)) callbacks.note(note);
+  return Trained{std::move(model), scores};
+}
+
+}  // namespace
+
+absl::StatusOr<Fitted> FitNetwork(const Prepared& job, v1::TrainingCheckpoint& checkpoint,
+                                  ThreadPool& pool, const Callbacks& callbacks) {
+  if (checkpoint.starts().empty()) FARPOINT_RETURN_IF_ERROR(Initialise(job, checkpoint));
+  TrainingSet set(job.data, job.split.training, checkpoint.starts(0).scaling());
+  set.Favour(job.novel);
+  Fitted fitted;
+  v1::Model& model = fitted.model;
+  FARPOINT_ASSIGN_OR_RETURN(model, Optimise(checkpoint, set, job.validation, pool, callbacks));
+  DropFolds(*model.mutable_scaling());
+  // A checkpoint of format 1 is finished as the papers' model, which it began as.
+  if (model.format_version() > 1) {
+    FARPOINT_ASSIGN_OR_RETURN(fitted.validation, Refine(job, set, pool, model));
+  }
+  model.set_format_version(kFormatVersion);
+  FARPOINT_RETURN_IF_ERROR(MeasureRelevance(set, model));
+  return fitted;
+}
+
+absl::StatusOr<Trained> FitFlagAndCalibrate(v1::Model model, const Prepared& job,
+                                            const Indices& rows, ThreadPool& pool,
+                                            const Callbacks& callbacks) {
+  TrainingSet set(job.data, rows, model.scaling());
+  set.Favour(job.novel);
+  KeepRows(job, set, model);
+  model.mutable_ood_score()->set_kind(job.options.ood_score);
+  FARPOINT_RETURN_IF_ERROR(FitFlag(set, job.faults, model));
+  *model.mutable_profile() = FitProfile(job.data, rows);
+  return CalibrateOnHeldOut(std::move(model), job, pool, callbacks);
+}
+
+}  // namespace farpoint
