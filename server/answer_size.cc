@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "model/outputs/outputs.h"
+
 namespace farpoint::server {
 namespace {
 
@@ -12,13 +14,26 @@ constexpr size_t kNumber = 8, kText = 32;
 constexpr size_t kColumn = 512;  // Its name and its arrays, in all copies.
 // Prediction, with an array for each field. A map's entry has a node, a bucket and a copy of its
 // key.
-constexpr size_t kMessage = 512, kMessageField = 48, kMapEntry = 112, kEntry = 384;
+constexpr size_t kMessage = 512, kMessageField = 48, kMapEntry = 112, kInnerField = 192;
 constexpr size_t kJsonValue = 28;  // The longest number, with its key's quotes and punctuation.
 
 size_t Longest(const google::protobuf::RepeatedPtrField<std::string>& texts) {
   size_t longest = 0;
   for (const std::string& text : texts) longest = std::max(longest, text.size());
   return longest;
+}
+
+// Of an entry, with the separator that may follow it.
+size_t LongestText(Output::Type type, const v1::Schema& schema) {
+  if (type == Output::kClassName || type == Output::kTargetValue)
+    return Longest(schema.classes()) + 1;
+  if (type != Output::kInputName && type != Output::kInputValue) return 0;
+  size_t longest = 0;
+  for (const v1::Feature& feature : schema.features()) {
+    longest = std::max(longest, type == Output::kInputName ? feature.name().size()
+                                                           : Longest(feature.categories()));
+  }
+  return longest + 1;
 }
 
 }  // namespace
@@ -33,18 +48,13 @@ absl::StatusOr<AnswerSize> AnswerSize::Of(const Predictor& predictor,
     size.name_bytes_ += column.name.size();
     size.texts_ += column.kind == OutputColumn::Kind::kText;
   }
-  size.map_entries_ = schema.classes_size() + none.detail_names.size();
-  size.entries_ = none.blamed + none.reasons + options.similar;
-  size.text_bytes_ = (1 + options.similar) * Longest(schema.classes());
-  if (size.entries_ == 0) return size;
-  size_t name = 0, category = 0;
-  for (const v1::Feature& feature : schema.features()) {
-    name = std::max(name, feature.name().size() + 1);
-    category = std::max(category, Longest(feature.categories()));
+  for (const Output& output : kOutputs) {
+    const size_t width = OutputView(output, schema, none).width();
+    if (width == 0) continue;
+    size.text_bytes_ += width * LongestText(output.type, schema);
+    if (output.field == "probabilities" || output.field == "detail") size.map_entries_ += width;
+    if (output.field.find('.') != std::string_view::npos) size.inner_fields_ += width;
   }
-  size.blame_bytes_ = none.blamed * (name + 2 * category);
-  size.text_bytes_ +=
-      (none.blamed + none.reasons) * name + (options.detail ? size.blame_bytes_ : 0);
   return size;
 }
 
@@ -53,7 +63,7 @@ size_t AnswerSize::Bytes(size_t rows, ReplyForm form) const {
   size_t row = kCopies * values;
   if (form == ReplyForm::kMessages) {
     row = values + 2 * text_bytes_ + kMessage + columns_ * kMessageField +
-          map_entries_ * kMapEntry + 2 * name_bytes_ + entries_ * kEntry + 2 * blame_bytes_;
+          map_entries_ * kMapEntry + 2 * name_bytes_ + inner_fields_ * kInnerField;
   } else if (form == ReplyForm::kJson) {
     // The text grows by doubling.
     row = 2 * values + 2 * (columns_ * kJsonValue + name_bytes_ + text_bytes_);

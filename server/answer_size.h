@@ -25,8 +25,8 @@ class AnswerSize {
   // Of a row's answer.
   size_t columns_ = 0, name_bytes_ = 0;
   size_t texts_ = 0, text_bytes_ = 0;
-  size_t map_entries_ = 0, blame_bytes_ = 0;
-  size_t entries_ = 0;  // Of `blame`, `why` and `similar`.
+  size_t map_entries_ = 0;
+  size_t inner_fields_ = 0;  // Of the messages inside a Prediction, such as Blame.
 };
 
 // The memory that the errors of `predictions` add to that.

@@ -3,33 +3,25 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
-#include <string>
+
+#include "absl/strings/str_split.h"
 
 namespace farpoint::server {
-namespace {
-
-using Per = Output::Per;
-
-template <typename T>
-std::span<const T> RowOf(const std::vector<T>& matrix, size_t rows, size_t row) {
-  const size_t width = matrix.size() / rows;
-  return std::span(matrix).subspan(row * width, width);
-}
-
-template <typename Names>
-void Name(std::span<const double> numbers, const Names& names,
-          google::protobuf::Map<std::string, double>& map) {
-  for (size_t i = 0; i < numbers.size(); ++i) map[names[i]] = numbers[i];
-}
-
-}  // namespace
 
 PredictionWriter::PredictionWriter(const v1::Schema& schema, const Predictions& from)
-    : schema_(schema), from_(from) {
-  for (const Output& output : OutputsOf(schema)) {
-    const std::string name(output.per == Per::kClass ? "probabilities" : output.name);
-    const Field* field = v1::Prediction::descriptor()->FindFieldByName(name);
-    if (field) outputs_.emplace_back(output, field);
+    : from_(from) {
+  for (const Output& output : kOutputs) {
+    const OutputView view(output, schema, from);
+    if (view.width() == 0) continue;
+    Mapping& mapping = mappings_.emplace_back(Mapping{view});
+    const google::protobuf::Descriptor* message = v1::Prediction::descriptor();
+    for (const auto name : absl::StrSplit(std::string(output.field), '.')) {
+      message =
+          mapping.path.emplace_back(message->FindFieldByName(std::string(name)))->message_type();
+    }
+    for (int k = 0; mapping.path[0]->is_map() && k < view.width(); ++k) {
+      mapping.keys.push_back(output.per == Output::kClass ? schema.classes(k) : view.ColumnName(k));
+    }
   }
 }
 
@@ -38,73 +30,44 @@ void PredictionWriter::Write(size_t row, v1::Prediction& to) const {
     to.set_is_ood(true);
     return to.set_error(from_.error[row]);
   }
-  for (const auto& [output, field] : outputs_) {
-    output.numbers ? WriteNumbers(output, field, row, to) : WriteNames(output, row, to);
-  }
-  WriteBlame(row, to);
-  WriteReasons(row, to);
-}
-
-void PredictionWriter::WriteNumbers(const Output& output, const Field* field, size_t row,
-                                    v1::Prediction& to) const {
-  const std::span<const double> numbers = RowOf(from_.*output.numbers, from_.rows, row);
-  if (output.per == Per::kClass)
-    return Name(numbers, schema_.classes(), *to.mutable_probabilities());
-  if (output.per == Per::kDetail) return Name(numbers, from_.detail_names, *to.mutable_detail());
-  const google::protobuf::Reflection& fields = *v1::Prediction::GetReflection();
-  for (const double number : numbers) {
-    if (field->is_repeated()) {
-      fields.AddDouble(&to, field, number);
-    } else if (std::isnan(number)) {
-      continue;
-    } else if (output.kind == OutputColumn::Kind::kFlag) {
-      fields.SetBool(&to, field, number != 0);
-    } else if (output.kind == OutputColumn::Kind::kCount) {
-      fields.SetInt32(&to, field, static_cast<int>(number));
-    } else {
-      fields.SetDouble(&to, field, number);
-    }
+  for (const Mapping& mapping : mappings_) {
+    for (size_t k = 0; k < mapping.view.width(); ++k) WriteEntry(mapping, row, k, to);
   }
 }
 
-void PredictionWriter::WriteNames(const Output& output, size_t row, v1::Prediction& to) const {
-  for (const int index : RowOf(from_.*output.indices, from_.rows, row)) {
-    if (index < 0) continue;
-    if (output.per == Per::kBlamedInput) {
-      to.add_ood_features(schema_.features(index).name());
-    } else {
-      to.set_predicted_label(schema_.classes(index));
-    }
+void PredictionWriter::WriteEntry(const Mapping& mapping, size_t row, size_t k,
+                                  v1::Prediction& to) {
+  using Field = google::protobuf::FieldDescriptor;
+  const double number = mapping.view.Number(row, k);
+  if (std::isnan(number)) return;
+  const Field* field = mapping.path.back();
+  if (field->is_map()) {  // Reflection on a map is slow.
+    const bool detail = field->number() == v1::Prediction::kDetailFieldNumber;
+    (*(detail ? to.mutable_detail() : to.mutable_probabilities()))[mapping.keys[k]] = number;
+    return;
   }
-}
-
-void PredictionWriter::WriteBlame(size_t row, v1::Prediction& to) const {
-  for (size_t i = row * from_.blamed; i < (row + 1) * from_.blamed; ++i) {
-    if (from_.ood_features[i] < 0) continue;
-    const v1::Feature& feature = schema_.features(from_.ood_features[i]);
-    v1::Blame& blame = *to.add_blame();
-    blame.set_feature(feature.name());
-    blame.set_value(SpellValue(feature, from_.ood_value[i]));
-    blame.set_expected(SpellValue(feature, from_.ood_expected[i]));
-    blame.set_share(from_.ood_share[i]);
+  google::protobuf::Message* message = &to;
+  for (const Field* part : std::span(mapping.path).first(mapping.path.size() - 1)) {
+    const google::protobuf::Reflection& parts = *message->GetReflection();
+    message = !part->is_repeated()                  ? parts.MutableMessage(message, part)
+              : k < parts.FieldSize(*message, part) ? parts.MutableRepeatedMessage(message, part, k)
+                                                    : parts.AddMessage(message, part);
   }
-}
-
-void PredictionWriter::WriteReasons(size_t row, v1::Prediction& to) const {
-  if (from_.reasons > 0) {
-    to.mutable_why()->set_base(from_.why_base[row]);
-    to.mutable_why()->set_rest(from_.why_rest[row]);
-  }
-  for (size_t i = row * from_.reasons; i < (row + 1) * from_.reasons; ++i) {
-    v1::InputEffect& effect = *to.mutable_why()->add_effects();
-    effect.set_feature(schema_.features(from_.why_features[i]).name());
-    effect.set_effect(from_.why_effects[i]);
-  }
-  const size_t count = from_.options.similar;
-  for (size_t i = row * count; i < (row + 1) * count && !std::isnan(from_.similar_rows[i]); ++i) {
-    v1::Similar& similar = *to.add_similar();
-    similar.set_row(static_cast<uint32_t>(std::min<double>(from_.similar_rows[i], UINT32_MAX)));
-    similar.set_target(SpellTarget(schema_, from_.similar_targets[i]));
+  const google::protobuf::Reflection& fields = *message->GetReflection();
+  switch (field->cpp_type()) {
+    case Field::CPPTYPE_STRING:
+      return field->is_repeated() ? fields.AddString(message, field, mapping.view.Text(row, k))
+                                  : fields.SetString(message, field, mapping.view.Text(row, k));
+    case Field::CPPTYPE_BOOL:
+      return fields.SetBool(message, field, number != 0);
+    case Field::CPPTYPE_INT32:
+      return fields.SetInt32(message, field, static_cast<int>(number));
+    case Field::CPPTYPE_UINT32:
+      return fields.SetUInt32(message, field,
+                              static_cast<uint32_t>(std::min<double>(number, UINT32_MAX)));
+    default:
+      return field->is_repeated() ? fields.AddDouble(message, field, number)
+                                  : fields.SetDouble(message, field, number);
   }
 }
 

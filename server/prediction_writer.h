@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <utility>
+#include <string>
 #include <vector>
 
 #include "farpoint/predictions.h"
@@ -10,7 +10,7 @@
 
 namespace farpoint::server {
 
-// Writes each output of the model's table to the field of Prediction that has its name.
+// Writes each of kOutputs to its field of Prediction.
 class PredictionWriter {
  public:
   // Both must outlive this.
@@ -19,16 +19,16 @@ class PredictionWriter {
   void Write(size_t row, v1::Prediction& to) const;
 
  private:
-  using Field = google::protobuf::FieldDescriptor;
+  struct Mapping {
+    OutputView view;
+    std::vector<const google::protobuf::FieldDescriptor*> path;
+    std::vector<std::string> keys;  // Of a map.
+  };
 
-  void WriteNumbers(const Output& output, const Field* field, size_t row, v1::Prediction& to) const;
-  void WriteNames(const Output& output, size_t row, v1::Prediction& to) const;
-  void WriteBlame(size_t row, v1::Prediction& to) const;
-  void WriteReasons(size_t row, v1::Prediction& to) const;
+  static void WriteEntry(const Mapping& mapping, size_t row, size_t k, v1::Prediction& to);
 
-  const v1::Schema& schema_;
   const Predictions& from_;
-  std::vector<std::pair<Output, const Field*>> outputs_;
+  std::vector<Mapping> mappings_;
 };
 
 }  // namespace farpoint::server

@@ -13,6 +13,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "data/table/timestamp.h"
+#include "farpoint/predictions.h"
 
 namespace farpoint {
 namespace {
@@ -204,18 +205,19 @@ std::vector<bool> PredictionColumns(const std::vector<std::string>& names) {
   if (!all.contains("ood_score") || !all.contains("ood_p_value")) return written;
   for (size_t i = 0; i < names.size(); ++i) {
     const std::string& name = names[i];
-    const size_t joint = std::min(name.find('_'), name.size());
-    const std::string head = name.substr(0, joint), tail = name.substr(joint);
+    const auto is_column_of = [&](const Output& output) {
+      if (output.per == Output::kDetail) {
+        return IsAmong(name.substr(0, name.find('_') + 1), {"logit_", "latent_", "relevance_"});
+      }
+      if (output.per == Output::kRow || !name.starts_with(output.name)) return name == output.name;
+      const std::string tail = name.substr(output.name.size());
+      // "mean_age" is an output only of a model that predicts "age".
+      return output.per == Output::kTarget && output.task == v1::TASK_REGRESSION
+                 ? all.contains("variance_noise" + tail)
+                 : tail.starts_with('_') || (tail.empty() && output.per != Output::kClass);
+    };
     written[i] =
-        IsAmong(name, {"is_ood", "imputed", "error", "alarm", "window_score", "predicted_class",
-                       "predicted_label", "predictive_entropy", "distributional_entropy"}) ||
-        (!tail.empty() &&
-         IsAmong(head, {"ood", "prob", "logit", "latent", "relevance", "why", "similar"})) ||
-        name.starts_with("variance_parametric") || name.starts_with("variance_nonparametric") ||
-        name.starts_with("variance_propagated") || name.starts_with("variance_noise") ||
-        name.starts_with("variance_latent") ||
-        (IsAmong(head, {"mean", "variance", "lower", "upper"}) &&
-         all.contains("variance_noise" + tail));
+        IsAmong(name, {"alarm", "window_score"}) || std::ranges::any_of(kOutputs, is_column_of);
   }
   return written;
 }

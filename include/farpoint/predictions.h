@@ -1,11 +1,14 @@
 // What the predictor is asked for, and what it answers.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <variant>
 #include <vector>
 
 #include "farpoint/output_column.h"
@@ -55,12 +58,11 @@ struct Predictions {
   size_t blamed = 0;                      // options.explain, at most the number of features
   std::vector<int> ood_features;          // N x blamed feature indices, worst first; -1 on error
 
-  // With `detail`, N x blamed: each blamed input's value and the value expected from the others,
+  // N x blamed: each blamed input's value and the value expected from the others,
   // both as Rows holds them, and its share of the blame.
   std::vector<double> ood_value, ood_expected, ood_share;
 
-  // How many of the K details, the last ones, have columns after `error`.
-  size_t later_details = 0;
+  std::vector<double> variance_latent;  // Regression with `detail`, N x T.
 
   // The predictive distribution, for scoring it: the model, and N x T moments of its standardised,
   // transformed targets.
@@ -81,6 +83,78 @@ struct Predictions {
   // Fails the row closed: it gets the error and the flag, and loses its numbers.
   void Fail(size_t row, std::string why);
 };
+
+// One member of Predictions, as callers see it.
+struct Output {
+  // What a row has an entry for. The column of an entry has the target, the class or the rank after
+  // its name.
+  enum Per {
+    kRow,
+    kTarget,
+    kClass,
+    kBlamedInput,
+    kDetail,
+    kDetailedTarget,
+    kExplainedRow,
+    kReason,
+    kSimilarRow,
+  };
+  // What an entry is. The last four are held as Rows holds them, and shown as a file spells them.
+  enum Type { kNumber, kCount, kFlag, kText, kClassName, kInputName, kInputValue, kTargetValue };
+
+  std::string_view name;
+  std::variant<std::vector<double> Predictions::*, std::vector<int> Predictions::*,
+               std::vector<std::string> Predictions::*>
+      member;
+  Per per = kRow;
+  Type type = kNumber;
+  v1::Task task = v1::TASK_UNSPECIFIED;  // If set, only a model of this task gives it.
+  std::string_view field = name;         // Its path in the message Prediction.
+  bool joined = false;                   // A row's entries share a column, with ';' between them.
+};
+
+// Every output, in the order of the columns. Neighbours with the same `per` take turns, so all of
+// one target's columns come before the next target's. Sizing an answer, failing a row, the columns
+// and the server's messages all follow from this list. A new output goes at its end.
+inline constexpr auto kOutputs = [] {
+  using P = Predictions;
+  using enum Output::Per;
+  using enum Output::Type;
+  constexpr v1::Task kAny = v1::TASK_UNSPECIFIED, kNumeric = v1::TASK_REGRESSION,
+                     kClassifier = v1::TASK_CLASSIFICATION;
+  return std::to_array<Output>({
+      {"predicted_label", &P::predicted_class, kRow, kClassName, kClassifier},
+      {"prob", &P::probabilities, kClass, kNumber, kClassifier, "probabilities"},
+      {"predictive_entropy", &P::predictive_entropy, kRow, kNumber, kClassifier},
+      {"mean", &P::mean, kTarget, kNumber, kNumeric},
+      {"variance", &P::variance, kTarget, kNumber, kNumeric},
+      {"variance_parametric", &P::variance_parametric, kTarget},
+      {"variance_nonparametric", &P::variance_nonparametric, kTarget},
+      {"variance_propagated", &P::variance_propagated, kTarget},
+      {"variance_noise", &P::variance_noise, kTarget, kNumber, kNumeric},
+      {"lower", &P::lower, kTarget, kNumber, kNumeric},
+      {"upper", &P::upper, kTarget, kNumber, kNumeric},
+      {"distributional_entropy", &P::distributional_entropy},
+      {"ood_score", &P::ood_score},
+      {"ood_p_value", &P::ood_p_value},
+      {"is_ood", &P::is_ood, kRow, kFlag},
+      {"ood_features", &P::ood_features, kBlamedInput, kInputName, kAny, "ood_features", true},
+      {"detail", &P::detail, kDetail},
+      {"imputed", &P::imputed, kRow, kCount},
+      {"error", &P::error, kRow, kText},
+      {"ood_feature", &P::ood_features, kBlamedInput, kInputName, kAny, "blame.feature"},
+      {"ood_value", &P::ood_value, kBlamedInput, kInputValue, kAny, "blame.value"},
+      {"ood_expected", &P::ood_expected, kBlamedInput, kInputValue, kAny, "blame.expected"},
+      {"ood_share", &P::ood_share, kBlamedInput, kNumber, kAny, "blame.share"},
+      {"variance_latent", &P::variance_latent, kDetailedTarget, kNumber, kNumeric, "detail"},
+      {"why_base", &P::why_base, kExplainedRow, kNumber, kAny, "why.base"},
+      {"why_feature", &P::why_features, kReason, kInputName, kAny, "why.effects.feature"},
+      {"why_effect", &P::why_effects, kReason, kNumber, kAny, "why.effects.effect"},
+      {"why_rest", &P::why_rest, kExplainedRow, kNumber, kAny, "why.rest"},
+      {"similar_row", &P::similar_rows, kSimilarRow, kCount, kAny, "similar.row"},
+      {"similar_target", &P::similar_targets, kSimilarRow, kTargetValue, kAny, "similar.target"},
+  });
+}();
 
 // The output columns in their documented order. With no rows, this gives their names and kinds.
 std::vector<OutputColumn> ToColumns(const v1::Schema& schema, const Predictions& predictions);

@@ -164,10 +164,7 @@ class GaussianLikelihood : public Likelihood {
   }
 
  private:
-  Traits traits_{.task = "regression",
-                 .columns = {"mean", "variance", "variance_parametric", "variance_nonparametric",
-                             "variance_propagated", "variance_noise", "lower", "upper"},
-                 .conjugate = true};
+  Traits traits_{.task = "regression", .conjugate = true};
 };
 
 }  // namespace

@@ -17,8 +17,7 @@ namespace farpoint {
 class Likelihood {
  public:
   struct Traits {
-    const char* task;                       // As `inspect` names it.
-    std::vector<std::string_view> columns;  // Its entries of the table of outputs, in their order.
+    const char* task;  // As `inspect` names it.
     // Whether y is f plus Gaussian noise. The last layer's best posterior then has a closed form,
     // on which the collapsed bound and natural gradients rest.
     bool conjugate = false;

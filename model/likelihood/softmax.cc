@@ -121,11 +121,7 @@ class SoftmaxLikelihood : public Likelihood {
   }
 
  private:
-  Traits traits_{.task = "classification",
-                 .columns = {"predicted_label", "prob", "predictive_entropy", "variance_parametric",
-                             "variance_nonparametric", "variance_propagated"},
-                 .initial_deviation = 0.3,
-                 .shared_covariance = true};
+  Traits traits_{.task = "classification", .initial_deviation = 0.3, .shared_covariance = true};
 };
 
 }  // namespace

@@ -1,39 +1,32 @@
-// The one table of a row's outputs. Sizing an answer, failing a row, and naming and ordering the
-// columns all follow from it.
+// Reads the members of Predictions through kOutputs, the one list of a row's outputs.
 #pragma once
 
 #include <cstddef>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "farpoint/predictions.h"
 
 namespace farpoint {
 
-struct Output {
-  // How many entries a row has.
-  enum class Per {
-    kRow,
-    kTarget,
-    kClass,
-    kBlamedInput,
-    kDetail,
-    kExplainedRow,
-    kReason,
-    kSimilarRow
-  };
+// One output of some answers: `width()` entries for each row. All three must outlive it.
+class OutputView {
+ public:
+  OutputView(const Output& output, const v1::Schema& schema, const Predictions& answers);
 
-  std::string_view name;
-  Per per;
-  // Where Predictions holds it: as numbers, or as indices into the schema's classes or features.
-  std::vector<double> Predictions::*numbers = nullptr;
-  OutputColumn::Kind kind = OutputColumn::Kind::kNumber;
-  std::vector<int> Predictions::*indices = nullptr;
+  const Output& output() const { return *output_; }
+  size_t width() const { return width_; }  // 0 if this model and these options do not give it.
+
+  std::string ColumnName(size_t k) const;
+  // An absent entry is NaN, or empty.
+  double Number(size_t row, size_t k) const;
+  std::string Text(size_t row, size_t k) const;
+
+ private:
+  const Output* output_;
+  const v1::Schema* schema_;
+  const Predictions* answers_;
+  size_t width_;
 };
-
-// The outputs that a model with this schema gives, in the order of its columns; all but `error`.
-std::vector<Output> OutputsOf(const v1::Schema& schema);
 
 // A value of Rows as a file would spell it. It is empty for a gap or an unseen category.
 std::string SpellValue(const v1::Feature& feature, double value);

@@ -61,19 +61,13 @@ std::vector<std::string> DetailNames(const v1::Model& model) {
       names.push_back("relevance_" + feature.name());
     }
   }
-  for (int t = 0; t < LaterDetails(model); ++t) {
-    const bool one = model.schema().targets_size() == 1;
-    names.push_back(one ? "variance_latent" : "variance_latent_" + model.schema().targets(t));
-  }
   return names;
 }
 
-size_t LaterDetails(const v1::Model& model) {
-  return model.format_version() > 1 ? NumericTargets(model.schema()) : 0;
-}
-
 std::span<double> WriteMomentDetail(const v1::Model& model, std::span<const FastMoments> moments,
-                                    size_t row, size_t rows, std::span<double> out) {
+                                    size_t row, size_t rows, size_t at, Predictions& answers) {
+  const size_t details = answers.detail_names.size();
+  const std::span<double> out(&answers.detail[at * details], details);
   auto next = out.begin();
   for (int c = 0; c < model.schema().classes_size(); ++c) {
     const PathAverage logit = AverageOverPaths(moments.back(), row, c);
@@ -88,11 +82,11 @@ std::span<double> WriteMomentDetail(const v1::Model& model, std::span<const Fast
       *next++ = AverageOverPaths(moments[stage], row, q).mean;
     }
   }
-  const std::span<double> later = out.last(LaterDetails(model));
-  for (int t = 0; t < later.size(); ++t) {
-    later[t] = LatentVariance(model, AverageOverPaths(moments.back(), row, t), t);
+  for (int t = 0, targets = NumericTargets(model.schema()); t < targets; ++t) {
+    answers.variance_latent[at * targets + t] =
+        LatentVariance(model, AverageOverPaths(moments.back(), row, t), t);
   }
-  return {next, out.end() - std::ssize(later)};
+  return {next, out.end()};
 }
 
 void LocalRelevance(const FastNetwork& network, const Encoder& encoder,

@@ -5,19 +5,18 @@
 #include <string>
 #include <vector>
 
+#include "farpoint/predictions.h"
 #include "model/features/encoder.h"
 #include "model/stages/fast_network.h"
 
 namespace farpoint {
 
 std::vector<std::string> DetailNames(const v1::Model& model);
-// How many of them, the last ones, came after 0.1, and so have their columns after `error`.
-size_t LaterDetails(const v1::Model& model);
 
-// Writes those that the stages' `moments` hold, for one of their `rows` input rows. Returns the
-// part of `out` that is left for the local relevances.
+// Writes those that the stages' `moments` hold, for one of their `rows` input rows, as answer `at`.
+// Returns the part of its details that is left for the local relevances.
 std::span<double> WriteMomentDetail(const v1::Model& model, std::span<const FastMoments> moments,
-                                    size_t row, size_t rows, std::span<double> out);
+                                    size_t row, size_t rows, size_t at, Predictions& answers);
 
 struct RelevanceScratch {
   simd::Buffer<double> nudged;

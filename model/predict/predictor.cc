@@ -134,9 +134,8 @@ void Predictor::Parts::Predict(Tile& tile, Predictions& out, Scratch& scratch) c
       AddGapVariances(*network, encoder, model, tile.rows[at], i, f, scratch.relevance);
     }
     if (!likelihood.Predict(model, f, i, at, out)) out.error[at] = kOverflow;
-    if (const size_t details = out.detail_names.size(); details > 0) {
-      const std::span<double> relevance =
-          WriteMomentDetail(model, moments, i, tile.count, {&out.detail[at * details], details});
+    if (out.options.detail) {
+      const std::span<double> relevance = WriteMomentDetail(model, moments, i, tile.count, at, out);
       LocalRelevance(*network, encoder, RowOf(tile.inputs, i), relevance, scratch.relevance);
     }
   }
@@ -202,10 +201,7 @@ absl::StatusOr<Predictions> Predictor::Prepare(const Rows& rows,
     out.options.false_alarm_rate = model().calibration().false_alarm_rate();
   }
   out.model = parts_->shared_model;
-  if (options.detail) {
-    out.detail_names = DetailNames(model());
-    out.later_details = LaterDetails(model());
-  }
+  if (options.detail) out.detail_names = DetailNames(model());
   out.blamed = std::min(options.explain, schema().features_size());
   out.reasons = std::min(options.why, schema().features_size());
   SizeOutputs(schema(), out);

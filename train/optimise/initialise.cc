@@ -21,8 +21,8 @@ namespace {
 // Such as "variance_noise_y", for the targets "y" and "noise_y".
 absl::Status CheckColumnNames(const v1::Model& start) {
   std::set<std::string> names;
-  for (const OutputColumn& column :
-       ToColumns(start.schema(), {.detail_names = DetailNames(start)})) {
+  for (const OutputColumn& column : ToColumns(
+           start.schema(), {.options = {.detail = true}, .detail_names = DetailNames(start)})) {
     if (names.insert(column.name).second) continue;
     return Invalid("two output columns would be named ", Quote(column.name), "; rename a target");
   }
