@@ -71,24 +71,20 @@ struct EvaluateFlags {
   bool json = false, fail_if_worse = false;
 };
 
-absl::StatusOr<Exit> Evaluate(const EvaluateFlags& flags) {
-  FARPOINT_ASSIGN_OR_RETURN(TestRequest request, flags.test.Request());
-  if (request.ood.empty()) request.read.targets = ReadOptions::Targets::kRequired;
-  FARPOINT_ASSIGN_OR_RETURN(const TestRun run, RunTest(flags.test.model, request));
-  WarnOfTrainingRows(run, Say);
-  Json json = EvaluationJson(run.predictor->schema(), run.test, run.unfamiliar);
-  FARPOINT_ASSIGN_OR_RETURN(const Json against, CompareWithOlder(run, request));
+absl::StatusOr<Exit> PrintEvaluation(const EvaluateFlags& flags) {
+  FARPOINT_ASSIGN_OR_RETURN(const TestRequest request, flags.test.Request());
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.test.model));
+  FARPOINT_ASSIGN_OR_RETURN(const Json json, Evaluate(predictor, request, Say));
   if (flags.json) {
-    if (request.older) json["against"] = against;
     std::cout << ToText(json, 2) << "\n";
   } else {
     std::cout << ScoreTable(
         {{"all", json}, {"unflagged", json["unflagged"]}, {"flagged", json["flagged"]}});
     if (json.contains("targets")) std::cout << "\n" << ScoreTable(json["targets"]);
     if (!request.ood.empty()) std::cout << "\n" << OodTable(json["ood"]);
-    if (request.older) std::cout << "\n" << ComparisonText(against);
+    if (request.older) std::cout << "\n" << ComparisonText(json["against"]);
   }
-  return flags.fail_if_worse && against["worse"] ? Exit::kTripped : Exit::kDone;
+  return flags.fail_if_worse && json["against"]["worse"] ? Exit::kTripped : Exit::kDone;
 }
 
 }  // namespace
@@ -101,7 +97,7 @@ Command DeclareEvaluate(CLI::App& app) {
       ->needs("--against");
   app.add_flag("--json", flags->json, "Print JSON");
   flags->test.Declare(app, "Test rows with their targets; - is standard input");
-  return [flags] { return Evaluate(*flags); };
+  return [flags] { return PrintEvaluation(*flags); };
 }
 
 }  // namespace farpoint::cli

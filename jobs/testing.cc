@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/option_name.h"
 #include "evaluate/comparison.h"
 #include "evaluate/report/drift_check.h"
 #include "evaluate/report/drift_section.h"
@@ -12,6 +13,39 @@
 #include "model/drift/p_value_tally.h"
 
 namespace farpoint {
+namespace {
+
+// How `run` compares with `request.older` on the same rows; null without such a model.
+absl::StatusOr<Json> CompareWithOlder(const TestRun& run, TestRequest request) {
+  if (request.older == nullptr) return Json();
+  const auto piped = [](const Paths& paths) { return std::ranges::count(paths, "-") > 0; };
+  if (piped(request.data) || std::ranges::any_of(request.ood, piped)) {
+    return Invalid(OptionName("against"),
+                   " reads the rows twice, so they cannot come from standard input");
+  }
+  request.read.keep.clear();
+  request.data_column.clear();
+  const absl::StatusOr<TestRun> older = RunTest(request.older, request, {}, [](const auto&) {});
+  FARPOINT_RETURN_IF_ERROR(At("for the older model", older.status()));
+  return ComparisonJson(*older, run);
+}
+
+// Warns if the test rows look like the training rows, and returns the warning.
+std::string WarnOfTrainingRows(const TestRun& run, const Note& note) {
+  const v1::Model& model = run.predictor->model();
+  const Batch& batch = run.test.batch;
+  if (!JudgePValues(model.calibration(), run.test.predictions).too_familiar() &&
+      DataHash({model.schema(), batch.inputs, batch.targets}) != model.training().data_hash()) {
+    return "";
+  }
+  std::string warning =
+      "these look like the training rows, on which a model scores better than it will on new ones; "
+      "test on rows that training did not see";
+  note("warning: " + warning);
+  return warning;
+}
+
+}  // namespace
 
 absl::StatusOr<TestRun> RunTest(std::shared_ptr<const Predictor> predictor,
                                 const TestRequest& request, const PredictOptions& options,
@@ -35,31 +69,16 @@ absl::StatusOr<TestRun> RunTest(std::shared_ptr<const Predictor> predictor,
   return run;
 }
 
-absl::StatusOr<Json> CompareWithOlder(const TestRun& run, TestRequest request) {
-  if (request.older == nullptr) return Json();
-  const auto piped = [](const Paths& paths) { return std::ranges::count(paths, "-") > 0; };
-  if (piped(request.data) || std::ranges::any_of(request.ood, piped)) {
-    return Invalid("--against reads the rows twice, so they cannot come from standard input");
+absl::StatusOr<Json> Evaluate(std::shared_ptr<const Predictor> predictor, TestRequest request,
+                              const Note& note) {
+  if (request.ood.empty()) request.read.targets = ReadOptions::Targets::kRequired;
+  FARPOINT_ASSIGN_OR_RETURN(const TestRun run, RunTest(std::move(predictor), request, {}, note));
+  WarnOfTrainingRows(run, note);
+  Json json = EvaluationJson(run.predictor->schema(), run.test, run.unfamiliar);
+  if (request.older) {
+    FARPOINT_ASSIGN_OR_RETURN(json["against"], CompareWithOlder(run, request));
   }
-  request.read.keep.clear();
-  request.data_column.clear();
-  const absl::StatusOr<TestRun> older = RunTest(request.older, request, {}, [](const auto&) {});
-  FARPOINT_RETURN_IF_ERROR(At("for the older model", older.status()));
-  return ComparisonJson(*older, run);
-}
-
-std::string WarnOfTrainingRows(const TestRun& run, const Note& note) {
-  const v1::Model& model = run.predictor->model();
-  const Batch& batch = run.test.batch;
-  if (!JudgePValues(model.calibration(), run.test.predictions).too_familiar() &&
-      DataHash({model.schema(), batch.inputs, batch.targets}) != model.training().data_hash()) {
-    return "";
-  }
-  std::string warning =
-      "these look like the training rows, on which a model scores better than it will on new ones; "
-      "test on rows that training did not see";
-  note("warning: " + warning);
-  return warning;
+  return json;
 }
 
 absl::StatusOr<std::string> ReportPage(std::shared_ptr<const Predictor> predictor,

@@ -24,11 +24,9 @@ absl::StatusOr<TestRun> RunTest(std::shared_ptr<const Predictor> predictor,
                                 const TestRequest& request, const PredictOptions& options,
                                 const Note& note);
 
-// How `run` compares with `request.older` on the same rows; null without such a model.
-absl::StatusOr<Json> CompareWithOlder(const TestRun& run, TestRequest request);
-
-// Warns if the test rows look like the training rows, and returns the warning.
-std::string WarnOfTrainingRows(const TestRun& run, const Note& note);
+// What `farpoint evaluate --json` prints.
+absl::StatusOr<Json> Evaluate(std::shared_ptr<const Predictor> predictor, TestRequest request,
+                              const Note& note);
 
 // The HTML report. `by` is what its verdicts on drift go by; see DriftSection.
 absl::StatusOr<std::string> ReportPage(std::shared_ptr<const Predictor> predictor,

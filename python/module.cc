@@ -40,14 +40,8 @@ TestRequest TestOf(const py::object& data, const py::dict& options) {
 }
 
 std::string Evaluate(const Model& model, const py::object& data, const py::dict& options) {
-  TestRequest request = TestOf(data, options);
-  if (request.ood.empty()) request.read.targets = ReadOptions::Targets::kRequired;
-  const Unlocked unlocked;
-  const TestRun run = Checked(RunTest(model.predictor, request, {}, Tell));
-  WarnOfTrainingRows(run, Tell);
-  Json json = EvaluationJson(model.predictor->schema(), run.test, run.unfamiliar);
-  if (request.older) json["against"] = Checked(CompareWithOlder(run, request));
-  return ToText(json, -1);
+  const TestRequest request = TestOf(data, options);
+  return ToText(Released([&] { return farpoint::Evaluate(model.predictor, request, Tell); }), -1);
 }
 
 std::string Report(const Model& model, const py::object& data, const py::dict& options) {
