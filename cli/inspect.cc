@@ -67,7 +67,6 @@ void AddOverview(const v1::ModelSummary& summary, Lines& lines) {
 
 std::string Holds(const v1::Feature& feature) {
   if (feature.kind() == v1::FEATURE_KIND_TIMESTAMP) return "timestamps";
-  if (feature.kind() == v1::FEATURE_KIND_IGNORED) return "identifiers, which are not used";
   if (feature.categories().empty()) return "numbers";
   return List(feature.categories()) + (feature.open_categories() ? "; new ones are ordinary" : "");
 }

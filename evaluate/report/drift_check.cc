@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "base/option_name.h"
 #include "data/table/text.h"
 #include "model/drift/change.h"
 
@@ -67,7 +68,8 @@ absl::Status DriftCheck::Add(const Batch& batch, const Predictions& answers) {
     if (added) bytes_ += group->second.bytes() + group->first.name.size();
     if (groups_.size() > kMostGroups || bytes_ > kMostBytes) {
       return Invalid("column ", Quote(grouping_.column()), " makes more than ", groups_.size() - 1,
-                     " groups; if it holds times, add a longer period, as in --by COLUMN:week");
+                     " groups; if it holds times, add a longer period, as in ",
+                     OptionName("by", "COLUMN:week"));
     }
     CategoryTexts(schema_, batch, row, texts);
     group->second.Add(batch.inputs, answers, row, texts);
@@ -90,7 +92,8 @@ std::string Grounds(const Verdict& verdict) {
     grounds.emplace_back("the rows are more familiar than new ones, as the training rows are");
   }
   if (p.unfamiliar() && !verdict.columns.empty() && !verdict.columns.front().drift) {
-    grounds.emplace_back("no column changed much by itself; predict --explain names the causes");
+    grounds.push_back("no column changed much by itself; predict with " + OptionName("explain") +
+                      " names the causes");
   }
   return absl::StrJoin(grounds, ", and ");
 }

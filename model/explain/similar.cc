@@ -1,5 +1,6 @@
 #include "model/explain/similar.h"
 
+#include "base/option_name.h"
 #include "model/gp/tensors.h"
 
 namespace farpoint {
@@ -15,21 +16,20 @@ std::vector<int> NumberedRows(const v1::KeptRows& kept) {
 
 }  // namespace
 
-absl::Status CheckKeptRows(const v1::Model& model, const char* what) {
+absl::Status CheckKeptRows(const v1::Model& model, const std::string& what) {
   if (model.has_kept_rows()) return absl::OkStatus();
   return Invalid(what, " needs training rows, and this model holds none; ",
                  model.schema().has_image()
                      ? "a model of images never does, so train on their embeddings"
-                 : model.format_version() < 2
-                     ? "train it again with this version"
-                     : "train it again without --memory 0 or without --ood-score entropy");
+                     : absl::StrCat("train it again, without ", OptionName("memory", "0"), " or ",
+                                    OptionName("ood_score", "entropy")));
 }
 
 absl::Status SimilarRows::Check(const v1::Model& model, int count) {
   if (count < 0 || count > kMostRows) {
     return Invalid("the number of similar rows lies between 0 and ", kMostRows);
   }
-  return count == 0 ? absl::OkStatus() : CheckKeptRows(model, "--similar");
+  return count == 0 ? absl::OkStatus() : CheckKeptRows(model, OptionName("similar"));
 }
 
 SimilarRows::SimilarRows(const v1::Model& model, const Encoder& encoder)

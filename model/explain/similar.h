@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "farpoint/predictions.h"
@@ -13,7 +14,7 @@
 namespace farpoint {
 
 // Why a model without kept rows cannot do `what`, and how to get one that can.
-absl::Status CheckKeptRows(const v1::Model& model, const char* what);
+absl::Status CheckKeptRows(const v1::Model& model, const std::string& what);
 
 // Distances are between the model's inputs, under its memory's weights if it has a memory, since
 // those say which inputs matter to the target. Immutable and thread-safe.

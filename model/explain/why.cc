@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/option_name.h"
 #include "model/gp/random.h"
 #include "model/store/shapes.h"
 
@@ -13,7 +14,8 @@ absl::Status Shapley::Check(const v1::Model& model, int count) {
   if (count < 0) return Invalid("the number of reasons cannot be negative");
   if (count == 0) return absl::OkStatus();
   if (model.stages().empty()) {
-    return Invalid("a guard has no prediction to give reasons for; --explain says why it flags");
+    return Invalid("a guard has no prediction to give reasons for; ", OptionName("explain"),
+                   " says why it flags");
   }
   if (model.schema().has_image() || model.schema().features_size() > kMostFeatures) {
     return Invalid("only a model of a table with at most ", kMostFeatures,
