@@ -50,11 +50,13 @@ function(farpoint_python_module target abi)
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
 endfunction()
 
-# farpoint_test(NAME FOLDER libraries...) defines the GoogleTest program NAME_test.
+# farpoint_test(NAME FOLDER libraries...) defines the GoogleTest program NAME_test. Optimising
+# GoogleTest's macros takes far longer than running them.
 function(farpoint_test name folder)
   add_executable(${name}_test)
   farpoint_sources(${name}_test ${folder})
   target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  target_compile_options(${name}_test PRIVATE -O0)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 

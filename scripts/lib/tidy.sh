@@ -10,7 +10,7 @@ cd "$root"
 # and so gets its compiler flags.
 try_together() {
   local files joined=$scratch/${1//\//-}
-  mapfile -t files < <(grep "^$1/[^/]*$" "$scratch/joinable")
+  mapfile -t files < <(awk -F '\t' -v group="$1" '$1 == group {print $2}' "$scratch/joinable")
   if ((${#files[@]} > 1)); then
     cat "${files[@]}" >"$joined.cc"
     printf '{"version": 0, "roots": [{"type": "file", "name": "%s", "external-contents": "%s"}]}' \
@@ -31,9 +31,11 @@ each=(xargs -r -d '\n' -n 1 -P "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}")
 
 # These clash with their neighbours: by a system header, by Highway's, or as whole programs.
 alone='<linux/tcp.h>|foreach_target.h|^int main|LLVMFuzzerTestOneInput'
-grep -LE "$alone" "$@" >"$scratch/joinable" || true
+# Each line is a group and a file. The build joins the folders of data/formats too.
+{ grep -LE "$alone" "$@" || true; } |
+  sed -E 's,^(data/formats)/[^/]*/[^/]*$,\1\t&,; t; s,^(.*)/[^/]*$,\1\t&,' >"$scratch/joinable"
 grep -lE "$alone" "$@" >"$scratch/singly" || true
 # shellcheck disable=SC2016  # The inner shell expands it.
-xargs -r -d '\n' dirname <"$scratch/joinable" | sort -u |
+cut -f1 "$scratch/joinable" | sort -u |
   "${each[@]}" bash -c 'try_together "$1"' - >>"$scratch/singly"
 "${each[@]}" clang-tidy -p build/lint --quiet <"$scratch/singly" 2>&1 | sed '/warnings\? generated/d'

@@ -4,6 +4,8 @@ if(NOT EXISTS "${FARPOINT_TOOLS}/include/parquet")
   return()
 endif()
 
+add_compile_options(-O0)  # These are only glue, and no test is about their speed.
+
 if(FARPOINT_PYTHON)
   farpoint_python_module(native_for_tools cpython-312-${CMAKE_LIBRARY_ARCHITECTURE}
                          ${FARPOINT_TOOLS}/include/python3.12)
