@@ -1,4 +1,7 @@
-"""Every command of the README and the guides runs, and begins to print what the page shows."""
+"""Every command of the README and the guides runs, and prints what the page shows.
+
+On a page, a line of `...` stands for any lines, and `...` within a line for any words.
+"""
 
 import os
 import re
@@ -20,9 +23,27 @@ def folder(program, tmp_path_factory):
     return folder
 
 
-def words(text):
-    """Of the first line. Numbers and checksums change with the machine."""
-    return re.sub(r'"[0-9a-f]{8}"|-?\d[\d.]*(e[-+]\d+)?', "", text.partition("\n")[0]).split()
+def stable_lines(text):
+    """Without numbers and checksums, which change with the machine, or the padding around them."""
+    number = r'\b(?=[a-f]*\d)[0-9a-f]{8}\b|"[a-f]{8}"|[-+]?\d+(\.\d+)?(e[-+]\d+)?'
+    lines = re.sub(number, "#", text).replace('"#"', "#").splitlines()
+    return [" ".join(line.split()) + "\n" for line in lines]
+
+
+def shows(shown, printed):
+    pattern = "".join(
+        r"(.*\n)*" if line == "...\n" else re.escape(line).replace(r"\.\.\.", ".*")
+        for line in stable_lines(shown)
+    )
+    return re.fullmatch(pattern, "".join(stable_lines(printed))) is not None
+
+
+def test_only_numbers_and_omissions_may_differ():
+    printed = 'rows   12\nrmse   -0.5e-3\nsum "0a1b2c3d"\ndone\n'
+    assert shows('rows 7\nrmse 2\nsum "abcdefab"\ndone\n', printed)
+    assert shows("rows ...\n...\ndone\n", printed)
+    assert not shows("rows 12\n", printed)
+    assert not shows("rows 12\nmae 1\n...\n", printed)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -38,7 +59,8 @@ def test_the_commands_print_what_is_shown(page, program, folder, spawn):
         if command.endswith("&"):
             spawn(*shlex.split(command[:-1]), kind=Server, **options).wait_until_ready()
         else:
-            assert words(run("bash", "-c", command, **options).stdout) == words(shown), command
+            printed = run("bash", "-c", command, **options).stdout
+            assert shows(shown, printed), f"$ {command}\n{printed}"
 
 
 def test_the_python_examples_run(program, folder, sensors):

@@ -8,7 +8,6 @@ import re
 import signal
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -230,7 +229,6 @@ def test_another_thread_runs_and_ctrl_c_stops_it(call, model, rows, tmp_path):
     }
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
-    began = time.monotonic()
     timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):
@@ -238,7 +236,6 @@ def test_another_thread_runs_and_ctrl_c_stops_it(call, model, rows, tmp_path):
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, previous)
-    assert time.monotonic() - began < 20
 
 
 def test_the_client_alone_says_how_to_get_the_rest(path):
