@@ -1,4 +1,3 @@
-#include "model/calibration/calibrate.h"
 
 #include <iostream>
 #include <utility>
@@ -7,10 +6,8 @@
 #include "base/files.h"
 #include "cli/common_flags.h"
 #include "cli/test_run.h"
-#include "evaluate/scores.h"
 #include "farpoint/model_file.h"
-#include "model/drift/p_value_tally.h"
-#include "train/refine/kept_rows.h"
+#include "jobs/calibrating.h"
 
 namespace farpoint::cli {
 namespace {
@@ -24,32 +21,20 @@ struct CalibrateFlags {
 absl::StatusOr<Exit> Recalibrate(const CalibrateFlags& flags) {
   FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, flags.test.DataFiles()));
   FARPOINT_ASSIGN_OR_RETURN(const TestRequest request, flags.test.Request());
-  FARPOINT_ASSIGN_OR_RETURN(TestRun run, RunTest(flags.test.model, request));
-  const Predictor& predictor = *run.predictor;
-  if (const v1::ModelSummary& old = predictor.summary(); old.calibration_rows() > 0) {
-    const Scores scores = Score(predictor.schema(), run.test.predictions, {});
+  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.test.model));
+  FARPOINT_ASSIGN_OR_RETURN(const Recalibrated fresh,
+                            RunCalibration(predictor, request, flags.false_alarm_rate, Say));
+  if (const v1::ModelSummary& old = predictor->summary(); old.calibration_rows() > 0) {
     std::cout << absl::StrFormat(
         "The old calibration flagged %.1f%% of %s, at a false-alarm rate of %.3g%%.\n",
-        100 * scores.flagged_rate, Count(scores.rows, "row"), 100 * old.false_alarm_rate());
-    if (JudgePValues(predictor.model().calibration(), run.test.predictions).unfamiliar()) {
-      Say("warning: these rows differ from those that the model knows, and the new calibration "
-          "will hide that drift; unless they are known to be ordinary, find the cause or retrain");
-    }
+        100 * fresh.before.flagged_rate, Count(fresh.before.rows, "row"),
+        100 * old.false_alarm_rate());
   }
-
-  const Dataset data{predictor.schema(), std::move(run.test.batch.inputs),
-                     std::move(run.test.batch.targets)};
-  FARPOINT_ASSIGN_OR_RETURN(
-      const Calibrated fresh,
-      Calibrate(predictor.model(), data, run.test.predictions, flags.false_alarm_rate));
-  for (const std::string& note : fresh.notes) Say(note);
-  v1::Model model = predictor.model();
-  *model.mutable_calibration() = fresh.calibration;
-  KeepCalibrationRows(data, model);
-  FARPOINT_RETURN_IF_ERROR(SaveModel(model, flags.out));
+  FARPOINT_RETURN_IF_ERROR(SaveModel(fresh.model, flags.out));
+  const v1::Calibration& calibration = fresh.model.calibration();
   std::cout << absl::StrFormat("Wrote %s, calibrated on %s at a false-alarm rate of %.3g%%.\n",
-                               flags.out, Count(fresh.calibration.ood_scores_size(), "row"),
-                               100 * fresh.calibration.false_alarm_rate());
+                               flags.out, Count(calibration.ood_scores_size(), "row"),
+                               100 * calibration.false_alarm_rate());
   return Exit::kDone;
 }
 

@@ -9,12 +9,13 @@
 #include "cli/progress_bar.h"
 #include "cli/text_table.h"
 #include "cli/training_flags.h"
+#include "train/family.h"
 
 namespace farpoint::cli {
 namespace {
 
 struct CompareFlags {
-  TrainingFlags training;
+  TrainRequest training;
   std::vector<std::string> families;
   int folds = 5;
   bool json = false;
@@ -77,15 +78,12 @@ absl::StatusOr<Exit> RunCompare(CompareFlags flags) {
                               OptionsFor(family, flags.training.options));
     for (size_t k = 0; k < folds.size(); ++k) {
       ProgressBar bar(absl::StrCat(family, ", fold ", k + 1, " of ", folds.size()));
-      Callbacks callbacks;
+      Callbacks callbacks = bar.Follow();
       callbacks.note = [&](const std::string& note) {
         bar.Clear();
         if (said.insert(note).second) Say(note);
       };
-      callbacks.progress = [&](const Progress& progress) {
-        bar.Show(progress);
-        return true;
-      };
+
       FARPOINT_ASSIGN_OR_RETURN(const FoldResult result,
                                 TestOnFold(data, folds[k], options, callbacks));
       for (const auto& [name, value] : NamedScores(data.schema, result.scores)) {
@@ -104,7 +102,9 @@ absl::StatusOr<Exit> RunCompare(CompareFlags flags) {
 
 Command DeclareCompare(CLI::App& app) {
   const auto flags = std::make_shared<CompareFlags>();
-  flags->training.Declare(app);
+  DeclareTrainingFlags(app, flags->training);
+  for (const char* other : {"--family", "--false-alarm-rate"})
+    app.remove_option(app.get_option(other));
   app.add_option("--family", flags->families, "The families to try (default: ddgp,dvmgp,svgp)")
       ->delimiter(',')
       ->allow_extra_args(false)

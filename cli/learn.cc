@@ -11,7 +11,6 @@
 #include "cli/text_table.h"
 #include "farpoint/model_file.h"
 #include "jobs/learning.h"
-#include "train/train.h"
 
 namespace farpoint::cli {
 namespace {
@@ -22,20 +21,14 @@ struct LearnFlags : LearningRequest {
 
 std::string BeforeAndAfter(const Learned& learned) {
   Lines lines = {{"", "", "before", "after"}};
-  const auto add = [&](const Learned::Change& change, const char* noun, const char* remark) {
-    if (change.after.rows == 0) return;
-    std::string title = Count(change.after.rows, noun) + remark;
-    const auto before = NamedScores(learned.model.schema(), change.before);
-    const auto after = NamedScores(learned.model.schema(), change.after);
-    for (size_t i = 0; i < after.size(); ++i) {
-      if (std::isnan(after[i].second)) continue;
-      lines.push_back({std::exchange(title, ""), after[i].first, Figure(before[i].second),
-                       Figure(after[i].second)});
-    }
-  };
-  add(learned.new_rows, "new row", learned.absorbed ? ", all learned" : ", held out");
-  add(learned.old_rows, "old row", ", held out");
-  add(learned.faults, "fault", ", all learned");
+  std::string last;
+  for (const Learned::ScoreChange& change : learned.Changes()) {
+    const std::string title =
+        Count(change.rows, change.kind == "faults" ? "fault" : (change.kind + " row").c_str()) +
+        (change.learned ? ", all learned" : ", held out");
+    lines.push_back({std::exchange(last, title) == title ? "" : title, change.score,
+                     Figure(change.before), Figure(change.after)});
+  }
   return TextTable(lines, 2);
 }
 
@@ -61,20 +54,10 @@ absl::StatusOr<Exit> RunLearn(const LearnFlags& flags) {
   FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, inputs));
   std::signal(SIGPIPE, SIG_IGN);
   FARPOINT_ASSIGN_OR_RETURN(v1::Model model, LoadModel(flags.model));
-  FARPOINT_ASSIGN_OR_RETURN(LearnJob job, ReadUpdate(std::move(model), flags, Say));
-  TuneAllocatorForTraining();
 
   ProgressBar bar("learning");
-  Callbacks callbacks;
-  callbacks.note = [&](const std::string& note) {
-    bar.Clear();
-    Say(note);
-  };
-  callbacks.progress = [&](const Progress& progress) {
-    bar.Show(progress);
-    return true;
-  };
-  FARPOINT_ASSIGN_OR_RETURN(const Learned learned, Learn(std::move(job), callbacks));
+  FARPOINT_ASSIGN_OR_RETURN(const Learned learned,
+                            RunLearning(std::move(model), flags, bar.Follow()));
   bar.Clear();
   FARPOINT_ASSIGN_OR_RETURN(const std::string previous, KeepPrevious(flags.model, flags.out));
   FARPOINT_RETURN_IF_ERROR(SaveModel(learned.model, flags.out));

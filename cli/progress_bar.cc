@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "cli/command.h"
 
 namespace farpoint::cli {
 
@@ -34,6 +35,19 @@ void ProgressBar::Show(const Progress& progress) {
   }
   std::cerr << (terminal_ ? "\r" + line + "\x1b[K" : line + "\n");
   drawn_ = terminal_;
+}
+
+Callbacks ProgressBar::Follow() {
+  return {.note =
+              [this](const std::string& note) {
+                Clear();
+                Say(note);
+              },
+          .progress =
+              [this](const Progress& progress) {
+                Show(progress);
+                return true;
+              }};
 }
 
 void ProgressBar::Clear() {

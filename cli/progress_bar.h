@@ -15,6 +15,8 @@ class ProgressBar {
   ~ProgressBar() { Clear(); }
 
   void Show(const Progress& progress);
+  // Callbacks that show progress here, and say notes. The bar must outlive them.
+  Callbacks Follow();
   // Makes room for another message.
   void Clear();
 

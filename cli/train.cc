@@ -2,8 +2,8 @@
 
 #include <csignal>
 #include <iostream>
+#include <mutex>
 
-#include "absl/strings/str_join.h"
 #include "base/files.h"
 #include "cli/common_flags.h"
 #include "cli/progress_bar.h"
@@ -15,9 +15,8 @@ namespace farpoint::cli {
 namespace {
 
 struct TrainFlags {
-  TrainingFlags training;
-  std::string out, calibration, calibration_labels, checkpoint, init;
-  const CLI::Option* ood_score = nullptr;  // To tell its default from a choice.
+  TrainRequest training;
+  std::string out, calibration, checkpoint, init;
 };
 
 volatile std::sig_atomic_t interrupted = 0;
@@ -32,58 +31,48 @@ void CatchSignals() {
   }
 }
 
-absl::Status CheckOutputs(const TrainFlags& flags) {
-  std::vector<std::string> others = flags.training.DataFiles();
-  others.insert(others.end(), {flags.calibration, flags.calibration_labels, flags.checkpoint});
-  FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, others));
-  return flags.checkpoint.empty() ? absl::OkStatus() : CheckWritable(flags.checkpoint);
-}
-
-absl::StatusOr<TrainJob> JobOf(const TrainFlags& flags, TableReport& report) {
-  const TrainingFlags& training = flags.training;
-  TrainingExtras extras{.calibration_labels = flags.calibration_labels,
-                        .checkpoint = flags.checkpoint,
-                        .chose_ood_score = !flags.ood_score->empty()};
-  if (!flags.calibration.empty()) extras.calibration = flags.calibration;
-  if (!flags.init.empty()) {
-    FARPOINT_ASSIGN_OR_RETURN(extras.init, LoadModel(flags.init));
-  }
-  const bool inherits_target = extras.init && !extras.init->schema().targets().empty();
-  if (!training.images() && training.columns.targets.empty() && training.labels.empty() &&
-      !inherits_target) {
-    std::cout << "No --target was given, so this is a guard: it flags unfamiliar rows, and "
-                 "predicts nothing."
-              << std::endl;
-  }
-  return ReadJob(training, std::move(extras), Say, report);
+// Every file that is read.
+std::vector<std::string> Sources(const TrainFlags& flags) {
+  std::vector<std::string> files = flags.training.data;
+  files.insert(files.end(), {flags.training.options.columns.labels, flags.calibration,
+                             flags.training.calibration_labels, flags.checkpoint});
+  return files;
 }
 
 absl::StatusOr<Exit> RunTrain(const TrainFlags& flags) {
   if (const absl::Status usage = flags.training.Validate(); !usage.ok()) {
     return WrongUsage(absl::StrCat(usage.message()));
   }
-  FARPOINT_RETURN_IF_ERROR(CheckOutputs(flags));
+  FARPOINT_RETURN_IF_ERROR(CheckWritable(flags.out, Sources(flags)));
   std::signal(SIGPIPE, SIG_IGN);  // A reader that has gone, as `head` does, must cost no model.
-  TableReport report;
-  FARPOINT_ASSIGN_OR_RETURN(TrainJob job, JobOf(flags, report));
-  TuneAllocatorForTraining();
+  TrainRequest request = flags.training;
+  if (!flags.calibration.empty()) request.calibration = flags.calibration;
+  if (!flags.init.empty()) {
+    FARPOINT_ASSIGN_OR_RETURN(request.init, LoadModel(flags.init));
+  }
+  const ColumnOptions& columns = request.options.columns;
+  if (!request.images() && columns.targets.empty() && columns.labels.empty() && !request.init) {
+    std::cout << "No --target was given, so this is a guard: it flags unfamiliar rows, and "
+                 "predicts nothing."
+              << std::endl;
+  }
 
   const auto began = std::chrono::steady_clock::now();
   ProgressBar bar("training");
-  Callbacks callbacks{.checkpoint = flags.checkpoint};
-  callbacks.note = [&](const std::string& note) {
-    bar.Clear();
-    Say(note);
-  };
+  Callbacks callbacks = bar.Follow();
+  callbacks.checkpoint = flags.checkpoint;
   callbacks.progress = [&](const Progress& progress) {
+    static std::once_flag began_steps;  // Until then, a signal has nothing to save.
+    std::call_once(began_steps, CatchSignals);
     bar.Show(progress);
     if (interrupted == 0) return true;
     callbacks.note(
         absl::StrCat("interrupted at step ", progress.step, "; saving the best model so far"));
     return false;
   };
-  CatchSignals();
-  FARPOINT_ASSIGN_OR_RETURN(const Trained trained, Train(std::move(job), callbacks));
+  TableReport report;
+  FARPOINT_ASSIGN_OR_RETURN(const Trained trained,
+                            RunTraining(std::move(request), callbacks, &report));
   bar.Clear();
   FARPOINT_RETURN_IF_ERROR(SaveModel(trained.model, flags.out));
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began;
@@ -96,17 +85,8 @@ absl::StatusOr<Exit> RunTrain(const TrainFlags& flags) {
 
 Command DeclareTrain(CLI::App& app) {
   const auto flags = std::make_shared<TrainFlags>();
-  TrainOptions& options = flags->training.options;
-  flags->training.Declare(app);
-  flags->ood_score = app.get_option("--ood-score");
+  DeclareTrainingFlags(app, flags->training);
   app.add_option("--out", flags->out, "The model file to write")->required()->type_name("FILE");
-  app.add_option("--family", options.family,
-                 absl::StrJoin(FamilyNames(), ", ") + " (default: ddgp, or distdcgp for images)")
-      ->type_name("NAME");
-  app.add_option("--false-alarm-rate", options.false_alarm_rate,
-                 "The share of ordinary rows to flag (default: 0.01)")
-      ->check(Fraction())
-      ->type_name("X");
   const auto add_file = [&](const char* flag, std::string& path, const char* about,
                             const char* group) {
     return app.add_option(flag, path, about)->type_name("FILE")->group(group);
@@ -115,8 +95,8 @@ Command DeclareTrain(CLI::App& app) {
   add_file("--init", flags->init, "Start from this model", "Training");
   CLI::Option* calibration =
       add_file("--calibration", flags->calibration, "Calibrate on these rows instead", "The flag");
-  add_file("--calibration-labels", flags->calibration_labels, "The classes of those images",
-           "The flag")
+  add_file("--calibration-labels", flags->training.calibration_labels,
+           "The classes of those images", "The flag")
       ->needs(calibration);
   return [flags] { return RunTrain(*flags); };
 }

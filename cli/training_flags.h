@@ -8,10 +8,7 @@
 
 namespace farpoint::cli {
 
-struct TrainingFlags : TrainingRequest {
-  void Declare(CLI::App& app);
-  // Every file that is read.
-  std::vector<std::string> DataFiles() const;
-};
+// DATA, --labels and every option of TrainOptions.
+void DeclareTrainingFlags(CLI::App& app, TrainRequest& request);
 
 }  // namespace farpoint::cli

@@ -2,10 +2,12 @@
 
 #include <utility>
 
+#include "train/train.h"
+
 namespace farpoint {
 
-absl::StatusOr<LearnJob> ReadUpdate(v1::Model model, const LearningRequest& request,
-                                    const Note& note) {
+absl::StatusOr<Learned> RunLearning(v1::Model model, const LearningRequest& request,
+                                    const Callbacks& callbacks) {
   LearnJob job{
       .model = std::move(model), .keep_wild = request.keep_wild, .threads = request.threads};
   FARPOINT_RETURN_IF_ERROR(CheckCanLearn(job.model));
@@ -16,7 +18,7 @@ absl::StatusOr<LearnJob> ReadUpdate(v1::Model model, const LearningRequest& requ
         const auto reader,
         RowReader::Open(request.data, schema, UpdateReading(schema, request.group, request.read)));
     FARPOINT_ASSIGN_OR_RETURN(job.rows, ReadNewRows(*reader, schema, notes));
-    for (const std::string& text : notes) note(text);
+    for (const std::string& text : notes) callbacks.note(text);
   }
   if (!request.faults.empty()) {
     const ReadOptions read{.targets = ReadOptions::Targets::kIgnored,
@@ -26,7 +28,8 @@ absl::StatusOr<LearnJob> ReadUpdate(v1::Model model, const LearningRequest& requ
     FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(request.faults, schema, read));
     FARPOINT_ASSIGN_OR_RETURN(job.faults, ReadFaults(*reader));
   }
-  return job;
+  TuneAllocatorForTraining();
+  return Learn(std::move(job), callbacks);
 }
 
 absl::StatusOr<Selected> SelectRows(const Predictor& predictor, RowReader& reader, size_t count,

@@ -17,8 +17,8 @@ struct LearningRequest {
   int threads = 1;
 };
 
-absl::StatusOr<LearnJob> ReadUpdate(v1::Model model, const LearningRequest& request,
-                                    const Note& note);
+absl::StatusOr<Learned> RunLearning(v1::Model model, const LearningRequest& request,
+                                    const Callbacks& callbacks);
 
 // Selects, and tells of rows that were left out or are lacking.
 absl::StatusOr<Selected> SelectRows(const Predictor& predictor, RowReader& reader, size_t count,

@@ -3,7 +3,8 @@
 #include <filesystem>
 #include <utility>
 
-#include "base/range.h"
+#include "base/files.h"
+#include "base/option_name.h"
 #include "data/read/table_source.h"
 #include "train/optimise/checkpoint.h"
 #include "train/prepare/warm_start.h"
@@ -15,56 +16,63 @@ bool IsNpy(const std::string& path) { return path.ends_with(".npy") || path.ends
 
 }  // namespace
 
-bool TrainingRequest::images() const {
+bool TrainRequest::images() const {
   if (data.in_memory) return false;
   std::error_code absent;
   if (std::filesystem::is_directory(data.front(), absent))
     return ParquetParts(data.front()).empty();
+  const std::string& labels = options.columns.labels;
   return !labels.empty() && !IsNpy(labels) && !IsNpy(data.front());
 }
 
-absl::Status TrainingRequest::Validate() const {
-  if (images() && (!columns.targets.empty() || !columns.group.empty())) {
-    return Invalid("--target and --group are for tables, and ",
-                   labels.empty() ? std::string{FolderIsNoTable(data.front()).message()}
-                                  : data.name() + " is read as images");
+absl::Status TrainRequest::Validate() const {
+  if (images() && (!options.columns.targets.empty() || !options.columns.group.empty())) {
+    return Invalid(OptionName("target") + " and " + OptionName("group") + " are for tables, and ",
+                   options.columns.labels.empty()
+                       ? std::string{FolderIsNoTable(data.front()).message()}
+                       : data.name() + " is read as images");
   }
-  if (images() && max_rows) return Invalid("--max-rows is for tables, not images");
-  FARPOINT_RETURN_IF_ERROR(CheckRange("--max-rows", max_rows, 10, 1'000'000'000));
+  if (images() && options.max_rows)
+    return Invalid(OptionName("max_rows") + " is for tables, not images");
+
   return options.Validate();
 }
 
-absl::StatusOr<Dataset> TrainingRequest::Read(const Note& note, TableReport* report) const {
+absl::StatusOr<Dataset> TrainRequest::Read(const Note& note, TableReport* report) const {
   std::vector<std::string> notes;
-  ColumnOptions labelled = columns;
-  labelled.labels = labels;
-  if (max_rows) {
-    labelled.sampling = {static_cast<size_t>(*max_rows), options.seed, options.split == "last"};
+  ColumnOptions columns = options.columns;
+  if (options.max_rows) {
+    columns.sampling = {static_cast<size_t>(*options.max_rows), options.seed,
+                        options.split == v1::SPLIT_LAST};
   }
-  absl::StatusOr<Dataset> dataset = images() ? ReadTrainingImages(data, labels, notes)
-                                             : ReadTrainingTable(data, labelled, notes, report);
+  absl::StatusOr<Dataset> dataset = images() ? ReadTrainingImages(data, columns.labels, notes)
+                                             : ReadTrainingTable(data, columns, notes, report);
   for (const std::string& text : notes) note(text);
   return dataset;
 }
 
-absl::StatusOr<TrainJob> ReadJob(TrainingRequest request, TrainingExtras extras, const Note& note,
-                                 TableReport& report) {
-  const ReadOptions read{.labels = extras.calibration_labels,
-                         .decimal = request.columns.decimal,
-                         .date_order = request.columns.date_order};
-  TrainJob job{.options = request.options, .init = std::move(extras.init)};
-  if (job.init) {
-    InheritColumns(*job.init, request.columns);
-    if (!extras.chose_ood_score) job.options.ood_score = job.init->ood_score().kind();
-  }
-  request.columns.as_format_1 |= IsCheckpointOfFormat1(extras.checkpoint);
-  FARPOINT_ASSIGN_OR_RETURN(job.data, request.Read(note, &report));
-  job.origins = std::move(report.origins);
-  if (!extras.calibration.empty()) {
+absl::StatusOr<Trained> RunTraining(TrainRequest request, const Callbacks& callbacks,
+                                    TableReport* report) {
+  FARPOINT_RETURN_IF_ERROR(request.Validate());
+  if (!callbacks.checkpoint.empty()) FARPOINT_RETURN_IF_ERROR(CheckWritable(callbacks.checkpoint));
+  TrainJob job{.options = request.options, .init = std::move(request.init)};
+  ColumnOptions& columns = request.options.columns;
+  if (job.init) InheritColumns(*job.init, columns);
+  if (const auto start = CheckpointStart(callbacks.checkpoint)) InheritColumns(*start, columns);
+
+  TableReport own;
+  FARPOINT_ASSIGN_OR_RETURN(job.data, request.Read(callbacks.note, report ? report : &own));
+  job.origins = std::move((report ? *report : own).origins);
+  for (const std::string& note : NotesOnUnusedColumns(own)) callbacks.note(note);
+  if (!request.calibration.empty()) {
+    const ReadOptions read{.labels = request.calibration_labels,
+                           .decimal = columns.decimal,
+                           .date_order = columns.date_order};
     FARPOINT_ASSIGN_OR_RETURN(job.calibration,
-                              ReadDataset(extras.calibration, job.data.schema, read));
+                              ReadDataset(request.calibration, job.data.schema, read));
   }
-  return job;
+  TuneAllocatorForTraining();
+  return Train(std::move(job), callbacks);
 }
 
 }  // namespace farpoint

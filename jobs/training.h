@@ -1,7 +1,5 @@
-// What a user asks of `train`, in the command or in Python, and how that becomes a job.
+// What `train` does between its arguments and its output, in the command and in Python.
 #pragma once
-
-#include <string>
 
 #include "data/read/dataset_reader.h"
 #include "jobs/note.h"
@@ -9,28 +7,21 @@
 
 namespace farpoint {
 
-struct TrainingRequest {
+// The files of a run, and its options. All but `data` may be empty.
+struct TrainRequest {
+  Paths data, calibration;
+  std::string calibration_labels;
+  std::optional<v1::Model> init;
+  TrainOptions options;
+
   // Images are folders without Parquet, or have labels that are no .npy file.
   bool images() const;
   absl::Status Validate() const;
   absl::StatusOr<Dataset> Read(const Note& note, TableReport* report = nullptr) const;
-
-  Paths data;
-  std::string labels;
-  ColumnOptions columns;
-  TrainOptions options;
-  std::optional<int64_t> max_rows;
 };
 
-// What a job may take besides its rows. Each may be empty.
-struct TrainingExtras {
-  Paths calibration;
-  std::string calibration_labels, checkpoint;
-  std::optional<v1::Model> init;
-  bool chose_ood_score = false;  // If not, it is that of `init`.
-};
-
-absl::StatusOr<TrainJob> ReadJob(TrainingRequest request, TrainingExtras extras, const Note& note,
-                                 TableReport& report);
+// Without a `report` to list them, the columns that are left out come as notes.
+absl::StatusOr<Trained> RunTraining(TrainRequest request, const Callbacks& callbacks,
+                                    TableReport* report = nullptr);
 
 }  // namespace farpoint

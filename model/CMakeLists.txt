@@ -8,7 +8,7 @@ farpoint_library(gp gp PUBLIC farpoint::base farpoint::model_proto farpoint::sim
                  $<BUILD_INTERFACE:Eigen3::Eigen>)
 farpoint_library(features features PUBLIC farpoint::gp farpoint::table)
 farpoint_library(drift drift PUBLIC farpoint::model_proto farpoint::table)
-farpoint_library(store store PUBLIC farpoint::base farpoint::model_proto
+farpoint_library(store store PUBLIC farpoint::base farpoint::checkpoint_proto
                  PRIVATE farpoint::drift farpoint::features z)
 farpoint_library(stages stages PUBLIC farpoint::gp farpoint::store)
 farpoint_library(calibration calibration PUBLIC farpoint::drift farpoint::likelihood)

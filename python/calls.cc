@@ -57,7 +57,7 @@ int ThreadsOf(const py::dict& options) {
   static const int cores = AvailableCores();
   std::optional<int> threads;
   Take(options, "threads", threads);
-  Check(CheckRange("--threads", threads, 1, 1024));
+  Check(CheckRange("threads", threads, 1, 1024));
   return threads.value_or(cores);
 }
 

@@ -4,6 +4,7 @@
 #include "base/option_name.h"
 #include "base/range.h"
 #include "farpoint/model_file.h"
+#include "jobs/calibrating.h"
 #include "jobs/drift.h"
 #include "jobs/learning.h"
 #include "jobs/testing.h"
@@ -44,6 +45,16 @@ std::string Evaluate(const Model& model, const py::object& data, const py::dict&
   return ToText(Released([&] { return farpoint::Evaluate(model.predictor, request, Tell); }), -1);
 }
 
+std::unique_ptr<Model> Recalibrate(const Model& model, const py::object& data,
+                                   const py::dict& options) {
+  const TestRequest request = TestOf(data, options);
+  std::optional<double> rate;
+  Take(options, "false_alarm_rate", rate);
+  const Unlocked unlocked;
+  Recalibrated fresh = Checked(RunCalibration(model.predictor, request, rate, Tell));
+  return std::make_unique<Model>(Checked(Predictor::Create(std::move(fresh.model))));
+}
+
 std::string Report(const Model& model, const py::object& data, const py::dict& options) {
   const TestRequest request = TestOf(data, options);
   std::string title, by;
@@ -79,7 +90,7 @@ py::tuple Choose(const Model& model, const py::object& data, const py::dict& opt
   Take(options, "keep", keep);
   read.KeepAsTyped(std::move(keep));
   TakeSpelling(options, read.decimal, read.date_order);
-  Check(CheckRange("--rows", std::optional(count.value_or(0)), 1, kMostSelected));
+  Check(CheckRange("rows", std::optional(count.value_or(0)), 1, kMostSelected));
   const Paths paths = PathsOf(data);
   ThreadPool pool(ThreadsOf(options));
 
@@ -118,6 +129,7 @@ PYBIND11_MODULE(_native, module) {
       .def("predict", Predict)
       .def("evaluate", Evaluate)
       .def("drift", Drift)
+      .def("calibrate", Recalibrate)
       .def("report", Report)
       .def("learn", Learn)
       .def("select", Choose);

@@ -143,7 +143,7 @@ py::tuple Predict(const Model& model, const py::object& data, const py::dict& op
   const int threads = ThreadsOf(options);
   std::optional<int> window_rows;
   Take(options, "window", window_rows);
-  Check(CheckRange("--window", window_rows, 1, Window::kMostRows));
+  Check(CheckRange("window", window_rows, 1, Window::kMostRows));
   std::optional<Window> window;
   if (window_rows) {
     window = Checked(Window::Create(predictor.summary(), *window_rows, asked.false_alarm_rate));

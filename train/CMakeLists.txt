@@ -1,3 +1,3 @@
 farpoint_library(train ".;prepare;optimise;refine;learn"
-  PUBLIC farpoint::checkpoint_proto farpoint::evaluate farpoint::explain farpoint::flag
+  PUBLIC  farpoint::evaluate farpoint::explain farpoint::flag
          farpoint::memory farpoint::outputs)

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <chrono>
 
+#include "data/table/folds.h"
 #include "data/table/schema.h"
 #include "farpoint/predictor.h"
-#include "train/prepare/split.h"
 
 namespace farpoint {
 namespace {
@@ -20,12 +20,12 @@ double SecondsSince(Clock::time_point start) {
 
 absl::StatusOr<std::vector<Indices>> MakeFolds(const Dataset& data, int folds,
                                                const TrainOptions& options) {
-  std::vector<Indices> sets = SplitGroups(data);
+  std::vector<Indices> sets = Folds(data).Inseparable();
   if (std::ssize(sets) < folds) {
     return Invalid(folds, " folds need as many different rows or groups, and there are ",
                    sets.size());
   }
-  if (options.split == "random") Random(options.seed).Shuffle(sets);
+  if (options.split != v1::SPLIT_LAST) Random(options.seed).Shuffle(sets);
   std::vector<Indices> dealt(folds);
   for (size_t s = 0; s < sets.size(); ++s) {
     std::ranges::copy(sets[s], std::back_inserter(dealt[s * folds / sets.size()]));

@@ -6,7 +6,7 @@
 
 namespace farpoint {
 
-// Deals the rows into test folds, keeping each of SplitGroups' sets together. With `--split last`,
+// Deals the rows into test folds, keeping inseparable rows together. Of a series,
 // each fold is one stretch of the table.
 absl::StatusOr<std::vector<Indices>> MakeFolds(const Dataset& data, int folds,
                                                const TrainOptions& options);

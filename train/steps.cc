@@ -45,10 +45,7 @@ absl::StatusOr<Fitted> FitNetwork(const Prepared& job, v1::TrainingCheckpoint& c
   v1::Model& model = fitted.model;
   FARPOINT_ASSIGN_OR_RETURN(model, Optimise(checkpoint, set, job.validation, pool, callbacks));
   DropFolds(*model.mutable_scaling());
-  // A checkpoint of format 1 is finished as the papers' model, which it began as.
-  if (model.format_version() > 1) {
-    FARPOINT_ASSIGN_OR_RETURN(fitted.validation, Refine(job, set, pool, model));
-  }
+  FARPOINT_ASSIGN_OR_RETURN(fitted.validation, Refine(job, set, pool, model));
   model.set_format_version(kFormatVersion);
   FARPOINT_RETURN_IF_ERROR(MeasureRelevance(set, model));
   return fitted;
@@ -60,7 +57,7 @@ absl::StatusOr<Trained> FitFlagAndCalibrate(v1::Model model, const Prepared& job
   TrainingSet set(job.data, rows, model.scaling());
   set.Favour(job.novel);
   KeepRows(job, set, model);
-  model.mutable_ood_score()->set_kind(job.options.ood_score);
+  model.mutable_ood_score()->set_kind(job.options.ood_score.value_or(v1::OOD_SCORE_KIND_COMBINED));
   FARPOINT_RETURN_IF_ERROR(FitFlag(set, job.faults, model));
   *model.mutable_profile() = FitProfile(job.data, rows);
   return CalibrateOnHeldOut(std::move(model), job, pool, callbacks);

@@ -310,7 +310,7 @@ Dataset TableBuilder::Gather(const std::vector<TypedColumn>& targets,
       if (x.in_schema) data.inputs.values.push_back(x.values[row]);
     }
     for (const TypedColumn& y : targets) data.targets.values.push_back(y.values[row]);
-    if (!groups_.empty()) data.groups.push_back(groups_[row]);
+    if (!groups_.empty()) data.metadata.groups.push_back(groups_[row]);
     origins.rows.push_back(origins_.rows[row]);
   }
   return data;

@@ -37,8 +37,14 @@ Dataset Subset(const Dataset& data, const Indices& rows) {
     if (data.targets.width > 0) {
       std::ranges::copy(data.targets[row], std::back_inserter(subset.targets.values));
     }
-    if (!data.groups.empty()) subset.groups.push_back(data.groups[row]);
   }
+  const auto take = [&](auto RowMetadata::*list) {
+    if ((data.metadata.*list).empty()) return;
+    for (const size_t row : rows) (subset.metadata.*list).push_back((data.metadata.*list)[row]);
+  };
+  take(&RowMetadata::groups);
+  take(&RowMetadata::times);
+  take(&RowMetadata::weights);
   return subset;
 }
 

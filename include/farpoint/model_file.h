@@ -20,7 +20,7 @@ absl::StatusOr<v1::Model> ParseModel(std::string_view bytes);
 absl::Status SaveModel(const v1::Model& model, const std::string& path);
 absl::StatusOr<v1::Model> LoadModel(const std::string& path, size_t max_bytes = kMaxModelBytes);
 
-// The checksum that the model's file holds, as eight hexadecimal digits.
+// The CRC-32 of the model, as eight hexadecimal digits.
 std::string Checksum(const v1::Model& model);
 
 }  // namespace farpoint

@@ -36,14 +36,20 @@ struct Rows {
   std::span<double> operator[](size_t row) { return {&values[row * width], width}; }
 };
 
+// What rows carry besides their inputs and targets. Each list has an entry for every row, or none.
+struct RowMetadata {
+  std::vector<size_t> groups;   // Rows of one group stay on one side of a split.
+  std::vector<double> times;    // In seconds, or else in rows. Only a series has them.
+  std::vector<double> weights;  // How many rows each stands for.
+};
+
 // Rows with their targets.
 struct Dataset {
   v1::Schema schema;
   Rows inputs;
   // One value for each target. For training there are no gaps or errors here, nor errors in inputs.
   Rows targets;
-  // Rows of one group stay on one side of a split. Empty when there are no groups.
-  std::vector<size_t> groups;
+  RowMetadata metadata;
 };
 
 }  // namespace farpoint

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "base/option_name.h"
 #include "data/table/gap.h"
 #include "data/table/text.h"
 #include "model/calibration/conformal.h"
@@ -19,7 +20,7 @@ constexpr int kEnoughTargets = 100;
 bool OnlyGaps(const v1::Schema& schema, std::span<const double> row) {
   for (int j = 0; j < schema.features_size(); ++j) {
     const v1::Feature& feature = schema.features(j);
-    if (!IsGap(feature, row[j]) && feature.kind() != v1::FEATURE_KIND_IGNORED) return false;
+    if (!IsGap(feature, row[j])) return false;
   }
   return !schema.has_image();
 }
@@ -73,7 +74,8 @@ absl::StatusOr<std::vector<size_t>> UsableRows(const Dataset& data,
       return Invalid(
           "in most calibration rows, column ", Quote(feature.name()),
           " has a category that no training row has, so most new rows would be flagged; ",
-          "train with --ignore for that column, or on rows with those categories");
+          "train with " + OptionName("ignore") +
+              " for that column, or on rows with those categories");
     }
   }
   if (false_alarm_rate) FARPOINT_RETURN_IF_ERROR(CheckRate(*false_alarm_rate, rows.size()));
@@ -109,7 +111,7 @@ absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data
   const auto& scores = calibration.ood_scores();
   calibration.mutable_scores_in_order()->Assign(
       scores.end() - std::min(scores.size(), kMostScoresInOrder), scores.end());
-  calibration.set_in_time_order(model.training().options().split() == "last");
+
   std::ranges::sort(*calibration.mutable_ood_scores());
   std::ranges::sort(*calibration.mutable_distributional_entropies());
 

@@ -1,6 +1,8 @@
 // What the held-out rows promise about new ones.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 
 #include "farpoint/status.h"
@@ -13,6 +15,12 @@ inline constexpr int kMostScoresInOrder = 10'000;
 
 // (1 + #{held-out scores >= score}) / (n + 1).
 double PValue(const v1::Calibration& calibration, double score);
+
+// The k for which a new value stays below the k-th of `rows` held-out ones with probability
+// `share`. It may exceed `rows`.
+inline int ConformalRank(double share, int rows) {
+  return std::max(1, static_cast<int>(std::ceil(share * (rows + 1) - 1e-9)));
+}
 
 // No p-value is below 1 / (n + 1), so neither is a false-alarm rate.
 inline double LowestRate(size_t rows) { return 1.0 / static_cast<double>(rows + 1); }

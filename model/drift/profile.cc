@@ -61,7 +61,7 @@ int64_t ChooseCategories(const v1::Feature& feature, const std::vector<double>& 
 
 v1::Distribution FitDistribution(const v1::Feature& feature, const std::vector<double>& values) {
   v1::Distribution distribution;
-  if (feature.kind() == v1::FEATURE_KIND_IGNORED || values.empty()) return distribution;
+  if (values.empty()) return distribution;
   int64_t singletons = 0;
   if (!feature.categories().empty()) {
     singletons = ChooseCategories(feature, values, distribution);

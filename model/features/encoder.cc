@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
+#include "base/option_name.h"
 #include "data/table/gap.h"
 #include "data/table/text.h"
 #include "farpoint/rows.h"
@@ -21,15 +22,11 @@ double Clamp(double input) {
 
 Encoder::Encoder(const v1::Schema& schema, const v1::Scaling& scaling)
     : schema_(schema), scaling_(scaling) {
-  for (int j = 0; scaling.features().empty() && j < schema.features_size(); ++j) {
-    const v1::Feature& feature = schema.features(j);
-    KindOf(feature).Fit(feature, {}, EncodingOptions::Plain(), plain_.emplace_back());
-  }
   int first = 0, imputation = 0;
   for (; schema.has_image() && first < RowWidth(schema); ++first) slots_.push_back({first});
   const bool imputes_all = scaling.imputation().rows() == scaling.input_centre_size();
   for (int j = 0; j < schema.features_size(); ++j) {
-    const v1::FeatureEncoding& encoding = plain_.empty() ? scaling.features(j) : plain_[j];
+    const v1::FeatureEncoding& encoding = scaling.features(j);
     Slot& slot = slots_.emplace_back(Slot{.first = first, .lead = first, .encoding = &encoding});
     if (encoding.kind_case() == v1::FeatureEncoding::KIND_NOT_SET) continue;
     slot.kind = &KindOf(schema.features(j));
@@ -141,7 +138,8 @@ std::string Encoder::Fault(std::span<const double> row, int value) const {
   }
   const std::string column = "column " + Quote(schema_.features(value).name());
   if (std::isnan(row[value])) {
-    return column + " has no value; give one, or use --allow-missing to have it imputed";
+    return column + " has no value; give one, or use " + OptionName("allow_missing") +
+           " to have it imputed";
   }
   return column + (std::isinf(row[value]) ? " is infinite" : " holds no category");
 }

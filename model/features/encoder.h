@@ -65,8 +65,8 @@ class Encoder {
 
   const v1::Schema& schema_;
   const v1::Scaling& scaling_;
-  std::vector<v1::FeatureEncoding> plain_;  // For a scaling of format 1, which stores none.
-  std::vector<Slot> slots_;                 // One for each value of a row, and one past the end.
+
+  std::vector<Slot> slots_;  // One for each value of a row, and one past the end.
 };
 
 }  // namespace farpoint

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/option_name.h"
 #include "data/table/gap.h"
 #include "data/table/text.h"
 #include "model/features/target.h"
@@ -52,7 +53,6 @@ v1::FeatureEncoding FitFeature(const Dataset& data, const Indices& rows, int j,
   constexpr double kLeastGapShare = 0.01;
   const v1::Feature& feature = data.schema.features(j);
   v1::FeatureEncoding encoding;
-  if (feature.kind() == v1::FEATURE_KIND_IGNORED) return encoding;
   std::vector<double> values;
   for (const size_t row : rows) {
     if (IsKnown(feature, data.inputs[row][j])) values.push_back(data.inputs[row][j]);
@@ -105,9 +105,12 @@ absl::StatusOr<v1::Scaling> FitScaling(const Dataset& data, const Indices& rows,
     *scaling.add_features() = FitFeature(data, rows, j, options);
   }
   if (const size_t inputs = Encoder(data.schema, scaling).inputs(); inputs > kMaxInputs) {
-    return Invalid("the table makes ", inputs, " inputs, past the limit of ", kMaxInputs,
-                   "; choose fewer columns with --features or --ignore",
-                   options.warp ? "" : ", or leave out --plain, which has one for each category");
+    return Invalid(
+        "the table makes ", inputs, " inputs, past the limit of ", kMaxInputs,
+        "; choose fewer columns with " + OptionName("features") + " or " + OptionName("ignore"),
+        options.warp
+            ? ""
+            : ", or leave out " + OptionName("plain") + ", which has one for each category");
   }
   FARPOINT_RETURN_IF_ERROR(Standardise(data, rows, scaling));
   return scaling;

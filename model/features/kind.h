@@ -65,8 +65,8 @@ const FeatureKind& NumberKind();
 const FeatureKind& CategoryKind();
 const FeatureKind& TimestampKind();
 
-// A monotone map of ascending values to about a standard Gaussian. It is the identity, with no
-// points, if they take few different values.
-v1::PiecewiseLinear GaussianWarp(std::span<const double> sorted);
+// A monotone map of ascending values to about a standard Gaussian, with knots from z = -reach to
+// reach.
+v1::PiecewiseLinear NormalScores(std::span<const double> sorted, double reach);
 
 }  // namespace farpoint

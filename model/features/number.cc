@@ -28,9 +28,9 @@ class Number : public FeatureKind {
            v1::FeatureEncoding& encoding) const override {
     v1::NumberEncoding& number = *encoding.mutable_number();
     if (!options.warp || !NeedsWarp(values)) return;
-    if (v1::PiecewiseLinear warp = GaussianWarp(values); !warp.x().empty()) {
-      *number.mutable_warp() = std::move(warp);
-    }
+    constexpr int kLeastKnots = 4;
+    const v1::PiecewiseLinear warp = NormalScores(values, NormalQuantile(1 - 0.5 / values.size()));
+    if (warp.x_size() >= kLeastKnots && IsFunction(warp)) *number.mutable_warp() = warp;
   }
 
   bool IsValid(const Encoded& encoded) const override {
@@ -57,12 +57,10 @@ const FeatureKind& NumberKind() {
 
 // The knots lie at even steps of z, so the tails get as many as the middle. Tied values go to the z
 // of their middle rank.
-v1::PiecewiseLinear GaussianWarp(std::span<const double> sorted) {
-  constexpr int kKnots = 16, kLeastKnots = 4;
+v1::PiecewiseLinear NormalScores(std::span<const double> sorted, double reach) {
+  constexpr int kKnots = 16;
   const double count = static_cast<double>(sorted.size());
   v1::PiecewiseLinear warp;
-  if (sorted.empty()) return warp;
-  const double reach = NormalQuantile(1 - 0.5 / count);
   for (int k = 0; k < kKnots; ++k) {
     const double share = NormalCdf(reach * (2.0 * k / (kKnots - 1) - 1));
     const double x = sorted[std::min(static_cast<size_t>(share * count), sorted.size() - 1)];
@@ -71,7 +69,6 @@ v1::PiecewiseLinear GaussianWarp(std::span<const double> sorted) {
     warp.add_x(x);
     warp.add_y(NormalQuantile((low - sorted.begin() + 0.5 * (high - low)) / count));
   }
-  if (warp.x_size() < kLeastKnots || !IsFunction(warp)) warp.Clear();
   return warp;
 }
 

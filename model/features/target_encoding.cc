@@ -199,10 +199,9 @@ Indices Sample(const TrainingSet& set) {
 
 }  // namespace
 
-absl::Status FitTargetEncodings(const Dataset& data, const Indices& rows, bool in_order,
-                                v1::Scaling& scaling) {
+absl::Status FitTargetEncodings(const Dataset& data, const Indices& rows, v1::Scaling& scaling) {
   scaling.set_folds(kFolds);
-  scaling.set_folds_in_order(in_order);
+
   const v1::Scaling before = scaling;
   const TrainingSet set(data, rows, before);
   const Indices sample = Sample(set);
@@ -219,7 +218,7 @@ absl::Status FitTargetEncodings(const Dataset& data, const Indices& rows, bool i
 
 void DropFolds(v1::Scaling& scaling) {
   scaling.clear_folds();
-  scaling.clear_folds_in_order();
+
   for (v1::FeatureEncoding& encoding : *scaling.mutable_features()) {
     for (v1::TargetEncoding& effect : *encoding.mutable_effects()) {
       effect.mutable_values()->set_rows(1);

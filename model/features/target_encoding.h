@@ -1,7 +1,7 @@
-// What each feature adds to the target, as inputs of their own. An effect lets 50,000 categories
-// cost one input, and gives the network what it is slow to find: a rush hour, a weekend, a price
-// point. Each is fitted given all other features, since a plain mean of the target misleads where
-// features go together, as when the better diamonds are the smaller ones.
+// Target encodings: what each feature adds to the target, as inputs of their own. One lets 50,000
+// categories cost one input, and gives the network what it is slow to find: a rush hour, a weekend,
+// a price point. Each is fitted given all other features, since a plain mean of the target misleads
+// where features go together, as when the better diamonds are the smaller ones.
 #pragma once
 
 #include "data/table/subset.h"
@@ -12,9 +12,8 @@
 namespace farpoint {
 
 // Adds effects to a scaling that has none. Those with many levels are cross-fitted, or the network
-// would trust an effect that had seen the row's own target. `in_order` makes each fold one stretch.
-absl::Status FitTargetEncodings(const Dataset& data, const Indices& rows, bool in_order,
-                                v1::Scaling& scaling);
+// would trust an effect that had seen the row's own target.
+absl::Status FitTargetEncodings(const Dataset& data, const Indices& rows, v1::Scaling& scaling);
 
 // Drops the folds, which only training rows need.
 void DropFolds(v1::Scaling& scaling);

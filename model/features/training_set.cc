@@ -36,13 +36,8 @@ Indices TrainingSet::Choose(size_t count, Random& random) const {
 }
 
 int TrainingSet::Fold(size_t row) const {
-  const size_t folds = scaling_.folds();
-  if (folds == 0) return 0;
-  if (scaling_.folds_in_order() && data_.groups.empty()) {
-    return static_cast<int>(1 + std::min(folds - 1, row * folds / (rows_.back() + 1)));
-  }
-  const size_t key = data_.groups.empty() ? row : data_.groups[row];
-  return static_cast<int>(1 + Mix(key) % folds);
+  return scaling_.folds() == 0 ? 0
+                               : 1 + static_cast<int>(folds().Fold(row, rows_, scaling_.folds()));
 }
 
 Matrix TrainingSet::Inputs(std::span<const size_t> rows) const {

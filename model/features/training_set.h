@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "data/table/folds.h"
 #include "data/table/subset.h"
 #include "model/features/encoder.h"
 #include "model/gp/random.h"
@@ -18,6 +19,7 @@ class TrainingSet {
   const Dataset& data() const { return data_; }
   const Indices& rows() const { return rows_; }
   const Encoder& encoder() const { return encoder_; }
+  Folds folds() const { return Folds(data_); }
 
   // Some of its rows, in ascending order, that a sample should not miss.
   void Favour(Indices rows) { favoured_ = std::move(rows); }
@@ -27,7 +29,7 @@ class TrainingSet {
   // one, while those last. The time that it takes does not grow with the table.
   Indices Choose(size_t count, Random& random) const;
 
-  // The fold whose effects a row gets, from 1; or 0 without folds. A group has one fold.
+  // The fold whose target encodings a row gets, from 1; or 0 without folds.
   int Fold(size_t row) const;
 
   Matrix Inputs(std::span<const size_t> rows) const;

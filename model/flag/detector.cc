@@ -36,8 +36,9 @@ Detector::Detector(const v1::Model& model)
     : model_(model),
       views_(model.ood_score().views()),
       layout_(model.schema(), model.ood_score().has_views() ? views_.scaling() : model.scaling()),
-      uses_views_(model.ood_score().kind() != "entropy"),
-      uses_entropy_(model.ood_score().kind() == "combined" && !model.stages().empty()),
+      uses_views_(model.ood_score().kind() != v1::OOD_SCORE_KIND_ENTROPY),
+      uses_entropy_(model.ood_score().kind() == v1::OOD_SCORE_KIND_COMBINED &&
+                    !model.stages().empty()),
       unwarps_(views_.warps().begin(), views_.warps().end()),
       bounds_(model.schema().features_size()) {
   for (v1::PiecewiseLinear& warp : unwarps_) warp.mutable_x()->Swap(warp.mutable_y());

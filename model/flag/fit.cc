@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/option_name.h"
 #include "model/features/fit.h"
 #include "model/flag/faults.h"
 #include "model/flag/fit_knn.h"
@@ -54,21 +55,12 @@ absl::StatusOr<v1::Scaling> FitInputs(const Dataset& data, const Indices& rows) 
 // ones. Beyond the knots it goes on at the slope of their outer third, which noise moves less than
 // the last piece's.
 v1::PiecewiseLinear FitWarp(std::vector<double> values) {
-  constexpr int kKnots = 16;
   constexpr double kReach = 2.5;
   std::ranges::sort(values);
-  const auto at = [&](double z) {
-    return values[static_cast<size_t>(NormalCdf(z) * values.size())];
-  };
-  std::vector<double> x, y;
-  for (int k = 0; k < kKnots; ++k) {
-    const double knot = at(kReach * (2.0 * k / (kKnots - 1) - 1));
-    if (!x.empty() && knot - x.back() < 1e-9) continue;
-    const auto [low, high] = std::equal_range(values.begin(), values.end(), knot);
-    x.push_back(knot);
-    y.push_back(NormalQuantile((low - values.begin() + 0.5 * (high - low)) / values.size()));
-  }
-  const double low = at(0) - x.front(), high = x.back() - at(0);
+  const v1::PiecewiseLinear scores = NormalScores(values, kReach);
+  const auto &x = scores.x(), &y = scores.y();
+  const double median = values[values.size() / 2];
+  const double low = median - x[0], high = *x.rbegin() - median;
   if (x.size() < 3 || std::max(low, high) <= kFlagOptions.skew * std::min(low, high)) return {};
 
   v1::PiecewiseLinear warp;
@@ -76,9 +68,9 @@ v1::PiecewiseLinear FitWarp(std::vector<double> values) {
     warp.add_x(input);
     warp.add_y(image);
   };
-  const size_t third = x.size() / 3, last = x.size() - 1;
+  const int third = x.size() / 3, last = x.size() - 1;
   add(2 * x[0] - x[third], 2 * y[0] - y[third]);
-  for (size_t k = 0; k <= last; ++k) add(x[k], y[k]);
+  for (int k = 0; k <= last; ++k) add(x[k], y[k]);
   add(2 * x[last] - x[last - third], 2 * y[last] - y[last - third]);
   return warp;
 }
@@ -247,9 +239,9 @@ absl::Status FitTable(const TrainingSet& set, const TrainingSet& faults, const L
   const size_t enough =
       std::min<size_t>(kFlagOptions.reference_rows, kFlagOptions.reference_values / x.cols());
   std::vector<std::vector<double>> scores(views.views_size());
-  for (size_t fold = 0, scored = 0; folds > 1 && fold < folds && scored < enough; ++fold) {
-    const Indices stretch(ordered.begin() + ordered.size() * fold / folds,
-                          ordered.begin() + ordered.size() * (fold + 1) / folds);
+  size_t scored = 0;
+  for (const Indices& stretch : Stretches(ordered, folds)) {
+    if (folds < 2 || scored >= enough) break;
     const auto others = [&](Indices rows) {
       std::erase_if(rows, [&](size_t i) { return i >= stretch.front() && i <= stretch.back(); });
       return rows;
@@ -310,7 +302,8 @@ absl::Status FitFlag(const TrainingSet& set, const Rows& faults, v1::Model& mode
   const simd::FlushDenormals flush;
   Random random(model.training().options().seed());
   v1::OodScore& score = *model.mutable_ood_score();
-  const bool hold_rows = score.kind() != "entropy", images = model.schema().has_image();
+  const bool hold_rows = score.kind() != v1::OOD_SCORE_KIND_ENTROPY,
+             images = model.schema().has_image();
   if (!images) {
     FARPOINT_RETURN_IF_ERROR(FitFeatures(set, faults, hold_rows, random, *score.mutable_views()));
   } else if (hold_rows) {
@@ -325,8 +318,10 @@ absl::Status FitFlag(const TrainingSet& set, const Rows& faults, v1::Model& mode
     score.set_entropy_floor(std::max(kFlagOptions.entropy_floor * variance, kLeastFloor));
     return absl::OkStatus();
   }
-  if (!hold_rows) return Invalid("--ood-score entropy needs a network, and so a --target");
-  score.set_kind("support");
+  if (!hold_rows)
+    return Invalid(OptionName("ood_score", "entropy") + " needs a network, and so a " +
+                   OptionName("target"));
+  score.set_kind(v1::OOD_SCORE_KIND_SUPPORT);
   if (!score.views().views().empty()) {
     v1::Support& support = *score.mutable_views()->mutable_views(0)->mutable_support();
     AddLayer(ToMatrix(support.points()), support);

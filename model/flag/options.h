@@ -1,5 +1,5 @@
-// The flag's constants. A model stores those that prediction needs, so a change here leaves old
-// files as they are.
+// The flag's constants. Those of fitting affect only new models, but `alarming` is read whenever a
+// row is blamed.
 #pragma once
 
 namespace farpoint {
@@ -22,8 +22,9 @@ struct FlagOptions {
   // Squared distances are raised by this share of the median one, so that a repeated row has a log.
   double floor = 0.01;
 
-  // The views of a table. Plain neighbours rank mildly odd rows best, but ordinary drift moves them
-  // too, so they speak first and never loudly. A broken relation says little until it is gross.
+  // The scorers of a table. Plain kNN has a low weight and a high prior: it decides for mild
+  // outliers, but its score grows slowly, since drift also raises it. The Mahalanobis scorers have
+  // the reverse, so a broken relation counts only once it is gross.
   Weighting plain{0.25, 3.5}, whitened{0.75, 1.5}, relations{2, -4.5}, one_column{1.5, -2.5};
   Weighting range{0.75, 0}, rules{1, 2};
   // Of confirmed faults. The softness is the share of the mean variance that their direction adds.

@@ -12,59 +12,6 @@
 namespace farpoint {
 namespace {
 
-// The k for which a new value stays below the k-th of `rows` held-out ones with probability
-// `share`.
-int ConformalRank(double share, int rows) {
-  return std::max(1, static_cast<int>(std::ceil(share * (rows + 1) - 1e-9)));
-}
-
-// Whether the answers are those of the papers' Gaussian, about `mean`.
-bool IsSymmetric(const Predictions& answers) {
-  return !answers.model || (answers.model->target_errors().empty() &&
-                            answers.model->scaling().target_transforms().empty());
-}
-
-// Whether the target is inflated, and has a bound on that side.
-bool PilesUp(const v1::Model& model, int target, int side) {
-  if (model.target_errors().empty() || model.scaling().target_transforms().empty()) return false;
-  const v1::TargetTransform& bounds = model.scaling().target_transforms(target);
-  return model.target_errors(target).tail() == 0 &&
-         (side < 0 ? bounds.has_least() : bounds.has_most());
-}
-
-// The standardised error that a `share` of new ones stay below, or above for a `side` of -1, by the
-// conformal rank. The shape's own quantile takes over where it is further out, in two cases: beyond
-// what the held-out rows can show, and towards a pile. Rows on the pile cannot miss on that side,
-// so the conformal rank alone would put all of its misses on the few rows far from it.
-double ErrorBound(const v1::Model& model, int target, double share, int side) {
-  const v1::Tensor& sorted = model.calibration().residuals();
-  const int rows = sorted.columns(), rank = ConformalRank(share, rows);
-  const auto own = [&] { return ShapeOf(model, target).FromNormal(side * NormalQuantile(share)); };
-  if (rows == 0) return own();
-  const int within = std::min(rank, rows);
-  const double ranked = sorted.values(target * rows + (side > 0 ? within - 1 : rows - within));
-  if (rank <= rows && !PilesUp(model, target, side)) return ranked;
-  return side * std::max(side * own(), side * ranked);
-}
-
-void WriteInterval(const v1::Model& model, const TargetScale& scale, int target, size_t i,
-                   Predictions& out) {
-  const double level = out.options.interval_level;
-  if (IsSymmetric(out)) {
-    const double reach =
-        std::sqrt(out.variance[i]) * IntervalWidth(model.calibration(), target, level);
-    out.lower[i] = out.mean[i] - reach;
-    out.upper[i] = out.mean[i] + reach;
-    return;
-  }
-  const auto end = [&](int side) {
-    const double error = ErrorBound(model, target, (1 + level) / 2, side);
-    return scale.Clamp(scale.Restore(out.location[i] + out.deviation[i] * error));
-  };
-  out.lower[i] = end(-1);
-  out.upper[i] = end(1);
-}
-
 class GaussianLikelihood : public Likelihood {
  public:
   const Traits& traits() const override { return traits_; }
@@ -126,9 +73,9 @@ class GaussianLikelihood : public Likelihood {
       out.variance_noise[i] = stretch * parts.noise;
       out.variance[i] = out.variance_parametric[i] + out.variance_nonparametric[i] +
                         out.variance_propagated[i] + out.variance_noise[i];
-      WriteInterval(model, scale, t, i, out);
+
       entropy += DistributionalEntropy(LatentVariance(model, f.moments[row * f.outputs + t], t));
-      finite = finite && std::isfinite(out.upper[i] - out.lower[i] + out.variance[i]);
+      finite = finite && std::isfinite(out.mean[i] + out.variance[i]);
     }
     out.distributional_entropy[at] = entropy;
     return finite && std::isfinite(entropy);
@@ -184,12 +131,9 @@ double LatentVariance(const v1::Model& model, const PathAverage& output, int tar
   return scale * scale * output.nonparametric;
 }
 
-double IntervalWidth(const v1::Calibration& calibration, int target, double level) {
-  const int rows = calibration.residuals().columns();
-  if (rows == 0) return NormalWidth(level);
-  const double* residuals = calibration.residuals().values().data() + target * rows;
-  const int rank = ConformalRank(level, rows);
-  return rank <= rows ? residuals[rank - 1] : std::max(residuals[rows - 1], NormalWidth(level));
+bool IsSymmetric(const Predictions& answers) {
+  return !answers.model || (answers.model->target_errors().empty() &&
+                            answers.model->scaling().target_transforms().empty());
 }
 
 }  // namespace farpoint

@@ -14,9 +14,7 @@ Var GaussianLogLikelihood(Var mean, Var variance, Var targets, Var noise);
 // The network's h in the units of t(y), from which the distributional entropy follows.
 double LatentVariance(const v1::Model& model, const PathAverage& output, int target);
 
-// How many standard deviations either side of the mean cover a `level` share of that target, in the
-// papers' model. Beyond what the held-out rows can show, it is the larger of their worst and the
-// Gaussian's.
-double IntervalWidth(const v1::Calibration& calibration, int target, double level);
+// Whether the answers are those of the papers' Gaussian, about `mean`.
+bool IsSymmetric(const Predictions& answers);
 
 }  // namespace farpoint

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "farpoint/model_file.h"
+#include "model/calibration/intervals.h"
 #include "model/explain/similar.h"
 #include "model/explain/why.h"
 #include "model/flag/detector.h"
@@ -133,7 +134,9 @@ void Predictor::Parts::Predict(Tile& tile, Predictions& out, Scratch& scratch) c
     if (tile.outcomes[i].imputed > 0) {
       AddGapVariances(*network, encoder, model, tile.rows[at], i, f, scratch.relevance);
     }
-    if (!likelihood.Predict(model, f, i, at, out)) out.error[at] = kOverflow;
+    if (!likelihood.Predict(model, f, i, at, out) || !WriteIntervals(at, out)) {
+      out.error[at] = kOverflow;
+    }
     if (out.options.detail) {
       const std::span<double> relevance = WriteMomentDetail(model, moments, i, tile.count, at, out);
       LocalRelevance(*network, encoder, RowOf(tile.inputs, i), relevance, scratch.relevance);

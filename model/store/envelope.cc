@@ -25,18 +25,17 @@ uint32_t Crc32(std::string_view bytes, uint32_t so_far) {
   return crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
-std::string Seal(const std::string& kind, const google::protobuf::MessageLite& content,
-                 int version) {
+std::string Seal(const std::string& kind, const google::protobuf::MessageLite& content) {
   v1::ModelFile file;
   file.set_kind("farpoint-" + kind);
-  file.set_format_version(version);
+  file.set_format_version(kFormatVersion);
   file.set_content(content.SerializeAsString());
   file.set_checksum(Crc32(file.content()));
   return file.SerializeAsString();
 }
 
-absl::Status Unseal(const std::string& kind, std::string_view bytes,
-                    google::protobuf::Message& content) {
+absl::StatusOr<int> Unseal(const std::string& kind, std::string_view bytes,
+                           google::protobuf::Message& content) {
   if (bytes.empty()) return Invalid("the file is empty, not a farpoint ", kind);
   v1::ModelFile file;
   // Of a bloated file only the beginning is parsed, which tells its kind.
@@ -61,7 +60,7 @@ absl::Status Unseal(const std::string& kind, std::string_view bytes,
                                                      " of its size, and would exhaust the memory"));
   }
   if (!content.ParseFromString(file.content())) return damaged("its content cannot be parsed");
-  return absl::OkStatus();
+  return file.format_version();
 }
 
 }  // namespace farpoint

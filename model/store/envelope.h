@@ -11,7 +11,7 @@
 
 namespace farpoint {
 
-inline constexpr int kFormatVersion = 2;
+inline constexpr int kFormatVersion = 3;
 
 uint32_t Crc32(std::string_view bytes, uint32_t so_far = 0);
 
@@ -21,9 +21,9 @@ uint32_t Crc32Of(const std::vector<T>& values, uint32_t so_far = 0) {
 }
 
 // `kind` is "model" or "checkpoint".
-std::string Seal(const std::string& kind, const google::protobuf::MessageLite& content,
-                 int version = kFormatVersion);
-absl::Status Unseal(const std::string& kind, std::string_view bytes,
-                    google::protobuf::Message& content);
+std::string Seal(const std::string& kind, const google::protobuf::MessageLite& content);
+// Gives the file's format, from which the content is still to be migrated.
+absl::StatusOr<int> Unseal(const std::string& kind, std::string_view bytes,
+                           google::protobuf::Message& content);
 
 }  // namespace farpoint

@@ -5,14 +5,12 @@
 #include "absl/strings/str_format.h"
 #include "base/files.h"
 #include "model/store/envelope.h"
+#include "model/store/migrate.h"
 #include "model/store/validate.h"
 
 namespace farpoint {
 
-// A model of format 1 stays one, so that the release that wrote it can still read it.
-std::string SerializeModel(const v1::Model& model) {
-  return Seal("model", model, std::max(1, model.format_version()));
-}
+std::string SerializeModel(const v1::Model& model) { return Seal("model", model); }
 
 absl::StatusOr<v1::Model> ParseModel(std::string_view bytes) {
   if (bytes.size() > kMaxModelBytes) {
@@ -20,7 +18,8 @@ absl::StatusOr<v1::Model> ParseModel(std::string_view bytes) {
         absl::StrCat("a model may take at most ", kMaxModelBytes, " bytes"));
   }
   v1::Model model;
-  FARPOINT_RETURN_IF_ERROR(Unseal("model", bytes, model));
+  FARPOINT_ASSIGN_OR_RETURN(const int format, Unseal("model", bytes, model));
+  Migrate(format, model);
   FARPOINT_RETURN_IF_ERROR(ValidateModel(model));
   return model;
 }

@@ -5,6 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "data/table/text.h"
 #include "farpoint/model_file.h"
+#include "model/store/enum_names.h"
 #include "model/store/shapes.h"
 
 namespace farpoint {
@@ -19,7 +20,7 @@ v1::ModelSummary Summarize(const v1::Model& model) {
   v1::ModelSummary summary;
   summary.set_family(model.stages().empty() ? "guard" : model.family());
   summary.set_checksum(Checksum(model));
-  summary.set_format_version(std::max(1, model.format_version()));
+  summary.set_format_version(model.format_version());
   *summary.mutable_schema() = model.schema();
   for (const v1::Stage& stage : model.stages()) {
     v1::LayerSummary& layer = *summary.add_layers();
@@ -29,11 +30,11 @@ v1::ModelSummary Summarize(const v1::Model& model) {
     layer.set_outputs(ChannelCount(stage));
   }
   summary.set_samples(model.samples());
-  summary.set_ood_score(model.ood_score().kind());
+  summary.set_ood_score(EnumName(model.ood_score().kind()));
   summary.set_false_alarm_rate(model.calibration().false_alarm_rate());
   summary.set_calibration_rows(model.calibration().ood_scores_size());
   *summary.mutable_calibration_scores() = model.calibration().scores_in_order();
-  summary.set_calibration_in_time_order(model.calibration().in_time_order());
+  summary.set_calibration_in_time_order(model.schema().in_time_order());
 
   const v1::Training& training = model.training();
   summary.set_training_rows(training.rows());

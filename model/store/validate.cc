@@ -146,7 +146,7 @@ class Validator : Checker {
   bool CheckStages() {
     if (OutputCount(model_.schema()) == 0) {  // A guard has no network, and so no entropy of one.
       return Require(model_.stages().empty() && !model_.has_linear_mean(), "number of layers") &&
-             Require(model_.ood_score().kind() != "entropy", "kind of OOD score");
+             Require(model_.ood_score().kind() != v1::OOD_SCORE_KIND_ENTROPY, "kind of OOD score");
     }
     if (!Require(InputCount(model_) > 0, "number of inputs")) return false;
     if (!Require(Within(model_.stages_size(), kMaxStages), "number of layers") ||

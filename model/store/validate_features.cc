@@ -27,17 +27,15 @@ bool CheckEncoding(const Encoded& encoded, Checker& check) {
 }  // namespace
 
 bool CheckScaling(const v1::Schema& schema, const v1::Scaling& scaling, Checker& check) {
-  const bool plain = scaling.features().empty();
-  check.Require(plain || scaling.features_size() == schema.features_size(),
-                "encodings of features");
+  check.Require(scaling.features_size() == schema.features_size(), "encodings of features");
   check.Require(scaling.folds() >= 0, "folds");
   for (int j = 0; check.status().ok() && j < schema.features_size(); ++j) {
     const v1::Feature& feature = schema.features(j);
-    check.Require(feature.kind() == v1::FEATURE_KIND_UNSPECIFIED ||
-                      (!plain && (feature.categories().empty() ||
-                                  feature.kind() == v1::FEATURE_KIND_IGNORED)),
-                  "kinds of feature");
-    if (!plain) CheckEncoding({feature, scaling.features(j)}, check);
+    check.Require(
+        feature.kind() == v1::FEATURE_KIND_UNSPECIFIED ||
+            (feature.kind() == v1::FEATURE_KIND_TIMESTAMP && feature.categories().empty()),
+        "kinds of feature");
+    CheckEncoding({feature, scaling.features(j)}, check);
   }
   if (!check.status().ok()) return false;
 

@@ -117,20 +117,20 @@ bool CheckViews(const v1::Schema& schema, const v1::Views& views, Checker& check
 bool CheckScore(const v1::Model& model, Checker& check) {
   const v1::Schema& schema = model.schema();
   const v1::OodScore& score = model.ood_score();
-  const bool combined = score.kind() == "combined",
+  const bool combined = score.kind() == v1::OOD_SCORE_KIND_COMBINED,
              scored = score.has_support() || score.has_views();
-  if (!check.Require(
-          score.kind() == "entropy" || (scored && (combined || score.kind() == "support")),
-          "kind of OOD score") ||
+  if (!check.Require(score.kind() == v1::OOD_SCORE_KIND_ENTROPY ||
+                         (scored && (combined || score.kind() == v1::OOD_SCORE_KIND_SUPPORT)),
+                     "kind of OOD score") ||
       !check.Require(!combined || (kModerate.Holds(score.entropy_weight()) &&
                                    kPositive.Holds(score.entropy_floor())),
                      "OOD score weights")) {
     return false;
   }
   if (!score.has_support()) return !score.has_views() || CheckViews(schema, score.views(), check);
-  // It takes the model's inputs, which for a table must be those of format 1.
-  return check.Require(!score.has_views() && model.scaling().features().empty(), "support layer") &&
-         check.Require(score.support().has_image_basis() == schema.has_image(), "image basis") &&
+  return check.Require(
+             !score.has_views() && schema.has_image() && score.support().has_image_basis(),
+             "image basis") &&
          CheckSupport(score.support(), InputCount(model), schema.features_size(), check);
 }
 

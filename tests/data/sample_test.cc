@@ -48,7 +48,7 @@ TEST_F(Sample, TakesSmallGroupsWholeAndThinsLargeOnes) {
     for (int i = 0; i < 14'000; ++i) absl::StrAppend(&text, i % groups, ",", i % 97, ",", i, "\n");
     const Dataset data = *Train(text, {.group = "g", .sampling = {{1000}}});
     std::map<size_t, int> sizes;
-    for (const size_t group : data.groups) ++sizes[group];
+    for (const size_t group : data.metadata.groups) ++sizes[group];
     EXPECT_EQ(sizes.size(), groups == 4 ? 4 : 1000 / 7);
     for (const auto& [group, size] : sizes) {
       EXPECT_NEAR(size, groups == 4 ? 250 : 7, groups == 4 ? 50 : 0);

@@ -1,6 +1,7 @@
 // Held-out rows must be as strange as later rows will be.
 #include <gmock/gmock.h>
 
+#include "data/table/folds.h"
 #include "tests/flag/tables.h"
 #include "tests/support/models.h"
 #include "train/prepare/split.h"
@@ -49,7 +50,7 @@ TEST(HeldOutTest, AnExportsCopiesDoNotVouchForEachOther) {
   Dataset twice = Table(3000, 0, row);
   const std::vector<double> once = twice.inputs.values;
   twice.inputs.values.insert(twice.inputs.values.end(), once.begin(), once.end());
-  EXPECT_EQ(SplitGroups(twice).size(), 3000);
+  EXPECT_EQ(Folds(twice).Inseparable().size(), 3000);
   ExpectUniform(twice, Table(3000, 1, row).inputs);
 }
 
@@ -79,7 +80,7 @@ TEST(HeldOutTest, NewCategoriesAreOrdinaryOnlyWhereTheyKeepArriving) {
 TEST(HeldOutTest, GroupsWithCategoriesOfTheirOwnAreHeldOut) {
   Dataset data = RegressionData(1200);
   Categorise(data, 2, 40);
-  for (size_t i = 0; i < 1200; ++i) data.inputs[i][2] = data.groups.emplace_back(i / 30);
+  for (size_t i = 0; i < 1200; ++i) data.inputs[i][2] = data.metadata.groups.emplace_back(i / 30);
   for (const bool plain : {false, true}) {
     TrainOptions options{.inducing = 4, .steps = 5};
     options.plain = plain;

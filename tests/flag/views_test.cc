@@ -181,7 +181,7 @@ TEST(ViewsTest, DegenerateTablesGetAnAnswer) {
 }
 
 TEST(ViewsTest, TheEntropyScoreHoldsNoRowsButStillExplains) {
-  const TrainOptions options{.inducing = 8, .steps = 20, .ood_score = "entropy"};
+  const TrainOptions options{.inducing = 8, .steps = 20, .ood_score = v1::OOD_SCORE_KIND_ENTROPY};
   const v1::Model model = Train({RegressionData(300), options}).value().model;
   EXPECT_FALSE(model.ood_score().has_support());
   for (const v1::View& view : model.ood_score().views().views()) EXPECT_FALSE(view.has_support());

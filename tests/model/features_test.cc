@@ -24,7 +24,7 @@ TEST(WarpTest, UndoesALognormalAndKeepsRising) {
   std::vector<double> sorted;
   sorted.reserve(5000);
   for (int i = 0; i < 5000; ++i) sorted.push_back(std::exp(NormalQuantile((i + 0.5) / 5000)));
-  const v1::PiecewiseLinear warp = GaussianWarp(sorted);
+  const v1::PiecewiseLinear warp = NormalScores(sorted, NormalQuantile(1 - 0.5 / 5000));
   for (const double z : {-3.0, -1.0, 0.0, 0.5, 3.0})
     EXPECT_NEAR(Extrapolate(warp, std::exp(z)), z, 0.04);
   EXPECT_GT(Extrapolate(warp, 1e6), Extrapolate(warp, 1e5) + 1);
@@ -86,7 +86,7 @@ TEST(EffectsTest, ATrainingRowNeverSeesItsOwnTarget) {
   const Indices rows = All(data);
   const auto own_effect = [&] {
     v1::Scaling scaling = FitScaling(data, rows, {}).value();
-    EXPECT_TRUE(FitTargetEncodings(data, rows, false, scaling).ok());
+    EXPECT_TRUE(FitTargetEncodings(data, rows, scaling).ok());
     const TrainingSet set(data, rows, scaling);
     const v1::Tensor& values = scaling.features(0).effects(0).values();
     const int shop = static_cast<int>(data.inputs[0][0]);

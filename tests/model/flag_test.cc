@@ -3,6 +3,7 @@
 #include "farpoint/predictor.h"
 #include "model/calibration/calibrate.h"
 #include "model/calibration/conformal.h"
+#include "model/calibration/intervals.h"
 #include "model/likelihood/gaussian.h"
 #include "tests/model/fixtures.h"
 
@@ -120,7 +121,7 @@ TEST(FlagTest, AnImputedRowStillLooksOrdinary) {
 }
 
 TEST(FlagTest, TheEntropyScoreIsThePapersMeasure) {
-  const TrainOptions options{.inducing = 8, .steps = 20, .ood_score = "entropy"};
+  const TrainOptions options{.inducing = 8, .steps = 20, .ood_score = v1::OOD_SCORE_KIND_ENTROPY};
   const auto predictor = Predictor::Create(Train({RegressionData(200), options})->model).value();
   const Predictions p = predictor->Predict(RegressionData(20, 1).inputs).value();
   EXPECT_EQ(p.ood_score, p.distributional_entropy);
@@ -153,7 +154,7 @@ TEST(FlagTest, OnASeriesOnlyTheLastRowsKeepThePromise) {
   const Rows future{kFeatures, {x.data() + x.size() / 2, x.data() + x.size()}};
 
   std::string notes;
-  const auto flagged = [&](const char* split) {
+  const auto flagged = [&](v1::Split split) {
     notes.clear();
     const TrainOptions options{
         .inducing = 8, .steps = 20, .split = split, .false_alarm_rate = 0.05};
@@ -161,9 +162,9 @@ TEST(FlagTest, OnASeriesOnlyTheLastRowsKeepThePromise) {
     return Mean(
         (*Predictor::Create(Train({past, options}, callbacks)->model))->Predict(future)->is_ood);
   };
-  EXPECT_GT(flagged("random"), 0.5);
+  EXPECT_GT(flagged(v1::SPLIT_RANDOM), 0.5);
   EXPECT_THAT(notes, HasSubstr("--split last"));
-  EXPECT_LT(flagged("last"), 0.2);
+  EXPECT_LT(flagged(v1::SPLIT_LAST), 0.2);
   EXPECT_THAT(notes, ::testing::Not(HasSubstr("--split last")));
 }
 

@@ -104,10 +104,12 @@ TEST(RegressionTest, AmountsGetALogAndStillAddUp) {
 
 TEST(RegressionTest, TheTransformIsAsAsked) {
   const Dataset data = Amounts(300, 0);
-  EXPECT_TRUE(
-      QuickModel(data, {.steps = 1, .transform = "none"}).scaling().target_transforms().empty());
+  EXPECT_TRUE(QuickModel(data, {.steps = 1, .transform = v1::TRANSFORM_NONE})
+                  .scaling()
+                  .target_transforms()
+                  .empty());
   EXPECT_EQ(QuickModel(data, {.steps = 1, .holdout = 0}).scaling().target_transforms(0).power(), 1);
-  EXPECT_EQ(QuickModel(data, {.steps = 1, .holdout = 0, .transform = "log"})
+  EXPECT_EQ(QuickModel(data, {.steps = 1, .holdout = 0, .transform = v1::TRANSFORM_LOG})
                 .scaling()
                 .target_transforms(0)
                 .power(),
@@ -115,8 +117,9 @@ TEST(RegressionTest, TheTransformIsAsAsked) {
   const Dataset with_negatives = Table(50, 0, [](Random& random) {
     return std::vector{Normal(random), Normal(random)};
   });
-  EXPECT_THAT(absl::StrCat(Train({with_negatives, {.transform = "log"}}).status().message()),
-              ::testing::HasSubstr("never negative"));
+  EXPECT_THAT(
+      absl::StrCat(Train({with_negatives, {.transform = v1::TRANSFORM_LOG}}).status().message()),
+      ::testing::HasSubstr("never negative"));
 }
 
 TEST(RegressionTest, ClaimsThatAreMostlyZeroGetNoNegativeBoundAndAddUp) {
@@ -187,7 +190,8 @@ TEST(RegressionTest, OneWildHeldOutTargetLeavesTheVarianceAlone) {
   Dataset data = RegressionData(1000);
   const auto variance = [&] {
     return Sum(
-        Ask(QuickModel(data, {.split = "last", .plain = true}), RegressionData(100, 1)).variance);
+        Ask(QuickModel(data, {.split = v1::SPLIT_LAST, .plain = true}), RegressionData(100, 1))
+            .variance);
   };
   const double clean = variance();
   data.targets[950][0] = 400;

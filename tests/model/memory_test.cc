@@ -168,8 +168,8 @@ TEST(MemoryTest, IsBoundedOrAbsentAsAsked) {
     return found > 0 || bytes.size() > data.inputs.values.size() * sizeof(float) * 2;
   };
   EXPECT_TRUE(holds_a_row(forgetful));
-  EXPECT_FALSE(holds_a_row(
-      QuickModel(data, {.inducing = 4, .steps = 50, .ood_score = "entropy", .memory = 0})));
+  EXPECT_FALSE(holds_a_row(QuickModel(
+      data, {.inducing = 4, .steps = 50, .ood_score = v1::OOD_SCORE_KIND_ENTROPY, .memory = 0})));
 }
 
 // Each group sits in a place of its own, and has an offset of its own. A memory that had learned to
@@ -182,7 +182,7 @@ TEST(MemoryTest, KeepsItsCoverageInNewGroups) {
       if (row++ % 5 == 0) std::tie(place, offset) = std::tuple{Normal(random), Normal(random)};
       return std::vector{place + 1e-4 * Normal(random), place + offset + 0.05 * Normal(random)};
     });
-    for (size_t i = 0; i < 5 * groups; ++i) data.groups.push_back(i / 5);
+    for (size_t i = 0; i < 5 * groups; ++i) data.metadata.groups.push_back(i / 5);
     return data;
   };
   const Scores scores =
@@ -202,9 +202,9 @@ TEST(MemoryTest, KeepsItsCoverageLaterInASeries) {
   Indices past(16'000), future(8000);
   std::iota(past.begin(), past.end(), 0);
   std::iota(future.begin(), future.end(), 16'000);
-  const Scores scores =
-      ScoreOn(QuickModel(Subset(series, past), {.steps = 100, .holdout = 0.6, .split = "last"}),
-              Subset(series, future));
+  const Scores scores = ScoreOn(
+      QuickModel(Subset(series, past), {.steps = 100, .holdout = 0.6, .split = v1::SPLIT_LAST}),
+      Subset(series, future));
   EXPECT_NEAR(scores.coverage, 0.95, 0.04);
   EXPECT_LT(scores.rmse, 1.08);
 }

@@ -34,7 +34,7 @@ TEST(PromisesTest, ABrokenRelationIsRankedAboveOrdinaryRows) {
   const Rows ordinary = RegressionData(400, 1).inputs;
   Rows faulty = RegressionData(400, 2).inputs;
   for (size_t i = 0; i < faulty.size(); ++i) faulty[i][2] += i % 2 == 0 ? 1.2 : -1.2;
-  for (const char* score : {"combined", "support"}) {
+  for (const auto score : {v1::OOD_SCORE_KIND_COMBINED, v1::OOD_SCORE_KIND_SUPPORT}) {
     const auto predictor = Fit({RegressionData(1500), {.ood_score = score}});
     EXPECT_GT(Auroc(predictor->Predict(ordinary)->ood_score, predictor->Predict(faulty)->ood_score),
               0.92)
@@ -47,7 +47,7 @@ TEST(PromisesTest, TheSupportScoreIgnoresTheTarget) {
   Dataset other = data;
   other.targets = RegressionData(300, 1).targets;
   const Rows rows = RegressionData(20, 2).inputs;
-  const TrainOptions options{.ood_score = "support"};
+  const TrainOptions options{.ood_score = v1::OOD_SCORE_KIND_SUPPORT};
   const Predictions first = Fit({data, options})->Predict(rows).value();
   const Predictions second = Fit({other, options})->Predict(rows).value();
   EXPECT_EQ(first.ood_score, second.ood_score);

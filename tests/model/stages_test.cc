@@ -21,7 +21,7 @@ class GradientTest : public ::testing::TestWithParam<Case> {
   Var Elbo(Tape& tape) const {
     Random random(3);
     const Var x = tape.Constant(data_.x);
-    return GetParam().options.bound == "collapsed"
+    return GetParam().options.bound == v1::BOUND_COLLAPSED
                ? CollapsedElbo(network_, x, data_.y, Draws(random))
                : MinibatchElbo(network_, LikelihoodOf(model_.schema()), x, data_.y, 10,
                                Draws(random));
@@ -77,7 +77,8 @@ TEST(HybridTest, KernelIsTheProductOfEuclideanAndWassersteinParts) {
 
 // MGP's latent point is Gaussian with mean E[W] x and variance Var[W_q] |x|².
 TEST(MahalanobisTest, OneInducingPointAndAnUnboundedLengthscaleGiveMgp) {
-  const Case dvmgp{"", RegressionData, {.family = "dvmgp", .mean_function = "zero"}};
+  const Case dvmgp{
+      "", RegressionData, {.family = "dvmgp", .mean_function = v1::MEAN_FUNCTION_ZERO}};
   const Case mgp{"", RegressionData, {.family = "mgp"}};
   v1::Model narrowed = dvmgp.Trained(60, 1, 30);
   for (v1::Layer& row : *narrowed.mutable_stages(0)->mutable_mahalanobis()->mutable_rows()) {

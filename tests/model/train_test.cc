@@ -180,7 +180,7 @@ TEST(TrainTest, ASensorThatCameAfterTheTrainingRowsDoesNoHarm) {
   const Dataset later = Subset(data, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9});
   data.schema.mutable_features(1)->set_may_be_missing(true);
   for (size_t i = 0; i < 900; ++i) data.inputs[i][1] = kMissing;
-  EXPECT_LT(ScoreOn(QuickModel(data, {.split = "last"}), later).rmse, 0.25);
+  EXPECT_LT(ScoreOn(QuickModel(data, {.split = v1::SPLIT_LAST}), later).rmse, 0.25);
 }
 
 TEST(TrainTest, ASizeThatTheUserChoseKeepsItsSteps) {
@@ -252,7 +252,7 @@ TEST(SplitTest, PartsHaveTheirSizesAndShareNoRows) {
   EXPECT_EQ(large.training.size(), 2400);
   EXPECT_EQ(all.size(), 3000);
 
-  const Split last = SplitRows(RegressionData(20), {.split = "last"}, false).value();
+  const Split last = SplitRows(RegressionData(20), {.split = v1::SPLIT_LAST}, false).value();
   EXPECT_THAT(last.calibration, ::testing::ElementsAre(17, 18, 19));
   EXPECT_EQ(last.validation, last.calibration);
   EXPECT_EQ(SplitRows(RegressionData(20), {.holdout = 0}, false)->training.size(), 20);
@@ -262,7 +262,7 @@ TEST(SplitTest, RepeatedInputsAndGroupsStayTogether) {
   Indices thrice(300);
   for (size_t i = 0; i < 300; ++i) thrice[i] = i % 100;
   Dataset grouped = RegressionData(300);
-  grouped.groups = thrice;
+  grouped.metadata.groups = thrice;
   Dataset repeated = Subset(RegressionData(100), thrice);
   repeated.targets = grouped.targets;
   for (const Dataset& data : {repeated, grouped}) {
@@ -279,14 +279,14 @@ TEST(SplitTest, RepeatedInputsAndGroupsStayTogether) {
 
 TEST(SplitTest, TheLargestGroupIsLeftToTrainOn) {
   Dataset data = RegressionData(300);
-  for (size_t i = 0; i < 300; ++i) data.groups.push_back(std::min<size_t>(i / 10, 3));
+  for (size_t i = 0; i < 300; ++i) data.metadata.groups.push_back(std::min<size_t>(i / 10, 3));
   for (uint64_t seed = 0; seed < 5; ++seed) {
     EXPECT_EQ(SplitRows(data, {.seed = seed}, false)->training.size(), 270);
   }
 }
 
 TEST(SplitTest, FoldsOfASeriesAreStretches) {
-  EXPECT_EQ(MakeFolds(RegressionData(6), 3, {.split = "last"}).value(),
+  EXPECT_EQ(MakeFolds(RegressionData(6), 3, {.split = v1::SPLIT_LAST}).value(),
             (std::vector<Indices>{{0, 1}, {2, 3}, {4, 5}}));
 }
 
@@ -312,19 +312,19 @@ TEST(TrainTest, WarnsOfWhatWouldSpoilTheModel) {
               ::testing::StartsWith("warning: every row has the same value in \"x1\""));
   for (size_t i = 0; i < 700; i += 10) data.inputs[i][1] = -999;
   EXPECT_THAT(notes({data}), HasSubstr("holds -999"));
-  for (size_t i = 0; i < 700; ++i) data.groups.push_back(i % 5);
+  for (size_t i = 0; i < 700; ++i) data.metadata.groups.push_back(i % 5);
   EXPECT_THAT(notes({data}), HasSubstr("come from 1 group"));
   Dataset classes = ClassificationData(100);
   classes.schema.add_classes("late");
   classes.targets[99][0] = 3;
-  EXPECT_THAT(notes({classes, {.split = "last"}}), HasSubstr("never predict"));
+  EXPECT_THAT(notes({classes, {.split = v1::SPLIT_LAST}}), HasSubstr("never predict"));
 }
 
 TEST(TrainTest, RefusesWhatCouldNotBeCalibratedOrNamed) {
   Dataset months = ClassificationData(100), targets = TwoTargetData(50, 0);
   months.schema.mutable_features(2)->add_categories("late");
   for (size_t i = 85; i < 98; ++i) months.inputs[i][2] = 3;
-  EXPECT_THAT(Complaint({months, {.split = "last"}}), HasSubstr("column \"colour\""));
+  EXPECT_THAT(Complaint({months, {.split = v1::SPLIT_LAST}}), HasSubstr("column \"colour\""));
   targets.schema.set_targets(1, "noise_y");
   EXPECT_THAT(Complaint({targets}), HasSubstr("variance_noise_y"));
 }
@@ -335,7 +335,7 @@ TEST(SplitTest, HeldOutRowsLeaveNoTraceInTheScalingOrTheCategories) {
   data.inputs[99][2] = 3;
   data.inputs[98][0] = 1e6;
   const v1::Model model =
-      Train({data, {.inducing = 4, .steps = 1, .split = "last", .keep_wild = true}})->model;
+      Train({data, {.inducing = 4, .steps = 1, .split = v1::SPLIT_LAST, .keep_wild = true}})->model;
   EXPECT_EQ(model.schema().features(2).categories_size(), 3);
   EXPECT_LT(model.scaling().input_scale(0), 2);
   EXPECT_EQ(model.calibration().ood_scores_size(), 14);

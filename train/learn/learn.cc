@@ -3,9 +3,11 @@
 #include <cmath>
 #include <utility>
 
+#include "base/option_name.h"
 #include "model/explain/similar.h"
 #include "model/features/fit.h"
 #include "model/gp/tensors.h"
+#include "model/store/envelope.h"
 #include "train/learn/merge.h"
 #include "train/optimise/initialise.h"
 #include "train/prepare/encoding.h"
@@ -21,7 +23,7 @@ v1::Model Unfinished(v1::Model model) {
   model.clear_calibration();
   model.clear_profile();
   model.mutable_ood_score()->Clear();
-  model.mutable_ood_score()->set_kind("entropy");
+  model.mutable_ood_score()->set_kind(v1::OOD_SCORE_KIND_ENTROPY);
   return model;
 }
 
@@ -127,6 +129,23 @@ absl::StatusOr<Learned::Change> Compare(const Predictor& old, const Predictor& l
 
 }  // namespace
 
+std::vector<Learned::ScoreChange> Learned::Changes() const {
+  std::vector<ScoreChange> changes;
+  const auto add = [&](const char* kind, const Change& change, bool learned) {
+    const auto before = NamedScores(model.schema(), change.before);
+    const auto after = NamedScores(model.schema(), change.after);
+    for (size_t i = 0; change.after.rows > 0 && i < after.size(); ++i) {
+      if (std::isnan(after[i].second)) continue;
+      changes.push_back(
+          {kind, change.after.rows, learned, after[i].first, before[i].second, after[i].second});
+    }
+  };
+  add("new", new_rows, absorbed);
+  add("old", old_rows, false);
+  add("faults", faults, true);
+  return changes;
+}
+
 absl::Status CheckCanLearn(const v1::Model& model) { return CheckKeptRows(model, "learn"); }
 
 absl::StatusOr<Learned> Learn(LearnJob given, const Callbacks& callbacks) {
@@ -135,8 +154,9 @@ absl::StatusOr<Learned> Learn(LearnJob given, const Callbacks& callbacks) {
   update.set_rows(std::ssize(given.rows.data.inputs));
   update.set_faults(std::ssize(given.faults));
   if (update.rows() + update.faults() == 0) return Invalid("there are no rows to learn");
-  if (update.faults() > 0 && given.model.ood_score().kind() == "entropy") {
-    return Invalid("--ood-score entropy cannot learn faults; train with another score");
+  if (update.faults() > 0 && given.model.ood_score().kind() == v1::OOD_SCORE_KIND_ENTROPY) {
+    return Invalid(OptionName("ood_score", "entropy") +
+                   " cannot learn faults; train with another score");
   }
   FARPOINT_ASSIGN_OR_RETURN(const auto old, Predictor::Create(std::move(given.model)));
   update.set_parent(old->summary().checksum());
@@ -148,6 +168,7 @@ absl::StatusOr<Learned> Learn(LearnJob given, const Callbacks& callbacks) {
                             : update.rows() == 0
                                 ? Unfinished(old->model())
                                 : ChooseNetwork(old->model(), job, pool, callbacks, update));
+  model.set_format_version(kFormatVersion);
   RecordDescent(old->model().training(), update, given.rows.offered, *model.mutable_training());
   // The flag has no use for validation rows but to know them.
   const Indices known =

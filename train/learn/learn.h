@@ -25,6 +25,17 @@ struct Learned {
     Scores before, after;
   };
 
+  struct ScoreChange {
+    std::string kind;  // "new", "old" or "faults".
+    size_t rows;
+    bool learned;  // Otherwise they were held out.
+    std::string score;
+    double before, after;
+  };
+
+  // Every score that applies, for each kind of row.
+  std::vector<ScoreChange> Changes() const;
+
   v1::Model model;
   // The rows that calibrate, which neither model has absorbed. If too few of them are new, then
   // `new_rows` is about all the new rows instead, and `absorbed` is set.

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "base/option_name.h"
 #include "model/calibration/calibrate.h"
 #include "model/drift/p_value_tally.h"
 #include "train/optimise/budget.h"
@@ -17,7 +18,7 @@ TrainOptions OptionsThatMade(const v1::Model& model, int threads) {
   const v1::TrainingOptions& old = model.training().options();
   TrainOptions options{.seed = old.seed() + model.training().rows_given(),
                        .threads = threads,
-                       .split = old.split(),
+                       .split = model.schema().in_time_order() ? v1::SPLIT_LAST : v1::SPLIT_RANDOM,
                        .false_alarm_rate = ChosenRate(model.calibration()),
                        .ood_score = model.ood_score().kind(),
                        .plain = old.plain()};
@@ -31,7 +32,7 @@ TrainOptions OptionsThatMade(const v1::Model& model, int threads) {
   options.steps = BriefStepBudget(model);
   options.restarts = 0;
   options.learning_rate = old.learning_rate();
-  if (!old.transform().empty()) options.transform = old.transform();
+  if (old.transform() != v1::TRANSFORM_UNSPECIFIED) options.transform = old.transform();
   if (!old.plain() && old.memory() != kDefaultMemoryRows) options.memory = old.memory();
   return options;
 }
@@ -97,7 +98,7 @@ void SplitNewRows(const Indices& rows, Prepared& job) {
   Split& split = job.split;
   const Indices all =
       Union(Union(split.training, rows), Union(split.validation, split.calibration));
-  const bool series = job.options.split == "last";
+  const bool series = job.data.schema.in_time_order();
   if (rows.size() >= kLeastToSpare) {
     Renew(HoldOut(job, rows, kShare), series, split.calibration);
     if (!job.data.schema.targets().empty()) {
@@ -118,12 +119,12 @@ void AppendNewRows(const NewRows& rows, uint64_t given, Prepared& job) {
   Append(rows.data.targets, job.data.targets);
   for (size_t i = 0; i < count; ++i)
     job.origins.rows.push_back({0, 0, given + rows.origins.Number(i)});
-  std::vector<size_t>& groups = job.data.groups;
-  if (groups.empty() && rows.data.groups.empty()) return;
+  std::vector<size_t>& groups = job.data.metadata.groups;
+  if (groups.empty() && rows.data.metadata.groups.empty()) return;
   if (groups.empty()) groups = AllRows(first);
   const size_t next = std::ranges::max(groups) + 1;
   for (size_t i = 0; i < count; ++i) {
-    groups.push_back(next + (rows.data.groups.empty() ? i : rows.data.groups[i]));
+    groups.push_back(next + (rows.data.metadata.groups.empty() ? i : rows.data.metadata.groups[i]));
   }
 }
 
@@ -142,7 +143,7 @@ Indices SoundRows(const Prepared& job, const LearnJob& given, size_t first, bool
   if (!wild.empty()) {
     callbacks.note(absl::StrCat("set aside ", Count(wild.size(), "wild row"), ", the first at ",
                                 given.rows.origins.Place(wild[0] - first),
-                                "; --keep-wild keeps them"));
+                                "; " + OptionName("keep_wild") + " keeps them"));
   }
   return Without(rows, wild);
 }
@@ -179,8 +180,9 @@ absl::StatusOr<Prepared> Merge(const Predictor& old, const LearnJob& given, Thre
                                                   faults.size(), kMostFaults * job.faults.width)));
 
   if (given.rows.data.inputs.size() > 0) {
-    if (!job.data.groups.empty() && given.rows.data.groups.empty()) {
-      callbacks.note("warning: the model was trained with --group, so give that here too");
+    if (!job.data.metadata.groups.empty() && given.rows.data.metadata.groups.empty()) {
+      callbacks.note("warning: the model was trained with " + OptionName("group") +
+                     ", so give that here too");
     }
     const size_t first = job.data.inputs.size();
     AppendNewRows(given.rows, old.model().training().rows_given(), job);

@@ -47,7 +47,7 @@ ReadOptions UpdateReading(const v1::Schema& schema, const std::string& group, Re
   options.targets = ReadOptions::Targets::kRequired;
   options.allow_missing = true;
   for (const v1::Feature& feature : schema.features()) {
-    if (!feature.categories().empty() && feature.kind() != v1::FEATURE_KIND_IGNORED) {
+    if (!feature.categories().empty()) {
       options.keep.push_back(feature.name());
     }
   }
@@ -81,7 +81,7 @@ absl::StatusOr<NewRows> ReadNewRows(RowReader& reader, const v1::Schema& schema,
     v1::Feature& feature = *data.schema.mutable_features(j);
     const auto lacks = [&](size_t i) { return is_gap(data.inputs[i][j]); };
     if (std::ranges::any_of(chosen, lacks)) feature.set_may_be_missing(true);
-    if (feature.categories().empty() || feature.kind() == v1::FEATURE_KIND_IGNORED) continue;
+    if (feature.categories().empty()) continue;
     const std::string column = absl::StrCat(reader.name(), ": column ", Quote(feature.name()));
     FARPOINT_RETURN_IF_ERROR(
         At(column, Enlist(batch, cell++, chosen, j, data.inputs, *feature.mutable_categories())));
@@ -104,7 +104,7 @@ absl::StatusOr<NewRows> ReadNewRows(RowReader& reader, const v1::Schema& schema,
   const size_t cells = reader.kept_columns().size();
   for (size_t i = 0; cell < cells && i < rows.offered; ++i) {
     const std::string name(Trim(batch.kept[i * cells + cell]));
-    data.groups.push_back(groups.try_emplace(name, groups.size()).first->second);
+    data.metadata.groups.push_back(groups.try_emplace(name, groups.size()).first->second);
   }
   for (const size_t i : chosen) rows.origins.rows.push_back({0, batch.lines[i], i + 1});
   rows.data = Subset(data, chosen);

@@ -5,7 +5,9 @@
 
 #include "absl/strings/str_format.h"
 #include "base/memory_limit.h"
+#include "base/option_name.h"
 #include "model/store/shapes.h"
+#include "train/family.h"
 #include "train/optimise/presets.h"
 
 namespace farpoint {
@@ -37,7 +39,7 @@ int64_t StepBudget(const v1::Model& model, const TrainOptions& given) {
   double work = 0;
   for (const v1::Stage& stage : model.stages()) work += StepWork(stage, options);
   // The collapsed bound has an exact gradient, so it needs fewer steps, of more work.
-  const bool collapsed = options.bound() == "collapsed";
+  const bool collapsed = options.bound() == v1::BOUND_COLLAPSED;
   if (collapsed) {
     work += options.batch() * std::pow(options.inducing(), 2) * (8 * options.width() + 60);
   }
@@ -73,8 +75,9 @@ absl::Status CheckMemoryNeed(const v1::Model& model) {
   if (need <= AllowedBytes()) return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrFormat(
       "training this model needs about %.1f GB of memory, and there is %.1f GB; use a smaller "
-      "--inducing, --layers or --threads",
-      need / 1e9, AllowedBytes() / 1e9));
+      "%s, %s or %s",
+      need / 1e9, AllowedBytes() / 1e9, OptionName("inducing"), OptionName("layers"),
+      OptionName("threads")));
 }
 
 }  // namespace farpoint

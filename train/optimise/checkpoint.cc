@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "absl/strings/str_join.h"
 #include "base/files.h"
 #include "farpoint/model_file.h"
 #include "model/calibration/calibrate.h"
 #include "model/store/envelope.h"
+#include "model/store/migrate.h"
 #include "model/store/validate.h"
 
 namespace farpoint {
@@ -18,32 +20,29 @@ constexpr size_t kMaxBytes = 3 * kMaxModelBytes;
 // may change from release to release, and so is what only matters after the last step.
 uint32_t Identity(const TrainJob& job) {
   std::string text =
-      absl::StrCat(job.data.schema.SerializeAsString(), job.init ? Checksum(*job.init) : "",
-                   job.calibration ? " calibration" : "");
-  const auto add = [&](const char* name, auto TrainOptions::*member) {
-    if (job.options.*member == TrainOptions().*member) return;
-    absl::StrAppend(&text, " ", name, "=", *std::optional(job.options.*member));
-  };
-  add("family", &TrainOptions::family);
-  add("layers", &TrainOptions::layers);
-  add("width", &TrainOptions::width);
-  add("inducing", &TrainOptions::inducing);
-  add("samples", &TrainOptions::samples);
-  add("patch", &TrainOptions::patch);
-  add("stride", &TrainOptions::stride);
-  add("mean_function", &TrainOptions::mean_function);
-  add("bound", &TrainOptions::bound);
-  add("steps", &TrainOptions::steps);
-  add("batch", &TrainOptions::batch);
-  add("restarts", &TrainOptions::restarts);
-  add("learning_rate", &TrainOptions::learning_rate);
-  add("seed", &TrainOptions::seed);
-  add("holdout", &TrainOptions::holdout);
-  add("split", &TrainOptions::split);
-  add("plain", &TrainOptions::plain);
-  add("keep_wild", &TrainOptions::keep_wild);
-  add("transform", &TrainOptions::transform);
-  return Crc32(text, Crc32Of(job.data.groups, DataHash(job.data)));
+      absl::StrCat(job.init ? Checksum(*job.init) : "", job.calibration ? " calibration" : "");
+  std::map<std::string, std::string> chosen = ChosenOptions(job.options);
+  for (const char* later : {"threads", "memory", "ood_score", "false_alarm_rate"})
+    chosen.erase(later);
+  absl::StrAppend(&text, absl::StrJoin(chosen, " ", absl::PairFormatter("=")));
+  return Crc32(text, Crc32Of(job.data.metadata.groups, DataHash(job.data)));
+}
+
+absl::StatusOr<v1::TrainingCheckpoint> ReadCheckpoint(const std::string& path) {
+  FARPOINT_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, kMaxBytes));
+  v1::TrainingCheckpoint checkpoint;
+  const absl::StatusOr<int> format = Unseal("checkpoint", bytes, checkpoint);
+  FARPOINT_RETURN_IF_ERROR(At(path, format.status()));
+  Migrate(*format, checkpoint);
+  return checkpoint;
+}
+
+bool HasRowsOf(const v1::TrainingCheckpoint& checkpoint, const TrainJob& job) {
+  return std::ranges::all_of(checkpoint.starts(), [&](const v1::Model& start) {
+    const v1::Training& training = start.training();
+    return std::round(training.rows() / (1 - training.options().holdout())) ==
+           job.data.inputs.size();
+  });
 }
 
 absl::Status CheckParts(const v1::TrainingCheckpoint& checkpoint, size_t rows) {
@@ -67,9 +66,8 @@ absl::StatusOr<v1::TrainingCheckpoint> OpenCheckpoint(const std::string& path,
   v1::TrainingCheckpoint checkpoint;
   checkpoint.set_job(identity);
   if (std::error_code absent; !std::filesystem::exists(path, absent)) return checkpoint;
-  FARPOINT_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, kMaxBytes));
-  FARPOINT_RETURN_IF_ERROR(At(path, Unseal("checkpoint", bytes, checkpoint)));
-  if (checkpoint.job() != identity) {
+  FARPOINT_ASSIGN_OR_RETURN(checkpoint, ReadCheckpoint(path));
+  if (checkpoint.has_job() ? checkpoint.job() != identity : !HasRowsOf(checkpoint, job)) {
     return Invalid(path, " is the checkpoint of a run with other data or flags; repeat those, or ",
                    "remove it to start afresh");
   }
@@ -77,10 +75,10 @@ absl::StatusOr<v1::TrainingCheckpoint> OpenCheckpoint(const std::string& path,
   return checkpoint;
 }
 
-bool IsCheckpointOfFormat1(const std::string& path) {
-  v1::TrainingCheckpoint checkpoint;
-  return Unseal("checkpoint", ReadFile(path, kMaxBytes).value_or(""), checkpoint).ok() &&
-         !checkpoint.starts().empty() && checkpoint.starts(0).format_version() < 2;
+std::optional<v1::Model> CheckpointStart(const std::string& path) {
+  const absl::StatusOr<v1::TrainingCheckpoint> checkpoint = ReadCheckpoint(path);
+  if (!checkpoint.ok() || checkpoint->starts().empty()) return std::nullopt;
+  return checkpoint->starts(0);
 }
 
 absl::Status SaveCheckpoint(const v1::TrainingCheckpoint& checkpoint, const std::string& path) {

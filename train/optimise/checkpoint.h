@@ -12,8 +12,9 @@ namespace farpoint {
 // file is that of another job.
 absl::StatusOr<v1::TrainingCheckpoint> OpenCheckpoint(const std::string& path, const TrainJob& job);
 
-// Whether release 0.1 began the run at `path`. Its table must then be read as 0.1 read it.
-bool IsCheckpointOfFormat1(const std::string& path);
+// The model that the run at `path` began with, if there is such a run. Its table is to be read as
+// it was then.
+std::optional<v1::Model> CheckpointStart(const std::string& path);
 
 absl::Status SaveCheckpoint(const v1::TrainingCheckpoint& checkpoint, const std::string& path);
 

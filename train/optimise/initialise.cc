@@ -9,6 +9,7 @@
 #include "model/store/envelope.h"
 #include "model/store/shapes.h"
 #include "model/store/validate.h"
+#include "train/family.h"
 #include "train/optimise/budget.h"
 #include "train/optimise/checkpoint.h"
 #include "train/optimise/presets.h"
@@ -55,7 +56,7 @@ absl::StatusOr<v1::Model> EncodedModel(const Prepared& job) {
   v1::TrainingOptions& options = *training.mutable_options();
   options.set_seed(job.options.seed);
   options.set_plain(job.options.plain);
-  options.set_split(job.options.split);
+
   options.set_holdout(1 - static_cast<double>(training.rows()) / job.data.inputs.size());
   FARPOINT_RETURN_IF_ERROR(FitEncoding(job, model));
   return model;
@@ -66,7 +67,7 @@ absl::Status Initialise(const Prepared& job, v1::TrainingCheckpoint& checkpoint)
   StoreSplit(job.split, checkpoint);
   FARPOINT_ASSIGN_OR_RETURN(v1::Model outline, EncodedModel(job));
   FARPOINT_RETURN_IF_ERROR(ResolveDefaults(job.options, outline));
-  outline.mutable_ood_score()->set_kind("entropy");  // Until the flag is fitted.
+  outline.mutable_ood_score()->set_kind(v1::OOD_SCORE_KIND_ENTROPY);  // Until the flag is fitted.
   FARPOINT_RETURN_IF_ERROR(CheckMemoryNeed(outline));
   AddLinearMean(job, outline);
 

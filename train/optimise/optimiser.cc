@@ -17,7 +17,7 @@ constexpr int kMostDivergences = 5;
 // Each thread factors K_uu for itself, which pays only if it has enough of the batch.
 size_t Shards(const v1::Model& model) {
   const v1::TrainingOptions& options = model.training().options();
-  if (options.bound() == "collapsed") return 1;
+  if (options.bound() == v1::BOUND_COLLAPSED) return 1;
   const int least_rows = model.stages(0).has_convolutional() ? 4 : 64;
   return std::clamp(options.batch() / least_rows, 1, options.threads());
 }
@@ -42,7 +42,7 @@ Optimiser::Optimiser(v1::Model start, const TrainingSet& set, const Dataset& val
       pool_(pool),
       run_(run),
       network_(start_),
-      collapsed_(options_.bound() == "collapsed") {
+      collapsed_(options_.bound() == v1::BOUND_COLLAPSED) {
   Numbers parameters;
   for (Parameter* parameter : network_.parameters()) {
     parameters.Add(parameter->raw.data(), parameter->raw.data() + parameter->raw.size());

@@ -9,7 +9,7 @@
 #include "model/likelihood/likelihood.h"
 #include "model/stages/draws.h"
 #include "model/store/shapes.h"
-#include "train/options.h"
+#include "train/family.h"
 
 namespace farpoint {
 namespace {
@@ -70,7 +70,7 @@ class Builder {
           .inducing = z, .outputs = entries, .variance = 1.0 / entries, .shared_root = true};
       if (constant) plan.lengthscale = 1e14;
       if (i > 0) plan.lengthscale = 1;
-      const bool zero_mean = constant || options_.mean_function() == "zero";
+      const bool zero_mean = constant || options_.mean_function() == v1::MEAN_FUNCTION_ZERO;
       if (!zero_mean) Store(w, stage.mutable_constant());
       for (Index q = 0; q < w.rows(); ++q) {
         MakeLayer(plan, *stage.add_rows());
@@ -186,7 +186,7 @@ class Builder {
   template <typename StoredStage>
   absl::Status MakeHidden(const LayerPlan& plan, const Matrix& projection, StoredStage& stage) {
     MakeLayer(plan, *stage.mutable_layer());
-    if (options_.mean_function() == "zero") {
+    if (options_.mean_function() == v1::MEAN_FUNCTION_ZERO) {
       return InitialiseMean(plan, Product(plan.inducing, projection), *stage.mutable_layer());
     }
     Store(projection, stage.mutable_linear_mean());
@@ -213,7 +213,7 @@ class Builder {
 
 absl::Status AddStages(const TrainingSet& set, Random& random, v1::Model& model) {
   FARPOINT_ASSIGN_OR_RETURN(const Family family, FindFamily(model.family()));
-  const bool collapsed = model.training().options().bound() == "collapsed";
+  const bool collapsed = model.training().options().bound() == v1::BOUND_COLLAPSED;
   model.mutable_noise_variance()->Resize(model.scaling().target_scale_size(),
                                          collapsed ? 0.01 : 0.1);
   Builder builder(family, random, model);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/option_name.h"
 #include "train/optimise/checkpoint.h"
 #include "train/optimise/optimiser.h"
 
@@ -34,7 +35,8 @@ absl::StatusOr<v1::Model> Optimise(v1::TrainingCheckpoint& checkpoint, const Tra
   };
 
   absl::StatusOr<v1::Model> best =
-      Invalid("training diverged before it had a usable model; try a smaller --learning-rate");
+      Invalid("training diverged before it had a usable model; try a smaller " +
+              OptionName("learning_rate"));
   double best_score = 0;
   bool going = true;
   for (int i = 0; going && i < starts.size(); ++i) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "base/option_name.h"
 #include "data/table/text.h"
 #include "model/calibration/calibrate.h"
 #include "model/features/fit.h"
@@ -37,41 +38,17 @@ double NeighbourCorrelation(Eigen::ArrayXd x) {
   return (x.head(x.size() - 1) * x.tail(x.size() - 1)).sum() / x.square().sum();
 }
 
-// The range of `x` without its lowest and highest 2%.
-std::pair<double, double> UsualRange(std::vector<double> x) {
-  const auto ranked = [&](size_t rank) {
-    std::ranges::nth_element(x, x.begin() + rank);
-    return x[rank];
-  };
-  return {ranked(x.size() / 50), ranked(x.size() - 1 - x.size() / 50)};
-}
-
-// A few values that set a column's deviation make all the others look alike. So does a code such as
-// -999, which is the lowest or highest value and may fill many rows.
-void NoteWildValue(const Eigen::ArrayXd& x, const std::string& name, Notes& notes) {
-  const double deviation = std::sqrt((x - x.mean()).square().mean());
-  const double lowest = x.minCoeff(), highest = x.maxCoeff();
-  std::vector<double> inner(x.begin(), x.end());
-  std::erase_if(inner, [&](double value) { return value == lowest || value == highest; });
-  if (2 * std::ssize(inner) < x.size()) inner.assign(x.begin(), x.end());
-  const auto [low, high] = UsualRange(std::move(inner));
-  if (high - low <= kRounding * std::abs(high) || deviation < 2 * (high - low)) return;
-  notes.push_back(absl::StrFormat(
-      "column %s lies mostly from %g to %g but also holds %g, which will blunt the model and the "
-      "flag; mend such values, or name them with --na-values",
-      Quote(name), low, high, highest - high > low - lowest ? highest : lowest));
-}
-
 // Rows of one group are alike, so it is the number of groups that makes a calibration sure.
 void NoteFewGroups(const Dataset& data, const Indices& calibration, Notes& notes) {
   constexpr size_t kEnough = 20;
-  if (data.groups.empty() || calibration.empty()) return;
+  if (data.metadata.groups.empty() || calibration.empty()) return;
   std::set<size_t> groups;
-  for (const size_t row : calibration) groups.insert(data.groups[row]);
+  for (const size_t row : calibration) groups.insert(data.metadata.groups[row]);
   if (groups.size() >= kEnough) return;
   notes.push_back(absl::StrCat("the calibration rows come from ", Count(groups.size(), "group"),
                                ", so on new groups the false-alarm rate and the intervals may be "
-                               "far off; a larger --holdout takes more"));
+                               "far off; a larger " +
+                                   OptionName("holdout") + " takes more"));
 }
 
 bool SortedByClass(const Dataset& data) {
@@ -88,8 +65,9 @@ void NoteUntrainedClasses(const Dataset& data, const Indices& training, Notes& n
   for (const size_t row : training) trained[static_cast<size_t>(data.targets[row][0])] = true;
   for (int c = 0; c < data.schema.classes_size(); ++c) {
     if (trained[c]) continue;
-    notes.push_back(absl::StrCat("no training row has the class ", Quote(data.schema.classes(c)),
-                                 ", so the model will never predict it; see --split"));
+    notes.push_back(
+        absl::StrCat("no training row has the class ", Quote(data.schema.classes(c)),
+                     ", so the model will never predict it; see " + OptionName("split")));
   }
 }
 
@@ -111,7 +89,7 @@ bool HasTableOf(const v1::Model& model, const Dataset& data) {
 std::vector<std::string> Advise(const TrainJob& job, const Split& split) {
   constexpr Index kLeastValues = 50;
   const v1::Schema& schema = job.data.schema;
-  const bool wild_kept = job.options.plain || job.options.keep_wild;
+
   Indices rows;  // All that are used, in order.
   std::ranges::set_union(split.validation, split.calibration, std::back_inserter(rows));
   rows.insert(rows.end(), split.training.begin(), split.training.end());
@@ -128,7 +106,6 @@ std::vector<std::string> Advise(const TrainJob& job, const Split& split) {
       // Beside gaps, one value is a mark that tells something.
       if (values.size() == std::ssize(rows)) constant.push_back(feature.name());
     } else if (feature.categories().empty() && values.size() >= kLeastValues) {
-      if (wild_kept) NoteWildValue(values, feature.name(), notes);
       if (const double r = NeighbourCorrelation(values); std::isfinite(r))
         correlations.push_back(r);
     }
@@ -136,35 +113,36 @@ std::vector<std::string> Advise(const TrainJob& job, const Split& split) {
   if (!constant.empty()) {
     notes.push_back(absl::StrCat("warning: every row has the same value in ", QuoteList(constant),
                                  "; a constant input teaches nothing, and a change in it is "
-                                 "flagged; --ignore leaves it out"));
+                                 "flagged; " +
+                                     OptionName("ignore") + " leaves it out"));
   }
   for (int t = 0; schema.classes().empty() && t < schema.targets_size(); ++t) {
     const Eigen::ArrayXd values = Present(job.data.targets, t, rows);
     if (IsConstant(values)) {
       notes.push_back(absl::StrFormat(
           "warning: the target %s is constant, %g in every row, so there is nothing to learn; "
-          "for the flag alone, leave out --target",
-          Quote(schema.targets(t)), values[0]));
-    } else if (wild_kept && values.size() > 0) {
-      NoteWildValue(values, schema.targets(t), notes);
+          "for the flag alone, leave out %s",
+          Quote(schema.targets(t)), values[0], OptionName("target")));
     }
   }
   NoteUntrainedClasses(job.data, split.training, notes);
   NoteFewGroups(job.data, split.calibration, notes);
   if (job.init && !HasTableOf(*job.init, job.data)) {
     notes.emplace_back(
-        "warning: the flag is fitted to these rows alone, and forgets those that the --init model "
+        "warning: the flag is fitted to these rows alone, and forgets those that the " +
+        OptionName("init") +
+        " model "
         "knew; if older rows are still normal, use farpoint learn, or give their file too");
   }
 
   std::ranges::sort(correlations);
   const double median = correlations.empty() ? 0 : correlations[correlations.size() / 2];
-  if (median > 0.5 && job.options.split == "random" && job.data.groups.empty() &&
+  if (median > 0.5 && !schema.in_time_order() && job.data.metadata.groups.empty() &&
       !split.calibration.empty() && !SortedByClass(job.data)) {
     notes.push_back(absl::StrFormat(
         "neighbouring rows are alike (correlation %.2f); if they are in time order, a random split "
-        "promises too few false alarms, so use --split last",
-        median));
+        "promises too few false alarms, so use %s",
+        median, OptionName("split", "last")));
   }
   return notes;
 }

@@ -46,8 +46,7 @@ absl::Status FitEncoding(const Prepared& job, v1::Model& model) {
     FARPOINT_RETURN_IF_ERROR(ChooseTransforms(job, model));
     FARPOINT_RETURN_IF_ERROR(Standardise(job.data, rows, scaling));
     if (!schema.targets().empty()) {
-      FARPOINT_RETURN_IF_ERROR(
-          FitTargetEncodings(job.data, rows, job.options.split == "last", scaling));
+      FARPOINT_RETURN_IF_ERROR(FitTargetEncodings(job.data, rows, scaling));
     }
   }
   FARPOINT_RETURN_IF_ERROR(FitImputation(job.data, rows, scaling));

@@ -11,6 +11,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/option_name.h"
 #include "data/table/text.h"
 #include "model/gp/cholesky.h"
 #include "model/gp/geometry.h"
@@ -39,7 +40,7 @@ struct Column {
 // Why a row is wild.
 struct Cause {
   const Column* column;  // Null if it is the row as a whole.
-  double excess;         // Its distance over the limit; infinite for a stand-in.
+  double excess;         // Its distance over the limit; infinite for a sentinel.
 };
 using Causes = std::map<size_t, Cause>;
 
@@ -57,11 +58,11 @@ std::vector<Column> NumericColumns(Dataset& data) {
 }
 
 // Evenly spaced rows, less the wild ones.
-Indices SampleRows(size_t rows, const Causes& wild) {
+Indices SampleRows(size_t rows, const Causes& outliers) {
   const size_t count = std::min(rows, kSampleRows);
   Indices sample;
   for (size_t i = 0; i < count; ++i) {
-    if (!wild.contains(i * rows / count)) sample.push_back(i * rows / count);
+    if (!outliers.contains(i * rows / count)) sample.push_back(i * rows / count);
   }
   return sample;
 }
@@ -160,36 +161,36 @@ std::map<double, size_t> FindSentinels(const Column& column) {
   return candidates;
 }
 
-// An input's frequent stand-ins become gaps. Rare ones, and a target's, make their rows wild.
-void HandleSentinels(const Column& column, Causes& wild, std::vector<std::string>& notes) {
+// An input's frequent sentinels become gaps. Rare ones, and a target's, make their rows wild.
+void HandleSentinels(const Column& column, Causes& outliers, std::vector<std::string>& notes) {
   const size_t rows = column.table->size();
-  const std::map<double, size_t> stand_ins = FindSentinels(column);
+  const std::map<double, size_t> sentinels = FindSentinels(column);
   const auto is_gap = [&](size_t count) {
     return column.feature != nullptr && count >= std::max<size_t>(3, rows / 500);
   };
-  for (const auto& [value, count] : stand_ins) {
+  for (const auto& [value, count] : sentinels) {
     if (!is_gap(count)) continue;
     column.feature->add_stand_ins(value);
     column.feature->set_may_be_missing(true);
     notes.push_back(absl::StrFormat(
         "column %s holds %.10g in %s, which is taken to mean no reading, now and in prediction; "
-        "--keep-wild takes it as a number",
-        Quote(column.name), value, Count(count, "row")));
+        "%s takes it as a number",
+        Quote(column.name), value, Count(count, "row"), OptionName("keep_wild")));
   }
-  for (size_t i = 0; !stand_ins.empty() && i < rows; ++i) {
-    const auto found = std::isnan(column[i]) ? stand_ins.end() : stand_ins.find(column[i]);
-    if (found == stand_ins.end()) continue;
+  for (size_t i = 0; !sentinels.empty() && i < rows; ++i) {
+    const auto found = std::isnan(column[i]) ? sentinels.end() : sentinels.find(column[i]);
+    if (found == sentinels.end()) continue;
     if (is_gap(found->second)) {
       column[i] = kMissing;
     } else {
-      wild[i] = {&column, kInfinity};
+      outliers[i] = {&column, kInfinity};
     }
   }
 }
 
 // The large losses of a target are what its model is for, so there the wild values must also stand
 // apart from the others.
-void FindOutlyingCells(const Column& column, const Indices& sample, Causes& wild) {
+void FindOutlyingCells(const Column& column, const Indices& sample, Causes& outliers) {
   const Spread spread(Present(column, sample), column.table->size());
   std::vector<std::pair<double, size_t>> outer;  // Distances and rows, then in ascending order.
   double previous = 0;
@@ -203,7 +204,7 @@ void FindOutlyingCells(const Column& column, const Indices& sample, Causes& wild
   for (const auto& [distance, row] : outer) {
     apart = apart || distance > kApart * std::exchange(previous, distance);
     if (!apart) continue;
-    Cause& cause = wild[row];
+    Cause& cause = outliers[row];
     if (distance / spread.limit > cause.excess) cause = {&column, distance / spread.limit};
   }
 }
@@ -211,11 +212,11 @@ void FindOutlyingCells(const Column& column, const Indices& sample, Causes& wild
 // A fault that makes wild cells also has milder fits, in which each value is possible but they do
 // not go together. So as many rows again may go, if their Mahalanobis distance is five times the
 // median. A clean table loses none, however long its tails.
-void FindKin(const std::vector<Column>& columns, size_t rows, Causes& wild) {
+void FindKin(const std::vector<Column>& columns, size_t rows, Causes& outliers) {
   constexpr double kFar = 5, kRidge = 1e-3;
   constexpr size_t kMostColumns = 256, kRowsPerColumn = 5;
-  const Indices sample = SampleRows(rows, wild);
-  const size_t most = std::ranges::count_if(wild, [](const auto& entry) {
+  const Indices sample = SampleRows(rows, outliers);
+  const size_t most = std::ranges::count_if(outliers, [](const auto& entry) {
     return entry.second.column->feature != nullptr && entry.second.excess < kInfinity;
   });
   if (most == 0 || columns.size() > kMostColumns) return;
@@ -249,32 +250,34 @@ void FindKin(const std::vector<Column>& columns, size_t rows, Causes& wild) {
   }
   std::ranges::sort(far, std::greater());
   far.resize(std::min(far.size(), most));
-  for (const auto& entry : far) wild[entry.second] = {nullptr, 1};
+  for (const auto& entry : far) outliers[entry.second] = {nullptr, 1};
 }
 
 // Spares the rows of each kind, in that column, that is often wild: fraud, or amounts in yen. A
 // class is never emptied.
-void SpareKinds(const Rows& table, size_t column, size_t kinds, bool classes, Causes& wild) {
-  if (kinds == 0 || wild.empty()) return;
-  std::vector<size_t> all(kinds + 1), among_wild(kinds + 1);  // The last is for gaps.
+void SpareKinds(const Rows& table, size_t column, size_t kinds, bool classes, Causes& outliers) {
+  if (kinds == 0 || outliers.empty()) return;
+  std::vector<size_t> all(kinds + 1), among_outliers(kinds + 1);  // The last is for gaps.
   const auto kind = [&](size_t row) {
     return table[row][column] >= 0 ? static_cast<size_t>(table[row][column]) : kinds;
   };
   for (size_t i = 0; i < table.size(); ++i) ++all[kind(i)];
-  for (const auto& entry : wild) ++among_wild[kind(entry.first)];
-  std::erase_if(wild, [&](const auto& entry) {
+  for (const auto& entry : outliers) ++among_outliers[kind(entry.first)];
+  std::erase_if(outliers, [&](const auto& entry) {
     const size_t k = kind(entry.first);
-    if (classes && among_wild[k] == all[k]) return true;
-    return entry.second.excess < kInfinity && among_wild[k] >= 3 && 4 * among_wild[k] >= all[k];
+    if (classes && among_outliers[k] == all[k]) return true;
+    return entry.second.excess < kInfinity && among_outliers[k] >= 3 &&
+           4 * among_outliers[k] >= all[k];
   });
 }
 
 // The rows, wildest first.
-Indices Ranked(const Causes& wild) {
+Indices Ranked(const Causes& outliers) {
   Indices rows;
-  rows.reserve(wild.size());
-  for (const auto& entry : wild) rows.push_back(entry.first);
-  std::ranges::stable_sort(rows, std::greater(), [&](size_t row) { return wild.at(row).excess; });
+  rows.reserve(outliers.size());
+  for (const auto& entry : outliers) rows.push_back(entry.first);
+  std::ranges::stable_sort(rows, std::greater(),
+                           [&](size_t row) { return outliers.at(row).excess; });
   return rows;
 }
 
@@ -285,23 +288,33 @@ std::string Place(const RowOrigins& origins, size_t row) {
   return absl::StrCat("line ", origins.rows[row].line);
 }
 
-std::string Report(const RowOrigins& origins, const Causes& wild) {
+std::string Report(const RowOrigins& origins, const Causes& outliers) {
   constexpr size_t kWithCause = 3, kListed = 20;
-  const Indices rows = Ranked(wild);
+  const Indices rows = Ranked(outliers);
   std::vector<std::string> places;
   for (size_t i = 0; i < std::min(rows.size(), kListed); ++i) {
     places.push_back(Place(origins, rows[i]));
-    const Column* column = wild.at(rows[i]).column;
+    const Column* column = outliers.at(rows[i]).column;
     if (i >= kWithCause || column == nullptr) continue;
     absl::StrAppendFormat(&places.back(), " (%s is %.10g)", Quote(column->name),
                           (*column)[rows[i]]);
   }
   if (rows.size() > kListed) places.push_back(absl::StrCat("and ", rows.size() - kListed, " more"));
-  return absl::StrCat("left out ", Count(rows.size(), "wild row"),
-                      ", which --keep-wild keeps: ", absl::StrJoin(places, "; "));
+  return absl::StrCat(
+      "left out ", Count(rows.size(), "wild row"),
+      ", which " + OptionName("keep_outliers") + " keeps: ", absl::StrJoin(places, "; "));
 }
 
 }  // namespace
+
+std::vector<std::string> WarnOfOutliers(Dataset data, const RowOrigins& origins) {
+  Split all{AllRows(data.inputs.size())};
+  if (RemoveOutliers(data, origins, all).empty()) return {};
+  return {
+      "warning: the table holds wild values, which were kept and will blunt the model and the "
+      "flag; mend them, or name them with " +
+      OptionName("na_values")};
+}
 
 std::vector<std::string> RemoveOutliers(Dataset& data, const RowOrigins& origins, Split& split) {
   constexpr int kPasses = 4;
@@ -309,32 +322,32 @@ std::vector<std::string> RemoveOutliers(Dataset& data, const RowOrigins& origins
   const size_t rows = data.inputs.size();
   const std::vector<Column> columns = NumericColumns(data);
   std::vector<std::string> notes;
-  Causes wild;
-  for (const Column& column : columns) HandleSentinels(column, wild, notes);
-  const size_t coded = wild.size();
+  Causes outliers;
+  for (const Column& column : columns) HandleSentinels(column, outliers, notes);
+  const size_t coded = outliers.size();
 
   // The wildest rows lengthen the tails, and so hide the next.
   for (int pass = 0; pass < kPasses; ++pass) {
-    const size_t before = wild.size();
-    const Indices sample = SampleRows(rows, wild);
-    for (const Column& column : columns) FindOutlyingCells(column, sample, wild);
-    if (wild.size() == before) break;
+    const size_t before = outliers.size();
+    const Indices sample = SampleRows(rows, outliers);
+    for (const Column& column : columns) FindOutlyingCells(column, sample, outliers);
+    if (outliers.size() == before) break;
   }
-  FindKin(columns, rows, wild);
-  SpareKinds(data.targets, 0, data.schema.classes_size(), true, wild);
+  FindKin(columns, rows, outliers);
+  SpareKinds(data.targets, 0, data.schema.classes_size(), true, outliers);
   for (int j = 0; j < data.schema.features_size(); ++j) {
-    SpareKinds(data.inputs, j, data.schema.features(j).categories_size(), false, wild);
+    SpareKinds(data.inputs, j, data.schema.features(j).categories_size(), false, outliers);
   }
   // Past a tenth of the table, they are no longer exceptions.
-  const Indices ranked = Ranked(wild);
-  for (size_t i = coded + rows / 10; i < ranked.size(); ++i) wild.erase(ranked[i]);
+  const Indices ranked = Ranked(outliers);
+  for (size_t i = coded + rows / 10; i < ranked.size(); ++i) outliers.erase(ranked[i]);
 
-  const auto is_wild = [&](size_t row) { return wild.contains(row); };
-  if (wild.empty() || std::ranges::all_of(split.training, is_wild)) return notes;
+  const auto is_outlier = [&](size_t row) { return outliers.contains(row); };
+  if (outliers.empty() || std::ranges::all_of(split.training, is_outlier)) return notes;
   for (Indices* part : {&split.training, &split.validation, &split.calibration}) {
-    std::erase_if(*part, is_wild);
+    std::erase_if(*part, is_outlier);
   }
-  notes.push_back(Report(origins, wild));
+  notes.push_back(Report(origins, outliers));
   return notes;
 }
 

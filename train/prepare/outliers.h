@@ -1,5 +1,5 @@
-// Training rows that no sound measurement could have given. One of them can set a column's scale,
-// and a few set the flag's threshold.
+// Outliers, which the manual calls wild: training rows that no sound measurement could have given.
+// One of them can set a column's scale, and a few set the flag's threshold.
 #pragma once
 
 #include <string>
@@ -18,5 +18,8 @@ namespace farpoint {
 // A number is wild if it lies far beyond where its column's own tail leads, so prices and claims
 // are not. Nor is what sets a class or a category apart.
 std::vector<std::string> RemoveOutliers(Dataset& data, const RowOrigins& origins, Split& split);
+
+// A warning if RemoveOutliers would have changed the table.
+std::vector<std::string> WarnOfOutliers(Dataset data, const RowOrigins& origins);
 
 }  // namespace farpoint

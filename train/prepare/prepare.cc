@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/option_name.h"
 #include "data/table/schema.h"
 #include "model/calibration/calibrate.h"
 #include "train/optimise/checkpoint.h"
@@ -31,26 +32,28 @@ absl::Status UseModelSchema(const v1::TrainingCheckpoint& checkpoint, const Spli
 absl::StatusOr<Prepared> Prepare(TrainJob job, const v1::TrainingCheckpoint& checkpoint,
                                  const Callbacks& callbacks) {
   const bool fresh = checkpoint.starts().empty();
-  constexpr const char* kNoWarmStart = "cannot start from the --init model";
+  const std::string no_warm_start = "cannot start from the " + OptionName("init") + " model";
   if (job.init) {
     FARPOINT_RETURN_IF_ERROR(
-        At(kNoWarmStart, InheritOptions(*job.init, job.data.schema, job.options)));
+        At(no_warm_start, InheritOptions(*job.init, job.data.schema, job.options)));
   }
+  if (!fresh) job.options.plain |= checkpoint.starts(0).training().options().plain();
+  job.data.schema.set_in_time_order(job.options.split == v1::SPLIT_LAST);
+  job.data.schema.set_group(job.options.columns.group);
   Prepared prepared{.data_hash = DataHash(job.data)};
   MarkOpenCategories(job.options, job.data);
   Split& split = prepared.split;
   FARPOINT_ASSIGN_OR_RETURN(split,
                             fresh ? SplitRows(job.data, job.options, job.calibration.has_value())
                                   : StoredSplit(checkpoint, job.data.inputs.size()));
-  // A checkpoint of format 1 is finished on all rows, as it began.
-  if (!job.options.plain && !job.options.keep_wild &&
-      (fresh || checkpoint.starts(0).format_version() > 1)) {
-    for (const std::string& note : RemoveOutliers(job.data, job.origins, split))
-      callbacks.note(note);
+  const bool keep_outliers = job.options.plain || job.options.keep_wild;
+  for (const std::string& note : keep_outliers ? WarnOfOutliers(job.data, job.origins)
+                                               : RemoveOutliers(job.data, job.origins, split)) {
+    callbacks.note(note);
   }
   for (const std::string& note : Advise(job, split)) callbacks.note(note);
   FARPOINT_RETURN_IF_ERROR(
-      At(fresh ? kNoWarmStart : callbacks.checkpoint, UseModelSchema(checkpoint, split, job)));
+      At(fresh ? no_warm_start : callbacks.checkpoint, UseModelSchema(checkpoint, split, job)));
 
   prepared.options = std::move(job.options);
   prepared.init = std::move(job.init);

@@ -6,68 +6,14 @@
 #include <string_view>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/option_name.h"
+#include "data/table/folds.h"
 #include "model/gp/random.h"
 
 namespace farpoint {
 namespace {
 
 constexpr size_t kSmallTable = 2000, kMostHeldOut = 5000;
-
-size_t Hash(std::span<const double> values) {
-  return std::hash<std::string_view>()(
-      {reinterpret_cast<const char*>(values.data()), values.size_bytes()});
-}
-
-// For each set of equal rows, how many others would equal them by chance. Among the rows that match
-// in the first j columns, the remaining columns are taken as independent; the largest count over j
-// allows for columns that go together.
-std::vector<double> ChanceCopies(const Rows& rows, const std::vector<Indices>& sets) {
-  std::vector<double> expected(sets.size(), static_cast<double>(rows.size()));
-  std::vector<size_t> prefix(rows.size());  // The hash of each row's columns so far.
-  for (size_t j = 0; j < rows.width && !sets.empty(); ++j) {
-    const auto value = [&](size_t row) { return Hash(rows[row].subspan(j, 1)); };
-    for (size_t i = 0; i < rows.size(); ++i) prefix[i] = prefix[i] * 31 + value(i);
-    absl::flat_hash_map<size_t, double> with_value, with_prefix;
-    for (const Indices& set : sets) with_value[value(set[0])] = with_prefix[prefix[set[0]]] = 0;
-    for (size_t i = 0; i < rows.size(); ++i) {
-      if (const auto at = with_value.find(value(i)); at != with_value.end()) ++at->second;
-      if (const auto at = with_prefix.find(prefix[i]); at != with_prefix.end()) ++at->second;
-    }
-    for (size_t s = 0; s < sets.size(); ++s) {
-      const size_t row = sets[s][0], own = sets[s].size();
-      const double share = (with_value[value(row)] - own) / rows.size();
-      expected[s] = std::max(expected[s] * share, with_prefix[prefix[row]] - own);
-    }
-  }
-  return expected;
-}
-
-// Copies that a faulty export made stay together. Those that are a fact of the data are parted,
-// since new rows will have copies among the training rows too: copies that chance would make, any
-// in a single column, and those too many to be an accident.
-void PartNaturalCopies(const Dataset& data, std::vector<Indices>& sets) {
-  constexpr double kLeastChance = 0.1;
-  const size_t most_copies = std::max<size_t>(10, data.inputs.size() / 50);
-  const auto used = [](const v1::Feature& f) { return f.kind() != v1::FEATURE_KIND_IGNORED; };
-  const bool one_column = std::ranges::count_if(data.schema.features(), used) == 1;
-
-  std::vector<Indices> repeated;
-  for (Indices& set : sets) {
-    if (set.size() > 1) repeated.push_back(std::exchange(set, {}));
-  }
-  std::erase_if(sets, [](const Indices& set) { return set.empty(); });
-  const std::vector<double> chance = data.schema.has_image() ? std::vector<double>(repeated.size())
-                                                             : ChanceCopies(data.inputs, repeated);
-  for (size_t s = 0; s < repeated.size(); ++s) {
-    if (one_column || chance[s] >= kLeastChance || repeated[s].size() > most_copies) {
-      for (const size_t row : repeated[s]) sets.push_back({row});
-    } else {
-      sets.push_back(std::move(repeated[s]));
-    }
-  }
-  std::ranges::sort(sets, {}, [](const Indices& set) { return set.front(); });
-}
 
 // Marks the first row of each category and class, so that the model knows all that the table has.
 // Not so where new categories are ordinary: held-out rows must meet them as often as later rows do.
@@ -92,23 +38,10 @@ std::vector<bool> FirstOfTheirKind(const Dataset& data) {
 
 }  // namespace
 
-std::vector<Indices> SplitGroups(const Dataset& data) {
-  std::vector<Indices> sets;
-  absl::flat_hash_map<size_t, size_t> set_of;
-  for (size_t i = 0; i < data.inputs.size(); ++i) {
-    const size_t key = data.groups.empty() ? Hash(data.inputs[i]) : data.groups[i];
-    const auto [entry, is_new] = set_of.try_emplace(key, sets.size());
-    if (is_new) sets.emplace_back();
-    sets[entry->second].push_back(i);
-  }
-  if (data.groups.empty()) PartNaturalCopies(data, sets);
-  return sets;
-}
-
 void MarkOpenCategories(const TrainOptions& options, Dataset& data) {
   constexpr size_t kLeastNew = 3;  // One or two are slips.
   const size_t rows = data.inputs.size();
-  const auto unit = [&](size_t row) { return data.groups.empty() ? row : data.groups[row]; };
+  const Folds folds(data);
   for (int j = 0; j < data.schema.features_size(); ++j) {
     struct Seen {
       size_t count = 0, first = 0;
@@ -119,7 +52,7 @@ void MarkOpenCategories(const TrainOptions& options, Dataset& data) {
       if (!(data.inputs[i][j] >= 0)) continue;
       Seen& seen = categories[static_cast<size_t>(data.inputs[i][j])];
       if (seen.count++ == 0) seen.first = i;
-      seen.shared = seen.shared || unit(i) != unit(seen.first);
+      seen.shared = seen.shared || folds.Unit(i) != folds.Unit(seen.first);
     }
     // The share of rows with a lone category is Good and Turing's estimate of new ones to come.
     size_t lone = 0, lone_rows = 0, late = 0;
@@ -128,9 +61,9 @@ void MarkOpenCategories(const TrainOptions& options, Dataset& data) {
       lone_rows += seen.shared ? 0 : seen.count;
       late += 2 * seen.first > rows;
     }
-    const bool of_groups = !data.groups.empty() && 4 * lone_rows > rows;
+    const bool of_groups = folds.grouped() && 4 * lone_rows > rows;
     const bool arriving = (lone >= kLeastNew && 1000 * lone_rows >= rows) ||
-                          (late >= kLeastNew && options.split == "last");
+                          (late >= kLeastNew && folds.in_time_order());
     if (of_groups || (arriving && !options.plain)) {
       data.schema.mutable_features(j)->set_open_categories(true);
     }
@@ -147,17 +80,19 @@ absl::StatusOr<Split> SplitRows(const Dataset& data, const TrainOptions& options
   if (options.holdout) part = std::llround(*options.holdout * rows / (two_parts ? 2 : 1));
   if (guard && calibrated_elsewhere) part = 0;
 
-  std::vector<Indices> sets = SplitGroups(data);
+  const Folds folds(data);
+  std::vector<Indices> sets = folds.Inseparable();
   if (part > 0 && sets.size() < 2) {
-    return Invalid("all rows are in one group, so none can be held out; use --holdout 0");
+    return Invalid("all rows are in one group, so none can be held out; use " +
+                   OptionName("holdout", "0"));
   }
   std::vector<bool> needed(rows);
-  if (options.split == "random") {
+  if (!folds.in_time_order()) {
     Random(options.seed).Shuffle(sets);
     needed = FirstOfTheirKind(data);
   }
 
-  // From the end, so that with `--split last` the newest rows calibrate.
+  // From the end, so that of a series the newest rows calibrate.
   Split split;
   size_t left = rows;
   for (auto set = sets.rbegin(); set != sets.rend(); ++set) {

@@ -21,10 +21,6 @@ struct Split {
 absl::StatusOr<Split> SplitRows(const Dataset& data, const TrainOptions& options,
                                 bool calibrated_elsewhere);
 
-// Sets of rows that must stay on one side of any split, in order of their first row: the user's
-// groups, or else the copies of a row that chance cannot account for.
-std::vector<Indices> SplitGroups(const Dataset& data);
-
 // Sets Feature.open_categories where new ones keep arriving: several are each in one row or group,
 // or, in time order, first come late. With `plain`, only where groups have categories of their own.
 void MarkOpenCategories(const TrainOptions& options, Dataset& data);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "base/option_name.h"
 #include "data/table/text.h"
 #include "model/features/fit.h"
 #include "model/features/target.h"
@@ -12,6 +13,7 @@
 #include "model/features/training_set.h"
 #include "model/likelihood/errors.h"
 #include "model/store/shapes.h"
+#include "train/family.h"
 
 namespace farpoint {
 namespace {
@@ -73,8 +75,7 @@ absl::StatusOr<std::vector<double>> PilotScores(const Prepared& job, v1::Scaling
   Indices rows = TrainingSet(job.data, job.split.training, scaling).Choose(kRows, random);
   std::ranges::sort(rows);
   FARPOINT_RETURN_IF_ERROR(Standardise(job.data, rows, scaling));
-  FARPOINT_RETURN_IF_ERROR(
-      FitTargetEncodings(job.data, rows, job.options.split == "last", scaling));
+  FARPOINT_RETURN_IF_ERROR(FitTargetEncodings(job.data, rows, scaling));
   const Matrix weights = FitLinearMean(job.data, rows, scaling);
   const Matrix trained_on = TrainingSet(job.data, rows, scaling).Targets(rows);
   DropFolds(scaling);
@@ -112,16 +113,17 @@ std::string Describe(const v1::TargetTransform& transform) {
 
 absl::Status ChooseTransforms(const Prepared& job, v1::Model& model) {
   constexpr double kLeastEvidence = 3;  // In nats over all validation rows.
-  const std::string asked = job.options.transform.value_or("auto");
-  if (asked == "none") return absl::OkStatus();
+  const v1::Transform asked = job.options.transform.value_or(v1::TRANSFORM_AUTO);
+  if (asked == v1::TRANSFORM_NONE) return absl::OkStatus();
   const v1::Schema& schema = job.data.schema;
   std::vector<std::vector<double>> sorted(NumericTargets(schema));
   for (int t = 0; t < sorted.size(); ++t) {
     for (const size_t row : job.split.training) sorted[t].push_back(job.data.targets[row][t]);
     std::ranges::sort(sorted[t]);
-    if (asked == "log" && sorted[t].front() < 0) {
-      return Invalid("--transform log needs a target that is never negative, and ",
-                     Quote(schema.targets(t)), " holds ", sorted[t].front());
+    if (asked == v1::TRANSFORM_LOG && sorted[t].front() < 0) {
+      return Invalid(
+          OptionName("transform", "log") + " needs a target that is never negative, and ",
+          Quote(schema.targets(t)), " holds ", sorted[t].front());
     }
   }
   const auto scaling_with = [&](double power) {
@@ -131,14 +133,15 @@ absl::Status ChooseTransforms(const Prepared& job, v1::Model& model) {
   };
 
   const double held_out = static_cast<double>(job.split.validation.size());
-  const bool choose = asked == "auto" && held_out > 0 && std::ranges::any_of(sorted, TakesPowers);
+  const bool choose =
+      asked == v1::TRANSFORM_AUTO && held_out > 0 && std::ranges::any_of(sorted, TakesPowers);
   std::vector<std::vector<double>> scores;
   for (size_t k = 0; choose && k < kCandidates.size(); ++k) {
     FARPOINT_ASSIGN_OR_RETURN(scores.emplace_back(),
                               PilotScores(job, scaling_with(kCandidates[k].power)));
   }
   for (int t = 0; t < sorted.size(); ++t) {
-    double power = asked == "log" ? 0 : 1, gain = kMissing;
+    double power = asked == v1::TRANSFORM_LOG ? 0 : 1, gain = kMissing;
     for (size_t k = 1; k < scores.size(); ++k) {
       const double over_none = scores[k][t] - scores[0][t];
       if (!(over_none * held_out > kLeastEvidence) || over_none <= gain) continue;

@@ -10,7 +10,7 @@ namespace farpoint {
 
 void InheritColumns(const v1::Model& init, ColumnOptions& columns) {
   const v1::Schema& schema = init.schema();
-  columns.as_format_1 |= init.format_version() < 2;
+
   columns.usual_decimal = UsualDecimal(schema);
   columns.embedding |= schema.embedding();
   columns.not_na.insert(columns.not_na.end(), schema.not_na().begin(), schema.not_na().end());
@@ -32,7 +32,8 @@ absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, Trai
   if (options.family.value_or(init.family()) != init.family() || options.layers || options.width ||
       options.inducing || options.samples || options.patch || options.stride ||
       options.restarts > 0 || options.transform ||
-      (options.mean_function == "zero" && init.training().options().mean_function() != "zero")) {
+      (options.mean_function &&
+       options.mean_function != init.training().options().mean_function())) {
     return Invalid(
         "it sets the family, the sizes, the transform and the starting point; leave those flags "
         "out");
@@ -58,14 +59,16 @@ absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, Trai
   options.mean_function = old.mean_function();
   options.restarts = 0;
   options.plain |= old.plain();
-  if (!options.memory && init.format_version() > 1 && old.memory() != kDefaultMemoryRows)
-    options.memory = old.memory();
+  if (!options.memory && old.memory() != kDefaultMemoryRows) options.memory = old.memory();
+  if (!options.ood_score) options.ood_score = init.ood_score().kind();
   if (!options.false_alarm_rate) options.false_alarm_rate = ChosenRate(init.calibration());
   return options.Validate();
 }
 
 v1::Schema InheritedSchema(const v1::Model& init, const v1::Schema& fresh) {
   v1::Schema schema = init.schema();
+  schema.set_in_time_order(fresh.in_time_order());
+  schema.set_group(fresh.group());
   for (v1::Feature& feature : *schema.mutable_features()) {
     const auto same = std::ranges::find(fresh.features(), feature.name(), &v1::Feature::name);
     if (same == fresh.features().end()) continue;

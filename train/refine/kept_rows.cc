@@ -38,7 +38,7 @@ void AddCalibrationRows(const Dataset& data, double false_alarm_rate, KeptDatase
   Dataset more = Subset(data, Thinned(usable, data.schema, false_alarm_rate));
   const size_t count = more.inputs.size();
   more.targets.values.resize(count * kept.data.targets.width, kMissing);
-  std::vector<size_t>& groups = kept.data.groups;
+  std::vector<size_t>& groups = kept.data.metadata.groups;
   const size_t next_group = groups.empty() ? 0 : std::ranges::max(groups) + 1;
   for (size_t i = 0; i < count; ++i) {
     kept.split.calibration.push_back(kept.numbers.size());
@@ -67,7 +67,7 @@ void StoreKept(const KeptDataset& kept, v1::Model& model) {
                      : in(split.validation) ? v1::ROW_ROLE_VALIDATION
                      : in(kept.novel)       ? v1::ROW_ROLE_NOVEL
                                             : v1::ROW_ROLE_UNSPECIFIED);
-    if (!kept.data.groups.empty()) stored.add_groups(kept.data.groups[row]);
+    if (!kept.data.metadata.groups.empty()) stored.add_groups(kept.data.metadata.groups[row]);
   }
 }
 
@@ -79,7 +79,7 @@ KeptDataset KeptDatasetOf(const v1::Model& model) {
   KeptDataset kept{.data = {model.schema(),
                             ToRows(stored.inputs(), width),
                             ToRows(stored.targets(), model.schema().targets_size()),
-                            {stored.groups().begin(), stored.groups().end()}},
+                            {.groups = {stored.groups().begin(), stored.groups().end()}}},
                    .numbers = {stored.numbers().begin(), stored.numbers().end()},
                    .faults = ToRows(stored.faults(), width)};
   for (int i = 0; i < stored.roles_size(); ++i) {
@@ -94,7 +94,8 @@ KeptDataset KeptDatasetOf(const v1::Model& model) {
 
 void KeepRows(const Prepared& job, const TrainingSet& set, v1::Model& model) {
   const v1::Schema& schema = model.schema();
-  const bool shareable = job.options.memory == 0 && job.options.ood_score == "entropy";
+  const bool shareable =
+      job.options.memory == 0 && job.options.ood_score == v1::OOD_SCORE_KIND_ENTROPY;
   if (schema.has_image() || shareable) return;
   const double rate = job.options.false_alarm_rate.value_or(kDefaultFalseAlarmRate);
   Split parts{ChooseRows(job, set, MostTrainingRows(schema)),

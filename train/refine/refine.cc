@@ -11,6 +11,7 @@
 #include "model/memory/fit.h"
 #include "model/predict/gaps.h"
 #include "model/store/shapes.h"
+#include "train/family.h"
 
 namespace farpoint {
 namespace {
@@ -20,18 +21,12 @@ constexpr size_t kMostValues = size_t{1} << 22, kMostAskedValues = size_t{1} << 
 constexpr size_t kLeastRows = 50;         // Fewer could not fit its weights.
 constexpr size_t kRowsForNoise = 20'000;  // More would add little to the likelihood's fit.
 
-// Rows that a new row could not have as neighbours share a set: a group, or one stretch of a
-// series.
-Indices SetsOf(const Prepared& job, const TrainingSet& set, Indices rows) {
+// For each of `rows`, the block of those that a new row could not have as neighbours.
+Indices BlocksOf(const TrainingSet& set, Indices rows) {
   constexpr size_t kStretches = 8;
   const auto [first, last] = std::ranges::minmax(rows);
-  for (size_t& row : rows) {
-    if (!set.data().groups.empty()) {
-      row = set.data().groups[row];
-    } else if (job.options.split == "last") {
-      row = (row - first) * kStretches / (last - first + 1);
-    }
-  }
+  const Indices ends = {first, last};
+  for (size_t& row : rows) row = set.folds().Block(row, ends, kStretches);
   return rows;
 }
 
@@ -136,7 +131,7 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   RecordChoice("likelihood", refinement, refined - of_network, model);
   if (!remembers) return refined;
 
-  const Indices sets = SetsOf(job, set, rows);
+  const Indices sets = BlocksOf(set, rows);
   Random random(job.options.seed, 3);
   v1::Model remembering = model;
   const LabelledLatents held = training.First(most);
@@ -169,7 +164,7 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
 
 Indices ChooseRows(const Prepared& job, const TrainingSet& set, size_t count) {
   Random random(job.options.seed, 2);
-  if (job.options.split != "last") return set.Choose(count, random);
+  if (!set.folds().in_time_order()) return set.Choose(count, random);
   Indices rows(set.rows().end() - std::min(count, set.rows().size()), set.rows().end());
   random.Shuffle(rows);
   return rows;

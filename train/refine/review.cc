@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "absl/strings/str_join.h"
+#include "base/option_name.h"
 #include "model/store/shapes.h"
 
 namespace farpoint {
@@ -36,27 +37,20 @@ Scores ScoreConstant(const Prepared& job) {
 std::vector<std::string> NoteIdleOptions(const TrainOptions& options, const v1::Model& model) {
   const bool guard = model.stages().empty(), deep = model.stages_size() > 1;
   const bool images = model.schema().has_image();
-  const TrainOptions usual;
-  std::vector<const char*> idle;
-  const auto note = [&](const char* flag, bool given, bool applies) {
-    if (given && !applies) idle.push_back(flag);
+  const std::map<std::string, std::string> chosen = ChosenOptions(options);
+  std::vector<std::string> idle;
+  const auto note = [&](std::initializer_list<const char*> names, bool apply) {
+    for (const char* name : names) {
+      if (!apply && chosen.contains(name)) idle.push_back(OptionName(name));
+    }
   };
-  note("--family", options.family.has_value(), !guard);
-  note("--layers", options.layers.has_value(), !guard);
-  note("--inducing", options.inducing.has_value(), !guard);
-  note("--steps", options.steps.has_value(), !guard);
-  note("--restarts", options.restarts.has_value(), !guard);
-  note("--bound", options.bound.has_value(), !guard);
-  note("--learning-rate", options.learning_rate != usual.learning_rate, !guard);
-  note("--batch", options.batch.has_value(),
-       !guard && model.training().options().bound() != "collapsed");
-  note("--width", options.width.has_value(), deep);
-  note("--samples", options.samples.has_value(), deep);
-  note("--mean-function", options.mean_function != usual.mean_function,
-       deep && model.family() != "mgp");
-  note("--memory", options.memory > 0, !guard && !images);
-  note("--transform", options.transform.has_value(), NumericTargets(model.schema()) > 0);
-  note("--keep-wild", options.keep_wild, !images);
+  note({"family", "layers", "inducing", "steps", "restarts", "bound", "learning_rate"}, !guard);
+  note({"batch"}, !guard && model.training().options().bound() != v1::BOUND_COLLAPSED);
+  note({"width", "samples"}, deep);
+  note({"mean_function"}, deep && model.family() != "mgp");
+  note({"memory"}, options.memory == 0 || (!guard && !images));
+  note({"transform"}, NumericTargets(model.schema()) > 0);
+  note({"keep_wild"}, !images);
   if (idle.empty()) return {};
   return {absl::StrCat(absl::StrJoin(idle, ", "), idle.size() > 1 ? " do" : " does",
                        " not apply to ", guard ? "a guard" : "this " + model.family() + " model")};
@@ -71,12 +65,12 @@ std::vector<std::string> NoteUselessModel(const Prepared& job, const Scores& hel
           ? 1 - held_out.rmse / constant.rmse
           : (held_out.log_likelihood - constant.log_likelihood) / -constant.log_likelihood;
   if (!(gain < kLeastGain)) return {};
-  const bool hasty = job.options.learning_rate > TrainOptions().learning_rate;
+  const bool hasty = job.options.learning_rate > kDefaultLearningRate;
   return {absl::StrCat("warning: on held-out rows the model is no better than a constant; ",
-                       hasty ? "try a smaller --learning-rate"
-                       : job.options.steps
-                           ? "try more --steps, or check that the inputs bear on the target"
-                           : "check that the inputs bear on the target")};
+                       hasty               ? "try a smaller " + OptionName("learning_rate")
+                       : job.options.steps ? "try more " + OptionName("steps") +
+                                                 ", or check that the inputs bear on the target"
+                                           : "check that the inputs bear on the target")};
 }
 
 }  // namespace farpoint

@@ -159,6 +159,21 @@ class Predictor:
         table = pd.DataFrame(changes, columns=["rows", "score", "before", "after"])
         return Predictor(model, table.set_index(["rows", "score"]))
 
+    def calibrate(
+        self,
+        data: Data,
+        *,
+        labels: Any = None,
+        false_alarm_rate: float | None = None,
+        allow_missing: bool = False,
+        decimal: Decimal | None = None,
+        date_order: DateOrder | None = None,
+        threads: int | None = None,
+    ) -> "Predictor":
+        """A new model, whose flag and intervals are calibrated on these ordinary, unseen rows."""
+        options = self._test_options(locals() | {"ood": None, "against": None})
+        return Predictor(self._model.calibrate(self._table(data, labels), options))
+
     def select(
         self,
         data: Data,
