@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -18,6 +19,21 @@ namespace {
 namespace fs = std::filesystem;
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+// While it lives, Ctrl-C and SIGTERM wait, so that they leave no unfinished file behind.
+class DeferredInterrupts {
+ public:
+  DeferredInterrupts() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
+    pthread_sigmask(SIG_BLOCK, &signals, &before_);
+  }
+  ~DeferredInterrupts() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_;
+};
 
 absl::Status Failed(const char* verb, const std::string& path, int error = errno) {
   return absl::ErrnoToStatus(error, absl::StrCat("cannot ", verb, " ", path));
@@ -60,11 +76,21 @@ absl::StatusOr<std::string> ReadValue(const std::string& path, size_t max_bytes)
   return absl::StrCat(absl::StripAsciiWhitespace(absl::StripPrefix(text, "\ufeff")));
 }
 
-absl::Status WriteFileAtomically(const std::string& path, std::string_view bytes) {
+absl::Status WriteFileAtomically(const std::string& path, std::string_view bytes,
+                                 const Access& sources, const std::string& backup) {
   FARPOINT_RETURN_IF_ERROR(CheckWritable(path));
-  Destination file;
-  FARPOINT_RETURN_IF_ERROR(file.Open(path));
+  const DeferredInterrupts deferred;
+  Destination file, copy;
+  FARPOINT_RETURN_IF_ERROR(file.Open(path, sources));
   file.Write(bytes);
+  if (!backup.empty()) {
+    FARPOINT_RETURN_IF_ERROR(file.Sync());
+    FARPOINT_RETURN_IF_ERROR(CheckWritable(backup, {path}));
+    FARPOINT_ASSIGN_OR_RETURN(const std::string old, ReadFile(path, SIZE_MAX));
+    FARPOINT_RETURN_IF_ERROR(copy.Open(backup, Access(std::vector{path})));
+    copy.Write(old);
+    FARPOINT_RETURN_IF_ERROR(copy.Commit());
+  }
   return file.Commit();
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/access.h"
 #include "farpoint/status.h"
 
 namespace farpoint {
@@ -20,8 +21,10 @@ absl::StatusOr<std::string> ReadValue(const std::string& path, size_t max_bytes)
 std::string Resolved(const std::string& path);
 
 // Writes beside `path` and renames, so that a failure or a kill leaves an existing file as it was.
-// That file's permissions are kept, and a link to it stays a link.
-absl::Status WriteFileAtomically(const std::string& path, std::string_view bytes);
+// Its permissions are as Destination sets them. If `backup` names a file, the existing one goes
+// there, and neither name changes until both files are whole.
+absl::Status WriteFileAtomically(const std::string& path, std::string_view bytes,
+                                 const Access& sources = {}, const std::string& backup = "");
 
 // Whether WriteFileAtomically could succeed, and would replace none of `others`, which need not
 // exist yet. Worth asking before a long job.

@@ -5,6 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "base/files.h"
 #include "cli/common_flags.h"
+#include "cli/out_file.h"
 #include "cli/test_run.h"
 #include "farpoint/model_file.h"
 #include "jobs/calibrating.h"
@@ -30,11 +31,13 @@ absl::StatusOr<Exit> Recalibrate(const CalibrateFlags& flags) {
         100 * fresh.before.flagged_rate, Count(fresh.before.rows, "row"),
         100 * old.false_alarm_rate());
   }
-  FARPOINT_RETURN_IF_ERROR(SaveModel(fresh.model, flags.out));
+  FARPOINT_ASSIGN_OR_RETURN(
+      const std::string previous,
+      WriteModel(fresh.model, flags.out, flags.test.model, flags.test.DataFiles()));
   const v1::Calibration& calibration = fresh.model.calibration();
-  std::cout << absl::StrFormat("Wrote %s, calibrated on %s at a false-alarm rate of %.3g%%.\n",
+  std::cout << absl::StrFormat("Wrote %s, calibrated on %s at a false-alarm rate of %.3g%%%s.\n",
                                flags.out, Count(calibration.ood_scores_size(), "row"),
-                               100 * calibration.false_alarm_rate());
+                               100 * calibration.false_alarm_rate(), previous);
   return Exit::kDone;
 }
 

@@ -41,6 +41,11 @@ void DeclareDateOrderFlag(CLI::App& app, v1::DateOrder& order) {
       ->group("More options");
 }
 
+void DeclareTrustLabelsFlag(CLI::App& app, bool& trust) {
+  app.add_flag("--trust-labels", trust, "Take the labels as they are, however absurd they seem")
+      ->group("More options");
+}
+
 void DeclareDataArgument(CLI::App& app, Paths& data, const std::string& about) {
   app.add_option("DATA", static_cast<std::vector<std::string>&>(data), about)
       ->required()

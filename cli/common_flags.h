@@ -18,6 +18,8 @@ void DeclareDecimalFlag(CLI::App& app, std::optional<DecimalMark>& decimal);
 
 void DeclareDateOrderFlag(CLI::App& app, v1::DateOrder& order);
 
+void DeclareTrustLabelsFlag(CLI::App& app, bool& trust);
+
 // DATA: one file or more.
 void DeclareDataArgument(CLI::App& app, Paths& data, const std::string& about);
 

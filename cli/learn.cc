@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "cli/common_flags.h"
+#include "cli/out_file.h"
 #include "cli/progress_bar.h"
 #include "cli/text_table.h"
 #include "farpoint/model_file.h"
@@ -32,18 +33,6 @@ std::string BeforeAndAfter(const Learned& learned) {
   return TextTable(lines, 2);
 }
 
-// If `out` is the model's own file, copies that beside it, and returns the copy's name. A server
-// passes over files with such a name.
-absl::StatusOr<std::string> KeepPrevious(const std::string& model, const std::string& out) {
-  std::error_code error;
-  if (!std::filesystem::equivalent(model, out, error)) return "";
-  const std::string previous = out + ".previous";
-  std::filesystem::copy_file(model, previous, std::filesystem::copy_options::overwrite_existing,
-                             error);
-  if (error) return absl::ErrnoToStatus(error.value(), "cannot write " + previous);
-  return previous;
-}
-
 absl::StatusOr<Exit> RunLearn(const LearnFlags& flags) {
   if (flags.data.empty() && flags.faults.empty()) {
     return WrongUsage("give rows to learn, or --faults; see farpoint learn --help");
@@ -59,10 +48,9 @@ absl::StatusOr<Exit> RunLearn(const LearnFlags& flags) {
   FARPOINT_ASSIGN_OR_RETURN(const Learned learned,
                             RunLearning(std::move(model), flags, bar.Follow()));
   bar.Clear();
-  FARPOINT_ASSIGN_OR_RETURN(const std::string previous, KeepPrevious(flags.model, flags.out));
-  FARPOINT_RETURN_IF_ERROR(SaveModel(learned.model, flags.out));
-  std::cout << BeforeAndAfter(learned) << "Wrote " << flags.out
-            << (previous.empty() ? "" : "; the older model is now " + previous) << ".\n";
+  FARPOINT_ASSIGN_OR_RETURN(const std::string previous,
+                            WriteModel(learned.model, flags.out, flags.model, inputs));
+  std::cout << BeforeAndAfter(learned) << "Wrote " << flags.out << previous << ".\n";
   return Exit::kDone;
 }
 
@@ -82,6 +70,7 @@ Command DeclareLearn(CLI::App& app) {
   app.add_option("--group", flags->group, "Rows that share a value are held out together")
       ->type_name("COLUMN");
   app.add_flag("--keep-wild", flags->keep_wild, "Learn wild rows too");
+  DeclareTrustLabelsFlag(app, flags->trust_labels);
   app.add_option("--labels", flags->read.labels, "The targets of a .npy file's rows")
       ->type_name("FILE");
   DeclareDecimalFlag(app, flags->read.decimal);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <iostream>
 #include <memory>
@@ -80,6 +81,7 @@ void RefuseEmptyValues(const CLI::App& command) {
 
 Exit Run(int argc, char** argv) {
   SetOptionStyle(OptionStyle::kFlag);
+  std::signal(SIGXFSZ, SIG_IGN);  // A file past its size limit is then an error like a full disk.
   CLI::App app("Deep Gaussian processes that say when not to trust them.", "farpoint");
   app.set_version_flag("--version", "farpoint " FARPOINT_VERSION);
   app.require_subcommand(0, 1);

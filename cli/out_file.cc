@@ -3,8 +3,11 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "base/files.h"
+#include "farpoint/model_file.h"
+#include "model/store/validate.h"
 
 namespace farpoint::cli {
 
@@ -12,7 +15,7 @@ absl::Status OpenOut(const std::string& out, const std::vector<std::string>& inp
                      Destination& destination) {
   if (out.empty() || out == "-") return absl::OkStatus();
   FARPOINT_RETURN_IF_ERROR(CheckWritable(out, inputs));
-  FARPOINT_RETURN_IF_ERROR(destination.Open(out));
+  FARPOINT_RETURN_IF_ERROR(destination.Open(out, Access(inputs)));
   static std::string& partial = *new std::string;
   partial = destination.partial();
   for (const int signal : {SIGINT, SIGTERM}) {
@@ -24,6 +27,18 @@ absl::Status OpenOut(const std::string& out, const std::vector<std::string>& inp
     });
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> WriteModel(const v1::Model& model, const std::string& out,
+                                       const std::string& older, std::vector<std::string> inputs) {
+  FARPOINT_RETURN_IF_ERROR(ValidateModel(model));
+  std::error_code absent;
+  const std::string previous =
+      std::filesystem::equivalent(older, out, absent) ? out + ".previous" : "";
+  inputs.push_back(older);
+  FARPOINT_RETURN_IF_ERROR(
+      WriteFileAtomically(out, SerializeModel(model), Access(inputs), previous));
+  return previous.empty() ? "" : "; the older model is now " + previous;
 }
 
 }  // namespace farpoint::cli

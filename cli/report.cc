@@ -20,7 +20,7 @@ absl::StatusOr<Exit> Report(const ReportFlags& flags) {
   const std::string title = std::filesystem::path(flags.test.model).stem();
   FARPOINT_ASSIGN_OR_RETURN(const std::string page,
                             ReportPage(predictor, request, title, flags.by, Say));
-  FARPOINT_RETURN_IF_ERROR(WriteFileAtomically(flags.out, page));
+  FARPOINT_RETURN_IF_ERROR(WriteFileAtomically(flags.out, page, Access(inputs)));
   Say("wrote " + flags.out);
   return Exit::kDone;
 }

@@ -10,6 +10,7 @@ void TestFlags::Declare(CLI::App& app, const std::string& about_data) {
   app.add_option("--labels", read.labels, "The targets of a .npy file's rows, or of IDX images")
       ->type_name("FILE")
       ->group("More options");
+  DeclareTrustLabelsFlag(app, trust_labels);
   DeclareDecimalFlag(app, read.decimal);
   DeclareDateOrderFlag(app, read.date_order);
   DeclareThreadsFlag(app, threads);
@@ -31,8 +32,11 @@ std::vector<std::string> TestFlags::DataFiles() const {
 }
 
 absl::StatusOr<TestRequest> TestFlags::Request() const {
-  TestRequest request{
-      .data = data, .ood = {ood.begin(), ood.end()}, .read = read, .threads = threads};
+  TestRequest request{.data = data,
+                      .ood = {ood.begin(), ood.end()},
+                      .read = read,
+                      .threads = threads,
+                      .trust_labels = trust_labels};
   if (!against.empty()) {
     FARPOINT_ASSIGN_OR_RETURN(request.older, Predictor::Load(against));
   }

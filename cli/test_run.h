@@ -22,6 +22,7 @@ struct TestFlags {
   std::vector<std::string> ood;
   ReadOptions read;
   int threads = 1;
+  bool trust_labels = false;
 };
 
 // Loads the model, answers DATA and each --ood file, and tells the user of rows left out.

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "cli/common_flags.h"
+#include "cli/out_file.h"
 #include "cli/progress_bar.h"
 #include "cli/training_flags.h"
 #include "cli/training_summary.h"
@@ -61,6 +62,8 @@ absl::StatusOr<Exit> RunTrain(const TrainFlags& flags) {
   ProgressBar bar("training");
   Callbacks callbacks = bar.Follow();
   callbacks.checkpoint = flags.checkpoint;
+  callbacks.sources = Access(Sources(flags));
+  callbacks.sources.Add(Access(std::vector{flags.init}));
   callbacks.progress = [&](const Progress& progress) {
     static std::once_flag began_steps;  // Until then, a signal has nothing to save.
     std::call_once(began_steps, CatchSignals);
@@ -74,10 +77,11 @@ absl::StatusOr<Exit> RunTrain(const TrainFlags& flags) {
   FARPOINT_ASSIGN_OR_RETURN(const Trained trained,
                             RunTraining(std::move(request), callbacks, &report));
   bar.Clear();
-  FARPOINT_RETURN_IF_ERROR(SaveModel(trained.model, flags.out));
+  FARPOINT_ASSIGN_OR_RETURN(const std::string previous,
+                            WriteModel(trained.model, flags.out, flags.init, Sources(flags)));
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began;
   std::cout << ColumnTable(report, trained.model) << Summary(trained, spent.count()) << "Wrote "
-            << flags.out << ".\n";
+            << flags.out << previous << ".\n";
   return Exit::kDone;
 }
 

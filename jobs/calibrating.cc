@@ -8,9 +8,10 @@
 namespace farpoint {
 
 absl::StatusOr<Recalibrated> RunCalibration(std::shared_ptr<const Predictor> predictor,
-                                            const TestRequest& request,
+                                            TestRequest request,
                                             std::optional<double> false_alarm_rate,
                                             const Note& note) {
+  request.label_use = LabelCheck::Use::kChangeModel;
   FARPOINT_ASSIGN_OR_RETURN(TestRun run, RunTest(std::move(predictor), request, {}, note));
   const v1::Model& old = run.predictor->model();
   const Predictions& answers = run.test.predictions;

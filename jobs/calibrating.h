@@ -16,7 +16,7 @@ struct Recalibrated {
 // The model, with its flag and its intervals calibrated on the rows of `request`. By default it
 // keeps its false-alarm rate.
 absl::StatusOr<Recalibrated> RunCalibration(std::shared_ptr<const Predictor> predictor,
-                                            const TestRequest& request,
+                                            TestRequest request,
                                             std::optional<double> false_alarm_rate,
                                             const Note& note);
 

@@ -8,8 +8,10 @@ namespace farpoint {
 
 absl::StatusOr<Learned> RunLearning(v1::Model model, const LearningRequest& request,
                                     const Callbacks& callbacks) {
-  LearnJob job{
-      .model = std::move(model), .keep_wild = request.keep_wild, .threads = request.threads};
+  LearnJob job{.model = std::move(model),
+               .keep_wild = request.keep_wild,
+               .trust_labels = request.trust_labels,
+               .threads = request.threads};
   FARPOINT_RETURN_IF_ERROR(CheckCanLearn(job.model));
   const v1::Schema& schema = job.model.schema();
   if (!request.data.empty()) {

@@ -13,7 +13,7 @@ struct LearningRequest {
   Paths data, faults;  // Either may be empty.
   std::string group;
   ReadOptions read;
-  bool keep_wild = false;
+  bool keep_wild = false, trust_labels = false;
   int threads = 1;
 };
 

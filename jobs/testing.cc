@@ -25,8 +25,13 @@ absl::StatusOr<Json> CompareWithOlder(const TestRun& run, TestRequest request) {
   }
   request.read.keep.clear();
   request.data_column.clear();
-  const absl::StatusOr<TestRun> older = RunTest(request.older, request, {}, [](const auto&) {});
+  request.trust_labels = true;  // The newer model has checked them, for both.
+  absl::StatusOr<TestRun> older = RunTest(request.older, request, {}, [](const auto&) {});
   FARPOINT_RETURN_IF_ERROR(At("for the older model", older.status()));
+  if (older->predictor->schema().classes().empty() &&
+      older->test.batch.targets.width == run.test.batch.targets.width) {
+    older->test.batch.targets = run.test.batch.targets;
+  }
   return ComparisonJson(*older, run);
 }
 
@@ -58,6 +63,15 @@ absl::StatusOr<TestRun> RunTest(std::shared_ptr<const Predictor> predictor,
   if (!request.data_column.empty()) read.keep.push_back(request.data_column);
   FARPOINT_ASSIGN_OR_RETURN(run.test,
                             AnswerFile(*run.predictor, request.data, read, options, &pool, notes));
+  if (!request.trust_labels) {
+    Batch& batch = run.test.batch;
+    FARPOINT_ASSIGN_OR_RETURN(
+        const LabelCheck check,
+        CheckLabels(run.predictor->model(), {run.predictor->schema(), {}, batch.targets},
+                    run.test.predictions, request.label_use));
+    for (const size_t row : check.left_out) std::ranges::fill(batch.targets[row], kMissing);
+    notes.insert(notes.end(), check.notes.begin(), check.notes.end());
+  }
   read.targets = ReadOptions::Targets::kIgnored;
   read.labels.clear();
   if (!request.data_column.empty()) read.keep.pop_back();

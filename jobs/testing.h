@@ -7,6 +7,7 @@
 
 #include "evaluate/evaluation.h"
 #include "jobs/note.h"
+#include "train/prepare/labels.h"
 
 namespace farpoint {
 
@@ -16,6 +17,8 @@ struct TestRequest {
   ReadOptions read;
   std::string data_column;  // If any, it is kept after `read.keep`, of `data` alone.
   int threads = 1;
+  bool trust_labels = false;
+  LabelCheck::Use label_use = LabelCheck::Use::kJudgeModel;
   std::shared_ptr<const Predictor> older;  // If any, the model to compare with.
 };
 

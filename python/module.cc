@@ -1,6 +1,7 @@
 // farpoint._native. Its types are in farpoint/_native.pyi.
 #include <nlohmann/json.hpp>
 
+#include "base/files.h"
 #include "base/option_name.h"
 #include "base/range.h"
 #include "farpoint/model_file.h"
@@ -22,18 +23,19 @@ std::unique_ptr<Model> Parse(const std::string& bytes) {
 
 std::unique_ptr<Model> Load(const std::string& path) {
   const Unlocked unlocked;
-  return std::make_unique<Model>(Checked(Predictor::Load(path)));
+  return std::make_unique<Model>(Checked(Predictor::Load(path)), Access(std::vector{path}));
 }
 
 void Save(const Model& model, const std::string& path) {
   const Unlocked unlocked;
-  Check(SaveModel(model.predictor->model(), path));
+  Check(WriteFileAtomically(path, SerializeModel(model.predictor->model()), model.sources));
 }
 
 TestRequest TestOf(const py::object& data, const py::dict& options) {
   TestRequest request{.data = PathsOf(data), .threads = ThreadsOf(options)};
   for (const py::handle table : options["ood"]) request.ood.push_back(PathsOf(table));
   Take(options, "labels", request.read.labels);
+  Take(options, "trust_labels", request.trust_labels);
   if (!options["against"].is_none())
     request.older = options["against"].cast<const Model&>().predictor;
   TakeSpelling(options, request.read.decimal, request.read.date_order);
@@ -52,7 +54,8 @@ std::unique_ptr<Model> Recalibrate(const Model& model, const py::object& data,
   Take(options, "false_alarm_rate", rate);
   const Unlocked unlocked;
   Recalibrated fresh = Checked(RunCalibration(model.predictor, request, rate, Tell));
-  return std::make_unique<Model>(Checked(Predictor::Create(std::move(fresh.model))));
+  return std::make_unique<Model>(Checked(Predictor::Create(std::move(fresh.model))),
+                                 SourcesOf({request.data, request.read.labels}, &model));
 }
 
 std::string Report(const Model& model, const py::object& data, const py::dict& options) {

@@ -45,12 +45,21 @@ Callbacks CallbacksOf(const py::dict& options) {
 
 }  // namespace
 
+Access SourcesOf(const std::vector<Paths>& tables, const Model* older) {
+  Access sources = older == nullptr ? Access() : older->sources;
+  for (const Paths& table : tables) {
+    if (!table.in_memory) sources.Add(Access(table));
+  }
+  return sources;
+}
+
 py::tuple Learn(const Model& model, const py::dict& options) {
   LearningRequest request{.threads = ThreadsOf(options)};
   if (!options["data"].is_none()) request.data = PathsOf(options["data"]);
   if (!options["faults"].is_none()) request.faults = PathsOf(options["faults"]);
   Take(options, "group", request.group);
   Take(options, "keep_wild", request.keep_wild);
+  Take(options, "trust_labels", request.trust_labels);
   Take(options, "labels", request.read.labels);
   TakeSpelling(options, request.read.decimal, request.read.date_order);
   const Callbacks callbacks = CallbacksOf(options);
@@ -62,20 +71,26 @@ py::tuple Learn(const Model& model, const py::dict& options) {
     changes.append(py::make_tuple(change.kind + remark, change.score, change.before, change.after));
   }
   auto predictor = Released([&] { return Predictor::Create(std::move(learned.model)); });
-  return py::make_tuple(std::make_unique<Model>(std::move(predictor)), changes);
+  return py::make_tuple(std::make_unique<Model>(
+                            std::move(predictor),
+                            SourcesOf({request.data, request.faults, request.read.labels}, &model)),
+                        changes);
 }
 
 std::unique_ptr<Model> Train(const py::object& data, const py::dict& options) {
   TrainRequest request{.data = PathsOf(data), .options = TrainOptionsOf(options)};
   if (!options["calibration"].is_none()) request.calibration = PathsOf(options["calibration"]);
   Take(options, "calibration_labels", request.calibration_labels);
-  if (!options["init"].is_none())
-    request.init = options["init"].cast<const Model&>().predictor->model();
+  const auto* init = options["init"].cast<const Model*>();
+  if (init != nullptr) request.init = init->predictor->model();
   Callbacks callbacks = CallbacksOf(options);
   Take(options, "checkpoint", callbacks.checkpoint);
+  callbacks.sources =
+      SourcesOf({request.data, request.calibration, request.options.columns.labels}, init);
   const Unlocked unlocked;
   Trained trained = Checked(RunTraining(std::move(request), callbacks));
-  return std::make_unique<Model>(Checked(Predictor::Create(std::move(trained.model))));
+  return std::make_unique<Model>(Checked(Predictor::Create(std::move(trained.model))),
+                                 callbacks.sources);
 }
 
 }  // namespace farpoint::python

@@ -39,6 +39,7 @@ struct TrainOptions {
   std::optional<v1::Transform> transform;
   std::optional<int> memory;
   std::optional<int64_t> max_rows;
+  bool trust_labels = false;
   ColumnOptions columns;
 
   // What can be checked without the data.
@@ -104,6 +105,8 @@ void ForEachOption(Options& o, const Visit& visit) {
   add("learning_rate", "X", o.learning_rate, "Adam's step size (default: 0.01)");
   add("restarts", "N", o.restarts, "Further starting points; the best one is kept", 0, 99);
   add("keep_wild", "", o.keep_wild, "Keep training rows that hold a wild value (an outlier)");
+  add("trust_labels", "", o.trust_labels,
+      "Take labels as they are, however absurd they seem to the model");
   add("seed", "N", o.seed, "With the same threads, the same seed gives the same model");
   add("threads", "N", o.threads, "Threads to use (default: one for each core)", 1, 1024);
 

@@ -30,7 +30,7 @@ absl::StatusOr<Trained> CalibrateOnHeldOut(v1::Model model, const Prepared& job,
   *model.mutable_calibration() = std::move(calibrated.calibration);
   ProfilePredictions(answers, model);
   const Scores scores = Score(model.schema(), answers, job.calibration.targets);
-  for (const std::string& note : NoteUselessModel(job, scores)) callbacks.note(note);
+
   return Trained{std::move(model), scores};
 }
 

@@ -15,7 +15,7 @@ struct LearnJob {
   v1::Model model;
   NewRows rows;
   Rows faults;
-  bool keep_wild = false;
+  bool keep_wild = false, trust_labels = false;
   int threads = 1;
 };
 

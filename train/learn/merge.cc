@@ -8,6 +8,7 @@
 #include "model/calibration/calibrate.h"
 #include "model/drift/p_value_tally.h"
 #include "train/optimise/budget.h"
+#include "train/prepare/labels.h"
 #include "train/prepare/outliers.h"
 #include "train/refine/kept_rows.h"
 
@@ -189,7 +190,14 @@ absl::StatusOr<Prepared> Merge(const Predictor& old, const LearnJob& given, Thre
     Dataset asked = given.rows.data;
     FARPOINT_ASSIGN_OR_RETURN(const Predictions answers, AnswerAsBefore(old, asked, pool));
     const bool too_familiar = JudgePValues(old.model().calibration(), answers).too_familiar();
-    const Indices rows = SoundRows(job, given, first, too_familiar, callbacks);
+    Indices rows = SoundRows(job, given, first, too_familiar, callbacks);
+    if (!given.trust_labels) {
+      FARPOINT_ASSIGN_OR_RETURN(LabelCheck check, CheckLabels(old.model(), given.rows.data, answers,
+                                                              LabelCheck::Use::kChangeModel));
+      for (size_t& row : check.left_out) row += first;
+      if (!given.keep_wild) rows = Without(rows, check.left_out);
+      std::ranges::for_each(check.notes, callbacks.note);
+    }
     if (rows.empty()) return Invalid("no row is left to learn");
     SplitNewRows(rows, job);
     for (const size_t row : Without(rows, Union(job.split.validation, job.split.calibration))) {

@@ -81,8 +81,9 @@ std::optional<v1::Model> CheckpointStart(const std::string& path) {
   return checkpoint->starts(0);
 }
 
-absl::Status SaveCheckpoint(const v1::TrainingCheckpoint& checkpoint, const std::string& path) {
-  return WriteFileAtomically(path, Seal("checkpoint", checkpoint));
+absl::Status SaveCheckpoint(const v1::TrainingCheckpoint& checkpoint, const std::string& path,
+                            const Access& sources) {
+  return WriteFileAtomically(path, Seal("checkpoint", checkpoint), sources);
 }
 
 void StoreSplit(const Split& split, v1::TrainingCheckpoint& checkpoint) {

@@ -16,7 +16,8 @@ absl::StatusOr<v1::TrainingCheckpoint> OpenCheckpoint(const std::string& path, c
 // it was then.
 std::optional<v1::Model> CheckpointStart(const std::string& path);
 
-absl::Status SaveCheckpoint(const v1::TrainingCheckpoint& checkpoint, const std::string& path);
+absl::Status SaveCheckpoint(const v1::TrainingCheckpoint& checkpoint, const std::string& path,
+                            const Access& sources = {});
 
 void StoreSplit(const Split& split, v1::TrainingCheckpoint& checkpoint);
 // For an opened checkpoint, whose job has `rows`.

@@ -31,7 +31,7 @@ absl::StatusOr<v1::Model> Optimise(v1::TrainingCheckpoint& checkpoint, const Tra
   const auto save = [&] {
     saved_at = Clock::now();
     if (callbacks.checkpoint.empty()) return absl::OkStatus();
-    return SaveCheckpoint(checkpoint, callbacks.checkpoint);
+    return SaveCheckpoint(checkpoint, callbacks.checkpoint, callbacks.sources);
   };
 
   absl::StatusOr<v1::Model> best =

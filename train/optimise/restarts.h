@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "base/access.h"
 #include "farpoint/status.h"
 #include "farpoint/thread_pool.h"
 #include "farpoint/v1/checkpoint.pb.h"
@@ -22,6 +23,7 @@ struct Callbacks {
   // Called after every step. Returning false ends training with the best model so far.
   std::function<bool(const Progress&)> progress = [](const Progress&) { return true; };
   std::string checkpoint;  // A file to resume from if it exists, and to keep up to date.
+  Access sources;          // The checkpoint is no more open than these.
 };
 
 // The best model reached from any of the checkpoint's starts: by held-out likelihood, or else by

@@ -47,6 +47,7 @@ def train(
     learning_rate: float | None = None,
     restarts: int | None = None,
     keep_wild: bool = False,
+    trust_labels: bool = False,
     seed: int = 0,
     checkpoint: File | None = None,
     init: Predictor | File | None = None,
