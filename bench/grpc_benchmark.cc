@@ -21,7 +21,7 @@
 #include "farpoint/client.h"
 #include "farpoint/v1/prediction.grpc.pb.h"
 #include "inference/inference.grpc.pb.h"
-#include "server/metrics.h"
+#include "server/monitoring/metrics.h"
 #include "server/server.h"
 #include "tests/http/http_connection.h"
 

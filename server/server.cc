@@ -11,15 +11,15 @@
 #include <vector>
 
 #include "base/address.h"
-#include "server/call.h"
-#include "server/crew.h"
-#include "server/curl_example.h"
-#include "server/grpc_server.h"
-#include "server/http_api.h"
-#include "server/http_server.h"
-#include "server/listener.h"
-#include "server/metrics_site.h"
-#include "server/periodic.h"
+#include "server/core/call.h"
+#include "server/core/periodic.h"
+#include "server/grpc/server.h"
+#include "server/http/api.h"
+#include "server/http/curl_example.h"
+#include "server/http/metrics_site.h"
+#include "server/http/server.h"
+#include "server/net/listener.h"
+#include "server/net/worker_pool.h"
 
 namespace farpoint::server {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "server/call.h"
+#include "server/core/call.h"
 #include "tests/support/models.h"
 
 namespace farpoint::server {

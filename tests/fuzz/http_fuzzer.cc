@@ -8,8 +8,8 @@
 #include <variant>
 
 #include "absl/strings/str_split.h"
-#include "server/http_api.h"
-#include "server/json.h"
+#include "server/codec/json.h"
+#include "server/http/api.h"
 #include "tests/fuzz/backend.h"
 
 namespace farpoint::server {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "server/grpc_methods.h"
+#include "server/grpc/methods.h"
 #include "tests/fuzz/backend.h"
 
 namespace farpoint::server {

@@ -1,5 +1,5 @@
 // Requests of both protocols, without a network.
-#include "server/engine.h"
+#include "server/core/engine.h"
 
 #include <google/protobuf/text_format.h>
 
@@ -9,8 +9,8 @@
 #include <list>
 
 #include "client/cpp/packing.h"
-#include "server/inference_codec.h"
-#include "server/native_codec.h"
+#include "server/codec/inference_codec.h"
+#include "server/codec/native_codec.h"
 #include "tests/server/support.h"
 
 namespace farpoint::server {

@@ -1,4 +1,4 @@
-#include "server/repository.h"
+#include "server/repository/repository.h"
 
 #include <spdlog/sinks/ostream_sink.h>
 #include <spdlog/spdlog.h>

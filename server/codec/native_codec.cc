@@ -1,0 +1,289 @@
+#include "server/codec/native_codec.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "data/table/column_index.h"
+#include "data/table/text.h"
+#include "server/codec/prediction_writer.h"
+
+namespace farpoint::server {
+namespace {
+
+using google::protobuf::Value;
+
+// How `values` are laid out: `size` to a row, with each feature at its position.
+struct Layout {
+  size_t size;
+  std::vector<size_t> positions;  // Empty for the model's own order.
+};
+
+size_t ValuesInARow(const v1::PredictRequest& request, const RowDecoder& decoder) {
+  return request.columns().empty() ? decoder.width() : request.columns_size();
+}
+
+absl::StatusOr<Layout> LayoutOf(const v1::PredictRequest& request, const RowDecoder& decoder) {
+  Layout layout{ValuesInARow(request, decoder)};
+  if (!request.columns().empty()) {
+    FARPOINT_ASSIGN_OR_RETURN(layout.positions,
+                              decoder.Locate({request.columns().begin(), request.columns().end()}));
+  }
+  return layout;
+}
+
+void ReadValues(const RowDecoder& decoder, const Layout& layout, const double* values, Rows& rows,
+                size_t row) {
+  for (size_t i = 0; i < rows.width; ++i) {
+    decoder.SetNumber(rows, row, i, values[layout.positions.empty() ? i : layout.positions[i]]);
+  }
+}
+
+// The key of each feature in the rows' `features`. A feature that no row names is a missing column,
+// unless it may be missing or is ignored.
+absl::StatusOr<std::vector<std::string>> FeatureKeys(const v1::PredictRequest& request,
+                                                     const v1::Row& first,
+                                                     const RowDecoder& decoder) {
+  std::vector<std::string> keys = FeatureNames(decoder.schema());
+  const auto in_first = [&](const std::string& name) { return first.features().contains(name); };
+  if (!keys.empty() && std::ranges::all_of(keys, in_first)) return keys;
+
+  std::set<std::string> named;
+  size_t name_bytes = 0;
+  for (const v1::Row& row : request.rows()) {
+    for (const auto& entry : row.features()) {
+      if (named.insert(entry.first).second) name_bytes += NameBytes(entry.first);
+    }
+    FARPOINT_RETURN_IF_ERROR(CheckNameBytes(name_bytes));
+  }
+  std::vector<std::string> columns(named.begin(), named.end());
+  const ColumnIndex index(columns);
+  for (const v1::Feature& feature : decoder.schema().features()) {
+    if ((feature.may_be_missing() || request.allow_missing()) &&
+        index.Candidates(feature.name()).empty()) {
+      columns.push_back(feature.name());
+    }
+  }
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, decoder.Locate(columns));
+  for (size_t i = 0; i < keys.size(); ++i) keys[i] = columns[positions[i]];
+  return keys;
+}
+
+// The value of each key, which this row may spell in its own way. Null if it has none.
+std::vector<const Value*> ValuesOf(const std::vector<std::string>& keys, const v1::Row& given) {
+  const auto& features = given.features();
+  std::vector<const Value*> values;
+  values.reserve(keys.size());
+  for (const std::string& key : keys) {
+    const auto entry = features.find(key);
+    values.push_back(entry == features.end() ? nullptr : &entry->second);
+  }
+  if (std::ranges::count(values, nullptr) == 0) return values;
+
+  const std::set<const Value*> taken(values.begin(), values.end());
+  std::vector<std::string> others;
+  for (const auto& [key, value] : features) {
+    if (!taken.contains(&value)) others.push_back(key);
+  }
+  if (others.empty()) return values;
+  std::ranges::sort(others);
+  const ColumnIndex index(others);
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (values[i]) continue;
+    const std::vector<size_t> spellings = index.Candidates(keys[i]);
+    if (!spellings.empty()) values[i] = &features.at(others[spellings[0]]);
+  }
+  return values;
+}
+
+void ReadFeatures(const RowDecoder& decoder, const std::vector<std::string>& keys,
+                  const v1::Row& given, Rows& rows, size_t row) {
+  const std::vector<const Value*> values = ValuesOf(keys, given);
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const Value& value = values[i] ? *values[i] : Value::default_instance();
+    if (decoder.schema().features(i).kind() == v1::FEATURE_KIND_IGNORED) continue;
+    if (value.has_string_value()) {
+      SetText(decoder, rows, row, i, value.string_value());
+    } else if (value.has_bool_value()) {
+      decoder.SetFlag(rows, row, i, value.bool_value());
+    } else if (value.has_list_value() || value.has_struct_value()) {
+      rows.errors.try_emplace(row, "column " + Quote(keys[i]) + " is neither a number nor text");
+    } else {
+      decoder.SetNumber(rows, row, i, value.has_number_value() ? value.number_value() : kMissing);
+    }
+  }
+}
+
+absl::Status ReadMessages(const v1::PredictRequest& request, const RowDecoder& decoder,
+                          Rows& rows) {
+  FARPOINT_ASSIGN_OR_RETURN(const Layout layout, LayoutOf(request, decoder));
+  std::vector<std::string> keys;
+  for (int row = 0; row < request.rows_size(); ++row) {
+    const v1::Row& given = request.rows(row);
+    if (given.features().empty() && given.values_size() == layout.size) {
+      ReadValues(decoder, layout, given.values().data(), rows, row);
+    } else if (given.features().empty()) {
+      rows.errors[row] = absl::StrCat(
+          "the row has ", Count(given.values_size(), "value"), ", but the ",
+          request.columns().empty() ? "model takes " : "request's columns are ", layout.size);
+    } else if (!given.values().empty()) {
+      rows.errors[row] = "the row has both values and features; give one or the other";
+    } else {
+      if (keys.empty()) {
+        FARPOINT_ASSIGN_OR_RETURN(keys, FeatureKeys(request, given, decoder));
+      }
+      ReadFeatures(decoder, keys, given, rows, row);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadMatrix(const v1::PredictRequest& request, const RowDecoder& decoder, Rows& rows) {
+  FARPOINT_ASSIGN_OR_RETURN(const Layout layout, LayoutOf(request, decoder));
+  const auto& values = request.packed().values();
+  if (values.size() % layout.size != 0) {
+    return Invalid("the request packs ", Count(values.size(), "value"),
+                   ", which do not make whole rows of ", layout.size);
+  }
+  for (size_t row = 0; row < rows.size(); ++row) {
+    ReadValues(decoder, layout, values.data() + row * layout.size, rows, row);
+  }
+  return absl::OkStatus();
+}
+
+size_t Length(const v1::Column& column) { return column.numbers_size() + column.texts_size(); }
+
+absl::Status ReadColumns(const v1::PackedRows& packed, const RowDecoder& decoder, Rows& rows) {
+  if (!packed.values().empty()) {
+    return Invalid("the request packs both columns and values; give one or the other");
+  }
+  const size_t count = rows.size();
+  std::vector<std::string> names;
+  for (const v1::Column& column : packed.columns()) {
+    if (!column.numbers().empty() && !column.texts().empty()) {
+      return Invalid("column ", Quote(column.name()), " has both numbers and texts");
+    }
+    if (Length(column) != count) {
+      return Invalid("column ", Quote(column.name()), " has ", Count(Length(column), "value"),
+                     ", but column ", Quote(packed.columns(0).name()), " has ", count);
+    }
+    names.push_back(column.name());
+  }
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, decoder.Locate(std::move(names)));
+  for (size_t i = 0; i < positions.size(); ++i) {
+    const v1::Column& column = packed.columns(positions[i]);
+    for (size_t row = 0; row < count; ++row) {
+      if (column.texts().empty()) {
+        decoder.SetNumber(rows, row, i, column.numbers(row));
+      } else {
+        SetText(decoder, rows, row, i, column.texts(row));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadPacked(const v1::PredictRequest& request, const RowDecoder& decoder, Rows& rows) {
+  if (!request.rows().empty()) {
+    return Invalid("the request has both rows and packed rows; give one or the other");
+  }
+  const v1::PackedRows& packed = request.packed();
+  FARPOINT_RETURN_IF_ERROR(packed.columns().empty() ? ReadMatrix(request, decoder, rows)
+                                                    : ReadColumns(packed, decoder, rows));
+  for (const auto& [row, error] : packed.errors()) {
+    if (row >= rows.size()) {
+      return Invalid("the request has an error for the row at index ", row, ", but only ",
+                     Count(rows.size(), "row"));
+    }
+    rows.errors[row] = error.empty() ? "the caller could not read this row" : error;
+  }
+  return absl::OkStatus();
+}
+
+v1::ColumnKind KindOf(const OutputColumn& column) {
+  switch (column.kind) {
+    case OutputColumn::Kind::kNumber:
+      return v1::COLUMN_KIND_NUMBER;
+    case OutputColumn::Kind::kCount:
+      return v1::COLUMN_KIND_COUNT;
+    case OutputColumn::Kind::kFlag:
+      return v1::COLUMN_KIND_FLAG;
+    case OutputColumn::Kind::kText:
+      return v1::COLUMN_KIND_TEXT;
+  }
+  return v1::COLUMN_KIND_UNSPECIFIED;
+}
+
+size_t CountRows(const v1::PredictRequest& request, const RowDecoder& decoder) {
+  if (!request.has_packed()) return request.rows_size();
+  const v1::PackedRows& packed = request.packed();
+  if (!packed.columns().empty()) return Length(packed.columns(0));
+  return packed.values_size() / ValuesInARow(request, decoder);
+}
+
+}  // namespace
+
+absl::StatusOr<Outline> OutlineOf(const v1::PredictRequest& request, const RowDecoder& decoder) {
+  Outline outline{CountRows(request, decoder),
+                  {.detail = request.detail(),
+                   .explain = request.explain(),
+                   .allow_missing = request.allow_missing(),
+                   .why = request.why(),
+                   .similar = request.similar()}};
+  if (request.has_false_alarm_rate()) outline.options.false_alarm_rate = request.false_alarm_rate();
+  if (request.has_interval_level()) outline.options.interval_level = request.interval_level();
+
+  for (const std::string& name : request.columns()) outline.name_bytes += NameBytes(name);
+  for (const v1::Column& column : request.packed().columns()) {
+    outline.name_bytes += NameBytes(column.name());
+  }
+  FARPOINT_RETURN_IF_ERROR(CheckNameBytes(outline.name_bytes));
+  size_t all_keys = 0;
+  for (const v1::Row& row : request.rows()) {
+    size_t keys = 0;
+    for (const auto& entry : row.features()) keys += NameBytes(entry.first);
+    FARPOINT_RETURN_IF_ERROR(CheckNameBytes(keys));
+    all_keys += keys;
+    outline.echoed_bytes += row.id().size();
+  }
+  outline.name_bytes += std::min(all_keys, kMaxNameBytes);  // FeatureKeys allows no more.
+  for (const auto& entry : request.packed().errors()) outline.echoed_bytes += entry.second.size();
+  return outline;
+}
+
+absl::StatusOr<Rows> Decode(const v1::PredictRequest& request, const RowDecoder& decoder) {
+  Rows rows = decoder.Blank(CountRows(request, decoder));
+  FARPOINT_RETURN_IF_ERROR(request.has_packed() ? ReadPacked(request, decoder, rows)
+                                                : ReadMessages(request, decoder, rows));
+  return rows;
+}
+
+absl::Status Encode(const v1::PredictRequest& request, const ServedModel& model,
+                    const Predictions& predictions, v1::PredictResponse& response) {
+  const v1::Schema& schema = model.predictor->schema();
+  response.set_model(model.name);
+  response.set_version(model.version);
+  response.set_checksum(model.predictor->summary().checksum());
+  if (!request.has_packed()) {
+    const PredictionWriter writer(schema, predictions);
+    for (int row = 0; row < request.rows_size(); ++row) {
+      v1::Prediction& prediction = *response.add_predictions();
+      if (!request.rows(row).id().empty()) prediction.set_id(request.rows(row).id());
+      writer.Write(row, prediction);
+    }
+    return absl::OkStatus();
+  }
+  for (OutputColumn& from : ToColumns(schema, predictions)) {
+    v1::Column& to = *response.add_columns();
+    to.set_name(from.name);
+    to.set_kind(KindOf(from));
+    to.mutable_numbers()->Add(from.numbers.begin(), from.numbers.end());
+    to.mutable_texts()->Reserve(from.texts.size());
+    for (std::string& text : from.texts) to.add_texts(std::move(text));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace farpoint::server

@@ -1,0 +1,140 @@
+#include "server/codec/native_json.h"
+
+#include <cmath>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "data/table/text.h"
+#include "data/write/table_writer.h"
+#include "server/codec/json.h"
+#include "server/core/query.h"
+
+namespace farpoint::server {
+namespace {
+
+void ReadCell(Json& cell, google::protobuf::Value& value) {
+  if (cell.is_string()) {
+    value.set_string_value(std::move(cell.get_ref<std::string&>()));
+  } else if (cell.is_number_integer() && std::abs(cell.get<double>()) >= kLeastInexactInteger) {
+    value.set_string_value(Dump(cell));
+  } else if (cell.is_number()) {
+    value.set_number_value(cell.get<double>());
+  } else if (cell.is_boolean()) {
+    value.set_bool_value(cell.get<bool>());
+  } else if (cell.is_structured()) {
+    value.mutable_list_value();  // The row's error, unless the column is not a feature.
+  }
+}
+
+// An image may come as lists of lists.
+absl::Status ReadValues(const Json& list, size_t index, v1::Row& row) {
+  for (const Json& value : list) {
+    if (value.is_array()) {
+      FARPOINT_RETURN_IF_ERROR(ReadValues(value, index, row));
+    } else if (const std::optional<double> number = NumberOrGap(value)) {
+      row.add_values(*number);
+    } else {
+      return WrongField(absl::StrCat("rows[", index, "][", row.values_size(), "]"), value,
+                        "a number, or the whole row as an object with a key for each column");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadRows(Json& rows, v1::PredictRequest& request) {
+  if (!rows.is_array()) return WrongField("\"rows\"", rows, "a list with an object for each row");
+  for (size_t i = 0; i < rows.size(); ++i) {
+    Json given = std::move(rows[i]);  // Freed as the message grows.
+    v1::Row& row = *request.add_rows();
+    if (given.is_array()) {
+      FARPOINT_RETURN_IF_ERROR(ReadValues(given, i, row));
+    } else if (given.is_object()) {
+      if (given.empty()) given[""] = nullptr;  // Or it could not be told from an empty list.
+      for (auto& [name, cell] : given.get_ref<Json::object_t&>()) {
+        ReadCell(cell, (*row.mutable_features())[name]);
+      }
+    } else {
+      return WrongField(absl::StrCat("rows[", i, "]"), given,
+                        "an object with a key for each column");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadColumns(const Json& names, v1::PredictRequest& request) {
+  if (!names.is_array()) return WrongField("\"columns\"", names, "a list of names");
+  for (const Json& name : names) {
+    if (!name.is_string()) {
+      return WrongField(absl::StrCat("columns[", request.columns_size(), "]"), name, "a name");
+    }
+    request.add_columns(name.get<std::string>());
+  }
+  return absl::OkStatus();
+}
+
+// Each number or Boolean of PredictRequest is an option of the same name.
+absl::Status ReadOption(const std::string& name, const Json& value, v1::PredictRequest& request) {
+  using Field = google::protobuf::FieldDescriptor;
+  const google::protobuf::Descriptor& type = *v1::PredictRequest::descriptor();
+  const google::protobuf::Reflection& fields = *v1::PredictRequest::GetReflection();
+  const auto is_option = [](const Field* field) {
+    return field && !field->message_type() && field->cpp_type() != Field::CPPTYPE_STRING;
+  };
+  const Field* field = type.FindFieldByName(name);
+  if (!is_option(field)) {
+    std::vector<std::string> known = {"rows", "columns"};
+    for (int i = 0; i < type.field_count(); ++i) {
+      if (is_option(type.field(i))) known.emplace_back(type.field(i)->name());
+    }
+    return Invalid("there is no field ", Quote(name), "; there are ", QuoteList(known));
+  }
+  if (value.is_null()) return absl::OkStatus();
+  if (field->cpp_type() == Field::CPPTYPE_BOOL) {
+    if (!value.is_boolean()) return WrongField(Quote(name), value, "true or false");
+    fields.SetBool(&request, field, value.get<bool>());
+  } else if (field->cpp_type() == Field::CPPTYPE_DOUBLE) {
+    if (!value.is_number()) return WrongField(Quote(name), value, "a number");
+    fields.SetDouble(&request, field, value.get<double>());
+  } else {
+    const bool wide = field->cpp_type() == Field::CPPTYPE_INT64;
+    const auto number = WholeNumber(value, wide ? INT64_MAX : INT32_MAX);
+    if (!number) return WrongField(Quote(name), value, "a whole number that is not negative");
+    wide ? fields.SetInt64(&request, field, *number)
+         : fields.SetInt32(&request, field, static_cast<int>(*number));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ReadJsonRequest(std::string body, MemoryBudget::Share& memory,
+                             v1::PredictRequest& request) {
+  FARPOINT_ASSIGN_OR_RETURN(Json object, ParseJsonObject(std::move(body), memory));
+  FARPOINT_RETURN_IF_ERROR(ReadRows(object["rows"], request));
+  object.erase("rows");
+  for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
+    FARPOINT_RETURN_IF_ERROR(name == "columns" ? ReadColumns(value, request)
+                                               : ReadOption(name, value, request));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Encode(const v1::PredictRequest& /*request*/, const ServedModel& model,
+                    const Predictions& predictions, JsonPredictions& response) {
+  const std::vector<OutputColumn> columns = ToColumns(model.predictor->schema(), predictions);
+  const TableWriter writer(OutputFormat::kJsonLines, {}, columns);
+  std::string& text = response.text;
+  text = absl::StrCat(R"({"model":)", Dump(model.name), R"(,"version":)", model.version,
+                      R"(,"checksum":")", model.predictor->summary().checksum(),
+                      R"(","predictions":[)");
+  for (size_t row = 0; row < predictions.rows; ++row) {
+    writer.AppendRow({}, columns, row, text);
+    text.pop_back();  // The end of its line.
+    if (row + 1 < predictions.rows) text += ',';
+  }
+  text += "]}\n";
+  return absl::OkStatus();
+}
+
+}  // namespace farpoint::server

@@ -1,0 +1,25 @@
+// The JSON form of farpoint.v1's Predict.
+#pragma once
+
+#include <string>
+
+#include "farpoint/status.h"
+#include "farpoint/v1/prediction.pb.h"
+#include "server/core/memory.h"
+#include "server/repository/served_model.h"
+
+namespace farpoint::server {
+
+// {"model", "version", "checksum", "predictions"}, with the objects of `predict --format jsonl`.
+struct JsonPredictions {
+  std::string text;
+};
+
+// Adds the rows and options of {"rows": [...], ...} to `request`.
+absl::Status ReadJsonRequest(std::string body, MemoryBudget::Share& memory,
+                             v1::PredictRequest& request);
+
+absl::Status Encode(const v1::PredictRequest& request, const ServedModel& model,
+                    const Predictions& predictions, JsonPredictions& response);
+
+}  // namespace farpoint::server

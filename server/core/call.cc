@@ -1,0 +1,151 @@
+#include "server/core/call.h"
+
+#include <new>
+
+#include "data/table/text.h"
+#include "server/codec/inference_codec.h"
+#include "server/repository/model_directory.h"
+
+namespace farpoint::server {
+namespace {
+
+// A gRPC status travels in a header, and clients drop the call if the headers pass 8 KiB. Each byte
+// of the message may take three there.
+constexpr size_t kMaxStatusBytes = 2000;
+// Of a description: the message, its JSON values, and its bytes.
+constexpr size_t kSummaryCopies = 4;
+
+template <typename Request>
+std::optional<int64_t> VersionOf(const Request& request) {
+  return request.has_version() ? std::optional(request.version()) : std::nullopt;
+}
+
+}  // namespace
+
+absl::Status Backend::Admit(const std::string& peer,
+                            std::optional<std::string_view> authorization) const {
+  FARPOINT_RETURN_IF_ERROR(secrets.Authenticate(authorization));
+  connections.Trust(peer);
+  return absl::OkStatus();
+}
+
+absl::Status Call::Run(const std::function<absl::Status()>& body) {
+  try {
+    return Finish(body());
+  } catch (const std::bad_alloc&) {
+    return Finish(Busy("memory, which is less than --max-memory"));
+  }
+}
+
+absl::Status Call::Finish(absl::Status status) const {
+  if (method_) (model_ ? model_->requests : backend_.unknown_model).Count(*method_, status.code());
+  if (status.ok()) return status;
+  if (model_) {
+    status = At(absl::StrCat("model ", Quote(model_->name), " version ", model_->version), status);
+  }
+  std::string message(status.message().substr(0, kMaxStatusBytes));
+  while (!IsUtf8(message)) message.pop_back();
+  return {status.code(), message};
+}
+
+absl::Status Call::Choose(const Catalog& catalog, const std::string& name,
+                          std::optional<int64_t> version) {
+  FARPOINT_ASSIGN_OR_RETURN(model_, catalog.Find(name, version));
+  return absl::OkStatus();
+}
+
+absl::Status Call::Choose(const Catalog& catalog, const std::string& name,
+                          const std::string& version) {
+  const std::optional<int64_t> number = ParseVersion(version);
+  if (!number && !version.empty()) return NoSuchVersion(version);
+  return Choose(catalog, name, number);
+}
+
+template <typename Request, typename Response>
+absl::Status Call::Answer(const Request& request, Response& response) const {
+  if (caller_.deadline <= std::chrono::system_clock::now()) return Wanted();
+  return backend_.engine.Answer(
+      model_, request, [this] { return Wanted(); }, memory_, response);
+}
+
+absl::Status Call::Wanted() const {
+  const auto now = std::chrono::system_clock::now();
+  if (now < caller_.deadline && !caller_.gone()) return absl::OkStatus();
+  // A caller cancels at its deadline, which is a little before this side's copy of it.
+  constexpr std::chrono::milliseconds kSkew{20};
+  return now + kSkew >= caller_.deadline ? absl::DeadlineExceededError("the deadline has passed")
+                                         : absl::CancelledError("the call was cancelled");
+}
+
+absl::Status Call::Serve(const v1::PredictRequest& request, v1::PredictResponse& response) {
+  FARPOINT_RETURN_IF_ERROR(
+      Choose(*backend_.repository.catalog(), request.model(), VersionOf(request)));
+  return Answer(request, response);
+}
+
+absl::Status Call::Serve(const v1::PredictRequest& request, JsonPredictions& response) {
+  FARPOINT_RETURN_IF_ERROR(
+      Choose(*backend_.repository.catalog(), request.model(), VersionOf(request)));
+  return Answer(request, response);
+}
+
+absl::Status Call::Serve(const v1::GetModelRequest& request, v1::GetModelResponse& response) {
+  const auto catalog = backend_.repository.catalog();
+  FARPOINT_RETURN_IF_ERROR(Choose(*catalog, request.model(), VersionOf(request)));
+  FARPOINT_RETURN_IF_ERROR(memory_.Hold(kSummaryCopies * model_->summary_bytes));
+  response.set_model(model_->name);
+  response.set_version(model_->version);
+  for (const auto& entry : catalog->models.at(model_->name).versions) {
+    response.add_versions(entry.first);
+  }
+  *response.mutable_summary() = model_->predictor->summary();
+  return absl::OkStatus();
+}
+
+absl::Status Call::Serve(const v1::ListModelsRequest& /*request*/,
+                         v1::ListModelsResponse& response) {
+  const auto catalog = backend_.repository.catalog();
+  for (const auto& [name, model] : catalog->models) {
+    v1::ListedModel& listed = *response.add_models();
+    listed.set_name(name);
+    listed.set_default_version(model.default_version);
+    for (const auto& entry : model.versions) listed.add_versions(entry.first);
+  }
+  return memory_.Hold(kSummaryCopies * response.SpaceUsedLong());
+}
+
+absl::Status Call::Serve(const inference::ServerMetadataRequest& /*request*/,
+                         inference::ServerMetadataResponse& response) {
+  response.set_name("farpoint");
+  response.set_version(FARPOINT_VERSION);
+  return absl::OkStatus();
+}
+
+absl::Status Call::Serve(const inference::ModelReadyRequest& request,
+                         inference::ModelReadyResponse& response) {
+  response.set_ready(
+      Choose(*backend_.repository.catalog(), request.name(), request.version()).ok());
+  return absl::OkStatus();
+}
+
+absl::Status Call::Serve(const inference::ModelMetadataRequest& request,
+                         inference::ModelMetadataResponse& response) {
+  const auto catalog = backend_.repository.catalog();
+  FARPOINT_RETURN_IF_ERROR(Choose(*catalog, request.name(), request.version()));
+  response.set_name(model_->name);
+  response.set_platform("farpoint");
+  for (const auto& entry : catalog->models.at(model_->name).versions) {
+    response.add_versions(std::to_string(entry.first));
+  }
+  FARPOINT_RETURN_IF_ERROR(DescribeTensors(*model_, response));
+  return memory_.Hold(kSummaryCopies * response.SpaceUsedLong());
+}
+
+absl::Status Call::Serve(const inference::ModelInferRequest& request,
+                         inference::ModelInferResponse& response) {
+  FARPOINT_RETURN_IF_ERROR(
+      Choose(*backend_.repository.catalog(), request.model_name(), request.model_version()));
+  return Answer(request, response);
+}
+
+}  // namespace farpoint::server

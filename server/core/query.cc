@@ -1,0 +1,29 @@
+#include "server/core/query.h"
+
+#include "data/table/text.h"
+
+namespace farpoint::server {
+namespace {
+
+constexpr size_t kMaxTextBytes = size_t{1} << 16;
+
+}  // namespace
+
+absl::Status CheckNameBytes(size_t bytes) {
+  if (bytes <= kMaxNameBytes) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      "the request's columns are too many, or their names too long; send only the features");
+}
+
+void SetText(const RowDecoder& decoder, Rows& rows, size_t row, size_t feature,
+             std::string_view text) {
+  if (text.size() <= kMaxTextBytes || decoder.schema().has_image()) {
+    return decoder.SetText(rows, row, feature, text);
+  }
+  const v1::Feature& column = decoder.schema().features(static_cast<int>(feature));
+  if (column.kind() == v1::FEATURE_KIND_IGNORED) return decoder.SetText(rows, row, feature, "");
+  rows.errors.try_emplace(row, absl::StrCat("column ", Quote(column.name()), " holds more than ",
+                                            kMaxTextBytes, " bytes"));
+}
+
+}  // namespace farpoint::server

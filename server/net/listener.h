@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "farpoint/status.h"
+#include "server/net/connections.h"
+
+namespace farpoint::server {
+
+// Accepts the connections of one port on a thread of its own, and goes on after any failure. gRPC's
+// own listener stops for good when the process runs out of descriptors.
+class Listener {
+ public:
+  struct Options {
+    std::string flag;          // For messages.
+    std::string address;       // HOST:PORT; it listens on every address of HOST.
+    bool dual_stack = false;   // Whether 0.0.0.0 takes IPv6 too.
+    Connections& connections;  // It must outlive the listener.
+    // Takes over a socket that does not block, with the ADDRESS:PORT of its peer.
+    std::function<void(int socket, const std::string& peer)> adopt;
+  };
+
+  static absl::StatusOr<std::unique_ptr<Listener>> Open(Options options);
+  ~Listener();
+
+  // HOST:PORT, with the port that was taken.
+  std::string address() const;
+  // Whether a connection would be accepted now.
+  bool accepting() const;
+  // Closes the port. `adopt` is not called after this.
+  void Close();
+
+ private:
+  class Parts;
+  explicit Listener(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace farpoint::server
