@@ -129,7 +129,7 @@ class Benchmark {
     const std::vector<double> times = InTurns(
         3 * kPhase, {[&] { Require(predictor_.Predict(bulk_, {}, &pool).ok()); },
                      [&] { Require(client_.Predict({model_}, predictor_.schema(), bulk_).ok()); },
-                     [&] { metrics.Record(predictions); }});
+                     [&] { metrics.Record(bulk_, predictions); }});
     return {{"threads", threads},
             {"rows", kBulkRows},
             {"in_process_rows_per_second", kBulkRows / times[0]},

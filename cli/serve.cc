@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "base/option_name.h"
 #include "cli/command.h"
 #include "server/server.h"
 
@@ -97,6 +98,7 @@ absl::StatusOr<Exit> Serve(const ServeFlags& flags) {
   if (const absl::Status status = server::Validate(flags.options); !status.ok()) {
     return WrongUsage(absl::StrCat(status.message()));
   }
+  SetOptionStyle(OptionStyle::kField);  // From here on, advice is for the senders of requests.
   spdlog::set_default_logger(spdlog::stderr_color_mt("farpoint"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
   spdlog::set_level(spdlog::level::from_str(flags.log_level));

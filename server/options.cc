@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "absl/strings/numbers.h"
+#include "base/option_name.h"
 #include "base/range.h"
 #include "data/table/text.h"
 
@@ -13,14 +14,14 @@ constexpr Seconds kLongestWait = std::chrono::hours(24);
 constexpr size_t kMaxThreads = 10'000;
 constexpr size_t kLeastMemory = size_t{32} << 20;
 
-absl::Status CheckAddress(const char* flag, const std::string& address) {
+absl::Status CheckAddress(const std::string& option, const std::string& address) {
   const size_t colon = address.rfind(':');
   uint32_t port = 0;
   if (colon != std::string::npos && colon > 0 &&
       absl::SimpleAtoi(address.substr(colon + 1), &port) && port <= 65535) {
     return absl::OkStatus();
   }
-  return Invalid(flag, " is ", Quote(address),
+  return Invalid(option, " is ", Quote(address),
                  "; give HOST:PORT, where HOST is 127.0.0.1 for this machine or 0.0.0.0 for all");
 }
 
@@ -28,30 +29,35 @@ absl::Status CheckAddress(const char* flag, const std::string& address) {
 
 absl::Status Validate(const ServerOptions& options) {
   if (options.tls_cert.empty() != options.tls_key.empty()) {
-    return Invalid("--tls-cert and --tls-key go together; give both or neither");
+    return Invalid(OptionName("tls_cert"), " and ", OptionName("tls_key"),
+                   " go together; give both or neither");
   }
   if (!options.tls_client_ca.empty() && options.tls_cert.empty()) {
-    return Invalid("--tls-client-ca needs --tls-cert and --tls-key");
+    return Invalid(OptionName("tls_client_ca"), " needs ", OptionName("tls_cert"), " and ",
+                   OptionName("tls_key"));
   }
   if (options.flagged_rows.ends_with(".farpoint")) {
-    return Invalid("--flagged-rows names a model file; give it a name such as flagged.jsonl");
+    return Invalid(OptionName("flagged_rows"),
+                   " names a model file; give it a name such as flagged.jsonl");
   }
   const Limits& limits = options.limits;
   if (limits.rows_in_flight < limits.rows) {
-    return Invalid("--max-rows-in-flight is ", limits.rows_in_flight,
-                   "; it must be at least --max-rows, which is ", limits.rows);
+    return Invalid(OptionName("max_rows_in_flight"), " is ", limits.rows_in_flight,
+                   "; it must be at least ", OptionName("max_rows"), ", which is ", limits.rows);
   }
   if (limits.memory() < std::max(kLeastMemory, 8 * limits.message_bytes)) {
-    return Invalid("--max-memory must be at least ", kLeastMemory >> 20,
-                   "MiB, and eight times --max-message-bytes; raise the one or lower the other");
+    return Invalid(OptionName("max_memory"), " must be at least ", kLeastMemory >> 20,
+                   "MiB, and eight times ", OptionName("max_message_bytes"),
+                   "; raise the one or lower the other");
   }
   const size_t most = std::numeric_limits<int>::max();
   const double longest = kLongestWait.count();
   for (const absl::Status& status : {
-           CheckAddress("--listen", options.listen),
-           CheckAddress("--metrics-listen", options.metrics_listen),
-           options.http_listen.empty() ? absl::OkStatus()
-                                       : CheckAddress("--http-listen", options.http_listen),
+           CheckAddress(OptionName("listen"), options.listen),
+           CheckAddress(OptionName("metrics_listen"), options.metrics_listen),
+           options.http_listen.empty()
+               ? absl::OkStatus()
+               : CheckAddress(OptionName("http_listen"), options.http_listen),
            CheckRange("--transfer-timeout", options.transfer_timeout.count(), 0.001, longest),
            CheckRange("--poll-interval", options.poll_interval.count(), 0.001, longest),
            CheckRange("--drain-delay", options.drain_delay.count(), 0.0, longest),

@@ -18,6 +18,7 @@
 #include "server/http/curl_example.h"
 #include "server/http/metrics_site.h"
 #include "server/http/server.h"
+#include "server/monitoring/observers.h"
 #include "server/net/listener.h"
 #include "server/net/worker_pool.h"
 
@@ -66,9 +67,8 @@ class Server::Parts {
     FARPOINT_ASSIGN_OR_RETURN(secrets_, Secrets::Open(options_));
     FARPOINT_ASSIGN_OR_RETURN(repository_,
                               Repository::Open(options_.models, options_.limits.model_bytes));
-    FARPOINT_ASSIGN_OR_RETURN(
-        auto flagged, FlaggedSample::Start(options_.flagged_rows, options_.flagged_rows_bytes));
-    engine_ = std::make_unique<Engine>(options_.limits, options_.threads, std::move(flagged));
+    FARPOINT_ASSIGN_OR_RETURN(Observers observers, StartObservers(options_));
+    engine_ = std::make_unique<Engine>(options_.limits, options_.threads, std::move(observers));
     backend_.emplace(Backend{options_, *repository_, *secrets_, *engine_, memory_, connections_,
                              unknown_model_, [this] { return Ready(); }});
     FARPOINT_RETURN_IF_ERROR(ServeMetrics());

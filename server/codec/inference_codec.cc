@@ -15,6 +15,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "data/table/text.h"
+#include "server/codec/limits.h"
 
 namespace farpoint::server {
 namespace {
@@ -207,38 +208,7 @@ std::optional<double> NumberOf(const Parameter& parameter) {
   return std::nullopt;
 }
 
-// Other parameters, such as Triton's priority, are ignored.
-absl::StatusOr<PredictOptions> OptionsOf(const ModelInferRequest& request) {
-  PredictOptions options;
-  double detail = 0, explain = 0, why = 0, similar = 0, rate = 0, allow_missing = 0;
-  for (const auto& [name, value] : {std::pair{"false_alarm_rate", &rate},
-                                    {"interval_level", &options.interval_level},
-                                    {"detail", &detail},
-                                    {"explain", &explain},
-                                    {"why", &why},
-                                    {"similar", &similar},
-                                    {"allow_missing", &allow_missing}}) {
-    const auto entry = request.parameters().find(name);
-    if (entry == request.parameters().end()) continue;
-    const std::optional<double> number = NumberOf(entry->second);
-    if (!number) return Invalid("parameter \"", name, "\" is not a number");
-    *value = *number;
-    if (value == &rate) options.false_alarm_rate = rate;
-    const bool counts = value == &explain || value == &why || value == &similar;
-    if (counts && !(*value >= 0 && *value <= INT32_MAX && *value == static_cast<int>(*value))) {
-      return Invalid("parameter \"", name, "\" is ", *value, "; give how many to name");
-    }
-  }
-  options.detail = detail != 0;
-  options.allow_missing = allow_missing != 0;
-  options.explain = static_cast<int>(explain);
-  options.why = static_cast<int>(why);
-  options.similar = static_cast<int>(similar);
-  return options;
-}
-
-// BOOL cannot be absent, and false would vouch for the row, so without calibration there is no
-// flag.
+// A model without calibration has no `is_ood` tensor: BOOL has no null, and false would mislead.
 std::vector<OutputColumn> Outputs(const ServedModel& model, const Predictions& predictions) {
   std::vector<OutputColumn> columns = ToColumns(model.predictor->schema(), predictions);
   if (model.predictor->summary().calibration_rows() == 0) {
@@ -312,12 +282,42 @@ size_t CountRows(const ModelInferRequest& request) {
 
 }  // namespace
 
-absl::StatusOr<Outline> OutlineOf(const ModelInferRequest& request, const RowDecoder& /*decoder*/) {
-  Outline outline{.rows = CountRows(request), .echoed_bytes = request.id().size()};
-  FARPOINT_ASSIGN_OR_RETURN(outline.options, OptionsOf(request));
-  for (const Tensor& tensor : request.inputs()) outline.name_bytes += NameBytes(tensor.name());
-  FARPOINT_RETURN_IF_ERROR(CheckNameBytes(outline.name_bytes));
-  return outline;
+// Other parameters, such as Triton's priority, are ignored.
+absl::StatusOr<PredictOptions> OptionsOf(const ModelInferRequest& request) {
+  PredictOptions options;
+  double detail = 0, explain = 0, why = 0, similar = 0, rate = 0, allow_missing = 0;
+  for (const auto& [name, value] : {std::pair{"false_alarm_rate", &rate},
+                                    {"interval_level", &options.interval_level},
+                                    {"detail", &detail},
+                                    {"explain", &explain},
+                                    {"why", &why},
+                                    {"similar", &similar},
+                                    {"allow_missing", &allow_missing}}) {
+    const auto entry = request.parameters().find(name);
+    if (entry == request.parameters().end()) continue;
+    const std::optional<double> number = NumberOf(entry->second);
+    if (!number) return Invalid("parameter \"", name, "\" is not a number");
+    *value = *number;
+    if (value == &rate) options.false_alarm_rate = rate;
+    const bool counts = value == &explain || value == &why || value == &similar;
+    if (counts && !(*value >= 0 && *value <= INT32_MAX && *value == static_cast<int>(*value))) {
+      return Invalid("parameter \"", name, "\" is ", *value, "; give how many to name");
+    }
+  }
+  options.detail = detail != 0;
+  options.allow_missing = allow_missing != 0;
+  options.explain = static_cast<int>(explain);
+  options.why = static_cast<int>(why);
+  options.similar = static_cast<int>(similar);
+  return options;
+}
+
+absl::StatusOr<RequestSize> SizeOf(const ModelInferRequest& request,
+                                   const RowDecoder& /*decoder*/) {
+  RequestSize size{.rows = CountRows(request), .echoed_bytes = request.id().size()};
+  for (const Tensor& tensor : request.inputs()) size.name_bytes += NameBytes(tensor.name());
+  FARPOINT_RETURN_IF_ERROR(CheckNameBytes(size.name_bytes));
+  return size;
 }
 
 absl::StatusOr<Rows> Decode(const ModelInferRequest& request, const RowDecoder& decoder) {
@@ -326,8 +326,9 @@ absl::StatusOr<Rows> Decode(const ModelInferRequest& request, const RowDecoder& 
   return rows;
 }
 
-absl::Status Encode(const ModelInferRequest& request, const ServedModel& model,
+absl::Status Encode(const ModelInferRequest& request, const Query& query,
                     const Predictions& predictions, inference::ModelInferResponse& response) {
+  const ServedModel& model = *query.model;
   response.set_model_name(model.name);
   response.set_model_version(std::to_string(model.version));
   response.set_id(request.id());
@@ -359,7 +360,6 @@ absl::Status DescribeTensors(const ServedModel& model, inference::ModelMetadataR
              *response.add_inputs());
   } else {
     for (const v1::Feature& feature : schema.features()) {
-      if (feature.kind() == v1::FEATURE_KIND_IGNORED) continue;
       Describe(feature.name(), is_numeric(feature) ? "FP64" : "BYTES", {}, *response.add_inputs());
     }
   }

@@ -1,22 +1,23 @@
 // The Open Inference Protocol's tensors to rows, and predictions to its tensors.
 #pragma once
 
-#include "data/table/row_decoder.h"
-#include "farpoint/status.h"
 #include "inference/inference.pb.h"
 #include "server/core/query.h"
-#include "server/repository/served_model.h"
 
 namespace farpoint::server {
 
+absl::StatusOr<PredictOptions> OptionsOf(const inference::ModelInferRequest& request);
 // Its rows are those that the request claims to have, which is all that Decode would allocate.
-absl::StatusOr<Outline> OutlineOf(const inference::ModelInferRequest& request,
-                                  const RowDecoder& decoder);
-
+absl::StatusOr<RequestSize> SizeOf(const inference::ModelInferRequest& request,
+                                   const RowDecoder& decoder);
 absl::StatusOr<Rows> Decode(const inference::ModelInferRequest& request, const RowDecoder& decoder);
+inline std::vector<std::string> IdsOf(const inference::ModelInferRequest&) { return {}; }
 
+inline ReplyForm FormOf(const inference::ModelInferRequest&, const inference::ModelInferResponse&) {
+  return ReplyForm::kColumns;
+}
 // Fails if the request asks for an output that there is not.
-absl::Status Encode(const inference::ModelInferRequest& request, const ServedModel& model,
+absl::Status Encode(const inference::ModelInferRequest& request, const Query& query,
                     const Predictions& predictions, inference::ModelInferResponse& response);
 
 // Fills in the inputs and outputs.

@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <string_view>
 #include <utility>
 
+#include "absl/strings/match.h"
+#include "data/formats/json/json_scanner.h"
 #include "data/table/text.h"
+#include "google/protobuf/util/json_util.h"
 
 namespace farpoint::server {
 namespace {
 
+using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
@@ -19,89 +22,49 @@ constexpr int kMaxDepth = 16;
 constexpr size_t kContainerBytes = 192, kElementBytes = 48, kKeyBytes = 128, kTextBytes = 48;
 constexpr size_t kCopiesOfAByte = 3;  // The parser holds a token twice beside its value.
 
-// The position of the quote that ends the text whose first quote is at `open`.
-size_t EndOfText(const std::string& text, size_t open) {
-  size_t at = open + 1;
-  while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
-  return at;
-}
-
-// Gives the memory that parsing takes, and rewrites the words that JSON lacks.
-absl::StatusOr<size_t> Survey(std::string& text) {
+// An upper estimate of the memory that parsing takes.
+absl::StatusOr<size_t> Prescan(const std::string& text) {
   size_t bytes = kCopiesOfAByte * text.size();
   int depth = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const auto replace = [&](std::string_view word, std::string_view quoted) {
-      if (text.compare(at, word.size(), word) == 0) text.replace(at, word.size(), quoted);
-    };
-    if (text[at] == 'N') replace("NaN", R"("" )");
-    if (text[at] == 'I') replace("Infinity", R"("inf"   )");
-    if (text[at] == '-') replace("-Infinity", R"("-inf"   )");
-    switch (text[at]) {
-      case '[':
-      case '{':
-        if (++depth > kMaxDepth)
-          return Invalid("the body nests deeper than ", kMaxDepth, " levels");
-        bytes += kContainerBytes;
-        break;
-      case ']':
-      case '}':
-        --depth;
-        break;
-      case ',':
-        bytes += kElementBytes;
-        break;
-      case ':':
-        bytes += kKeyBytes;
-        break;
-      case '"':
-        bytes += kTextBytes;
-        at = EndOfText(text, at);
+  JsonScanner scanner;
+  for (const char c : text) {
+    if (!scanner.Take(c)) {
+      if (!scanner.in_string) bytes += kTextBytes;
+    } else if (c == '[' || c == '{') {
+      if (++depth > kMaxDepth) return Invalid("the body nests deeper than ", kMaxDepth, " levels");
+      bytes += kContainerBytes;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    } else if (c == ',' || c == ':') {
+      bytes += c == ',' ? kElementBytes : kKeyBytes;
     }
   }
   return bytes;
 }
 
-// Element `index` of a repeated field, or else a singular one.
-Json ValueOf(const Message& message, const FieldDescriptor* field, int index) {
-  using Fields = google::protobuf::Reflection;
-  const auto get = [&](auto one, auto of_many) -> decltype(auto) {
-    const Fields& fields = *message.GetReflection();
-    return field->is_repeated() ? (fields.*of_many)(message, field, index)
-                                : (fields.*one)(message, field);
-  };
-  switch (field->cpp_type()) {
-    case FieldDescriptor::CPPTYPE_INT32:
-      return get(&Fields::GetInt32, &Fields::GetRepeatedInt32);
-    case FieldDescriptor::CPPTYPE_INT64:
-      return get(&Fields::GetInt64, &Fields::GetRepeatedInt64);
-    case FieldDescriptor::CPPTYPE_UINT32:
-      return get(&Fields::GetUInt32, &Fields::GetRepeatedUInt32);
-    case FieldDescriptor::CPPTYPE_UINT64:
-      return get(&Fields::GetUInt64, &Fields::GetRepeatedUInt64);
-    case FieldDescriptor::CPPTYPE_DOUBLE:
-      return get(&Fields::GetDouble, &Fields::GetRepeatedDouble);
-    case FieldDescriptor::CPPTYPE_FLOAT:
-      return get(&Fields::GetFloat, &Fields::GetRepeatedFloat);
-    case FieldDescriptor::CPPTYPE_BOOL:
-      return get(&Fields::GetBool, &Fields::GetRepeatedBool);
-    case FieldDescriptor::CPPTYPE_ENUM:
-      return get(&Fields::GetEnum, &Fields::GetRepeatedEnum)->name();
-    case FieldDescriptor::CPPTYPE_STRING:
-      return get(&Fields::GetString, &Fields::GetRepeatedString);
-    case FieldDescriptor::CPPTYPE_MESSAGE:
-      break;
+// Protobuf's JSON has 64-bit integers in quotes. `field` is null for the outermost message.
+void UnquoteIntegers(const Descriptor* type, const FieldDescriptor* field, Json& value) {
+  if (value.is_array()) {
+    for (Json& element : value) UnquoteIntegers(type, field, element);
+  } else if (type) {
+    for (auto& [name, member] : value.get_ref<Json::object_t&>()) {
+      const FieldDescriptor* inner = type->FindFieldByName(name);
+      if (inner) UnquoteIntegers(inner->message_type(), inner, member);
+    }
+  } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_INT64) {
+    value = Json::parse(value.get<std::string>());
   }
-  const Fields& fields = *message.GetReflection();
-  return ToJson(field->is_repeated() ? fields.GetRepeatedMessage(message, field, index)
-                                     : fields.GetMessage(message, field));
 }
 
 }  // namespace
 
 absl::StatusOr<Json> ParseJsonObject(std::string text, MemoryBudget::Share& memory) {
   if (text.empty()) return Invalid("the body is empty; send a JSON object");
-  FARPOINT_ASSIGN_OR_RETURN(const size_t bytes, Survey(text));
+  if (absl::StrContains(text, "NaN") || absl::StrContains(text, "Infinity")) {
+    FARPOINT_RETURN_IF_ERROR(memory.Hold(2 * text.size()));
+    text = QuoteNonFinite(text);
+  }
+  FARPOINT_ASSIGN_OR_RETURN(const size_t bytes, Prescan(text));
   FARPOINT_RETURN_IF_ERROR(memory.Hold(bytes));
   try {
     Json value = Json::parse(text);
@@ -121,19 +84,17 @@ std::string Dump(const Json& value) {
 }
 
 Json ToJson(const Message& message) {
-  Json object = Json::object();
-  const google::protobuf::Reflection& fields = *message.GetReflection();
-  for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
-    const FieldDescriptor* field = message.GetDescriptor()->field(i);
-    if (field->is_repeated()) {
-      Json& list = object[field->name()] = Json::array();
-      for (int j = 0; j < fields.FieldSize(message, field); ++j) {
-        list.push_back(ValueOf(message, field, j));
-      }
-    } else if (!field->has_presence() || fields.HasField(message, field)) {
-      object[field->name()] = ValueOf(message, field, 0);
-    }
-  }
+  google::protobuf::util::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+#if GOOGLE_PROTOBUF_VERSION >= 5026000
+  options.always_print_fields_with_no_presence = true;
+#else
+  options.always_print_primitive_fields = true;
+#endif
+  std::string text;
+  if (!google::protobuf::util::MessageToJsonString(message, &text, options).ok()) return nullptr;
+  Json object = Json::parse(text);
+  UnquoteIntegers(message.GetDescriptor(), nullptr, object);
   return object;
 }
 
@@ -147,14 +108,11 @@ absl::Status WrongField(const std::string& field, const Json& value, const std::
 }
 
 std::optional<double> NumberOrGap(const Json& value) {
-  using Double = std::numeric_limits<double>;
   if (value.is_number()) return value.get<double>();
-  if (value.is_null()) return Double::quiet_NaN();
-  if (!value.is_string()) return std::nullopt;
-  const auto& text = value.get_ref<const std::string&>();
-  if (text == "inf" || text == "-inf")
-    return text == "inf" ? Double::infinity() : -Double::infinity();
-  return text.empty() ? std::optional(Double::quiet_NaN()) : std::nullopt;
+  if (value.is_null() || value == "" || value == "NaN") return NAN;
+  if (value == "Infinity" || value == "inf") return INFINITY;
+  if (value == "-Infinity" || value == "-inf") return -INFINITY;
+  return std::nullopt;
 }
 
 std::optional<int64_t> WholeNumber(const Json& value, int64_t most) {

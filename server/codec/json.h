@@ -1,4 +1,4 @@
-// JSON from callers who may mean harm, and for them.
+// Parsing untrusted JSON within the memory budget, and writing JSON.
 #pragma once
 
 #include <cstdint>
@@ -15,16 +15,16 @@ namespace farpoint::server {
 using Json = nlohmann::json;
 
 // Parses an object, once `memory` holds the room for it and for a request made from it. The bare
-// NaN and Infinity that Python writes become the texts "" (a gap) and "inf".
+// NaN and Infinity that Python writes become texts.
 absl::StatusOr<Json> ParseJsonObject(std::string text, MemoryBudget::Share& memory);
 
-// A number, an infinity written as text, or NaN for a gap: null or the empty text.
+// A number, an infinity written as text, or NaN for a gap: null, "" or "NaN".
 std::optional<double> NumberOrGap(const Json& value);
 
 // Bytes that are not UTF-8 are replaced.
 std::string Dump(const Json& value);
 
-// Fields keep their names, and 64-bit integers are numbers, unlike in Protobuf's own mapping.
+// Protobuf's JSON, with every field under its own name, and 64-bit integers as numbers.
 Json ToJson(const google::protobuf::Message& message);
 
 // As in: "rows" is the text "x"; give a list of rows.

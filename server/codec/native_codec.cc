@@ -8,6 +8,7 @@
 
 #include "data/table/column_index.h"
 #include "data/table/text.h"
+#include "server/codec/limits.h"
 #include "server/codec/prediction_writer.h"
 
 namespace farpoint::server {
@@ -42,7 +43,7 @@ void ReadValues(const RowDecoder& decoder, const Layout& layout, const double* v
 }
 
 // The key of each feature in the rows' `features`. A feature that no row names is a missing column,
-// unless it may be missing or is ignored.
+// unless it may be missing.
 absl::StatusOr<std::vector<std::string>> FeatureKeys(const v1::PredictRequest& request,
                                                      const v1::Row& first,
                                                      const RowDecoder& decoder) {
@@ -103,7 +104,6 @@ void ReadFeatures(const RowDecoder& decoder, const std::vector<std::string>& key
   const std::vector<const Value*> values = ValuesOf(keys, given);
   for (size_t i = 0; i < keys.size(); ++i) {
     const Value& value = values[i] ? *values[i] : Value::default_instance();
-    if (decoder.schema().features(i).kind() == v1::FEATURE_KIND_IGNORED) continue;
     if (value.has_string_value()) {
       SetText(decoder, rows, row, i, value.string_value());
     } else if (value.has_bool_value()) {
@@ -225,32 +225,35 @@ size_t CountRows(const v1::PredictRequest& request, const RowDecoder& decoder) {
 
 }  // namespace
 
-absl::StatusOr<Outline> OutlineOf(const v1::PredictRequest& request, const RowDecoder& decoder) {
-  Outline outline{CountRows(request, decoder),
-                  {.detail = request.detail(),
-                   .explain = request.explain(),
-                   .allow_missing = request.allow_missing(),
-                   .why = request.why(),
-                   .similar = request.similar()}};
-  if (request.has_false_alarm_rate()) outline.options.false_alarm_rate = request.false_alarm_rate();
-  if (request.has_interval_level()) outline.options.interval_level = request.interval_level();
+absl::StatusOr<PredictOptions> OptionsOf(const v1::PredictRequest& request) {
+  PredictOptions options{.detail = request.detail(),
+                         .explain = request.explain(),
+                         .allow_missing = request.allow_missing(),
+                         .why = request.why(),
+                         .similar = request.similar()};
+  if (request.has_false_alarm_rate()) options.false_alarm_rate = request.false_alarm_rate();
+  if (request.has_interval_level()) options.interval_level = request.interval_level();
+  return options;
+}
 
-  for (const std::string& name : request.columns()) outline.name_bytes += NameBytes(name);
+absl::StatusOr<RequestSize> SizeOf(const v1::PredictRequest& request, const RowDecoder& decoder) {
+  RequestSize size{CountRows(request, decoder)};
+  for (const std::string& name : request.columns()) size.name_bytes += NameBytes(name);
   for (const v1::Column& column : request.packed().columns()) {
-    outline.name_bytes += NameBytes(column.name());
+    size.name_bytes += NameBytes(column.name());
   }
-  FARPOINT_RETURN_IF_ERROR(CheckNameBytes(outline.name_bytes));
+  FARPOINT_RETURN_IF_ERROR(CheckNameBytes(size.name_bytes));
   size_t all_keys = 0;
   for (const v1::Row& row : request.rows()) {
     size_t keys = 0;
     for (const auto& entry : row.features()) keys += NameBytes(entry.first);
     FARPOINT_RETURN_IF_ERROR(CheckNameBytes(keys));
     all_keys += keys;
-    outline.echoed_bytes += row.id().size();
+    size.echoed_bytes += row.id().size();
   }
-  outline.name_bytes += std::min(all_keys, kMaxNameBytes);  // FeatureKeys allows no more.
-  for (const auto& entry : request.packed().errors()) outline.echoed_bytes += entry.second.size();
-  return outline;
+  size.name_bytes += std::min(all_keys, kMaxNameBytes);  // FeatureKeys allows no more.
+  for (const auto& entry : request.packed().errors()) size.echoed_bytes += entry.second.size();
+  return size;
 }
 
 absl::StatusOr<Rows> Decode(const v1::PredictRequest& request, const RowDecoder& decoder) {
@@ -260,8 +263,19 @@ absl::StatusOr<Rows> Decode(const v1::PredictRequest& request, const RowDecoder&
   return rows;
 }
 
-absl::Status Encode(const v1::PredictRequest& request, const ServedModel& model,
+std::vector<std::string> IdsOf(const v1::PredictRequest& request) {
+  std::vector<std::string> ids;
+  for (int row = 0; row < request.rows_size(); ++row) {
+    if (request.rows(row).id().empty()) continue;
+    ids.resize(request.rows_size());
+    ids[row] = request.rows(row).id();
+  }
+  return ids;
+}
+
+absl::Status Encode(const v1::PredictRequest& request, const Query& query,
                     const Predictions& predictions, v1::PredictResponse& response) {
+  const ServedModel& model = *query.model;
   const v1::Schema& schema = model.predictor->schema();
   response.set_model(model.name);
   response.set_version(model.version);
@@ -270,7 +284,7 @@ absl::Status Encode(const v1::PredictRequest& request, const ServedModel& model,
     const PredictionWriter writer(schema, predictions);
     for (int row = 0; row < request.rows_size(); ++row) {
       v1::Prediction& prediction = *response.add_predictions();
-      if (!request.rows(row).id().empty()) prediction.set_id(request.rows(row).id());
+      if (!query.ids.empty()) prediction.set_id(query.ids[row]);
       writer.Write(row, prediction);
     }
     return absl::OkStatus();

@@ -8,7 +8,7 @@
 #include "data/table/text.h"
 #include "data/write/table_writer.h"
 #include "server/codec/json.h"
-#include "server/core/query.h"
+#include "server/codec/limits.h"
 
 namespace farpoint::server {
 namespace {
@@ -23,7 +23,7 @@ void ReadCell(Json& cell, google::protobuf::Value& value) {
   } else if (cell.is_boolean()) {
     value.set_bool_value(cell.get<bool>());
   } else if (cell.is_structured()) {
-    value.mutable_list_value();  // The row's error, unless the column is not a feature.
+    value.mutable_list_value();  // In a feature, this becomes the row's error.
   }
 }
 
@@ -120,8 +120,9 @@ absl::Status ReadJsonRequest(std::string body, MemoryBudget::Share& memory,
   return absl::OkStatus();
 }
 
-absl::Status Encode(const v1::PredictRequest& /*request*/, const ServedModel& model,
+absl::Status Encode(const v1::PredictRequest& /*request*/, const Query& query,
                     const Predictions& predictions, JsonPredictions& response) {
+  const ServedModel& model = *query.model;
   const std::vector<OutputColumn> columns = ToColumns(model.predictor->schema(), predictions);
   const TableWriter writer(OutputFormat::kJsonLines, {}, columns);
   std::string& text = response.text;

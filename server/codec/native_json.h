@@ -6,7 +6,7 @@
 #include "farpoint/status.h"
 #include "farpoint/v1/prediction.pb.h"
 #include "server/core/memory.h"
-#include "server/repository/served_model.h"
+#include "server/core/query.h"
 
 namespace farpoint::server {
 
@@ -19,7 +19,10 @@ struct JsonPredictions {
 absl::Status ReadJsonRequest(std::string body, MemoryBudget::Share& memory,
                              v1::PredictRequest& request);
 
-absl::Status Encode(const v1::PredictRequest& request, const ServedModel& model,
+inline ReplyForm FormOf(const v1::PredictRequest&, const JsonPredictions&) {
+  return ReplyForm::kJson;
+}
+absl::Status Encode(const v1::PredictRequest& request, const Query& query,
                     const Predictions& predictions, JsonPredictions& response);
 
 }  // namespace farpoint::server

@@ -3,7 +3,6 @@
 #include <new>
 
 #include "data/table/text.h"
-#include "server/codec/inference_codec.h"
 #include "server/repository/model_directory.h"
 
 namespace farpoint::server {
@@ -25,7 +24,7 @@ std::optional<int64_t> VersionOf(const Request& request) {
 absl::Status Backend::Admit(const std::string& peer,
                             std::optional<std::string_view> authorization) const {
   FARPOINT_RETURN_IF_ERROR(secrets.Authenticate(authorization));
-  connections.Trust(peer);
+  connections.MarkAuthenticated(peer);
   return absl::OkStatus();
 }
 
@@ -48,27 +47,27 @@ absl::Status Call::Finish(absl::Status status) const {
   return {status.code(), message};
 }
 
-absl::Status Call::Choose(const Catalog& catalog, const std::string& name,
-                          std::optional<int64_t> version) {
+absl::Status Call::Route(const Catalog& catalog, const std::string& name,
+                         std::optional<int64_t> version) {
   FARPOINT_ASSIGN_OR_RETURN(model_, catalog.Find(name, version));
   return absl::OkStatus();
 }
 
-absl::Status Call::Choose(const Catalog& catalog, const std::string& name,
-                          const std::string& version) {
+absl::Status Call::Route(const Catalog& catalog, const std::string& name,
+                         const std::string& version) {
   const std::optional<int64_t> number = ParseVersion(version);
   if (!number && !version.empty()) return NoSuchVersion(version);
-  return Choose(catalog, name, number);
+  return Route(catalog, name, number);
 }
 
 template <typename Request, typename Response>
-absl::Status Call::Answer(const Request& request, Response& response) const {
-  if (caller_.deadline <= std::chrono::system_clock::now()) return Wanted();
+absl::Status Call::Answer(const Request& request, Response& response) {
+  if (caller_.deadline <= std::chrono::system_clock::now()) return CheckCancelled();
   return backend_.engine.Answer(
-      model_, request, [this] { return Wanted(); }, memory_, response);
+      model_, request, [this] { return CheckCancelled(); }, memory_, response);
 }
 
-absl::Status Call::Wanted() const {
+absl::Status Call::CheckCancelled() const {
   const auto now = std::chrono::system_clock::now();
   if (now < caller_.deadline && !caller_.gone()) return absl::OkStatus();
   // A caller cancels at its deadline, which is a little before this side's copy of it.
@@ -79,19 +78,19 @@ absl::Status Call::Wanted() const {
 
 absl::Status Call::Serve(const v1::PredictRequest& request, v1::PredictResponse& response) {
   FARPOINT_RETURN_IF_ERROR(
-      Choose(*backend_.repository.catalog(), request.model(), VersionOf(request)));
+      Route(*backend_.repository.catalog(), request.model(), VersionOf(request)));
   return Answer(request, response);
 }
 
 absl::Status Call::Serve(const v1::PredictRequest& request, JsonPredictions& response) {
   FARPOINT_RETURN_IF_ERROR(
-      Choose(*backend_.repository.catalog(), request.model(), VersionOf(request)));
+      Route(*backend_.repository.catalog(), request.model(), VersionOf(request)));
   return Answer(request, response);
 }
 
 absl::Status Call::Serve(const v1::GetModelRequest& request, v1::GetModelResponse& response) {
   const auto catalog = backend_.repository.catalog();
-  FARPOINT_RETURN_IF_ERROR(Choose(*catalog, request.model(), VersionOf(request)));
+  FARPOINT_RETURN_IF_ERROR(Route(*catalog, request.model(), VersionOf(request)));
   FARPOINT_RETURN_IF_ERROR(memory_.Hold(kSummaryCopies * model_->summary_bytes));
   response.set_model(model_->name);
   response.set_version(model_->version);
@@ -123,15 +122,14 @@ absl::Status Call::Serve(const inference::ServerMetadataRequest& /*request*/,
 
 absl::Status Call::Serve(const inference::ModelReadyRequest& request,
                          inference::ModelReadyResponse& response) {
-  response.set_ready(
-      Choose(*backend_.repository.catalog(), request.name(), request.version()).ok());
+  response.set_ready(Route(*backend_.repository.catalog(), request.name(), request.version()).ok());
   return absl::OkStatus();
 }
 
 absl::Status Call::Serve(const inference::ModelMetadataRequest& request,
                          inference::ModelMetadataResponse& response) {
   const auto catalog = backend_.repository.catalog();
-  FARPOINT_RETURN_IF_ERROR(Choose(*catalog, request.name(), request.version()));
+  FARPOINT_RETURN_IF_ERROR(Route(*catalog, request.name(), request.version()));
   response.set_name(model_->name);
   response.set_platform("farpoint");
   for (const auto& entry : catalog->models.at(model_->name).versions) {
@@ -144,7 +142,7 @@ absl::Status Call::Serve(const inference::ModelMetadataRequest& request,
 absl::Status Call::Serve(const inference::ModelInferRequest& request,
                          inference::ModelInferResponse& response) {
   FARPOINT_RETURN_IF_ERROR(
-      Choose(*backend_.repository.catalog(), request.model_name(), request.model_version()));
+      Route(*backend_.repository.catalog(), request.model_name(), request.model_version()));
   return Answer(request, response);
 }
 

@@ -53,7 +53,7 @@ class Call {
 
   // Runs `body`, and then finishes.
   absl::Status Run(const std::function<absl::Status()>& body);
-  // Counts the request, and words `status` for the caller.
+  // Counts the request. An error gains the model's name, and is cut to fit a gRPC header.
   absl::Status Finish(absl::Status status) const;
 
   absl::Status Serve(const v1::PredictRequest&, v1::PredictResponse&);
@@ -65,15 +65,14 @@ class Call {
   absl::Status Serve(const inference::ModelMetadataRequest&, inference::ModelMetadataResponse&);
   absl::Status Serve(const inference::ModelInferRequest&, inference::ModelInferResponse&);
 
-  // Settles the model that answers, and that the call counts for. An empty version is the default.
-  absl::Status Choose(const Catalog& catalog, const std::string& name, const std::string& version);
-
  private:
-  absl::Status Choose(const Catalog& catalog, const std::string& name,
-                      std::optional<int64_t> version);
+  // Picks the model that answers, and that the metrics name. An empty version is the default.
+  absl::Status Route(const Catalog& catalog, const std::string& name, const std::string& version);
+  absl::Status Route(const Catalog& catalog, const std::string& name,
+                     std::optional<int64_t> version);
   template <typename Request, typename Response>
-  absl::Status Answer(const Request& request, Response& response) const;
-  absl::Status Wanted() const;
+  absl::Status Answer(const Request& request, Response& response);
+  absl::Status CheckCancelled() const;
 
   const Backend& backend_;
   const std::optional<Method> method_;

@@ -1,59 +1,72 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <utility>
 
-#include "farpoint/status.h"
-#include "farpoint/v1/prediction.pb.h"
-#include "inference/inference.pb.h"
+#include "server/codec/inference_codec.h"
+#include "server/codec/native_codec.h"
 #include "server/codec/native_json.h"
-#include "server/core/budget.h"
 #include "server/core/memory.h"
-#include "server/core/query.h"
+#include "server/core/observer.h"
 #include "server/core/scheduler.h"
-#include "server/monitoring/flagged_sample.h"
 #include "server/options.h"
-#include "server/repository/served_model.h"
 
 namespace farpoint::server {
 
-// OK while the caller still wants the answer, and afterwards why not.
-using Wanted = std::function<absl::Status()>;
+// OK while the caller still waits for the answer, and afterwards why it does not.
+using CancellationCheck = std::function<absl::Status()>;
 
-// Takes a request of either protocol through the limits, the predictor and the metrics. A small
-// request is answered on its own thread at once, unless many others are; the rest are cut into
-// chunks for the scheduler. Thread-safe.
+// Takes a routed request of either protocol through the limits, its codec, the predictor and the
+// observers. A small request is answered on its own thread at once, unless many others are; the
+// rest are cut into chunks for the scheduler. Thread-safe.
 class Engine {
  public:
-  Engine(const Limits& limits, int threads, std::unique_ptr<FlaggedSample> flagged)
+  Engine(const Limits& limits, int threads, Observers observers)
       : limits_(limits),
         requests_(limits.requests_in_flight),
         rows_(limits.rows_in_flight),
-        at_once_(4 * threads),
+        unscheduled_(4 * threads),
         scheduler_(threads),
-        flagged_(std::move(flagged)) {}
+        observers_(std::move(observers)) {}
 
-  // For PredictRequest and ModelInferRequest, with their responses. On success, `memory` holds
-  // enough for the response and for its bytes.
+  // On success, `memory` holds enough for the response and for its bytes.
   template <typename Request, typename Response>
-  absl::Status Answer(const ModelHandle& model, const Request& request, const Wanted& wanted,
-                      MemoryBudget::Share& memory, Response& response);
+  absl::Status Answer(const ModelHandle& model, const Request& request,
+                      const CancellationCheck& cancelled, MemoryBudget::Share& memory,
+                      Response& response) {
+    const AnswerMetrics::InFlight in_flight(model->answers);
+    Query query{model};
+    FARPOINT_ASSIGN_OR_RETURN(query.options, OptionsOf(request));
+    FARPOINT_ASSIGN_OR_RETURN(const RequestSize size, SizeOf(request, model->decoder));
+    Shares shares{Budget::Share(requests_), Budget::Share(rows_), memory};
+    FARPOINT_RETURN_IF_ERROR(Admit(query, size, FormOf(request, response), shares));
+
+    FARPOINT_ASSIGN_OR_RETURN(query.rows, Decode(request, model->decoder));
+    query.ids = IdsOf(request);
+    FARPOINT_ASSIGN_OR_RETURN(const Predictions predictions, Predict(query, cancelled));
+    FARPOINT_RETURN_IF_ERROR(memory.Hold(ErrorBytes(predictions)));
+    FARPOINT_RETURN_IF_ERROR(Encode(request, query, predictions, response));
+    for (const auto& observer : observers_) observer->Observe(query, predictions);
+    return absl::OkStatus();
+  }
 
  private:
-  template <typename Request, typename Response>
-  absl::Status AnswerWithinLimits(const ModelHandle& model, const Request& request,
-                                  const Wanted& wanted, MemoryBudget::Share& memory,
-                                  Response& response);
-  absl::StatusOr<Predictions> Predict(const ServedModel& model, const Rows& rows,
-                                      const PredictOptions& options, const Wanted& wanted);
+  // What one request holds of each limit.
+  struct Shares {
+    Budget::Share requests, rows;
+    MemoryBudget::Share& memory;
+  };
+
+  // Takes the shares of a query whose rows are yet to be decoded.
+  absl::Status Admit(const Query& query, const RequestSize& size, ReplyForm form, Shares& shares);
+  absl::StatusOr<Predictions> Predict(const Query& query, const CancellationCheck& cancelled);
 
   const Limits limits_;
   Budget requests_, rows_;
   // Small requests on their own threads. More would gain nothing, and each takes working memory.
-  Budget at_once_;
+  Budget unscheduled_;
   Scheduler scheduler_;
-  std::unique_ptr<FlaggedSample> flagged_;
+  const Observers observers_;
 };
 
 }  // namespace farpoint::server

@@ -28,7 +28,7 @@ absl::Status MemoryBudget::Share::Hold(size_t bytes) {
 }
 
 void MemoryBudget::Share::KeepAtMost(size_t bytes) {
-  // Many small blocks stay with the thread that freed them, where the next request may not look.
+  // glibc keeps small freed blocks in this thread's arena, which the next request may not use.
   if (share_.amount() > bytes + 32 * kMiB) malloc_trim(0);
   share_.KeepAtMost(bytes);
 }
@@ -37,7 +37,7 @@ bool MemoryBudget::exhausted() const {
   return bytes_.free() < kOneRowRequestBytes + SpareBeside(kOneRowRequestBytes);
 }
 
-// Room for 32 more of its size, up to an eighth of the whole.
+// What a share must leave free: 32 times its size, up to an eighth of the budget.
 size_t MemoryBudget::SpareBeside(size_t share) const {
   return std::min(32 * share, bytes_.limit() / 8);
 }

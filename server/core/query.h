@@ -1,35 +1,29 @@
-// What the codecs of both protocols share.
+// What the codecs make of a request, in either protocol.
 #pragma once
 
 #include <cstddef>
 #include <string>
-#include <string_view>
+#include <vector>
 
-#include "data/table/row_decoder.h"
 #include "farpoint/predictions.h"
 #include "farpoint/rows.h"
-#include "farpoint/status.h"
+#include "server/repository/served_model.h"
 
 namespace farpoint::server {
 
-// What is known of a request before its rows are allocated.
-struct Outline {
+// Measured before the rows are decoded, so that the limits apply before memory is allocated.
+struct RequestSize {
   size_t rows = 0;
-  PredictOptions options;
   size_t name_bytes = 0;    // Of its columns' names, as NameBytes counts them.
-  size_t echoed_bytes = 0;  // Of the ids and errors that its reply repeats.
+  size_t echoed_bytes = 0;  // Of the IDs and errors that its reply repeats.
 };
 
-// Matching names takes many times their size, so they have a limit: 30,000 short ones.
-inline constexpr size_t kMaxNameBytes = size_t{2} << 20;
-inline size_t NameBytes(const std::string& name) { return name.size() + 64; }
-absl::Status CheckNameBytes(size_t bytes);
-
-// From here on a double may round an integer, so it is read as text: it may be a category.
-inline constexpr double kLeastInexactInteger = 0x1p53;
-
-// RowDecoder::SetText, within a limit on the length: folding text takes many times its size.
-void SetText(const RowDecoder& decoder, Rows& rows, size_t row, size_t feature,
-             std::string_view text);
+// A request that has been routed to a model and decoded for it.
+struct Query {
+  ModelHandle model;
+  PredictOptions options;
+  Rows rows;
+  std::vector<std::string> ids;  // One for each row, or none.
+};
 
 }  // namespace farpoint::server

@@ -35,9 +35,9 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Seconds kBetweenSweeps{0.05};
 // What callers without the token may have: health watches, and a few brief streams of reflection.
-constexpr size_t kStrangersWatching = 1024, kStrangersReflecting = 8;
-constexpr size_t kStrangersBytes = size_t{256} << 10;
-constexpr Seconds kStrangersPatience{10};
+constexpr size_t kUnauthenticatedWatches = 1024, kUnauthenticatedReflections = 8;
+constexpr size_t kUnauthenticatedBytes = size_t{256} << 10;
+constexpr Seconds kUnauthenticatedTimeout{10};
 
 void SetUpGrpc() {
   // Debian builds Abseil with this debugging aid on, and it takes a global lock in gRPC's mutexes.
@@ -100,12 +100,12 @@ class GrpcServer::Parts {
   void Remove(Rpc* rpc);
 
   const Backend& backend;
-  Budget streams, strangers_watching{kStrangersWatching},
-      strangers_reflecting{kStrangersReflecting};
+  Budget streams, unauthenticated_watches{kUnauthenticatedWatches},
+      unauthenticated_reflections{kUnauthenticatedReflections};
   grpc::AsyncGenericService service;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor;
-  Crew crew;
+  WorkerPool workers;
 
  private:
   void Loop();
@@ -131,7 +131,7 @@ class GrpcServer::Rpc {
     void (Rpc::*run)(bool ok);
   };
 
-  // What a sweep of all calls knows.
+  // The server's state, read once for a sweep of all calls.
   struct Conditions {
     Clock::time_point now;
     bool ready, draining, short_of_memory;
@@ -145,7 +145,7 @@ class GrpcServer::Rpc {
                                 Then(&Rpc::Begin));
   }
 
-  // It runs beside the steps, but the call is not removed meanwhile.
+  // Runs concurrently with the steps, under the lock that keeps the call from being removed.
   void Sweep(const Conditions& conditions) {
     if (watching_) {
       if (gone_ || conditions.ready != told_ready_) {
@@ -160,8 +160,8 @@ class GrpcServer::Rpc {
     const Clock::time_point since = stalled_since_;
     if (since == kNotStalled) return;
     const Seconds stalled = conditions.now - since;
-    if (stranger_ ? stalled > kStrangersPatience || Floods()
-                  : conditions.short_of_memory && stalled > backend_.options.transfer_timeout) {
+    if (authenticated_ ? conditions.short_of_memory && stalled > backend_.options.transfer_timeout
+                       : stalled > kUnauthenticatedTimeout || ExceedsAllowedBytes()) {
       context_.TryCancel();
     }
   }
@@ -183,36 +183,38 @@ class GrpcServer::Rpc {
     peer_ = PeerOf(context_);
     method_ = FindGrpcMethod(context_.method());
     absl::Status status = backend_.Admit(peer_, AuthorizationOf(context_));
-    stranger_ = !status.ok();
+    authenticated_ = status.ok();
     if (!method_) return Finish(absl::UnimplementedError("there is no such method"));
-    if (status.ok() || !method_->counted) status = TakePlace();
+    if (status.ok() || !method_->counted) status = TakeSlot();
     if (!status.ok()) return Finish(Call(backend_, method_->counted, memory_).Finish(status));
-    // A message can be of any size until it has arrived, so a stranger's probe is answered unread.
-    stranger_ && method_->kind != GrpcMethod::Kind::kStream ? Reply("") : Read();
+    // A message can be of any size until it has arrived, so a probe without the token is
+    // answered unread.
+    !authenticated_ && method_->kind != GrpcMethod::Kind::kStream ? Reply("") : Read();
   }
 
-  absl::Status TakePlace() {
-    if (!stranger_) FARPOINT_RETURN_IF_ERROR(own_memory_.Hold(2 * sizeof *this));
-    if (method_->kind == GrpcMethod::Kind::kUnary || (!stranger_ && !method_->counted))
+  absl::Status TakeSlot() {
+    if (authenticated_) FARPOINT_RETURN_IF_ERROR(own_memory_.Hold(2 * sizeof *this));
+    if (method_->kind == GrpcMethod::Kind::kUnary || (authenticated_ && !method_->counted))
       return absl::OkStatus();
-    Budget& places = !stranger_                                  ? server_.streams
-                     : method_->kind == GrpcMethod::Kind::kWatch ? server_.strangers_watching
-                                                                 : server_.strangers_reflecting;
-    if (!place_.emplace(places).Take(1)) return Busy(places.limit(), " streams");
-    if (&places == &server_.strangers_reflecting) {
-      allowed_bytes_ = backend_.connections.BytesReceived(peer_) + kStrangersBytes;
+    Budget& slots = authenticated_ ? server_.streams
+                    : method_->kind == GrpcMethod::Kind::kWatch
+                        ? server_.unauthenticated_watches
+                        : server_.unauthenticated_reflections;
+    if (!slot_.emplace(slots).Take(1)) return Busy(slots.limit(), " streams");
+    if (&slots == &server_.unauthenticated_reflections) {
+      allowed_bytes_ = backend_.connections.BytesReceived(peer_) + kUnauthenticatedBytes;
     }
     return absl::OkStatus();
   }
 
-  bool Floods() const {
+  bool ExceedsAllowedBytes() const {
     return allowed_bytes_ && backend_.connections.BytesReceived(peer_) > *allowed_bytes_;
   }
 
   void Read() {
-    // A stream may rest between requests.
+    // An authenticated stream may be idle between requests.
     stalled_since_ =
-        stranger_ || method_->kind != GrpcMethod::Kind::kStream ? Clock::now() : kNotStalled;
+        !authenticated_ || method_->kind != GrpcMethod::Kind::kStream ? Clock::now() : kNotStalled;
     stream_.Read(&request_, Then(&Rpc::Answer));
   }
 
@@ -222,7 +224,7 @@ class GrpcServer::Rpc {
                         ? absl::OkStatus()
                         : Invalid("the call has no request"));
     }
-    if (!stranger_) stalled_since_ = kNotStalled;
+    if (authenticated_) stalled_since_ = kNotStalled;
     Send(Respond([this](Call& call) -> absl::StatusOr<std::string> {
       FARPOINT_RETURN_IF_ERROR(memory_.Hold(request_.Length()));
       grpc::Slice slice;
@@ -241,7 +243,7 @@ class GrpcServer::Rpc {
   template <typename Body>
   absl::StatusOr<std::string> Respond(const Body& body) {
     if (method_->kind == GrpcMethod::Kind::kWatch) told_ready_ = backend_.ready();
-    const Crew::Shift shift(server_.crew);
+    const WorkerPool::BusyScope busy(server_.workers);
     Call call(backend_, method_->counted, memory_,
               {context_.deadline(), [this] { return gone_.load(); }});
     absl::StatusOr<std::string> reply;
@@ -289,7 +291,7 @@ class GrpcServer::Rpc {
   Parts& server_;
   const Backend& backend_;
   MemoryBudget::Share own_memory_{backend_.memory}, memory_{backend_.memory};
-  std::optional<Budget::Share> place_;
+  std::optional<Budget::Share> slot_;
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
   grpc::ByteBuffer request_;
@@ -300,13 +302,13 @@ class GrpcServer::Rpc {
   // Set by Begin, before the call first stalls.
   const GrpcMethod* method_ = nullptr;
   std::string peer_;
-  bool stranger_ = false;                  // It lacks the token.
-  std::optional<uint64_t> allowed_bytes_;  // On a stranger's connection, while it is read from.
+  bool authenticated_ = false;
+  std::optional<uint64_t> allowed_bytes_;  // What an unauthenticated connection may receive in all.
 
   // Since when it has waited for its caller to send or to read.
   std::atomic<Clock::time_point> stalled_since_ = kNotStalled;
 
-  // A watch has no operation under way between replies, and it is the sweep that goes on with it.
+  // Between replies a watch has no pending operation; Sweep sends its next one.
   std::atomic<bool> watching_ = false;
   std::string watched_;
   bool told_ready_ = false;
@@ -315,7 +317,7 @@ class GrpcServer::Rpc {
 GrpcServer::Parts::Parts(const Backend& core, size_t buffer_bytes)
     : backend(core),
       streams(core.options.limits.streams),
-      crew(core.options.limits.requests_in_flight + kSpareThreads, [this] { Loop(); }) {
+      workers(core.options.limits.requests_in_flight + kSpareThreads, [this] { Loop(); }) {
   static std::once_flag once;
   std::call_once(once, SetUpGrpc);
   grpc::ServerBuilder builder;
@@ -327,7 +329,7 @@ GrpcServer::Parts::Parts(const Backend& core, size_t buffer_bytes)
       GrpcCredentials(backend.secrets));
   server_ = builder.BuildAndStart();
   for (size_t i = 0; i < kSpareThreads; ++i) Expect();
-  crew.Start();
+  workers.Start();
   sweeper_ = Periodically(kBetweenSweeps, [this] {
     Sweep();
     return kBetweenSweeps;
@@ -343,7 +345,7 @@ void GrpcServer::Parts::Drain(std::chrono::system_clock::time_point deadline) {
   }
   sweeper_ = {};
   queue->Shutdown();
-  crew.Join();
+  workers.Join();
 }
 
 void GrpcServer::Parts::Expect() {

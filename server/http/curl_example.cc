@@ -52,7 +52,6 @@ std::string Body(const v1::Schema& schema) {
   }
   std::vector<std::string> cells;
   for (const v1::Feature& feature : schema.features()) {
-    if (feature.kind() == v1::FEATURE_KIND_IGNORED) continue;
     cells.push_back(Dump(feature.name()) + ": " + Dump(MadeUpValue(feature)));
   }
   return ShellWord(absl::StrCat(R"({"rows": [{)", absl::StrJoin(cells, ", "), "}]}"));

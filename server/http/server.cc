@@ -42,7 +42,7 @@ constexpr size_t kMaxHeadBytes = size_t{16} << 10, kMaxHeaders = 100;
 constexpr Seconds kIdleTimeout{75};
 constexpr Seconds kLinger{5};
 
-// Beast's own parser would keep any number of headers, and reserve a body on the caller's word.
+// Beast's own parser would keep any number of headers, and reserve whatever Content-Length claims.
 class RequestParser : public http::basic_parser<true> {
  public:
   RequestParser(size_t max_body_bytes, MemoryBudget::Share& memory)
@@ -105,7 +105,7 @@ bool HungUp(int socket) {
 
 struct HttpServer::Parts {
   explicit Parts(Options given)
-      : options(std::move(given)), crew(options.max_threads, [this] { Loop(); }) {}
+      : options(std::move(given)), workers(options.max_threads, [this] { Loop(); }) {}
 
   void Loop() {
     while (!io.stopped()) {
@@ -120,7 +120,7 @@ struct HttpServer::Parts {
   const Options options;
   Budget requests{std::numeric_limits<size_t>::max()};  // Counts those under way.
   std::atomic<bool> refusing = false, stopped = false;
-  Crew crew;
+  WorkerPool workers;
   asio::io_context io;  // It owns the sessions, which use all of the above.
   asio::executor_work_guard<asio::io_context::executor_type> work{io.get_executor()};
 };
@@ -134,7 +134,7 @@ class HttpServer::Session : public std::enable_shared_from_this<Session<Stream>>
   Session(Parts& server, std::string peer, asio::ip::tcp::socket socket, Context&... context)
       : server_(server), peer_(std::move(peer)), stream_(std::move(socket), context...) {}
 
-  void Start() { asio::dispatch(stream_.get_executor(), Then(&Session::Greet)); }
+  void Start() { asio::dispatch(stream_.get_executor(), Then(&Session::Handshake)); }
 
  private:
   static constexpr bool kTls = std::is_same_v<Stream, TlsStream>;
@@ -151,7 +151,7 @@ class HttpServer::Session : public std::enable_shared_from_this<Session<Stream>>
     tcp().expires_after(std::chrono::duration_cast<std::chrono::nanoseconds>(time));
   }
 
-  void Greet(error_code, size_t) {
+  void Handshake(error_code, size_t) {
     Allow(server_.options.transfer_timeout);
     if constexpr (kTls) {
       stream_.async_handshake(asio::ssl::stream_base::server, Then(&Session::ReadHead));
@@ -182,7 +182,7 @@ class HttpServer::Session : public std::enable_shared_from_this<Session<Stream>>
     head.gone = [&server = server_, socket = tcp().socket().native_handle()] {
       return server.stopped || HungUp(socket);
     };
-    HttpRoute route = Answering([&] { return server_.options.site(head, memory_); });
+    HttpRoute route = WhileBusy([&] { return server_.options.site(head, memory_); });
     if (auto* response = std::get_if<HttpResponse>(&route)) return Send(std::move(*response));
     handler_ = std::get<HttpBodyHandler>(std::move(route));
     if (parser_->content_length().value_or(0) > server_.options.max_body_bytes) {
@@ -208,34 +208,34 @@ class HttpServer::Session : public std::enable_shared_from_this<Session<Stream>>
 
   void Answer(error_code error, size_t) {
     if (error && parser_->body.ok()) return Reject(error);
-    Send(Answering([&] { return std::exchange(handler_, {})(std::move(parser_->body)); }));
+    Send(WhileBusy([&] { return std::exchange(handler_, {})(std::move(parser_->body)); }));
   }
 
   template <typename Work>
-  auto Answering(const Work& work) {
-    const Crew::Shift shift(server_.crew);
+  auto WhileBusy(const Work& work) {
+    const WorkerPool::BusyScope busy(server_.workers);
     return work();
   }
 
   // Says what is wrong with a request, if its caller is still there.
   void Reject(error_code error) {
     if (error == http::error::header_limit || error == http::error::buffer_overflow) {
-      Send(HttpError(431, "the request's headers are too many or too long"), /*sound=*/false);
+      Send(HttpError(431, "the request's headers are too many or too long"), /*well_formed=*/false);
     } else if (error.category() == make_error_code(http::error::bad_method).category() &&
                error != http::error::end_of_stream) {
       Send(HttpError(400, "the request is not valid HTTP/1.1: " + error.message()),
-           /*sound=*/false);
+           /*well_formed=*/false);
     }
   }
 
-  // After a request that is not `sound`, there is no telling where the next begins.
-  void Send(HttpResponse from, bool sound = true) {
+  // After a request that is not `well_formed`, there is no telling where the next begins.
+  void Send(HttpResponse from, bool well_formed = true) {
     response_.emplace(http::status::ok, parser_->version);
     response_->result(from.status);
     response_->set(http::field::content_type, from.content_type);
     response_->set("X-Content-Type-Options", "nosniff");
     for (const auto& [name, value] : from.headers) response_->set(name, value);
-    response_->keep_alive(sound && parser_->is_done() && parser_->keep_alive() &&
+    response_->keep_alive(well_formed && parser_->is_done() && parser_->keep_alive() &&
                           !server_.refusing);
     response_->content_length(from.body.size());
     if (!std::exchange(omit_body_, false)) response_->body() = std::move(from.body);
@@ -243,10 +243,10 @@ class HttpServer::Session : public std::enable_shared_from_this<Session<Stream>>
     parser_.reset();
     memory_.KeepAtMost(response_->body().size());
     Allow(server_.options.transfer_timeout);
-    http::async_write(stream_, *response_, Then(&Session::Rest));
+    http::async_write(stream_, *response_, Then(&Session::AwaitNext));
   }
 
-  void Rest(error_code error, size_t) {
+  void AwaitNext(error_code error, size_t) {
     if (error) return;
     const bool keep_alive = response_->keep_alive();
     response_.reset();
@@ -279,7 +279,7 @@ class HttpServer::Session : public std::enable_shared_from_this<Session<Stream>>
 };
 
 HttpServer::HttpServer(Options options) : parts_(std::make_unique<Parts>(std::move(options))) {
-  parts_->crew.Start();
+  parts_->workers.Start();
 }
 
 HttpServer::~HttpServer() { Drain({}); }
@@ -309,7 +309,7 @@ void HttpServer::Drain(std::chrono::system_clock::time_point deadline) {
   }
   parts_->stopped = true;
   parts_->io.stop();
-  parts_->crew.Join();
+  parts_->workers.Join();
 }
 
 }  // namespace farpoint::server

@@ -43,7 +43,6 @@ DriftMetrics::DriftMetrics(const v1::Model& model, Families& families)
       features_(Watch(WatchedFeatures(model), "feature", "feature", families)),
       predictions_(Watch(WatchedTargets(model), "prediction", "target", families)) {
   for (int j = 0; j < schema_.features_size(); ++j) {
-    if (schema_.features(j).kind() == v1::FEATURE_KIND_IGNORED) continue;
     const auto is_j = [j](const Column& column) { return column.bins.index() == j; };
     const bool watched = std::ranges::any_of(features_, is_j);
     if (!watched) unwatched_.push_back(j);

@@ -56,8 +56,9 @@ FlaggedSample::FlaggedSample(std::optional<LineLog> file)
     : file_(std::move(file)),
       thread_(Periodically(kLeastRest, [this] { return ExplainWaiting(); })) {}
 
-void FlaggedSample::Offer(const ModelHandle& model, const Rows& rows,
-                          const Predictions& predictions) {
+void FlaggedSample::Observe(const Query& query, const Predictions& predictions) {
+  const ModelHandle& model = query.model;
+  const Rows& rows = query.rows;
   if (!file_ && model->predictor->schema().has_image()) return;  // It has no features to blame.
   const double own_rate = model->predictor->summary().false_alarm_rate();
   std::vector<size_t> flagged;

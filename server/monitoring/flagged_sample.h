@@ -11,22 +11,22 @@
 #include <vector>
 
 #include "farpoint/status.h"
+#include "server/core/observer.h"
 #include "server/monitoring/line_log.h"
-#include "server/repository/served_model.h"
 
 namespace farpoint::server {
 
 // Explains a bounded sample of the flagged rows, for the metrics and for the operator's file. It
 // works on a thread of its own, in a fixed share of one core, so no request waits for it.
-class FlaggedSample {
+class FlaggedSample : public Observer {
  public:
   // With a `path`, the rows go there as JSON Lines, and older ones to a second file beside it. The
   // two stay within `max_bytes`.
   static absl::StatusOr<std::unique_ptr<FlaggedSample>> Start(const std::string& path,
                                                               size_t max_bytes);
 
-  // Keeps a few of the flagged rows, if there is room. Thread-safe.
-  void Offer(const ModelHandle& model, const Rows& rows, const Predictions& predictions);
+  // Keeps a few of the flagged rows, if there is room.
+  void Observe(const Query& query, const Predictions& predictions) override;
 
  private:
   struct Batch {

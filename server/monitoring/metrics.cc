@@ -77,7 +77,7 @@ Bounds EntropyBounds(const v1::Calibration& calibration) {
   for (const double step : {0.25, 0.5, 1.0, 2.0}) {
     bounds.push_back(quantile(1) + step * (quantile(1) - quantile(0)));
   }
-  // Sixty-fourths print briefly and exactly.
+  // Multiples of 1/64 have short, exact labels.
   for (double& bound : bounds) bound = std::ceil(bound * 64) / 64 + 0.0;
   std::erase_if(bounds, [](double bound) { return !std::isfinite(bound); });
   bounds.erase(std::unique(bounds.begin(), bounds.end()), bounds.end());
@@ -238,14 +238,17 @@ AnswerMetrics::~AnswerMetrics() = default;
 
 MetricSet AnswerMetrics::set() const { return series_->registry; }
 
-void AnswerMetrics::BeginRequest() const { series_->in_flight.Increment(); }
-
-void AnswerMetrics::EndRequest(std::chrono::duration<double> elapsed) const {
-  series_->duration.Observe(elapsed.count());
-  series_->in_flight.Decrement();
+AnswerMetrics::InFlight::InFlight(const AnswerMetrics& metrics) : metrics_(metrics) {
+  metrics_.series_->in_flight.Increment();
 }
 
-void AnswerMetrics::Record(const Predictions& predictions) const {
+AnswerMetrics::InFlight::~InFlight() {
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
+  metrics_.series_->duration.Observe(elapsed.count());
+  metrics_.series_->in_flight.Decrement();
+}
+
+void AnswerMetrics::Record(const Rows& inputs, const Predictions& predictions) const {
   const Series& series = *series_;
   const size_t rows = predictions.rows;
   const double own_rate = series.predictor.summary().false_alarm_rate();
@@ -271,10 +274,7 @@ void AnswerMetrics::Record(const Predictions& predictions) const {
     const std::vector<double>& part = predictions.*member;
     histogram.ObserveEach(part.size(), [&](size_t i) { return part[i] / total(i); });
   }
-}
-
-void AnswerMetrics::RecordColumns(const Rows& rows, const Predictions& predictions) const {
-  series_->drift.Record(rows, predictions);
+  series.drift.Record(inputs, predictions);
 }
 
 void AnswerMetrics::Blame(int feature, double rows) const {

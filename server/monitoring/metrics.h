@@ -68,17 +68,25 @@ class RequestMetrics {
 // What one version is, and what it has answered. Thread-safe.
 class AnswerMetrics {
  public:
+  // Counts a request as in flight for its own lifetime, and times it.
+  class InFlight {
+   public:
+    explicit InFlight(const AnswerMetrics& metrics);
+    ~InFlight();
+
+   private:
+    const AnswerMetrics& metrics_;
+    const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  };
+
   // `predictor` must outlive this.
   AnswerMetrics(const std::string& model, const std::string& version, const Predictor& predictor);
   ~AnswerMetrics();
 
   MetricSet set() const;
-  void BeginRequest() const;
-  void EndRequest(std::chrono::duration<double> elapsed) const;
-  void Record(const Predictions& predictions) const;
-  void RecordColumns(const Rows& rows, const Predictions& predictions) const;
+  void Record(const Rows& rows, const Predictions& predictions) const;
   // For a sampled row that stands for so many flagged `rows`.
-  void Blame(int feature, double rows = 1) const;
+  void Blame(int feature, double rows) const;
 
  private:
   struct Series;

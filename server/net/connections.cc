@@ -34,16 +34,16 @@ void Connections::Connection::With(const Action& action) const {
 bool Connections::Admit(int socket, const std::string& peer) {
   const std::lock_guard lock(mutex_);
   if (Full()) {
-    const auto stranger = OldestStranger();
-    if (stranger == by_peer_.end()) return false;
-    // Its owner takes this for the peer's leaving, and closes it. That must reset it, or a peer
-    // that is sending would wait minutes for a window that never opens.
-    stranger->second.With([](int copy) {
+    const auto oldest = OldestUnauthenticated();
+    if (oldest == by_peer_.end()) return false;
+    // The transport sees end of file, and closes the socket. SO_LINGER makes that a TCP reset, or a
+    // peer that is sending would wait minutes for its window to open.
+    oldest->second.With([](int copy) {
       const linger reset{.l_onoff = 1, .l_linger = 0};
       setsockopt(copy, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
       shutdown(copy, SHUT_RDWR);
     });
-    by_peer_.erase(stranger);
+    by_peer_.erase(oldest);
   }
   by_peer_.emplace(peer, Connection{socket, InodeOf(socket), arrivals_++});
   return true;
@@ -51,12 +51,13 @@ bool Connections::Admit(int socket, const std::string& peer) {
 
 bool Connections::HasRoom() {
   const std::lock_guard lock(mutex_);
-  return !Full() || OldestStranger() != by_peer_.end();
+  return !Full() || OldestUnauthenticated() != by_peer_.end();
 }
 
-void Connections::Trust(const std::string& peer) {
+void Connections::MarkAuthenticated(const std::string& peer) {
   const std::lock_guard lock(mutex_);
-  for (auto [at, end] = by_peer_.equal_range(peer); at != end; ++at) at->second.trusted = true;
+  for (auto [at, end] = by_peer_.equal_range(peer); at != end; ++at)
+    at->second.authenticated = true;
 }
 
 uint64_t Connections::BytesReceived(const std::string& peer) {
@@ -79,11 +80,11 @@ bool Connections::Full() {
   return by_peer_.size() >= limit_;
 }
 
-Connections::Table::iterator Connections::OldestStranger() {
+Connections::Table::iterator Connections::OldestUnauthenticated() {
   const auto first = std::ranges::min_element(by_peer_, {}, [](const auto& entry) {
-    return std::pair(entry.second.trusted, entry.second.arrival);
+    return std::pair(entry.second.authenticated, entry.second.arrival);
   });
-  return first == by_peer_.end() || first->second.trusted ? by_peer_.end() : first;
+  return first == by_peer_.end() || first->second.authenticated ? by_peer_.end() : first;
 }
 
 size_t RaiseFileLimit() {

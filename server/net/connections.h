@@ -10,9 +10,9 @@
 
 namespace farpoint::server {
 
-// Keeps the number of open connections within a limit. A connection is a stranger until one of its
-// requests has been let in, and at the limit the oldest stranger makes way for a newcomer. So no
-// number of silent connections keeps a real caller out. Thread-safe.
+// Limits the number of open connections. At the limit, the oldest one that has sent no
+// authenticated request is closed to make room, so idle connections cannot lock callers out.
+// Thread-safe.
 //
 // The transports own the sockets, and gRPC does not say when it closes one. So each is known by its
 // inode, and closed ones are forgotten when room is short.
@@ -25,8 +25,7 @@ class Connections {
   // False if there is no room. A `peer` is ADDRESS:PORT.
   bool Admit(int socket, const std::string& peer);
   bool HasRoom();
-  // The connection is no longer a stranger.
-  void Trust(const std::string& peer);
+  void MarkAuthenticated(const std::string& peer);
   // All that has arrived on it so far.
   uint64_t BytesReceived(const std::string& peer);
 
@@ -41,12 +40,12 @@ class Connections {
     int socket;
     ino_t inode;
     uint64_t arrival;
-    bool trusted = false;
+    bool authenticated = false;
   };
   using Table = std::multimap<std::string, Connection>;
 
   bool Full();
-  Table::iterator OldestStranger();
+  Table::iterator OldestUnauthenticated();
 
   const size_t limit_;
   std::mutex mutex_;

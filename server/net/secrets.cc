@@ -73,7 +73,7 @@ absl::StatusOr<Tls> ReadTls(const ServerOptions& options) {
     tls.https->set_verify_mode(ssl::verify_peer | ssl::verify_fail_if_no_peer_cert);
   }
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-  // Sessions are not resumed: a cache of them would be memory that strangers can fill.
+  // Sessions are not resumed: a cache of them would be memory that anyone can fill.
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
   SSL_CTX_set_num_tickets(context, 0);

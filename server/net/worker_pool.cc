@@ -6,28 +6,28 @@
 
 namespace farpoint::server {
 
-Crew::Shift::Shift(Crew& crew) : crew_(crew) {
-  const std::lock_guard lock(crew.mutex_);
-  if (++crew.answering_ < crew.threads_.size()) return;
-  if (crew.joining_ || crew.threads_.size() == crew.max_threads_) return;
+WorkerPool::BusyScope::BusyScope(WorkerPool& pool) : pool_(pool) {
+  const std::lock_guard lock(pool.mutex_);
+  if (++pool.busy_ < pool.threads_.size()) return;
+  if (pool.joining_ || pool.threads_.size() == pool.max_threads_) return;
   try {
-    crew.threads_.emplace_back(crew.loop_);
+    pool.threads_.emplace_back(pool.loop_);
   } catch (const std::system_error& error) {
     spdlog::debug("requests wait, since no further thread starts: {}", error.what());
   }
 }
 
-Crew::Shift::~Shift() {
-  const std::lock_guard lock(crew_.mutex_);
-  --crew_.answering_;
+WorkerPool::BusyScope::~BusyScope() {
+  const std::lock_guard lock(pool_.mutex_);
+  --pool_.busy_;
 }
 
-void Crew::Start() {
+void WorkerPool::Start() {
   const std::lock_guard lock(mutex_);
   threads_.emplace_back(loop_);
 }
 
-void Crew::Join() {
+void WorkerPool::Join() {
   std::vector<std::thread> threads;
   {
     const std::lock_guard lock(mutex_);

@@ -9,26 +9,26 @@
 
 namespace farpoint::server {
 
-// Beyond the limit on requests, for reading, writing and refusing.
+// Threads beyond the limit on requests, which read, write and send refusals.
 inline constexpr size_t kSpareThreads = 8;
 
 // The threads of a transport. All run one event loop, and the one that receives a request answers
-// it, with no hand-over. There is always one more than are answering, up to a limit, so a long
-// request holds up no other and a caller that is slow to send or read holds no thread.
-class Crew {
+// it. Up to a limit, the pool keeps one thread more than are busy, so a long request delays no
+// other.
+class WorkerPool {
  public:
-  // Marks its thread as answering, for its own lifetime.
-  class Shift {
+  // Marks its thread as busy, for its own lifetime.
+  class BusyScope {
    public:
-    explicit Shift(Crew& crew);
-    Shift(const Shift&) = delete;
-    ~Shift();
+    explicit BusyScope(WorkerPool& pool);
+    BusyScope(const BusyScope&) = delete;
+    ~BusyScope();
 
    private:
-    Crew& crew_;
+    WorkerPool& pool_;
   };
 
-  Crew(size_t max_threads, std::function<void()> loop)
+  WorkerPool(size_t max_threads, std::function<void()> loop)
       : max_threads_(max_threads), loop_(std::move(loop)) {}
 
   void Start();
@@ -41,7 +41,7 @@ class Crew {
 
   std::mutex mutex_;
   std::vector<std::thread> threads_;  // Guarded by mutex_.
-  size_t answering_ = 0;              // Guarded by mutex_.
+  size_t busy_ = 0;                   // Guarded by mutex_.
   bool joining_ = false;              // Guarded by mutex_.
 };
 

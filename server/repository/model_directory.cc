@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The entries that are not hidden, sorted, so that every replica settles a clash alike.
+// The entries that are not hidden, sorted, so that every replica resolves duplicate names alike.
 absl::StatusOr<std::vector<fs::path>> List(const fs::path& directory) {
   std::vector<fs::path> paths;
   std::error_code error;
@@ -43,7 +43,7 @@ ModelPaths ScanModel(const fs::path& folder) {
     if (version && paths.versions.emplace(*version, file).second) continue;
     std::error_code ignored;
     if (entry.extension() == ".farpoint" || fs::exists(file, ignored))
-      paths.strays.push_back(entry);
+      paths.misplaced.push_back(entry);
   }
   return paths;
 }
@@ -60,12 +60,12 @@ absl::StatusOr<std::map<std::string, ModelPaths>> ScanDirectory(const std::strin
         error && (error != std::errc::no_such_file_or_directory || IsBrokenLink(entry));
     if (is_folder || (unknown && entry.extension() != ".farpoint")) {
       ModelPaths paths = ScanModel(entry);
-      if (paths.scan.ok() && paths.versions.empty() && paths.strays.empty()) continue;
+      if (paths.scan.ok() && paths.versions.empty() && paths.misplaced.empty()) continue;
       models[entry.filename()] = std::move(paths);
     } else if (entry.extension() == ".farpoint") {
       // NAME sorts before NAME.farpoint, so the folder's own version 1 wins.
       ModelPaths& paths = models[entry.stem()];
-      if (!paths.versions.emplace(1, entry).second) paths.strays.push_back(entry);
+      if (!paths.versions.emplace(1, entry).second) paths.misplaced.push_back(entry);
     }
   }
   return models;

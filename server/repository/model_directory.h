@@ -18,7 +18,7 @@ namespace farpoint::server {
 struct ModelPaths {
   std::map<int64_t, std::string> versions;  // A version's file need not exist yet.
   std::string default_version;              // Empty for a plain file.
-  std::vector<std::string> strays;          // What looks like a model, but lies where none is read.
+  std::vector<std::string> misplaced;       // What looks like a model, but lies where none is read.
   absl::Status scan;                        // Unless it is OK, `versions` says nothing.
 };
 

@@ -66,7 +66,7 @@ class Repository::WatchedModel {
   void Update(const ModelPaths& paths, std::vector<absl::Status>& failures) {
     if (std::exchange(scan_, paths.scan) != paths.scan && !scan_.ok()) failures.push_back(scan_);
     if (!scan_.ok()) return;
-    WarnOfStrays(paths.strays);
+    WarnOfMisplaced(paths.misplaced);
     for (auto& [number, version] : versions_) version.on_disk = false;
     const std::set<int64_t> awaited = std::exchange(awaited_, {});
     for (const auto& [number, path] : paths.versions) {
@@ -115,9 +115,10 @@ class Repository::WatchedModel {
     return absl::StrCat("model ", Quote(name_), " version ", number);
   }
 
-  void WarnOfStrays(const std::vector<std::string>& strays) {
-    const std::set<std::string> known = std::exchange(strays_, {strays.begin(), strays.end()});
-    for (const std::string& path : strays) {
+  void WarnOfMisplaced(const std::vector<std::string>& misplaced) {
+    const std::set<std::string> known =
+        std::exchange(misplaced_, {misplaced.begin(), misplaced.end()});
+    for (const std::string& path : misplaced) {
       if (known.contains(path)) continue;
       spdlog::warn(
           "{} is not served; a model is NAME.farpoint or NAME/VERSION/model.farpoint, where each "
@@ -141,7 +142,7 @@ class Repository::WatchedModel {
     return absl::ResourceExhaustedError(path + ": there is not enough memory for it");
   }
 
-  // The default outlasts its file while all that could replace it is unfinished or corrupt.
+  // The default stays loaded after its file has gone, until another version on disk has loaded.
   void DropRemoved(bool replacement_expected) {
     const bool replaced = std::ranges::any_of(
         versions_, [](const auto& entry) { return entry.second.on_disk && entry.second.model; });
@@ -215,7 +216,7 @@ class Repository::WatchedModel {
   const size_t max_bytes_;
   std::map<int64_t, Version> versions_;
   std::set<int64_t> awaited_;  // Versions with a folder but no file.
-  std::set<std::string> strays_;
+  std::set<std::string> misplaced_;
   absl::Status scan_;
   int64_t default_ = kNone;
   absl::Status choice_status_;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "server/core/call.h"
+#include "server/monitoring/observers.h"
 #include "tests/support/models.h"
 
 namespace farpoint::server {
@@ -33,7 +34,7 @@ class FuzzedBackend {
   const ServerOptions options_{.limits = {.message_bytes = size_t{1} << 16, .rows = 64}};
   const std::unique_ptr<Repository> repository_;
   const std::unique_ptr<Secrets> secrets_ = Secrets::Open(options_).value();
-  Engine engine_{options_.limits, 1, FlaggedSample::Start("", 1024).value()};
+  Engine engine_{options_.limits, 1, StartObservers(options_).value()};
   MemoryBudget memory_{size_t{16} << 20};
   Connections connections_{1};
   const RequestMetrics unknown_model_{"", ""};

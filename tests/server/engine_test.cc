@@ -11,6 +11,7 @@
 #include "client/cpp/packing.h"
 #include "server/codec/inference_codec.h"
 #include "server/codec/native_codec.h"
+#include "server/monitoring/observers.h"
 #include "tests/server/support.h"
 
 namespace farpoint::server {
@@ -36,13 +37,13 @@ class EngineTest : public ::testing::Test {
  protected:
   void Serve(const v1::Model& model, const Limits& limits = {}) {
     model_ = std::make_shared<ServedModel>("m", 1, Predictor::Create(model).value());
-    engine_ = std::make_unique<Engine>(limits, 2, FlaggedSample::Start("", 1024).value());
+    engine_ = std::make_unique<Engine>(limits, 2, StartObservers({}).value());
   }
   absl::StatusOr<v1::PredictResponse> Ask(const v1::PredictRequest& request,
-                                          const Wanted& wanted = absl::OkStatus) {
+                                          const CancellationCheck& cancelled = absl::OkStatus) {
     v1::PredictResponse response;
     MemoryBudget::Share share(memory_);
-    FARPOINT_RETURN_IF_ERROR(engine_->Answer(model_, request, wanted, share, response));
+    FARPOINT_RETURN_IF_ERROR(engine_->Answer(model_, request, cancelled, share, response));
     return response;
   }
   absl::StatusOr<v1::PredictResponse> Ask(const std::string& text) {
@@ -260,15 +261,14 @@ TEST(TensorTest, LargeIntegersAndPythonsNoneAreReadAsTheyAreMeant) {
   const auto schema = Parse<v1::Schema>(R"(
       features { name: "id" categories: ["9007199254740992", "9007199254740993"] }
       features { name: "colour" categories: "red" may_be_missing: true }
-      features { name: "garage" categories: ["None", "Built-in"] }
-      features { name: "ticket" kind: FEATURE_KIND_IGNORED may_be_missing: true })");
+      features { name: "garage" categories: ["None", "Built-in"] })");
   const Rows rows = Decode(Parse<ModelInferRequest>(R"(
       inputs { name: "id" datatype: "INT64" shape: 1 contents { int64_contents: 9007199254740993 } }
       inputs { name: "colour" datatype: "BYTES" shape: 1 contents { bytes_contents: "None" } }
       inputs { name: "garage" datatype: "BYTES" shape: 1 contents { bytes_contents: "None" } })"),
                            RowDecoder(schema))
                         .value();
-  EXPECT_THAT(rows.values, ElementsAre(1, ::testing::IsNan(), 0, ::testing::_));
+  EXPECT_THAT(rows.values, ElementsAre(1, ::testing::IsNan(), 0));
   EXPECT_TRUE(rows.errors.empty());
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "data/formats/json/json_scanner.h"
 #include "data/read/text_format.h"
 #include "data/table/column_index.h"
 #include "data/table/text.h"
@@ -87,39 +88,6 @@ class Flattener : public nlohmann::json_sax<nlohmann::json> {
   std::string path_;
 };
 
-// Follows JSON text byte by byte.
-struct Scanner {
-  // Whether `c` is outside all strings.
-  bool Take(char c) {
-    const bool outside = !in_string && c != '"';
-    if (outside) depth += (c == '{') - (c == '}');
-    if (c == '"' && !escaped) in_string = !in_string;
-    escaped = in_string && c == '\\' && !escaped;
-    return outside;
-  }
-
-  int depth = 0;
-  bool in_string = false, escaped = false;
-};
-
-// Python writes NaN and Infinity, which JSON lacks, as bare words. This makes strings of them.
-std::string QuoteNonFinite(std::string_view text) {
-  std::string quoted;
-  Scanner scanner;
-  while (!text.empty()) {
-    std::string_view token = text.substr(0, 1);
-    if (scanner.Take(text[0])) {
-      for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-        if (text.starts_with(word)) token = word;
-      }
-    }
-    const char* quote = token.size() > 1 ? "\"" : "";
-    quoted.append(quote).append(token).append(quote);
-    text.remove_prefix(token.size());
-  }
-  return quoted;
-}
-
 class JsonFormat : public TextFormat {
  public:
   explicit JsonFormat(bool spread) : spread_(spread) {}
@@ -176,7 +144,7 @@ class JsonFormat : public TextFormat {
   // Gives the text up to the brace that closes an object, without the array around it.
   absl::StatusOr<Step> NextObject(LineReader& lines, bool wait, std::string_view& text) {
     const LineReader::Position start = lines.position();
-    Scanner scanner;
+    JsonScanner scanner;
     object_.clear();
     do {
       FARPOINT_ASSIGN_OR_RETURN(const Step step, lines.Next(wait, text, true));

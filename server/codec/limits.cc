@@ -1,4 +1,4 @@
-#include "server/core/query.h"
+#include "server/codec/limits.h"
 
 #include "data/table/text.h"
 
@@ -21,7 +21,6 @@ void SetText(const RowDecoder& decoder, Rows& rows, size_t row, size_t feature,
     return decoder.SetText(rows, row, feature, text);
   }
   const v1::Feature& column = decoder.schema().features(static_cast<int>(feature));
-  if (column.kind() == v1::FEATURE_KIND_IGNORED) return decoder.SetText(rows, row, feature, "");
   rows.errors.try_emplace(row, absl::StrCat("column ", Quote(column.name()), " holds more than ",
                                             kMaxTextBytes, " bytes"));
 }

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "server/core/query.h"
+
+namespace farpoint::server {
+
+// Sees every query that was answered, before its reply is sent. It runs on many requests' threads
+// at once, so it must be thread-safe and must not wait.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void Observe(const Query& query, const Predictions& predictions) = 0;
+};
+
+using Observers = std::vector<std::unique_ptr<Observer>>;
+
+}  // namespace farpoint::server
