@@ -18,7 +18,6 @@
 #include "server/http/curl_example.h"
 #include "server/http/metrics_site.h"
 #include "server/http/server.h"
-#include "server/monitoring/observers.h"
 #include "server/net/listener.h"
 #include "server/net/worker_pool.h"
 
@@ -51,19 +50,18 @@ void WarnIfExposed(const ServerOptions& options) {
   }
 }
 
-}  // namespace
-
-class Server::Parts {
+class RunningServer final : public Server {
  public:
-  explicit Parts(ServerOptions options) : options_(std::move(options)) {}
+  explicit RunningServer(ServerOptions options) : options_(std::move(options)) {}
 
-  // A probe may be asking the other ports whether they accept.
-  ~Parts() {
+  ~RunningServer() override {
+    if (listening_) Drain();
+    // These go first, since a probe may be asking the other ports whether they accept.
     metrics_port_.reset();
     probes_.reset();
   }
 
-  absl::Status Start() {
+  absl::Status Open() {
     FARPOINT_ASSIGN_OR_RETURN(secrets_, Secrets::Open(options_));
     FARPOINT_ASSIGN_OR_RETURN(repository_,
                               Repository::Open(options_.models, options_.limits.model_bytes));
@@ -93,6 +91,11 @@ class Server::Parts {
     return absl::OkStatus();
   }
 
+  std::string address() const override { return grpc_port_->address(); }
+  std::string metrics_address() const override { return metrics_port_->address(); }
+  std::string http_address() const override { return http_port_ ? http_port_->address() : ""; }
+
+ private:
   void Drain() {
     listening_ = false;
     poller_.request_stop();
@@ -112,7 +115,6 @@ class Server::Parts {
     spdlog::info("stopped");
   }
 
- private:
   absl::Status ServeMetrics() {
     probes_.emplace(
         HttpServer::Options{.site = MetricsSite([this] { return Metrics(); }, backend_->ready),
@@ -128,7 +130,7 @@ class Server::Parts {
   }
 
   absl::Status ServeGrpc() {
-    grpc_.emplace(*backend_, plan_.grpc_buffers);
+    grpc_ = GrpcServer::Start(*backend_, plan_.grpc_buffers);
     FARPOINT_ASSIGN_OR_RETURN(grpc_port_,
                               Listener::Open({.flag = "--listen",
                                               .address = options_.listen,
@@ -190,31 +192,21 @@ class Server::Parts {
   std::unique_ptr<Repository> repository_;
   std::unique_ptr<Engine> engine_;
   std::optional<Backend> backend_;
-  std::optional<GrpcServer> grpc_;
+  std::unique_ptr<GrpcServer> grpc_;
   std::optional<HttpServer> http_, probes_;
   std::unique_ptr<Listener> grpc_port_, http_port_, metrics_port_;
   std::jthread poller_;
-
-  friend class Server;
 };
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
   FARPOINT_RETURN_IF_ERROR(Validate(options));
   static std::once_flag once;
   std::call_once(once, TuneAllocator);
-  auto parts = std::make_unique<Parts>(options);
-  FARPOINT_RETURN_IF_ERROR(parts->Start());
-  return std::unique_ptr<Server>(new Server(std::move(parts)));
-}
-
-Server::Server(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
-
-Server::~Server() { parts_->Drain(); }
-
-std::string Server::address() const { return parts_->grpc_port_->address(); }
-std::string Server::metrics_address() const { return parts_->metrics_port_->address(); }
-std::string Server::http_address() const {
-  return parts_->http_port_ ? parts_->http_port_->address() : "";
+  auto server = std::make_unique<RunningServer>(options);
+  FARPOINT_RETURN_IF_ERROR(server->Open());
+  return server;
 }
 
 }  // namespace farpoint::server

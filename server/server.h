@@ -15,18 +15,12 @@ class Server {
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);
 
   // Reports NOT_SERVING, lets calls finish for as long as the options allow, and cancels the rest.
-  ~Server();
+  virtual ~Server() = default;
 
   // HOST:PORT, with the port that was taken.
-  std::string address() const;
-  std::string metrics_address() const;
-  std::string http_address() const;  // Empty without HTTP.
-
- private:
-  class Parts;
-  explicit Server(std::unique_ptr<Parts> parts);
-
-  std::unique_ptr<Parts> parts_;
+  virtual std::string address() const = 0;
+  virtual std::string metrics_address() const = 0;
+  virtual std::string http_address() const = 0;  // Empty without HTTP.
 };
 
 }  // namespace farpoint::server

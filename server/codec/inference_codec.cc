@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -16,6 +15,8 @@
 #include "absl/strings/str_join.h"
 #include "data/table/text.h"
 #include "server/codec/limits.h"
+#include "server/codec/native_codec.h"
+#include "server/codec/native_json.h"
 
 namespace farpoint::server {
 namespace {
@@ -198,14 +199,17 @@ absl::Status ReadInputs(const ModelInferRequest& request, const RowDecoder& deco
 }
 
 // Clients differ in which types they can send, so each will do, and text too.
-std::optional<double> NumberOf(const Parameter& parameter) {
-  if (parameter.has_double_param()) return parameter.double_param();
-  if (parameter.has_int64_param()) return static_cast<double>(parameter.int64_param());
-  if (parameter.has_uint64_param()) return static_cast<double>(parameter.uint64_param());
-  if (parameter.has_bool_param()) return parameter.bool_param() ? 1.0 : 0.0;
-  if (double number; absl::SimpleAtod(parameter.string_param(), &number)) return number;
-  if (bool flag; absl::SimpleAtob(parameter.string_param(), &flag)) return flag ? 1.0 : 0.0;
-  return std::nullopt;
+Json ValueOf(const Parameter& parameter, bool is_flag) {
+  double number = parameter.double_param() + static_cast<double>(parameter.int64_param()) +
+                  static_cast<double>(parameter.uint64_param()) +
+                  parameter.bool_param();  // One is set.
+  if (parameter.has_string_param() && !absl::SimpleAtod(parameter.string_param(), &number)) {
+    bool flag = false;
+    if (!absl::SimpleAtob(parameter.string_param(), &flag)) return parameter.string_param();
+    number = flag;
+  }
+  if (parameter.ByteSizeLong() == 0) return Json::object();  // It holds nothing that can be read.
+  return is_flag ? Json(number != 0) : Json(number);
 }
 
 // A model without calibration has no `is_ood` tensor: BOOL has no null, and false would mislead.
@@ -284,32 +288,14 @@ size_t CountRows(const ModelInferRequest& request) {
 
 // Other parameters, such as Triton's priority, are ignored.
 absl::StatusOr<PredictOptions> OptionsOf(const ModelInferRequest& request) {
-  PredictOptions options;
-  double detail = 0, explain = 0, why = 0, similar = 0, rate = 0, allow_missing = 0;
-  for (const auto& [name, value] : {std::pair{"false_alarm_rate", &rate},
-                                    {"interval_level", &options.interval_level},
-                                    {"detail", &detail},
-                                    {"explain", &explain},
-                                    {"why", &why},
-                                    {"similar", &similar},
-                                    {"allow_missing", &allow_missing}}) {
-    const auto entry = request.parameters().find(name);
-    if (entry == request.parameters().end()) continue;
-    const std::optional<double> number = NumberOf(entry->second);
-    if (!number) return Invalid("parameter \"", name, "\" is not a number");
-    *value = *number;
-    if (value == &rate) options.false_alarm_rate = rate;
-    const bool counts = value == &explain || value == &why || value == &similar;
-    if (counts && !(*value >= 0 && *value <= INT32_MAX && *value == static_cast<int>(*value))) {
-      return Invalid("parameter \"", name, "\" is ", *value, "; give how many to name");
-    }
+  v1::PredictRequest native;
+  for (const auto& [name, parameter] : request.parameters()) {
+    const google::protobuf::FieldDescriptor* field = FindOption(name);
+    if (!field) continue;
+    const bool is_flag = field->cpp_type() == google::protobuf::FieldDescriptor::CPPTYPE_BOOL;
+    FARPOINT_RETURN_IF_ERROR(ReadOption(name, ValueOf(parameter, is_flag), native));
   }
-  options.detail = detail != 0;
-  options.allow_missing = allow_missing != 0;
-  options.explain = static_cast<int>(explain);
-  options.why = static_cast<int>(why);
-  options.similar = static_cast<int>(similar);
-  return options;
+  return OptionsOf(native);
 }
 
 absl::StatusOr<RequestSize> SizeOf(const ModelInferRequest& request,

@@ -1,13 +1,11 @@
 #include "server/codec/native_json.h"
 
 #include <cmath>
-#include <limits>
 #include <utility>
 #include <vector>
 
 #include "data/table/text.h"
 #include "data/write/table_writer.h"
-#include "server/codec/json.h"
 #include "server/codec/limits.h"
 
 namespace farpoint::server {
@@ -73,19 +71,25 @@ absl::Status ReadColumns(const Json& names, v1::PredictRequest& request) {
   return absl::OkStatus();
 }
 
-// Each number or Boolean of PredictRequest is an option of the same name.
+}  // namespace
+
+const google::protobuf::FieldDescriptor* FindOption(const std::string& name) {
+  const auto* field = v1::PredictRequest::descriptor()->FindFieldByName(name);
+  return field && !field->message_type() &&
+                 field->cpp_type() != google::protobuf::FieldDescriptor::CPPTYPE_STRING
+             ? field
+             : nullptr;
+}
+
 absl::Status ReadOption(const std::string& name, const Json& value, v1::PredictRequest& request) {
   using Field = google::protobuf::FieldDescriptor;
-  const google::protobuf::Descriptor& type = *v1::PredictRequest::descriptor();
   const google::protobuf::Reflection& fields = *v1::PredictRequest::GetReflection();
-  const auto is_option = [](const Field* field) {
-    return field && !field->message_type() && field->cpp_type() != Field::CPPTYPE_STRING;
-  };
-  const Field* field = type.FindFieldByName(name);
-  if (!is_option(field)) {
+  const Field* field = FindOption(name);
+  if (!field) {
     std::vector<std::string> known = {"rows", "columns"};
-    for (int i = 0; i < type.field_count(); ++i) {
-      if (is_option(type.field(i))) known.emplace_back(type.field(i)->name());
+    for (int i = 0; i < v1::PredictRequest::descriptor()->field_count(); ++i) {
+      const std::string other(v1::PredictRequest::descriptor()->field(i)->name());
+      if (FindOption(other)) known.push_back(other);
     }
     return Invalid("there is no field ", Quote(name), "; there are ", QuoteList(known));
   }
@@ -105,8 +109,6 @@ absl::Status ReadOption(const std::string& name, const Json& value, v1::PredictR
   }
   return absl::OkStatus();
 }
-
-}  // namespace
 
 absl::Status ReadJsonRequest(std::string body, MemoryBudget::Share& memory,
                              v1::PredictRequest& request) {

@@ -3,9 +3,8 @@
 
 #include <string>
 
-#include "farpoint/status.h"
 #include "farpoint/v1/prediction.pb.h"
-#include "server/core/memory.h"
+#include "server/codec/json.h"
 #include "server/core/query.h"
 
 namespace farpoint::server {
@@ -14,6 +13,10 @@ namespace farpoint::server {
 struct JsonPredictions {
   std::string text;
 };
+
+// Each number or Boolean of PredictRequest is an option of the same name, in both protocols.
+const google::protobuf::FieldDescriptor* FindOption(const std::string& name);
+absl::Status ReadOption(const std::string& name, const Json& value, v1::PredictRequest& request);
 
 // Adds the rows and options of {"rows": [...], ...} to `request`.
 absl::Status ReadJsonRequest(std::string body, MemoryBudget::Share& memory,

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "server/core/query.h"
+#include "server/options.h"
 
 namespace farpoint::server {
 
@@ -16,5 +17,8 @@ class Observer {
 };
 
 using Observers = std::vector<std::unique_ptr<Observer>>;
+
+// All the observers that `options` ask for. monitoring/observers.cc lists them.
+absl::StatusOr<Observers> StartObservers(const ServerOptions& options);
 
 }  // namespace farpoint::server

@@ -88,12 +88,19 @@ grpc::ByteBuffer ToBuffer(std::string bytes) {
   return {&slice, 1};
 }
 
-}  // namespace
+class Rpc;
 
-class GrpcServer::Parts {
+class AsyncServer final : public GrpcServer {
  public:
-  Parts(const Backend& core, size_t buffer_bytes);
-  void Drain(std::chrono::system_clock::time_point deadline);
+  AsyncServer(const Backend& core, size_t buffer_bytes);
+  ~AsyncServer() override { AsyncServer::Drain(std::chrono::system_clock::now()); }
+
+  void Adopt(int socket) override {
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+    connection.fd = socket;
+    acceptor->HandleNewConnection(&connection);
+  }
+  void Drain(std::chrono::system_clock::time_point deadline) override;
 
   // Waits for one more call.
   void Expect();
@@ -122,7 +129,7 @@ class GrpcServer::Parts {
 // One call, as a chain of steps: Begin, then Read, Answer and Wrote for each request, and End. Each
 // starts one operation, whose completion runs the next. A stream thus reads its next request only
 // when the last reply has gone out.
-class GrpcServer::Rpc {
+class Rpc {
  public:
   // The tag of an operation.
   struct Step {
@@ -137,7 +144,7 @@ class GrpcServer::Rpc {
     bool ready, draining, short_of_memory;
   };
 
-  explicit Rpc(Parts& server) : server_(server), backend_(server.backend) {}
+  explicit Rpc(AsyncServer& server) : server_(server), backend_(server.backend) {}
 
   void Await() {
     context_.AsyncNotifyWhenDone(Tag(done_, &Rpc::Done));
@@ -288,7 +295,7 @@ class GrpcServer::Rpc {
     End(ok);
   }
 
-  Parts& server_;
+  AsyncServer& server_;
   const Backend& backend_;
   MemoryBudget::Share own_memory_{backend_.memory}, memory_{backend_.memory};
   std::optional<Budget::Share> slot_;
@@ -314,7 +321,7 @@ class GrpcServer::Rpc {
   bool told_ready_ = false;
 };
 
-GrpcServer::Parts::Parts(const Backend& core, size_t buffer_bytes)
+AsyncServer::AsyncServer(const Backend& core, size_t buffer_bytes)
     : backend(core),
       streams(core.options.limits.streams),
       workers(core.options.limits.requests_in_flight + kSpareThreads, [this] { Loop(); }) {
@@ -336,7 +343,7 @@ GrpcServer::Parts::Parts(const Backend& core, size_t buffer_bytes)
   });
 }
 
-void GrpcServer::Parts::Drain(std::chrono::system_clock::time_point deadline) {
+void AsyncServer::Drain(std::chrono::system_clock::time_point deadline) {
   if (draining_.exchange(true)) return;
   server_->Shutdown(deadline);
   {
@@ -348,7 +355,7 @@ void GrpcServer::Parts::Drain(std::chrono::system_clock::time_point deadline) {
   workers.Join();
 }
 
-void GrpcServer::Parts::Expect() {
+void AsyncServer::Expect() {
   auto* rpc = new Rpc(*this);
   {
     const std::lock_guard lock(mutex_);
@@ -357,7 +364,7 @@ void GrpcServer::Parts::Expect() {
   rpc->Await();
 }
 
-void GrpcServer::Parts::Remove(Rpc* rpc) {
+void AsyncServer::Remove(Rpc* rpc) {
   {
     const std::lock_guard lock(mutex_);
     rpcs_.erase(rpc);
@@ -366,7 +373,7 @@ void GrpcServer::Parts::Remove(Rpc* rpc) {
   delete rpc;
 }
 
-void GrpcServer::Parts::Loop() {
+void AsyncServer::Loop() {
   void* tag = nullptr;
   for (bool ok = false; queue->Next(&tag, &ok);) {
     const auto* step = static_cast<Rpc::Step*>(tag);
@@ -375,24 +382,17 @@ void GrpcServer::Parts::Loop() {
   }
 }
 
-void GrpcServer::Parts::Sweep() {
+void AsyncServer::Sweep() {
   const Rpc::Conditions conditions{Clock::now(), backend.ready(), draining_,
                                    backend.memory.TakeShortage()};
   const std::lock_guard lock(mutex_);
   for (Rpc* rpc : rpcs_) rpc->Sweep(conditions);
 }
 
-GrpcServer::GrpcServer(const Backend& backend, size_t buffer_bytes)
-    : parts_(std::make_unique<Parts>(backend, buffer_bytes)) {}
+}  // namespace
 
-GrpcServer::~GrpcServer() { Drain(std::chrono::system_clock::now()); }
-
-void GrpcServer::Adopt(int socket) {
-  grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
-  connection.fd = socket;
-  parts_->acceptor->HandleNewConnection(&connection);
+std::unique_ptr<GrpcServer> GrpcServer::Start(const Backend& backend, size_t buffer_bytes) {
+  return std::make_unique<AsyncServer>(backend, buffer_bytes);
 }
-
-void GrpcServer::Drain(std::chrono::system_clock::time_point deadline) { parts_->Drain(deadline); }
 
 }  // namespace farpoint::server

@@ -13,18 +13,12 @@ namespace farpoint::server {
 class GrpcServer {
  public:
   // Of the messages that are still arriving, gRPC holds at most about `buffer_bytes`.
-  GrpcServer(const Backend& backend, size_t buffer_bytes);
-  ~GrpcServer();
+  static std::unique_ptr<GrpcServer> Start(const Backend& backend, size_t buffer_bytes);
+  virtual ~GrpcServer() = default;
 
-  void Adopt(int socket);
+  virtual void Adopt(int socket) = 0;
   // Refuses new calls, and cancels those that remain at `deadline`.
-  void Drain(std::chrono::system_clock::time_point deadline);
-
- private:
-  class Parts;
-  class Rpc;
-
-  std::unique_ptr<Parts> parts_;
+  virtual void Drain(std::chrono::system_clock::time_point deadline) = 0;
 };
 
 }  // namespace farpoint::server

@@ -1,5 +1,4 @@
-#include "server/monitoring/observers.h"
-
+#include "server/core/observer.h"
 #include "server/monitoring/flagged_sample.h"
 
 namespace farpoint::server {

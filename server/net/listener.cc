@@ -35,13 +35,12 @@ std::string PeerName(const tcp::endpoint& peer) {
   return absl::StrCat(ipv6 ? "[" : "", address, ipv6 ? "]:" : ":", peer.port());
 }
 
-}  // namespace
-
-class Listener::Parts {
+class AsioListener final : public Listener {
  public:
-  explicit Parts(Options options) : options_(std::move(options)) {}
+  explicit AsioListener(Options options) : options_(std::move(options)) {}
+  ~AsioListener() override { AsioListener::Close(); }
 
-  absl::Status Open() {
+  absl::Status Listen() {
     const std::string host = HostOf(options_.address);
     error_code error;
     std::set<tcp::endpoint> endpoints;
@@ -68,13 +67,15 @@ class Listener::Parts {
     return absl::OkStatus();
   }
 
-  std::string address() const { return absl::StrCat(HostOf(options_.address), ":", port_); }
+  std::string address() const override {
+    return absl::StrCat(HostOf(options_.address), ":", port_);
+  }
 
-  bool accepting() const {
+  bool accepting() const override {
     return Clock::now() > failing_until_.load() && options_.connections.HasRoom();
   }
 
-  void Close() {
+  void Close() override {
     io_.stop();
     if (thread_.joinable()) thread_.join();
     ports_.clear();
@@ -141,17 +142,12 @@ class Listener::Parts {
   std::thread thread_;
 };
 
+}  // namespace
+
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(Options options) {
-  auto parts = std::make_unique<Parts>(std::move(options));
-  FARPOINT_RETURN_IF_ERROR(parts->Open());
-  return std::unique_ptr<Listener>(new Listener(std::move(parts)));
+  auto listener = std::make_unique<AsioListener>(std::move(options));
+  FARPOINT_RETURN_IF_ERROR(listener->Listen());
+  return listener;
 }
-
-Listener::Listener(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
-Listener::~Listener() { Close(); }
-
-std::string Listener::address() const { return parts_->address(); }
-bool Listener::accepting() const { return parts_->accepting(); }
-void Listener::Close() { parts_->Close(); }
 
 }  // namespace farpoint::server

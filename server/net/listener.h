@@ -23,20 +23,14 @@ class Listener {
   };
 
   static absl::StatusOr<std::unique_ptr<Listener>> Open(Options options);
-  ~Listener();
+  virtual ~Listener() = default;
 
   // HOST:PORT, with the port that was taken.
-  std::string address() const;
+  virtual std::string address() const = 0;
   // Whether a connection would be accepted now.
-  bool accepting() const;
+  virtual bool accepting() const = 0;
   // Closes the port. `adopt` is not called after this.
-  void Close();
-
- private:
-  class Parts;
-  explicit Listener(std::unique_ptr<Parts> parts);
-
-  std::unique_ptr<Parts> parts_;
+  virtual void Close() = 0;
 };
 
 }  // namespace farpoint::server

@@ -7,7 +7,6 @@
 #include <string>
 
 #include "server/core/call.h"
-#include "server/monitoring/observers.h"
 #include "tests/support/models.h"
 
 namespace farpoint::server {

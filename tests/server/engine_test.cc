@@ -11,7 +11,6 @@
 #include "client/cpp/packing.h"
 #include "server/codec/inference_codec.h"
 #include "server/codec/native_codec.h"
-#include "server/monitoring/observers.h"
 #include "tests/server/support.h"
 
 namespace farpoint::server {
