@@ -58,18 +58,18 @@ absl::Status Validate(const ServerOptions& options) {
            options.http_listen.empty()
                ? absl::OkStatus()
                : CheckAddress(OptionName("http_listen"), options.http_listen),
-           CheckRange("--transfer-timeout", options.transfer_timeout.count(), 0.001, longest),
-           CheckRange("--poll-interval", options.poll_interval.count(), 0.001, longest),
-           CheckRange("--drain-delay", options.drain_delay.count(), 0.0, longest),
-           CheckRange("--drain-timeout", options.drain_timeout.count(), 0.0, longest),
-           CheckRange("--threads", options.threads, 1, kMaxThreads),
-           CheckRange("--max-message-bytes", limits.message_bytes, 1024, most),
-           CheckRange("--max-rows", limits.rows, 1, most),
-           CheckRange("--max-rows-in-flight", limits.rows_in_flight, 1, most),
-           CheckRange("--max-requests-in-flight", limits.requests_in_flight, 1, kMaxThreads),
-           CheckRange("--max-streams", limits.streams, 1, kMaxThreads),
-           CheckRange("--max-model-bytes", limits.model_bytes, 1, kMaxModelBytes),
-           CheckRange("--max-flagged-rows-bytes", options.flagged_rows_bytes, 1024, most),
+           CheckRange("transfer_timeout", options.transfer_timeout.count(), 0.001, longest),
+           CheckRange("poll_interval", options.poll_interval.count(), 0.001, longest),
+           CheckRange("drain_delay", options.drain_delay.count(), 0.0, longest),
+           CheckRange("drain_timeout", options.drain_timeout.count(), 0.0, longest),
+           CheckRange("threads", options.threads, 1, kMaxThreads),
+           CheckRange("max_message_bytes", limits.message_bytes, 1024, most),
+           CheckRange("max_rows", limits.rows, 1, most),
+           CheckRange("max_rows_in_flight", limits.rows_in_flight, 1, most),
+           CheckRange("max_requests_in_flight", limits.requests_in_flight, 1, kMaxThreads),
+           CheckRange("max_streams", limits.streams, 1, kMaxThreads),
+           CheckRange("max_model_bytes", limits.model_bytes, 1, kMaxModelBytes),
+           CheckRange("max_flagged_rows_bytes", options.flagged_rows_bytes, 1024, most),
        }) {
     FARPOINT_RETURN_IF_ERROR(status);
   }

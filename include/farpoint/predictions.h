@@ -109,7 +109,7 @@ struct Output {
   Per per = kRow;
   Type type = kNumber;
   v1::Task task = v1::TASK_UNSPECIFIED;  // If set, only a model of this task gives it.
-  std::string_view field = name;         // Its path in the message Prediction.
+  std::string_view field = {};           // Its path in the message Prediction, if not `name`.
   bool joined = false;                   // A row's entries share a column, with ';' between them.
 };
 

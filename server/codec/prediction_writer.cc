@@ -15,7 +15,8 @@ PredictionWriter::PredictionWriter(const v1::Schema& schema, const Predictions& 
     if (view.width() == 0) continue;
     Mapping& mapping = mappings_.emplace_back(Mapping{view});
     const google::protobuf::Descriptor* message = v1::Prediction::descriptor();
-    for (const auto name : absl::StrSplit(std::string(output.field), '.')) {
+    for (const auto name :
+         absl::StrSplit(std::string(output.field.empty() ? output.name : output.field), '.')) {
       message =
           mapping.path.emplace_back(message->FindFieldByName(std::string(name)))->message_type();
     }

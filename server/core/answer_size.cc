@@ -52,7 +52,7 @@ absl::StatusOr<AnswerSize> AnswerSize::Of(const Predictor& predictor,
     const size_t width = OutputView(output, schema, none).width();
     if (width == 0) continue;
     size.text_bytes_ += width * LongestText(output.type, schema);
-    if (output.field == "probabilities" || output.field == "detail") size.map_entries_ += width;
+    if (output.field == "probabilities" || output.name == "detail") size.map_entries_ += width;
     if (output.field.find('.') != std::string_view::npos) size.inner_fields_ += width;
   }
   return size;
