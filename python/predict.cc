@@ -24,13 +24,9 @@ class DecodedRows : public RowReader {
     if (schema.has_image() || columns == FeatureNames(schema)) {
       for (size_t j = 0; j < columns.size(); ++j) positions_.push_back(j);
     } else {
-      positions_ = Checked(LocateFeatures(schema, ColumnIndex(columns), source_->origin().name));
+      positions_ = Checked(ColumnIndex(columns).Find(FeatureNames(schema), source_->origin().name));
     }
-    for (size_t j = 0; j < positions_.size(); ++j) {
-      if (schema.has_image() || schema.features(j).kind() != v1::FEATURE_KIND_IGNORED) {
-        source_->Use(positions_[j]);
-      }
-    }
+    for (const size_t column : positions_) source_->Use(column);
   }
 
   absl::Status Read(size_t count, Batch& batch) override {

@@ -50,7 +50,7 @@ absl::StatusOr<ColumnRoles> AssignRoles(const std::string& table,
     } else if (names[column].empty() || names[column].starts_with("Unnamed: ") ||
                names[column].starts_with("__index_level_")) {
       why = "no name";  // The last two are how pandas saves a column or an index without one.
-    } else if (predicted[column] && !roles.categorical[column] && !options.as_format_1) {
+    } else if (predicted[column] && !roles.categorical[column]) {
       why = "an output of predict; --features insists";
     } else {
       roles.features.push_back(column);

@@ -24,27 +24,24 @@ class Inference {
       : column_(column),
         context_(context),
         is_target_(is_target),
-        format_1_(context.options.as_format_1),
-        insisted_(is_target || format_1_ || !context.options.features.empty()) {
+        insisted_(is_target || !context.options.features.empty()) {
     typed_.feature.set_name(column.name());
   }
 
   absl::StatusOr<TypedColumn> Infer() {
     const auto is_gap = [&](const Word& word) { return column_.gaps().AmongNumbers(word.text); };
     if (std::ranges::all_of(column_.words(), is_gap)) return FromNumbers();
-    if (!format_1_) {
-      if (!is_target_ || HasManyWords(column_)) {
-        FARPOINT_ASSIGN_OR_RETURN(std::optional<TypedColumn> times,
-                                  InferTimestamps(column_, context_));
-        if (times && is_target_) return Unfit("looks like a timestamp");
-        if (times) return *std::move(times);
-      }
-      if (HasStrayWords(column_)) return StrayWord();
-      if (HoldsQuantities(column_)) {
-        return Unfit("holds numbers with units", "move the unit to the header, or ");
-      }
-      if (!insisted_ && HoldsFreeText(column_)) return LeftOut("free text");
+    if (!is_target_ || HasManyWords(column_)) {
+      FARPOINT_ASSIGN_OR_RETURN(std::optional<TypedColumn> times,
+                                InferTimestamps(column_, context_));
+      if (times && is_target_) return Unfit("looks like a timestamp");
+      if (times) return *std::move(times);
     }
+    if (HasStrayWords(column_)) return StrayWord();
+    if (HoldsQuantities(column_)) {
+      return Unfit("holds numbers with units", "move the unit to the header, or ");
+    }
+    if (!insisted_ && HoldsFreeText(column_)) return LeftOut("free text");
     return Categories(false);
   }
 
@@ -74,13 +71,12 @@ class Inference {
 
     if (!insisted_ && SeldomRepeats(counts)) return LeftOut("an identifier");
     const size_t cells = column_.word_cells();
-    if (is_target_ && !declared && !format_1_ && cells > 0 && counts.size() >= kManyValues &&
+    if (is_target_ && !declared && cells > 0 && counts.size() >= kManyValues &&
         2 * counts.size() > cells + column_.number_cells()) {
       return Unfit("looks like an identifier");
     }
     typed_.feature.mutable_categories()->Add(categories.begin(), categories.end());
     typed_.values = std::move(values);
-    typed_.use = "category";
     typed_.detail = Count(categories.size(), "value") + typed_.detail;
     return std::move(typed_);
   }
@@ -89,7 +85,7 @@ class Inference {
   // The column's only words are gaps, such as "None".
   absl::StatusOr<TypedColumn> FromNumbers() {
     column_.DropWords();
-    const bool plain = is_target_ || format_1_ || column_.number_cells() == 0;
+    const bool plain = is_target_ || column_.number_cells() == 0;
     const bool times = !plain && HoldsNumericTimes(column_);
     if (!plain && !times && HoldsCodes(column_)) return Categories(false);
     // A target's cells stay, in case its numbers turn out to be classes.
@@ -129,7 +125,7 @@ class Inference {
       const auto [entry, added] = indices.try_emplace(column_.Code(row), names.size());
       if (added) {
         const std::string& code = entry->first;
-        const bool in_full = (declared && IsDigits(code)) || (!format_1_ && IsLongCode(code));
+        const bool in_full = (declared && IsDigits(code)) || IsLongCode(code);
         names.push_back(in_full ? code : FormatNumber(values[row]));
         ++uses[names.back()];
         if (names.size() > kMaxCategories) return false;
@@ -137,14 +133,13 @@ class Inference {
       values[row] = entry->second;
     }
     for (const auto& [code, index] : indices) {
-      if (!format_1_ && uses[names[index]] > 1) names[index] = code;
+      if (uses[names[index]] > 1) names[index] = code;
     }
     return true;
   }
 
   TypedColumn LeftOut(const std::string& what, const char* remedy = kInsist) {
-    typed_.values.resize(column_.size());
-    typed_.LeaveOut(what + remedy, column_.words().empty());
+    typed_.LeaveOut(what + remedy);
     return std::move(typed_);
   }
 
@@ -188,21 +183,12 @@ class Inference {
 
   RawColumn& column_;
   const InferenceContext& context_;
-  bool is_target_, format_1_;
+  bool is_target_;
   bool insisted_;  // Whether it must be used, even if it looks like an identifier.
   TypedColumn typed_;
 };
 
 }  // namespace
-
-void TypedColumn::LeaveOut(const std::string& why, bool keep_place) {
-  use = "left out";
-  detail = why;
-  in_schema = keep_place;
-  feature.set_kind(v1::FEATURE_KIND_IGNORED);
-  feature.set_may_be_missing(true);
-  values.assign(keep_place ? values.size() : 0, 0);
-}
 
 absl::StatusOr<TypedColumn> InferFeature(RawColumn& column, bool categorical,
                                          const InferenceContext& context) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "data/infer/raw_column.h"
+#include "data/table/column_kind.h"
 #include "data/table/column_options.h"
 #include "data/table/table_report.h"
 #include "farpoint/status.h"
@@ -13,18 +14,17 @@
 namespace farpoint {
 
 struct TypedColumn {
-  bool is_numeric() const {
-    return in_schema && feature.categories().empty() &&
-           feature.kind() == v1::FEATURE_KIND_UNSPECIFIED;
+  bool is_numeric() const { return used && ColumnKindOf(feature) == ColumnKind::kNumber; }
+  void LeaveOut(const std::string& why) {
+    used = false;
+    detail = why;
+    values = {};
   }
-  // Takes it out of use. A column of numbers keeps its place in the schema, for callers that send
-  // values by position, and holds zeros.
-  void LeaveOut(const std::string& why, bool keep_place);
 
   v1::Feature feature;
   std::vector<double> values;
-  bool in_schema = true;
-  std::string use = "number", detail;  // As in ColumnReport.
+  bool used = true;
+  std::string detail;  // As in ColumnReport.
 };
 
 // What inference knows besides the cells.

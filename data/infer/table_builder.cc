@@ -19,8 +19,6 @@ v1::Schema SchemaOf(const ColumnOptions& options) {
   return schema;
 }
 
-bool IsUsed(const TypedColumn& column) { return column.feature.kind() != v1::FEATURE_KIND_IGNORED; }
-
 bool HasCodes(const TypedColumn& column) {
   return std::ranges::any_of(column.feature.categories(), [](const std::string& category) {
     return IsPaddedCode(category) || IsLongCode(category);
@@ -142,17 +140,17 @@ absl::StatusOr<Dataset> TableBuilder::Finish(std::vector<std::string>& notes, Ta
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<TypedColumn> features,
                             InferFeatures(context, targets));
   report.columns = Describe(targets, features);
-  if (std::ranges::none_of(features, IsUsed)) {
+  if (std::ranges::none_of(features, &TypedColumn::used)) {
     return Invalid(name_, " has no column left to use as an input",
                    features.empty() ? ""
                                     : absl::StrCat(": ", Quote(features[0].feature.name()), " is ",
                                                    features[0].detail));
   }
   for (const TypedColumn& column : features) {
-    if (column.in_schema) *schema_.add_features() = column.feature;
+    if (column.used) *schema_.add_features() = column.feature;
   }
-  schema_.set_exact_codes(!options_.as_format_1 && (std::ranges::any_of(features, HasCodes) ||
-                                                    std::ranges::any_of(targets, HasCodes)));
+  schema_.set_exact_codes(std::ranges::any_of(features, HasCodes) ||
+                          std::ranges::any_of(targets, HasCodes));
   Dataset data = Gather(targets, features, report.origins);
   if (data.inputs.size() == 0) return no_rows;
   if (const size_t skipped = rows_offered_ - rows_passed_over_ - data.inputs.size(); skipped > 0) {
@@ -164,7 +162,7 @@ absl::StatusOr<Dataset> TableBuilder::Finish(std::vector<std::string>& notes, Ta
 // Two values are classes. So are the labels of an array that count from 0 or 1, and repeat.
 bool TableBuilder::NumbersAreClasses(const RawColumn& target) const {
   const size_t distinct = target.DistinctNumbers(kMaxClasses + 1);
-  if (distinct == 2 || options_.as_format_1) return distinct == 2;
+  if (distinct == 2) return true;
   if (distinct > kMaxClasses || (distinct > 1 && options_.labels.empty())) return false;
   std::set<std::string> codes;
   bool counting = 2 * distinct <= target.number_cells();
@@ -185,7 +183,7 @@ absl::StatusOr<std::vector<TypedColumn>> TableBuilder::InferTargets(
                               InferTarget(targets_[t], IsCategorical(roles_.targets[t]), context));
     const v1::Feature& target = targets.back().feature;
     schema_.add_targets(target.name());
-    if (!target.categories().empty() &&
+    if (ColumnKindOf(target) == ColumnKind::kCategory &&
         (options_.task == v1::TASK_REGRESSION || targets_.size() > 1)) {
       return Invalid(name_, ": target ", Quote(target.name()), " holds classes such as ",
                      Quote(*target.categories().rbegin()),
@@ -239,7 +237,7 @@ absl::StatusOr<std::vector<TypedColumn>> TableBuilder::InferFeatures(
     const size_t gaps =
         std::ranges::count_if(column->values, [](double x) { return std::isnan(x); });
     if (gaps == origins_.rows.size()) {
-      column->LeaveOut("empty", false);
+      column->LeaveOut("empty");
     } else if (gaps > 0 || roles_.allow_missing[roles_.features[j]]) {
       column->feature.set_may_be_missing(true);
       if (gaps > 0) AddDetail(Count(gaps, "gap"), *column);
@@ -251,7 +249,7 @@ absl::StatusOr<std::vector<TypedColumn>> TableBuilder::InferFeatures(
                    QuoteList(also_refused), " as well");
   }
   FARPOINT_RETURN_IF_ERROR(refusal);
-  if (options_.features.empty() && !options_.as_format_1) LeaveOutNumberings(targets, features);
+  if (options_.features.empty()) LeaveOutNumberings(targets, features);
   return features;
 }
 
@@ -264,9 +262,10 @@ void TableBuilder::LeaveOutNumberings(const std::vector<TypedColumn>& targets,
     const auto follows = [&](const TypedColumn& y) { return Follows(y.values, column.values); };
     const bool counts =
         numbering == Numbering::kCounter || (numbering == Numbering::kRising && !targets.empty());
-    if (numbering == Numbering::kId || (counts && std::ranges::count_if(features, IsUsed) > 1 &&
-                                        std::ranges::none_of(targets, follows))) {
-      column.LeaveOut("an identifier; --features insists", true);
+    if (numbering == Numbering::kId ||
+        (counts && std::ranges::count_if(features, &TypedColumn::used) > 1 &&
+         std::ranges::none_of(targets, follows))) {
+      column.LeaveOut("an identifier; --features insists");
     } else if (numbering == Numbering::kRepeatedId) {
       AddDetail("if these are codes, use --categorical", column);
     } else if (numbering != Numbering::kNone) {
@@ -292,8 +291,10 @@ std::vector<ColumnReport> TableBuilder::Describe(const std::vector<TypedColumn>&
   }
   for (int j = 0, index = 0; j < std::ssize(features); ++j) {
     const TypedColumn& column = features[j];
-    reports[roles_.features[j]] = {column.feature.name(), column.use, column.detail,
-                                   column.in_schema ? index++ : -1};
+    reports[roles_.features[j]] = {
+        column.feature.name(),
+        column.used ? ColumnKindName(ColumnKindOf(column.feature)) : "left out", column.detail,
+        column.used ? index++ : -1};
   }
   return reports;
 }
@@ -307,7 +308,7 @@ Dataset TableBuilder::Gather(const std::vector<TypedColumn>& targets,
     // Only now is a target of "None" known to be a gap among numbers.
     if (std::ranges::any_of(targets, [&](auto& y) { return std::isnan(y.values[row]); })) continue;
     for (const TypedColumn& x : features) {
-      if (x.in_schema) data.inputs.values.push_back(x.values[row]);
+      if (x.used) data.inputs.values.push_back(x.values[row]);
     }
     for (const TypedColumn& y : targets) data.targets.values.push_back(y.values[row]);
     if (!groups_.empty()) data.metadata.groups.push_back(groups_[row]);

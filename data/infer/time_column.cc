@@ -115,7 +115,6 @@ TypedColumn AsTimestamps(TypedColumn column) {
   }
   const v1::DateOrder order = column.feature.date_order();
   column.feature.set_kind(v1::FEATURE_KIND_TIMESTAMP);
-  column.use = "timestamp";
   column.detail = column.feature.time_of_day()
                       ? "times of day"
                       : absl::StrCat(FormatDate(earliest), " to ", FormatDate(latest),

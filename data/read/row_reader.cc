@@ -40,7 +40,6 @@ class TableRows : public RowReader {
 
   absl::Status Select(const v1::Schema& schema, const ReadOptions& options) {
     for (const v1::Feature& feature : schema.features()) {
-      if (feature.kind() == v1::FEATURE_KIND_IGNORED) continue;
       table_.source().Expect(feature.name(), feature.may_be_missing());
     }
     for (const std::string& name : options.keep) table_.source().Expect(name, false);
@@ -92,7 +91,7 @@ class TableRows : public RowReader {
   // The order of dates is the user's, or else the model's, or else that of the table's first rows.
   absl::Status SelectInputs(const v1::Schema& schema, const ColumnIndex& index,
                             v1::DateOrder given_order) {
-    FARPOINT_ASSIGN_OR_RETURN(inputs_.columns, LocateFeatures(schema, index, name_));
+    FARPOINT_ASSIGN_OR_RETURN(inputs_.columns, index.Find(FeatureNames(schema), name_));
     for (int j = 0; j < schema.features_size(); ++j) {
       v1::Feature feature = schema.features(j);
       const size_t column = inputs_.columns[j];
@@ -100,8 +99,8 @@ class TableRows : public RowReader {
         feature.set_date_order(given_order ? given_order : table_.source().date_order(column));
       }
       inputs_.parsers.emplace_back(feature, schema);
-      if (feature.kind() == v1::FEATURE_KIND_IGNORED) continue;
-      table_.SetUse(column, {true, feature.may_be_missing(), feature.categories().empty()});
+      table_.SetUse(
+          column, {true, feature.may_be_missing(), ColumnKindOf(feature) != ColumnKind::kCategory});
     }
     return absl::OkStatus();
   }
@@ -113,7 +112,7 @@ class TableRows : public RowReader {
       if (found.size() == 1) table_.SetUse(found[0], {.numbers = schema.classes().empty()});
     }
     if (wanted == ReadOptions::Targets::kIgnored) return absl::OkStatus();
-    std::vector<std::string> names = NeededNames(schema);
+    std::vector<std::string> names = FeatureNames(schema);
     names.insert(names.end(), schema.targets().begin(), schema.targets().end());
     const absl::StatusOr<std::vector<size_t>> found = index.Find(names, name_);
     const bool required = wanted == ReadOptions::Targets::kRequired;
@@ -171,7 +170,7 @@ absl::StatusOr<std::unique_ptr<RowReader>> RowReader::Open(const Paths& paths,
                                                            const ReadOptions& options) {
   if (schema.has_image()) return OpenImageRows(paths, schema, options);
   SourceOptions source{
-      {NeededNames(schema), true}, options.decimal, UsualDecimal(schema), options.live};
+      {FeatureNames(schema), true}, options.decimal, UsualDecimal(schema), options.live};
   FARPOINT_ASSIGN_OR_RETURN(
       TableReader table,
       TableReader::Open(paths, source,

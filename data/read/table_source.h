@@ -37,8 +37,7 @@ struct SourceOptions {
   HeaderHint header;
   std::optional<DecimalMark> decimal;        // As the user gave it.
   std::optional<DecimalMark> usual_decimal;  // The model's, for a table that shows none.
-  bool live = false;         // Never wait for later rows, so as to answer a slow pipe.
-  bool as_format_1 = false;  // See ColumnOptions.
+  bool live = false;  // Never wait for later rows, so as to answer a slow pipe.
 };
 
 // A format needs only the first three functions.

@@ -67,7 +67,6 @@ class TextSource : public TableSource {
         format_(std::move(format)),
         origin_{lines_.name()},
         live_(options.live),
-        mixes_marks_(options.as_format_1 || format_->separator == 0),
         marks_(format_->separator, options) {}
 
   absl::Status Sample() {
@@ -101,7 +100,7 @@ class TextSource : public TableSource {
       skipped_total_line_ = record.line;
       return format_->Next(lines_, true, false, record);
     }
-    if (mixes_marks_) {
+    if (format_->separator == 0) {  // In JSON, quoted numbers may have either mark.
       if (!marks_.shown()) marks_.Weigh(record);
     } else if (const std::optional<size_t> column = marks_.FindContrary(record)) {
       record.error = absl::StrCat(
@@ -161,7 +160,6 @@ class TextSource : public TableSource {
   std::unique_ptr<TextFormat> format_;
   RowOrigins::Source origin_;
   bool live_;
-  bool mixes_marks_;  // Whether a later number may have the other mark, as text in JSON may.
   bool sample_cut_short_ = false;
   DecimalEvidence marks_;
   std::vector<DateOrderEvidence> dates_;

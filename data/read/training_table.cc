@@ -101,13 +101,11 @@ std::vector<std::string> NotesOnUnusedColumns(const TableReport& report) {
 
 absl::StatusOr<Dataset> ReadTrainingTable(const Paths& paths, ColumnOptions options,
                                           std::vector<std::string>& notes, TableReport* report) {
-  const bool as_format_1 = options.as_format_1;
   FARPOINT_ASSIGN_OR_RETURN(TableReader table,
                             TableReader::Open(paths,
                                               {.header = HintOf(options),
                                                .decimal = options.decimal,
-                                               .usual_decimal = options.usual_decimal,
-                                               .as_format_1 = as_format_1},
+                                               .usual_decimal = options.usual_decimal},
                                               {options.labels, options.targets}));
   if (options.targets.empty()) options.targets = table.label_columns();
   DeclareCategories(table.source(), options);
@@ -124,7 +122,7 @@ absl::StatusOr<Dataset> ReadTrainingTable(const Paths& paths, ColumnOptions opti
   TableReport unasked;
   FARPOINT_ASSIGN_OR_RETURN(Dataset data, builder->Finish(notes, report ? *report : unasked));
   for (const std::string& note : NotesOnUnusedColumns(unasked)) notes.push_back(note);
-  if (const auto mark = table.source().notable_mark(); mark && !as_format_1) {
+  if (const auto mark = table.source().notable_mark()) {
     data.schema.set_decimal_mark(mark == DecimalMark::kComma ? v1::DECIMAL_MARK_COMMA
                                                              : v1::DECIMAL_MARK_POINT);
   }

@@ -43,9 +43,6 @@ struct ColumnOptions {
   std::vector<std::string> not_na;
   std::string labels;  // The .npy file with the targets of a .npy file's rows.
   bool embedding = false;
-  // Gives the schema and values that version 0.1 did, so that its checkpoints can be finished: no
-  // column is a timestamp or an identifier, and codes of equal value are one category.
-  bool as_format_1 = false;
   std::optional<DecimalMark> usual_decimal;  // A model's, for a table that shows none.
   std::optional<Sampling> sampling;          // By default all rows are kept.
 };

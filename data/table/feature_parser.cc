@@ -74,7 +74,7 @@ bool Gaps::Has(double number) const {
 
 FeatureParser::FeatureParser(const v1::Feature& feature, const v1::Schema& schema)
     : name_(feature.name()),
-      kind_(feature.kind()),
+      kind_(ColumnKindOf(feature)),
       date_order_(feature.date_order()),
       time_of_day_(feature.time_of_day()),
       may_be_missing_(feature.may_be_missing()),
@@ -92,35 +92,25 @@ FeatureParser::FeatureParser(const v1::Feature& feature, const v1::Schema& schem
 }
 
 absl::StatusOr<double> FeatureParser::FromText(std::string_view text, DecimalMark mark) const {
-  if (kind_ == v1::FEATURE_KIND_IGNORED) return 0;
   text = Trim(text);
-  if (kind_ == v1::FEATURE_KIND_TIMESTAMP) return FromTime(text, mark);
-  if (!exact_.empty()) {
-    const auto entry = exact_.find(absl::string_view(text.data(), text.size()));
-    if (entry != exact_.end()) return entry->second;
-  }
+  if (kind_ == ColumnKind::kTimestamp) return FromTime(text, mark);
+  if (kind_ == ColumnKind::kCategory) return FromCategory(text, mark);
   const ParsedNumber parsed = ParseNumber(text, mark);
-  if (parsed.kind == Kind::kNumber) {
-    return exact_.empty() ? FromNumber(parsed.value) : FromCode(text, parsed.value);
-  }
-  if (!exact_.empty()) {
-    return gaps_.AmongWords(text) ? Gap() : FindLoosely(LooseCategory(text, mark));
-  }
+  if (parsed.kind == Kind::kNumber) return FromNumber(parsed.value);
   if (gaps_.AmongNumbers(text)) return Gap();
   if (SameWord(text, "true") || SameWord(text, "false")) return FromNumber(SameWord(text, "true"));
   return NotANumber(name_, text, parsed);
 }
 
 absl::StatusOr<double> FeatureParser::FromNumber(double number) const {
-  if (kind_ == v1::FEATURE_KIND_IGNORED) return 0;
   if (gaps_.Has(number)) return Gap();
-  if (!exact_.empty()) {
+  if (kind_ == ColumnKind::kCategory) {
     const std::string text = FormatNumber(number);
     const auto entry = exact_.find(text);
     return entry != exact_.end() ? entry->second : FindLoosely(text);
   }
   if (std::isinf(number)) return NotANumber(name_, "", {Kind::kNumber, number});
-  return kind_ == v1::FEATURE_KIND_TIMESTAMP ? UnixSeconds(number) : number;
+  return kind_ == ColumnKind::kTimestamp ? UnixSeconds(number) : number;
 }
 
 absl::StatusOr<double> FeatureParser::FromTime(std::string_view text, DecimalMark mark) const {
@@ -144,6 +134,14 @@ absl::StatusOr<double> FeatureParser::FromTime(std::string_view text, DecimalMar
   return fault(date_order_ ? ", which is not a date with the " + DateOrderName(date_order_)
                            : ", whose day and month could be in either order",
                "; write it as in 2024-01-31, or use --date-order dmy, mdy or ymd");
+}
+
+absl::StatusOr<double> FeatureParser::FromCategory(std::string_view text, DecimalMark mark) const {
+  const auto entry = exact_.find(absl::string_view(text.data(), text.size()));
+  if (entry != exact_.end()) return entry->second;
+  const ParsedNumber parsed = ParseNumber(text, mark);
+  if (parsed.kind == Kind::kNumber) return FromCode(text, parsed.value);
+  return gaps_.AmongWords(text) ? Gap() : FindLoosely(LooseCategory(text, mark));
 }
 
 // A code that is not listed as it is written. It finds a category of its value, as 3.0 finds 3 and
@@ -205,28 +203,6 @@ std::vector<std::string> FeatureNames(const v1::Schema& schema) {
   std::vector<std::string> names;
   for (const v1::Feature& feature : schema.features()) names.push_back(feature.name());
   return names;
-}
-
-std::vector<std::string> NeededNames(const v1::Schema& schema) {
-  std::vector<std::string> names;
-  for (const v1::Feature& feature : schema.features()) {
-    if (feature.kind() != v1::FEATURE_KIND_IGNORED) names.push_back(feature.name());
-  }
-  return names;
-}
-
-absl::StatusOr<std::vector<size_t>> LocateFeatures(const v1::Schema& schema,
-                                                   const ColumnIndex& columns,
-                                                   const std::string& owner) {
-  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> needed,
-                            columns.Find(NeededNames(schema), owner));
-  if (needed.empty()) return Invalid("the model has no input that it uses");
-  std::vector<size_t> positions;
-  size_t next = 0;
-  for (const v1::Feature& feature : schema.features()) {
-    positions.push_back(needed[feature.kind() == v1::FEATURE_KIND_IGNORED ? 0 : next++]);
-  }
-  return positions;
 }
 
 v1::Schema AllowingMissing(v1::Schema schema) {

@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "data/table/cell.h"
 #include "data/table/column_index.h"
+#include "data/table/column_kind.h"
 #include "data/table/text.h"
 #include "farpoint/status.h"
 #include "farpoint/v1/schema.pb.h"
@@ -41,7 +42,7 @@ class FeatureParser {
   // Each gives a finite number, a category's index, kUnseen or kMissing, or else the row's error:
   // a word for a number, infinity, or a forbidden gap. Categories match exactly if they can, and
   // otherwise by value (3, "3" and "3.0") or in another letter case. True and false are 1 and 0.
-  // NaN is a gap. A timestamp gives Unix seconds, and an ignored feature always 0.
+  // NaN is a gap. A timestamp gives Unix seconds.
   absl::StatusOr<double> FromText(std::string_view text,
                                   DecimalMark mark = DecimalMark::kLikelyPoint) const;
   absl::StatusOr<double> FromNumber(double number) const;
@@ -52,11 +53,12 @@ class FeatureParser {
  private:
   absl::StatusOr<double> Gap() const;
   absl::StatusOr<double> FromTime(std::string_view text, DecimalMark mark) const;
+  absl::StatusOr<double> FromCategory(std::string_view text, DecimalMark mark) const;
   absl::StatusOr<double> FromCode(std::string_view text, double number) const;
   double FindLoosely(const std::string& key) const;
 
   std::string name_;
-  v1::FeatureKind kind_;
+  ColumnKind kind_;
   v1::DateOrder date_order_;
   bool time_of_day_, may_be_missing_, exact_codes_;
   Gaps gaps_;
@@ -77,14 +79,6 @@ std::string LooseCategory(std::string_view text, DecimalMark mark = DecimalMark:
 absl::Status NotANumber(const std::string& name, std::string_view text, ParsedNumber parsed);
 
 std::vector<std::string> FeatureNames(const v1::Schema& schema);
-// The same without the ignored features.
-std::vector<std::string> NeededNames(const v1::Schema& schema);
-
-// The position of each feature among `columns`, with the errors of ColumnIndex::Find. An ignored
-// feature need not be there: any value will do for it, so it takes the first needed feature's.
-absl::StatusOr<std::vector<size_t>> LocateFeatures(const v1::Schema& schema,
-                                                   const ColumnIndex& columns,
-                                                   const std::string& owner);
 
 // `schema` with gaps allowed in every feature.
 v1::Schema AllowingMissing(v1::Schema schema);

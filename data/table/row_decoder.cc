@@ -34,7 +34,7 @@ absl::StatusOr<std::vector<size_t>> RowDecoder::Locate(std::vector<std::string> 
     std::iota(positions.begin(), positions.end(), 0);
     return positions;
   }
-  auto positions = LocateFeatures(schema_, ColumnIndex(std::move(columns)), "the request");
+  auto positions = ColumnIndex(std::move(columns)).Find(names_, "the request");
   // To a caller, NOT_FOUND means an unknown model.
   if (!positions.ok()) return Invalid(positions.status().message());
   return positions;

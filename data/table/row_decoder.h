@@ -24,7 +24,7 @@ class RowDecoder {
 
   Rows Blank(size_t rows) const { return {width_, std::vector<double>(rows * width_)}; }
 
-  // The position of each feature among the request's `columns`. See LocateFeatures.
+  // The position of each feature among the request's `columns`. See ColumnIndex::Find.
   absl::StatusOr<std::vector<size_t>> Locate(std::vector<std::string> columns) const;
 
   void SetNumber(Rows& rows, size_t row, size_t feature, double number) const;

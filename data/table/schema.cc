@@ -14,7 +14,6 @@ using Names = google::protobuf::RepeatedPtrField<std::string>;
 struct Source {
   size_t column;
   std::vector<double> codes;
-  bool ignored = false;
 };
 
 // Categories match as they do in prediction.
@@ -31,18 +30,12 @@ Source MakeSource(size_t column, const Names& old_names, const Names& new_names,
   return source;
 }
 
-std::string TypeName(const v1::Feature& feature) {
-  if (feature.kind() == v1::FEATURE_KIND_IGNORED) return "ignored";
-  if (feature.kind() == v1::FEATURE_KIND_TIMESTAMP) return "timestamp";
-  return feature.categories().empty() ? "numeric" : "category";
-}
-
 void Rewrite(const std::vector<Source>& sources, Rows& rows) {
   std::vector<double> old(rows.width);
   for (size_t i = 0; i < rows.size(); ++i) {
     std::ranges::copy(rows[i], old.begin());
     for (size_t j = 0; j < sources.size(); ++j) {
-      const double value = sources[j].ignored ? 0 : old[sources[j].column];
+      const double value = old[sources[j].column];
       const bool coded = value >= 0 && value < sources[j].codes.size();
       rows[i][j] = coded ? sources[j].codes[static_cast<size_t>(value)] : value;
     }
@@ -55,7 +48,7 @@ v1::Schema SeenSchema(const Dataset& data, const Indices& rows) {
   v1::Schema schema = data.schema;
   for (int j = 0; j < schema.features_size(); ++j) {
     const v1::Feature& feature = data.schema.features(j);
-    if (feature.categories().empty()) continue;
+    if (ColumnKindOf(feature) != ColumnKind::kCategory) continue;
     std::vector<bool> seen(feature.categories_size());
     for (const size_t row : rows) {
       if (data.inputs[row][j] >= 0) seen[static_cast<size_t>(data.inputs[row][j])] = true;
@@ -83,12 +76,9 @@ absl::Status RemapToSchema(const v1::Schema& schema, Dataset& data) {
   std::vector<Source> inputs;
   for (const v1::Feature& feature : schema.features()) {
     const auto found = std::ranges::find(old.features(), feature.name(), &v1::Feature::name);
-    if (feature.kind() == v1::FEATURE_KIND_IGNORED) {
-      inputs.push_back({.ignored = true});
-      continue;
-    }
-    if (found == old.features().end() || TypeName(*found) != TypeName(feature)) {
-      return Invalid("the data has no ", TypeName(feature), " column ", Quote(feature.name()));
+    const ColumnKind kind = ColumnKindOf(feature);
+    if (found == old.features().end() || ColumnKindOf(*found) != kind) {
+      return Invalid("the data has no ", ColumnKindName(kind), " column ", Quote(feature.name()));
     }
     inputs.push_back(MakeSource(found - old.features().begin(), found->categories(),
                                 feature.categories(), schema.exact_codes()));

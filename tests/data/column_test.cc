@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_format.h"
 #include "data/infer/table_builder.h"
-#include "data/table/row_decoder.h"
 #include "tests/data/table_fixture.h"
 
 namespace farpoint {
@@ -70,15 +69,9 @@ TEST_F(Columns, TextThatRepeatsIsACategoryThoughMostOfItIsNumbers) {
               HasSubstr("line 2: column \"p\" holds \"0 bar\""));
 }
 
-TEST_F(Columns, ANumericIdentifierKeepsItsPlaceButIsNotNeeded) {
+TEST_F(Columns, ANumericIdentifierIsLeftOut) {
   const CellOf shuffled = [](int i) { return absl::StrCat(i * 77 % 200); };
-  const auto data = Train(With("Order", shuffled));
-  ASSERT_THAT(FeatureNames(data->schema), ElementsAre("Order", "x"));
-  EXPECT_EQ(data->schema.features(0).kind(), v1::FEATURE_KIND_IGNORED);
-  EXPECT_THAT(ReadDataset(Write("x\n1.5\n"), data->schema)->inputs.values, ElementsAre(0, 1.5));
-  EXPECT_THAT(ReadDataset(Write("Order,x\nA7,1\n"), data->schema)->inputs.errors, ElementsAre());
-  EXPECT_THAT(*RowDecoder(data->schema).Locate({"other", "x"}), ElementsAre(1, 1));
-
+  EXPECT_THAT(FeatureNames(Train(With("Order", shuffled))->schema), ElementsAre("x"));
   EXPECT_EQ(Fate("Order", shuffled, {.features = {"Order"}}), "number: ");
   EXPECT_THAT(Fate("userId", [](int i) { return absl::StrCat(i * i); }), HasSubstr("identifier"));
   EXPECT_THAT(Fate("invoice", [](int i) { return absl::StrCat(9 * i); }), HasSubstr("identifier"));
@@ -156,19 +149,6 @@ TEST_F(Columns, TheOutputsOfPredictAreNoInputs) {
   EXPECT_THAT(FeatureNames(Train(text)->schema), ElementsAre("mean_age"));
   EXPECT_THAT(report_.columns[8].detail, HasSubstr("an output of predict"));
   EXPECT_THAT(FeatureNames(Train("mean,error,y\n1,2,3\n")->schema), ElementsAre("mean", "error"));
-}
-
-TEST_F(Columns, Format1HasNoNewKinds) {
-  const auto data =
-      Train(With("id,time,v",
-                 [](int i) {
-                   return absl::StrCat(i, ",", 1700000000 + 60 * i, i % 2 ? ",3.1" : ",3.10");
-                 }),
-            {.categorical = {"v"}, .decimal = DecimalMark::kPoint, .as_format_1 = true});
-  EXPECT_EQ(data->schema.ShortDebugString(),
-            R"(task: TASK_REGRESSION features { name: "id" } features { name: "time" } )"
-            R"(features { name: "v" categories: "3.1" } features { name: "x" } targets: "y")");
-  EXPECT_THAT(data->inputs[1], ElementsAre(1, 1700000060, 0, 1.5));
 }
 
 TEST_F(Columns, AGuardHasNoTargets) {

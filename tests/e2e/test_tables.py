@@ -1,15 +1,13 @@
-"""Tables as they were published, arrays as NumPy saves them, and callers from before either."""
+"""Tables as they were published, and arrays as NumPy saves them."""
 
 import csv
 import gzip
 import json
-import os
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
-from harness import ROOT, csv_rows, run
+from harness import csv_rows
 
 QUICK = ("--steps", 20, "--inducing", 8, "--threads", 1)
 
@@ -122,36 +120,3 @@ def test_an_array_is_trained_and_scored_with_its_labels(farpoint, tmp_path):
     farpoint("train", *data, "--out", out, "--steps", 150, "--inducing", 8, "--threads", 1)
     assert json.loads(farpoint("evaluate", out, *data, "--json").stdout)["accuracy"] > 0.95
     assert "--labels" in farpoint("evaluate", out, data[0], status=1).stderr
-
-
-OLD_CALLER = """
-import sys
-import farpoint
-import pandas as pd
-
-assert "python_client.zip" in farpoint.__file__
-rows = pd.read_csv(sys.argv[3], parse_dates=["when"], float_precision="round_trip")
-client = farpoint.Client(sys.argv[1])
-answer = client.predict(sys.argv[2], rows)
-seconds = rows.assign(when=(rows.when - pd.Timestamp(0)).dt.total_seconds(), order_id=None)
-assert client.predict(sys.argv[2], seconds).equals(answer)
-answer.to_csv(sys.stdout, index=False)
-"""
-
-
-@pytest.mark.parametrize("kind", ["orders", "guard"])
-def test_the_python_client_of_0_1_calls_new_models(farpoint, serve, model, orders, tmp_path, kind):
-    """Both models have a timestamp, an ignored identifier and over a thousand categories."""
-    if kind == "guard":
-        table, model = model.with_suffix(".csv"), tmp_path / "guard.farpoint"
-        farpoint("train", table, "--ignore", "y", "--out", model, "--threads", 1)
-    table = saved(orders[:40].assign(shop=["a new shop", *orders.shop[1:40]]), tmp_path / "new.csv")
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "tests/released/0.1/python_client.zip")}
-    called = run(
-        sys.executable, "-c", OLD_CALLER, serve(model).address, kind, table, env=environment
-    )
-    local = csv_rows(farpoint("predict", model, table).stdout)
-    for row, expected in zip(csv_rows(called.stdout), local, strict=True):
-        assert (row["error"], row["is_ood"].lower()) == ("", expected["is_ood"])
-        for column in {"mean", "ood_score", "ood_p_value"} & set(expected):
-            assert float(row[column]) == float(expected[column])

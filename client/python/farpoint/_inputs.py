@@ -24,7 +24,6 @@ class Inputs:
         self.used = [
             Input(f.name, f.may_be_missing, bool(f.categories), f.kind == pb.FEATURE_KIND_TIMESTAMP)
             for f in schema.features
-            if f.kind != pb.FEATURE_KIND_IGNORED
         ]
         self.names = tuple(feature.name for feature in self.used)
         self.answer_bytes = 8 * (len(schema.classes) + 8 * len(schema.targets))

@@ -49,8 +49,8 @@ struct Layout {
 
 class CsvFormat : public TextFormat {
  public:
-  CsvFormat(const CsvHeader& header, bool as_format_1)
-      : header_(header), as_format_1_(as_format_1), layout_(header.cells), index_(layout_.names) {
+  explicit CsvFormat(const CsvHeader& header)
+      : header_(header), layout_(header.cells), index_(layout_.names) {
     columns = layout_.names;
     separator = header.separator;
     numeric_names_ = std::ranges::any_of(columns, BeginsWithDigit);
@@ -102,11 +102,11 @@ class CsvFormat : public TextFormat {
     const bool short_row = cells.size() < layout_.names.size();
     if (row_.extent() == 0) {
       // In a table of one column, "" is how a gap is written.
-      if (cells.size() == 1 && row_.begins_with_quote && !as_format_1_) return std::nullopt;
+      if (cells.size() == 1 && row_.begins_with_quote) return std::nullopt;
       return SkippedLineKind::kEmptyRow;
     }
     if (std::ranges::all_of(cells, IsRule)) {
-      if (alone || !layout_.has_rows || as_format_1_) return SkippedLineKind::kDecoration;
+      if (alone || !layout_.has_rows) return SkippedLineKind::kDecoration;
       row_.error = "the row holds only dashes";
       return std::nullopt;
     }
@@ -116,7 +116,7 @@ class CsvFormat : public TextFormat {
     }
     if (TakeHeader()) return SkippedLineKind::kHeaderAgain;
     if (!IsRemark(cells[0])) return std::nullopt;
-    if (as_format_1_ ? short_row : IsComment(alone)) return SkippedLineKind::kComment;
+    if (IsComment(alone)) return SkippedLineKind::kComment;
     const bool hashed = cells[0][0] == '#' && cells[0] != "#N/A" && !row_.begins_with_quote;
     return hashed ? std::optional(SkippedLineKind::kHashedRow) : std::nullopt;
   }
@@ -195,8 +195,8 @@ class CsvFormat : public TextFormat {
     const size_t spare = count - std::min(count, slots);
     if (sampling) ++spares_[spare];
     if (count >= named + layout_.row_names &&
-        (spare == 0 || (row_.extent() <= named + layout_.row_names &&
-                        (sampling || spare == usual_spare_ || as_format_1_)))) {
+        (spare == 0 ||
+         (row_.extent() <= named + layout_.row_names && (sampling || spare == usual_spare_)))) {
       return;
     }
     row_.error = absl::StrCat("the row has ", Count(count, "cell"), " where the header has ",
@@ -207,7 +207,6 @@ class CsvFormat : public TextFormat {
   }
 
   CsvHeader header_;
-  bool as_format_1_;
   Layout layout_;
   ColumnIndex index_;  // Of the table's columns, which are those of the first header.
   bool numeric_names_;
@@ -222,7 +221,7 @@ class CsvFormat : public TextFormat {
 absl::StatusOr<std::unique_ptr<TextFormat>> OpenCsv(LineReader& lines,
                                                     const SourceOptions& options) {
   FARPOINT_ASSIGN_OR_RETURN(const CsvHeader header, FindHeader(lines, options.header));
-  return std::make_unique<CsvFormat>(header, options.as_format_1);
+  return std::make_unique<CsvFormat>(header);
 }
 
 }  // namespace farpoint
