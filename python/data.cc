@@ -44,10 +44,10 @@ Cell CellOf(const py::handle& value) {
 CellReader Listed(const py::handle& values) {
   std::vector<Cell> cells;
   for (const py::handle value : values.cast<py::list>()) cells.push_back(CellOf(value));
-  return [cells = std::move(cells)](size_t row, CellRoom& room) {
+  return [cells = std::move(cells)](size_t row, CellBuffer& buffer) {
     if (row >= cells.size()) return kNullCell;
     if (IsUtf8(cells[row].text)) return cells[row];
-    room.fault = "holds text that is not UTF-8";
+    buffer.fault = "holds text that is not UTF-8";
     return kNullCell;
   };
 }
@@ -55,25 +55,25 @@ CellReader Listed(const py::handle& values) {
 CellReader CellsOf(const std::string& kind, const py::tuple& column, size_t rows) {
   if (kind == "cells") return Listed(column[3]);
   if (kind == "numbers") {
-    return [numbers = Strided<double>(column[3], rows)](size_t row, CellRoom&) {
+    return [numbers = Strided<double>(column[3], rows)](size_t row, CellBuffer&) {
       return Cell::Number(numbers[row]);
     };
   }
   const Strided<int64_t> values(column[3], rows);
   if (kind == "codes") {  // -1 is a gap.
-    return [values, cells = Listed(column[4])](size_t row, CellRoom& room) {
-      return cells(values[row], room);
+    return [values, cells = Listed(column[4])](size_t row, CellBuffer& buffer) {
+      return cells(values[row], buffer);
     };
   }
   // Ticks in UTC, how many make a second, and the same moments on the local clock, if there is one.
   const auto per_second = column[4].cast<int64_t>();
   const auto local =
       column[5].is_none() ? std::nullopt : std::optional(Strided<int64_t>(column[5], rows));
-  return [=](size_t row, CellRoom& room) {
+  return [=](size_t row, CellBuffer& buffer) {
     if (values[row] == INT64_MIN) return kNullCell;
     std::optional<int> offset;
     if (local) offset = ((*local)[row] - values[row]) / per_second;
-    return TimeCell(values[row], per_second, offset, room.text);
+    return TimeCell(values[row], per_second, offset, buffer.text);
   };
 }
 

@@ -1,9 +1,12 @@
 #include "data/infer/column_roles.h"
 
+#include "base/option_name.h"
 #include "data/infer/column_signs.h"
 #include "data/table/column_index.h"
 
 namespace farpoint {
+
+std::string HowToKeep() { return "; to use it, name it in " + OptionName("features"); }
 
 absl::StatusOr<ColumnRoles> AssignRoles(const std::string& table,
                                         const std::vector<std::string>& names,
@@ -30,8 +33,9 @@ absl::StatusOr<ColumnRoles> AssignRoles(const std::string& table,
   for (const auto* columns : {&roles.targets, &roles.features, &roles.group}) {
     for (const size_t column : *columns) {
       if (named[column]) {
-        return Invalid("column ", Quote(names[column]),
-                       " is named twice among --target, --features and --group");
+        return Invalid("column ", Quote(names[column]), " is named twice among ",
+                       OptionName("target"), ", ", OptionName("features"), " and ",
+                       OptionName("group"));
       }
       named[column] = true;
     }
@@ -41,17 +45,17 @@ absl::StatusOr<ColumnRoles> AssignRoles(const std::string& table,
   std::vector<std::string> others;
   roles.why_unused.resize(names.size());
   for (size_t column = 0; column < names.size(); ++column) {
-    std::string& why = roles.why_unused[column];
+    ColumnRoles::Unused& why = roles.why_unused[column];
     if (named[column]) continue;
     if (ignored[column]) {
-      why = "--ignore";
+      why = {"named by " + OptionName("ignore"), true};
     } else if (!options.features.empty()) {
-      why = "not in --features";
+      why = {"not in " + OptionName("features"), true};
     } else if (names[column].empty() || names[column].starts_with("Unnamed: ") ||
                names[column].starts_with("__index_level_")) {
-      why = "no name";  // The last two are how pandas saves a column or an index without one.
+      why = {"no name"};  // The last two are how pandas saves a column or an index without one.
     } else if (predicted[column] && !roles.categorical[column]) {
-      why = "an output of predict; --features insists";
+      why = {"an output of predict" + HowToKeep()};
     } else {
       roles.features.push_back(column);
       others.push_back(names[column]);
@@ -59,7 +63,8 @@ absl::StatusOr<ColumnRoles> AssignRoles(const std::string& table,
   }
   if (roles.features.size() > kMaxFeatures) {
     return Invalid(table, " has more than the limit of ", kMaxFeatures,
-                   " inputs; choose fewer with --features or --ignore");
+                   " inputs; choose fewer with ", OptionName("features"), " or ",
+                   OptionName("ignore"));
   }
   FARPOINT_RETURN_IF_ERROR(index.Find(others, table).status());  // No name may stand twice.
   return roles;

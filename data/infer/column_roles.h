@@ -11,10 +11,18 @@ namespace farpoint {
 
 // The part that each column of a table plays in training, by its position.
 struct ColumnRoles {
+  struct Unused {
+    std::string reason;  // Empty for a column that is used.
+    bool asked = false;  // The user left it out.
+  };
+
   std::vector<size_t> targets, features, group;
   std::vector<bool> categorical, allow_missing;
-  std::vector<std::string> why_unused;  // Empty for a column that is used.
+  std::vector<Unused> why_unused;
 };
+
+// Ends the reason why a column was left out unasked.
+std::string HowToKeep();
 
 // Finds the columns that `options` names among `names`, those of `table`.
 absl::StatusOr<ColumnRoles> AssignRoles(const std::string& table,

@@ -130,7 +130,7 @@ bool HoldsNumericTimes(const RawColumn& column) {
                           "unixtime", "at", "when", "created", "updated"});
   });
   if (!words.empty() && words.back() == "id") return false;
-  // From 2001 to 2039 or, with a name to vouch for them, from 1990 to 2100.
+  // From 2001 to 2039 or, if the name speaks of time, from 1990 to 2100.
   const double earliest = named ? 6.3e8 : 1e9, latest = named ? 4.1e9 : 2.2e9;
   bool digits = true, unix_times = true;
   double least = HUGE_VAL, most = -HUGE_VAL;

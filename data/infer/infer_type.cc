@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "base/option_name.h"
+#include "data/infer/column_roles.h"
 #include "data/infer/column_signs.h"
 #include "data/infer/time_column.h"
 #include "data/table/timestamp.h"
@@ -16,15 +18,13 @@ namespace {
 
 using Word = RawColumn::Word;
 
-constexpr const char* kInsist = "; --features insists";
-
 class Inference {
  public:
   Inference(RawColumn& column, bool is_target, const InferenceContext& context)
       : column_(column),
         context_(context),
         is_target_(is_target),
-        insisted_(is_target || !context.options.features.empty()) {
+        required_(is_target || !context.options.features.empty()) {
     typed_.feature.set_name(column.name());
   }
 
@@ -41,12 +41,12 @@ class Inference {
     if (HoldsQuantities(column_)) {
       return Unfit("holds numbers with units", "move the unit to the header, or ");
     }
-    if (!insisted_ && HoldsFreeText(column_)) return LeftOut("free text");
+    if (!required_ && HoldsFreeText(column_)) return LeftOut("free text");
     return Categories(false);
   }
 
   absl::StatusOr<TypedColumn> Categories(bool declared) {
-    insisted_ |= declared;
+    required_ |= declared;
     if (column_.words().size() > kMaxCategories) return TooMany();
     std::vector<std::string> names;  // Of the words, and then of the different codes.
     for (const Word& word : column_.words()) names.push_back(word.text);
@@ -69,7 +69,7 @@ class Inference {
       ++counts[static_cast<size_t>(value)];
     }
 
-    if (!insisted_ && SeldomRepeats(counts)) return LeftOut("an identifier");
+    if (!required_ && SeldomRepeats(counts)) return LeftOut("an identifier");
     const size_t cells = column_.word_cells();
     if (is_target_ && !declared && cells > 0 && counts.size() >= kManyValues &&
         2 * counts.size() > cells + column_.number_cells()) {
@@ -110,8 +110,9 @@ class Inference {
     for (size_t i = 0; i < words.size(); ++i) {
       names[i] = words[usual[keys[i]]].text;
       if (names[i] == words[i].text) continue;
-      typed_.detail = absl::StrCat("; read ", Quote(words[i].text, 20), " as ", Quote(names[i], 20),
-                                   " and the like, which --categorical keeps apart");
+      typed_.detail =
+          absl::StrCat("; read ", Quote(words[i].text, 20), " as ", Quote(names[i], 20),
+                       " and the like, which ", OptionName("categorical"), " keeps apart");
     }
   }
 
@@ -138,13 +139,13 @@ class Inference {
     return true;
   }
 
-  TypedColumn LeftOut(const std::string& what, const char* remedy = kInsist) {
+  TypedColumn LeftOut(const std::string& what, const std::string& remedy = HowToKeep()) {
     typed_.LeaveOut(what + remedy);
     return std::move(typed_);
   }
 
   absl::StatusOr<TypedColumn> TooMany() {
-    if (insisted_) return TooManyValues(column_, is_target_, context_.table);
+    if (required_) return TooManyValues(column_, is_target_, context_.table);
     return LeftOut(
         absl::StrCat("an identifier, or more than the limit of ", kMaxCategories, " categories"),
         "");
@@ -154,8 +155,8 @@ class Inference {
     return At(context_.origins.Place(word.first_row), status);
   }
 
-  const char* FlagToInsist() const {
-    return is_target_ ? "--task classification" : "--categorical";
+  std::string OptionForCategories() const {
+    return is_target_ ? OptionName("task", "classification") : OptionName("categorical");
   }
 
   absl::Status StrayWord() const {
@@ -170,21 +171,21 @@ class Inference {
     return AtWord(stray,
                   Invalid(fault.message(),
                           may_be_unit ? "; delete the line if it holds units" : "; correct it",
-                          ", or use --na-values if it marks a gap, or ", FlagToInsist(),
-                          " if the numbers are codes"));
+                          ", or use ", OptionName("na_values"), " if it marks a gap, or ",
+                          OptionForCategories(), " if the numbers are codes"));
   }
 
   absl::Status Unfit(const char* what, const char* remedy = "") const {
     return Invalid(context_.table, ": column ", Quote(column_.name()), " ", what, " (",
                    Quote(column_.words()[0].text), "); ", remedy,
-                   is_target_ ? "choose another target" : "use --ignore", ", or ", FlagToInsist(),
-                   " if these are categories");
+                   is_target_ ? "choose another target" : "use " + OptionName("ignore"), ", or ",
+                   OptionForCategories(), " if these are categories");
   }
 
   RawColumn& column_;
   const InferenceContext& context_;
   bool is_target_;
-  bool insisted_;  // Whether it must be used, even if it looks like an identifier.
+  bool required_;  // Whether it must be used, even if it looks like an identifier.
   TypedColumn typed_;
 };
 
@@ -210,7 +211,8 @@ absl::Status TooManyValues(const RawColumn& column, bool is_target, const std::s
   return Invalid(
       table, ": column ", Quote(column.name()), " has more than the limit of ",
       is_target ? kMaxClasses : kMaxCategories,
-      is_target ? " classes" : " categories; if it is an identifier, leave it out with --ignore");
+      is_target ? " classes"
+                : " categories; if it is an identifier, leave it out with " + OptionName("ignore"));
 }
 
 }  // namespace farpoint

@@ -33,13 +33,13 @@ void RowSample::Offer(std::span<const Cell> cells, const RowOrigins::Row& origin
                       std::string_view group, std::string_view target) {
   const std::hash<std::string_view> hash;
   const auto offer = [&](uint64_t unit, size_t room, Heap& heap) {
-    const uint64_t ticket = Mix(Mix(options_.seed + 1) + unit);
+    const uint64_t key = Mix(Mix(options_.seed + 1) + unit);
     if (heap.size() == room) {
-      if (ticket >= heap.front().ticket) return;
+      if (key >= heap.front().key) return;
       std::ranges::pop_heap(heap, {}, &Entry::rank);
       heap.pop_back();
     }
-    heap.push_back({ticket, hash(target), Copy(cells, origin, mark)});
+    heap.push_back({key, hash(target), Copy(cells, origin, mark)});
     std::ranges::push_heap(heap, {}, &Entry::rank);
   };
   const size_t run = options_.in_time_order ? options_.rows / kEnoughUnits + 1 : 1;
@@ -64,7 +64,7 @@ std::vector<RowSample::Row> RowSample::Take(bool classes) {
   std::ranges::sort(groups_, {}, &Entry::rank);
   std::ranges::sort(rows_, {}, &Entry::rank);
   size_t groups = 0;
-  for (size_t i = 1; i < groups_.size(); ++i) groups += groups_[i].ticket != groups_[i - 1].ticket;
+  for (size_t i = 1; i < groups_.size(); ++i) groups += groups_[i].key != groups_[i - 1].key;
   // A few large groups are each thinned instead.
   const bool whole_groups = groups >= kEnoughUnits && offered_ > options_.rows;
   Heap& chosen = whole_groups ? groups_ : rows_;
@@ -74,14 +74,13 @@ std::vector<RowSample::Row> RowSample::Take(bool classes) {
   for (auto& [value, own] : classes_) {
     std::ranges::sort(own, {}, &Entry::rank);
     own.resize(std::clamp<size_t>(options_.rows / 2 / classes_.size(), 1, own.size()));
-    // The others' shares stay fair. Half of `chosen` is sure of a place.
+    // The first half of `chosen` is always kept. A class with enough rows there needs no more.
     const std::span sure(chosen.data(), chosen.size() / 2);
     if (std::ranges::count(sure, own[0].target, &Entry::target) >= own.size()) continue;
     for (Entry& entry : own) kept.emplace(entry.row.origin.number, std::move(entry.row));
   }
   for (auto first = chosen.begin(), end = first; first != chosen.end(); first = end) {
-    end = whole_groups ? std::ranges::upper_bound(chosen, first->ticket, {}, &Entry::ticket)
-                       : first + 1;
+    end = whole_groups ? std::ranges::upper_bound(chosen, first->key, {}, &Entry::key) : first + 1;
     const bool cut_short = whole_groups && end == chosen.end();
     if (cut_short || kept.size() + (end - first) > options_.rows) break;
     for (; first != end; ++first) kept.emplace(first->row.origin.number, std::move(first->row));

@@ -15,8 +15,8 @@
 
 namespace farpoint {
 
-// A sample of a stream of any length. Each row draws a ticket, and the lowest tickets stay. Rows
-// that belong together share one: a group, or a run of a series.
+// Bottom-k sampling of a stream of any length: each row gets a random key, and the k lowest keys
+// stay. The rows of a group, or of a run of a series, share one key and so stay or go together.
 class RowSample {
  public:
   struct Row {
@@ -41,11 +41,11 @@ class RowSample {
 
  private:
   struct Entry {
-    uint64_t ticket, target;  // The second is a hash.
+    uint64_t key, target;  // The second is a hash.
     Row row;
-    auto rank() const { return std::tuple(ticket, row.origin.number); }
+    auto rank() const { return std::tuple(key, row.origin.number); }
   };
-  using Heap = std::vector<Entry>;  // With the highest ticket on top.
+  using Heap = std::vector<Entry>;  // With the highest key on top.
 
   Sampling options_;
   size_t offered_ = 0;

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/option_name.h"
 #include "data/infer/column_signs.h"
 
 namespace farpoint {
@@ -34,13 +35,16 @@ void AddDetail(const std::string& more, TypedColumn& column) {
 absl::StatusOr<std::unique_ptr<TableBuilder>> TableBuilder::Create(std::string name,
                                                                    std::vector<std::string> columns,
                                                                    ColumnOptions options) {
-  if (!std::ranges::all_of(options.na_values, IsUtf8)) return Invalid("--na-values is not UTF-8");
+  if (!std::ranges::all_of(options.na_values, IsUtf8))
+    return Invalid(OptionName("na_values"), " is not UTF-8");
   for (const std::string& spelling : options.not_na) {
     if (!spelling.empty() && Gaps(v1::Schema()).AmongTimes(spelling)) continue;
-    return Invalid("--not-na names ", Quote(spelling), ", which is no built-in word for a gap");
+    return Invalid(OptionName("not_na"), " names ", Quote(spelling),
+                   ", which is no built-in word for a gap");
   }
   if (options.targets.empty() && options.task.value_or(v1::TASK_UNSPECIFIED)) {
-    return Invalid("--task needs a column to predict; name it with --target");
+    return Invalid(OptionName("task"), " needs a column to predict; name it with ",
+                   OptionName("target"));
   }
   FARPOINT_ASSIGN_OR_RETURN(ColumnRoles roles, AssignRoles(name, columns, options));
   return std::unique_ptr<TableBuilder>(
@@ -123,7 +127,7 @@ absl::Status TableBuilder::Keep(std::span<const Cell> cells, const RowOrigins::R
     const std::string group(Trim(cells[column].ToString()));
     if (group.empty()) {
       return Invalid(origins_.Place(groups_.size()), ": column ", Quote(columns_[column]),
-                     " has no value, but --group needs one in every row");
+                     " has no value, but ", OptionName("group"), " needs one in every row");
     }
     groups_.push_back(group_numbers_.try_emplace(group, group_numbers_.size()).first->second);
   }
@@ -187,8 +191,9 @@ absl::StatusOr<std::vector<TypedColumn>> TableBuilder::InferTargets(
         (options_.task == v1::TASK_REGRESSION || targets_.size() > 1)) {
       return Invalid(name_, ": target ", Quote(target.name()), " holds classes such as ",
                      Quote(*target.categories().rbegin()),
-                     targets_.size() > 1 ? ", and a classifier has only one target"
-                                         : ", but --task regression needs numbers");
+                     targets_.size() > 1
+                         ? ", and a classifier has only one target"
+                         : ", but " + OptionName("task", "regression") + " needs numbers");
     }
   }
   if (targets.empty()) return targets;
@@ -209,13 +214,13 @@ absl::StatusOr<std::vector<TypedColumn>> TableBuilder::InferTargets(
   const std::string names = QuoteList({schema_.targets().begin(), schema_.targets().end()});
   if (classes.empty()) {
     const bool few = open && targets_[0].DistinctNumbers(31) <= 30;
-    context.notes.push_back(
-        absl::StrCat("chose regression for the numbers in ", names,
-                     few ? "; if they stand for classes, use --task classification" : ""));
+    context.notes.push_back(absl::StrCat(
+        "chose regression for the numbers in ", names,
+        few ? "; if they stand for classes, use " + OptionName("task", "classification") : ""));
   } else {
-    context.notes.push_back(absl::StrCat("chose classification for the ", classes.size(),
-                                         " values of ", names,
-                                         open ? "; --task regression overrides this" : ""));
+    context.notes.push_back(
+        absl::StrCat("chose classification for the ", classes.size(), " values of ", names,
+                     open ? "; " + OptionName("task", "regression") + " overrides this" : ""));
   }
   return targets;
 }
@@ -245,7 +250,7 @@ absl::StatusOr<std::vector<TypedColumn>> TableBuilder::InferFeatures(
     features.push_back(*std::move(column));
   }
   if (!also_refused.empty()) {
-    return Invalid(refusal.message(), ". You may need to mend or --ignore ",
+    return Invalid(refusal.message(), ". You may need to correct or leave out ",
                    QuoteList(also_refused), " as well");
   }
   FARPOINT_RETURN_IF_ERROR(refusal);
@@ -265,11 +270,13 @@ void TableBuilder::LeaveOutNumberings(const std::vector<TypedColumn>& targets,
     if (numbering == Numbering::kId ||
         (counts && std::ranges::count_if(features, &TypedColumn::used) > 1 &&
          std::ranges::none_of(targets, follows))) {
-      column.LeaveOut("an identifier; --features insists");
+      column.LeaveOut("an identifier" + HowToKeep());
     } else if (numbering == Numbering::kRepeatedId) {
-      AddDetail("if these are codes, use --categorical", column);
+      AddDetail("if these are codes, use " + OptionName("categorical"), column);
     } else if (numbering != Numbering::kNone) {
-      AddDetail("if it counts the rows, --ignore it, or new ones may all be flagged", column);
+      AddDetail("if it counts the rows, leave it out with " + OptionName("ignore") +
+                    ", or new ones may all be flagged",
+                column);
     }
   }
 }
@@ -281,7 +288,7 @@ std::vector<ColumnReport> TableBuilder::Describe(const std::vector<TypedColumn>&
   for (size_t column = 0; column < columns_.size(); ++column) {
     const std::string& name = columns_[column];
     reports.push_back({name.empty() ? absl::StrCat("column ", column + 1) : name, "left out",
-                       roles_.why_unused[column]});
+                       roles_.why_unused[column].reason, -1, roles_.why_unused[column].asked});
   }
   for (const size_t column : roles_.group) {
     reports[column] = {columns_[column], "group", Count(group_numbers_.size(), "value")};

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "base/option_name.h"
 #include "data/infer/column_signs.h"
 #include "data/table/timestamp.h"
 #include "farpoint/rows.h"
@@ -15,8 +16,8 @@ namespace {
 using Word = RawColumn::Word;
 
 // What a column's words show, taken as timestamps.
-struct Survey {
-  explicit Survey(const RawColumn& column) {
+struct TimeEvidence {
+  explicit TimeEvidence(const RawColumn& column) {
     for (const Word& word : column.words()) {
       const std::optional<Timestamp> time = ParseTimestamp(word.text);
       if (!time) {
@@ -53,8 +54,9 @@ absl::StatusOr<std::vector<double>> Seconds(const RawColumn& column, const v1::F
       return Invalid(origins.Place(word.first_row), ": ", time.status().message(),
                      ParseTimestamp(word.text)
                          ? ""
-                         : "; correct it, or use --na-values if it marks a gap, or --categorical "
-                           "if the column holds categories");
+                         : absl::StrCat("; correct it, or use ", OptionName("na_values"),
+                                        " if it marks a gap, or ", OptionName("categorical"),
+                                        " if the column holds categories"));
     }
     of_word.push_back(*time);
   }
@@ -73,25 +75,25 @@ absl::StatusOr<std::vector<double>> Seconds(const RawColumn& column, const v1::F
 
 absl::StatusOr<std::optional<TypedColumn>> InferTimestamps(const RawColumn& column,
                                                            const InferenceContext& context) {
-  const Survey survey(column);
+  const TimeEvidence found(column);
   const bool many = HasManyWords(column);
-  if (survey.times == 0 || column.number_cells() > column.word_cells() ||
-      (!many && (survey.has_stray || survey.dates == 0 || column.number_cells() > 0)) ||
-      (survey.has_stray && 4 * survey.times < 3 * column.words().size())) {
+  if (found.times == 0 || column.number_cells() > column.word_cells() ||
+      (!many && (found.has_stray || found.dates == 0 || column.number_cells() > 0)) ||
+      (found.has_stray && 4 * found.times < 3 * column.words().size())) {
     return std::nullopt;
   }
   v1::DateOrder order = context.options.date_order;
-  if (!order) order = survey.evidence.order();
-  if (!order && survey.contrary && many) {
-    return Invalid(context.origins.Place(survey.contrary->first_row), ": column ",
-                   Quote(column.name()), " holds ", Quote(survey.contrary->text),
+  if (!order) order = found.evidence.order();
+  if (!order && found.contrary && many) {
+    return Invalid(context.origins.Place(found.contrary->first_row), ": column ",
+                   Quote(column.name()), " holds ", Quote(found.contrary->text),
                    ", whose day and month are not in the order of the dates above it");
   }
-  if (const Word* unclear = survey.contrary ? survey.contrary : survey.doubtful;
+  if (const Word* unclear = found.contrary ? found.contrary : found.doubtful;
       !order && unclear && !many) {
-    context.notes.push_back(
-        absl::StrCat("read ", Quote(column.name()), " as categories, since dates such as ",
-                     Quote(unclear->text), " do not show one order; give it with --date-order"));
+    context.notes.push_back(absl::StrCat(
+        "read ", Quote(column.name()), " as categories, since dates such as ", Quote(unclear->text),
+        " do not show one order; give it with ", OptionName("date_order")));
     return std::nullopt;
   }
 
@@ -100,9 +102,9 @@ absl::StatusOr<std::optional<TypedColumn>> InferTimestamps(const RawColumn& colu
   feature.set_name(column.name());
   feature.set_kind(v1::FEATURE_KIND_TIMESTAMP);
   feature.set_date_order(order);
-  feature.set_time_of_day(2 * survey.dates < survey.times);
+  feature.set_time_of_day(2 * found.dates < found.times);
   feature.set_utc_offset_seconds(
-      std::ranges::max_element(survey.offsets, {}, [](auto& one) { return one.second; })->first);
+      std::ranges::max_element(found.offsets, {}, [](auto& one) { return one.second; })->first);
   FARPOINT_ASSIGN_OR_RETURN(typed.values, Seconds(column, feature, context.origins));
   return AsTimestamps(std::move(typed));
 }

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/option_name.h"
+
 namespace farpoint {
 
 ColumnSource::ColumnSource(std::string name, std::vector<SourceColumn> columns, size_t rows)
     : origin_{std::move(name), false},
       columns_(std::move(columns)),
-      rooms_(columns_.size()),
+      buffers_(columns_.size()),
       rows_(rows) {
   for (const SourceColumn& column : columns_) names_.push_back(column.name);
 }
@@ -17,8 +19,8 @@ void ColumnSource::Use(size_t column) {
   if (std::ranges::count(used_, column) == 0) used_.push_back(column);
   if (columns_[column].refusal.empty()) return;
   refusal_.Update(Invalid(origin_.name, ": column ", Quote(names_[column]), " ",
-                          columns_[column].refusal,
-                          "; leave it out, as with --ignore in training"));
+                          columns_[column].refusal, "; leave it out, as with ",
+                          OptionName("ignore"), " in training"));
 }
 
 absl::StatusOr<Step> ColumnSource::Next(bool /*wait*/, Record& record) {
@@ -32,11 +34,11 @@ absl::StatusOr<Step> ColumnSource::Next(bool /*wait*/, Record& record) {
   record.error.clear();
   record.cells.resize(columns_.size());
   for (const size_t column : used_) {
-    CellRoom& room = rooms_[column];
-    record.cells[column] = columns_[column].read(row_, room);
-    if (room.fault.empty()) continue;
-    record.error = absl::StrCat("column ", Quote(names_[column]), " ", room.fault);
-    room.fault.clear();
+    CellBuffer& buffer = buffers_[column];
+    record.cells[column] = columns_[column].read(row_, buffer);
+    if (buffer.fault.empty()) continue;
+    record.error = absl::StrCat("column ", Quote(names_[column]), " ", buffer.fault);
+    buffer.fault.clear();
   }
   ++row_;
   return Step::kGot;

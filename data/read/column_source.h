@@ -10,12 +10,12 @@
 
 namespace farpoint {
 
-// Where a cell keeps its text, and says what is wrong with it.
-struct CellRoom {
+// Storage for the text of the cell being read, and its error if it has one.
+struct CellBuffer {
   std::string text, fault;
 };
 
-using CellReader = std::function<Cell(size_t row, CellRoom& room)>;
+using CellReader = std::function<Cell(size_t row, CellBuffer& buffer)>;
 
 struct SourceColumn {
   std::string name;
@@ -45,7 +45,7 @@ class ColumnSource : public TableSource {
   RowOrigins::Source origin_;
   std::vector<SourceColumn> columns_;
   std::vector<std::string> names_;
-  std::vector<CellRoom> rooms_;
+  std::vector<CellBuffer> buffers_;
   std::vector<size_t> used_;
   absl::Status refusal_;
   size_t rows_, row_ = 0;  // Of the batch.

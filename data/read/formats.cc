@@ -50,7 +50,7 @@ constexpr auto kFormats = std::to_array<Format>({
     {"\x89PNG", nullptr, kImageAdvice},
     {"\xff\xd8\xff", nullptr, kImageAdvice},
     {"\0\0\x08"sv, nullptr,
-     "an IDX file, not a table; to train on its images, give their classes with --labels"},
+     "an IDX file, not a table; to train on its images, give the IDX file of their labels too"},
     {"", OpenText},
 });
 

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/option_name.h"
 #include "data/formats/image/image_reader.h"
 #include "data/read/line_reader.h"
 #include "data/read/table_reader.h"
@@ -118,7 +119,8 @@ class TableRows : public RowReader {
     const bool required = wanted == ReadOptions::Targets::kRequired;
     if (absl::IsNotFound(found.status()) && !required) return absl::OkStatus();
     if (absl::IsNotFound(found.status()) && table_.source().is_array()) {
-      return Invalid(name_, " has no targets; give them in another .npy file with --labels");
+      return Invalid(name_, " has no targets; give them in another .npy file with ",
+                     OptionName("labels"));
     }
     FARPOINT_RETURN_IF_ERROR(found.status());
     targets_ = {{found->end() - schema.targets_size(), found->end()}, TargetParsers(schema)};

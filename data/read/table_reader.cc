@@ -25,7 +25,7 @@ absl::StatusOr<TableReader> TableReader::Open(const Paths& paths, const SourceOp
                                               const Labels& labels) {
   if (paths.empty()) return Invalid("no file was given");
   if (std::ranges::count(paths, "-") > 1) return Invalid("standard input can be read only once");
-  for (const std::string& path : paths) {  // A slip in the last name should not wait for its turn.
+  for (const std::string& path : paths) {  // Report a mistyped path before reading any.
     if (paths.in_memory || path == "-" || access(path.c_str(), R_OK) == 0) continue;
     return absl::ErrnoToStatus(errno, "cannot read " + path);
   }

@@ -18,7 +18,7 @@ inline bool IsRemark(std::string_view line) {
   return line.starts_with('#') || line.starts_with("//") || line.starts_with("```");
 }
 
-// What the user is told of, since a row might hide in it.
+// Lines that are reported to the user, since each might have been meant as a row.
 enum class SkippedLineKind {
   kAboveHeader,
   kEmptyRow,
@@ -46,14 +46,14 @@ class TextFormat {
   // For a table whose rows may leave columns out: adds `name`, unless it is there.
   virtual void Expect(const std::string& /*name*/) {}
 
-  void Note(SkippedLineKind oddity, size_t line, size_t count = 1) {
-    oddities.try_emplace(oddity, Tally{0, line}).first->second.count += count;
+  void Note(SkippedLineKind kind, size_t line, size_t count = 1) {
+    skipped.try_emplace(kind, Tally{0, line}).first->second.count += count;
   }
 
   std::vector<std::string> columns;
   char separator = 0;       // 0 for JSON.
   std::string late_column;  // The first that came too late, and so was left out.
-  std::map<SkippedLineKind, Tally> oddities;
+  std::map<SkippedLineKind, Tally> skipped;
 };
 
 // Finds the separator and the header, and leaves `lines` after it.

@@ -4,6 +4,7 @@
 
 #include "data/read/decimal_evidence.h"
 #include "data/read/text_format.h"
+#include "data/table/feature_parser.h"
 #include "data/table/timestamp.h"
 
 namespace farpoint {
@@ -20,11 +21,11 @@ bool IsTotal(const Record& record) {
   return word == "total" || word == "totals" || word == "grand total" || word == "sum";
 }
 
-std::string Describe(SkippedLineKind oddity, TextFormat::Tally tally) {
+std::string Describe(SkippedLineKind kind, TextFormat::Tally tally) {
   const std::string lines = Count(tally.count, "line");
   const std::string where =
       absl::StrCat(tally.count > 1 ? " (the first is line " : " (line ", tally.first_line, ")");
-  switch (oddity) {
+  switch (kind) {
     case SkippedLineKind::kAboveHeader:
       return absl::StrCat("skipped ", lines, " above the header, which is line ", tally.first_line);
     case SkippedLineKind::kEmptyRow:
@@ -105,8 +106,8 @@ class TextSource : public TableSource {
     } else if (const std::optional<size_t> column = marks_.FindContrary(record)) {
       record.error = absl::StrCat(
           "column ", Quote(columns()[*column]), " holds ", Quote(record.cells[*column].text),
-          ", but the rows above it were read with the other decimal mark; correct it, or say which "
-          "is meant with --decimal point or --decimal comma");
+          ", but the rows above it were read with the other decimal mark; correct it, or ",
+          AskForDecimalMark());
     }
     return step;
   }
@@ -126,7 +127,7 @@ class TextSource : public TableSource {
 
   std::vector<std::string> Notes() const override {
     std::vector<std::string> notes;
-    for (const auto& [oddity, tally] : format_->oddities) notes.push_back(Describe(oddity, tally));
+    for (const auto& [kind, tally] : format_->skipped) notes.push_back(Describe(kind, tally));
     if (skipped_total_line_ > 0) {
       notes.push_back(absl::StrCat("skipped the row of totals on line ", skipped_total_line_));
     }

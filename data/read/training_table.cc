@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/memory_limit.h"
+#include "base/option_name.h"
 #include "data/infer/table_builder.h"
 #include "data/read/dataset_reader.h"
 #include "data/read/table_reader.h"
@@ -31,7 +32,7 @@ void DeclareCategories(const TableSource& source, ColumnOptions& options) {
   }
 }
 
-// Foresees from the first rows how many the files hold. Compression makes the guess too low, and a
+// Estimates from the first rows how many the files hold. Compression makes the guess too low, and a
 // pipe has no size, so the rows that have come count too.
 class SizeWatch {
  public:
@@ -54,8 +55,9 @@ class SizeWatch {
     if (need <= 0.8 * allowed_) return absl::OkStatus();
     return absl::ResourceExhaustedError(absl::StrFormat(
         "this table is too large to train on in %.1f GB of memory; take a fair sample of it with "
-        "--max-rows, such as %.0f",
-        allowed_ / 1e9, std::pow(10, std::floor(std::log10(allowed_ / 4 / builder.BytesFor(1))))));
+        "%s, such as %.0f",
+        allowed_ / 1e9, OptionName("max_rows"),
+        std::pow(10, std::floor(std::log10(allowed_ / 4 / builder.BytesFor(1))))));
   }
 
  private:
@@ -92,8 +94,7 @@ absl::Status AddRows(TableReader& table, SizeWatch size, TableBuilder& builder) 
 std::vector<std::string> NotesOnUnusedColumns(const TableReport& report) {
   std::vector<std::string> notes;
   for (const ColumnReport& column : report.columns) {
-    const bool asked = column.detail.starts_with("--") || column.detail.starts_with("not in");
-    if (column.use != "left out" || asked) continue;
+    if (column.use != "left out" || column.asked) continue;
     notes.push_back(absl::StrCat("left out ", Quote(column.name), ": ", column.detail));
   }
   return notes;

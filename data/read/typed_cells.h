@@ -29,9 +29,4 @@ Cell IntegerCell(Integer value, std::string& text) {
 // in a CSV file. A time without a zone has no `utc_offset`.
 Cell TimeCell(int64_t ticks, int64_t per_second, std::optional<int> utc_offset, std::string& text);
 
-// Rounds down.
-inline int64_t WholeSeconds(int64_t ticks, int64_t per_second) {
-  return ticks / per_second - (ticks % per_second < 0);
-}
-
 }  // namespace farpoint

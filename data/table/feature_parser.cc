@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "absl/strings/match.h"
+#include "base/option_name.h"
 #include "data/table/codes.h"
 #include "data/table/timestamp.h"
 #include "farpoint/rows.h"
@@ -133,7 +134,8 @@ absl::StatusOr<double> FeatureParser::FromTime(std::string_view text, DecimalMar
   if (const std::optional<double> seconds = time->Seconds(date_order_)) return *seconds;
   return fault(date_order_ ? ", which is not a date with the " + DateOrderName(date_order_)
                            : ", whose day and month could be in either order",
-               "; write it as in 2024-01-31, or use --date-order dmy, mdy or ymd");
+               "; write it as in 2024-01-31, or use ", OptionName("date_order", "dmy"),
+               ", mdy or ymd");
 }
 
 absl::StatusOr<double> FeatureParser::FromCategory(std::string_view text, DecimalMark mark) const {
@@ -163,8 +165,8 @@ absl::StatusOr<double> FeatureParser::FromCode(std::string_view text, double num
 
 absl::StatusOr<double> FeatureParser::Gap() const {
   if (may_be_missing_) return kMissing;
-  return Invalid("column ", Quote(name_),
-                 " has no value; give one, or use --allow-missing to have it imputed");
+  return Invalid("column ", Quote(name_), " has no value; give one, or use ",
+                 OptionName("allow_missing"), " to have it imputed");
 }
 
 double FeatureParser::FindLoosely(const std::string& key) const {
@@ -195,8 +197,12 @@ absl::Status NotANumber(const std::string& name, std::string_view text, ParsedNu
   return Invalid("column ", Quote(name), " holds ", Quote(text),
                  parsed.kind == Kind::kOther
                      ? ", which is not a number"
-                     : ", whose mark may set off decimals or thousands; say which with --decimal "
-                       "point or --decimal comma");
+                     : ", whose mark may set off decimals or thousands; " + AskForDecimalMark());
+}
+
+std::string AskForDecimalMark() {
+  return absl::StrCat("say which with ", OptionName("decimal", "point"), " or ",
+                      OptionName("decimal", "comma"));
 }
 
 std::vector<std::string> FeatureNames(const v1::Schema& schema) {

@@ -77,6 +77,8 @@ std::string LooseCategory(std::string_view text, DecimalMark mark = DecimalMark:
 
 // Why `text` cannot be a value of the numeric column `name`.
 absl::Status NotANumber(const std::string& name, std::string_view text, ParsedNumber parsed);
+// As in "say which with --decimal point or --decimal comma".
+std::string AskForDecimalMark();
 
 std::vector<std::string> FeatureNames(const v1::Schema& schema);
 

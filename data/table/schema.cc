@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/option_name.h"
 #include "data/table/feature_parser.h"
 #include "data/table/text.h"
 
@@ -71,7 +72,7 @@ absl::Status RemapToSchema(const v1::Schema& schema, Dataset& data) {
   if (RowWidth(schema) != RowWidth(old) ||
       schema.image().SerializeAsString() != old.image().SerializeAsString()) {
     return Invalid("it takes ", RowWidth(schema), " values a row, and the data has ", RowWidth(old),
-                   schema.has_image() ? " or another shape" : "; see --features");
+                   schema.has_image() ? " or another shape" : "; see " + OptionName("features"));
   }
   std::vector<Source> inputs;
   for (const v1::Feature& feature : schema.features()) {

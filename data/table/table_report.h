@@ -38,9 +38,10 @@ struct ColumnReport {
   std::string name;
   // "number", "category", "timestamp", "target", "group" or "left out".
   std::string use;
-  // A few words or none, as in "5 values; 2 gaps" or "an identifier; --features insists".
+  // A few words or none, as in "5 values; 2 gaps" or "free text".
   std::string detail;
-  int feature = -1;  // Its index in Schema.features, if it is there.
+  int feature = -1;    // Its index in Schema.features, if it is there.
+  bool asked = false;  // The user left it out.
 };
 
 struct TableReport {

@@ -126,7 +126,7 @@ TEST_F(Columns, NotNaFreesASpelling) {
   EXPECT_THAT(data->schema.classes(), ElementsAre("EU", "NA"));
   EXPECT_THAT(data->inputs.values, ElementsAre(1, 1, 0, IsNan(), IsNan(), 2));
   EXPECT_THAT(ReadDataset(path_, data->schema)->targets.values, ElementsAre(1, 0, 1));
-  EXPECT_THAT(Refusal(text, {.not_na = {"EU"}}), HasSubstr("--not-na names \"EU\""));
+  EXPECT_THAT(Refusal(text, {.not_na = {"EU"}}), HasSubstr("not_na names \"EU\""));
 }
 
 TEST_F(Columns, CategoriesReachTheirLimit) {
@@ -162,7 +162,7 @@ TEST_F(Columns, AGuardHasNoTargets) {
 
 TEST_F(Columns, AFirstGapMayBeAllowed) {
   EXPECT_THAT(Read("a,flow rate\n,2\n")->inputs.errors,
-              ElementsAre(Pair(0, HasSubstr("--allow-missing"))));
+              ElementsAre(Pair(0, HasSubstr("allow_missing"))));
   const auto allowed = Read("a,flow rate\n,2\n", {.allow_missing = true});
   EXPECT_THAT(allowed->inputs.errors, ElementsAre());
   EXPECT_THAT(allowed->inputs.values, ElementsAre(IsNan(), 2));

@@ -123,7 +123,7 @@ TEST_F(Images, ReadsIdx) {
   EXPECT_THAT(ReadDataset(Write("other", Idx({1, 2, 3}, "abcdef")), data.schema)->inputs.errors,
               ElementsAre(Pair(0, HasSubstr("is 3x2 pixels, but the model takes 3x1"))));
 
-  EXPECT_THAT(Refusal(images), HasSubstr("--labels"));
+  EXPECT_THAT(Refusal(images), HasSubstr("labels"));
   EXPECT_THAT(Refusal(labels, images), HasSubstr("holds labels"));
   EXPECT_THAT(Refusal(Write("three", Idx({3, 1, 1}, "abc")), labels), HasSubstr("2 labels for 3"));
   EXPECT_THAT(Refusal(Write("cut", Idx({2, 1, 3}, "abcd")), labels), HasSubstr("cut short"));

@@ -203,7 +203,7 @@ TEST_F(Lines, ALateMarkIsAnError) {
   const std::string text =
       "a\tflow rate\ty\n" + Repeat("2.729\t1\t1\n", 1200) + "2,5\t1\t2\n2.729\t1\t3\n";
   const Batch batch = Answer(text);
-  EXPECT_THAT(batch.inputs.errors, ElementsAre(Pair(1200, HasSubstr("--decimal"))));
+  EXPECT_THAT(batch.inputs.errors, ElementsAre(Pair(1200, HasSubstr("decimal"))));
   EXPECT_EQ(batch.inputs[1201][0], 2.729);
   EXPECT_THAT(Refusal(text), HasSubstr("line 1202"));
   EXPECT_EQ(Train(text, {.decimal = DecimalMark::kComma})->inputs.values[0], 2729);
@@ -216,11 +216,11 @@ TEST_F(Lines, TheModelRemembersItsMark) {
   EXPECT_THAT(Answer("a;b\n5.234;1\n", comma).inputs.values, ElementsAre(5234, 1));
   EXPECT_THAT(Answer("a;b\n5.234;0.5\n", comma).inputs.values, ElementsAre(5.234, 0.5));
   EXPECT_THAT(Answer("a,b\n5.234,1\n", comma).inputs.errors,
-              ElementsAre(Pair(0, HasSubstr("--decimal"))));
+              ElementsAre(Pair(0, HasSubstr("decimal"))));
   // Ordinary CSV says nothing of a later file with semicolons.
   const v1::Schema plain = Train("a,b,y\n0.5,1,1\n")->schema;
   EXPECT_THAT(Answer("a;b\n5.234;1\n", plain).inputs.errors,
-              ElementsAre(Pair(0, HasSubstr("--decimal"))));
+              ElementsAre(Pair(0, HasSubstr("decimal"))));
 }
 
 // Random mixtures of rows, damage and decoration. Sound rows must come back with their values, and

@@ -53,7 +53,7 @@ TEST_F(Table, OtherNumbersSettleAnAmbiguousMark) {
   EXPECT_THAT(Read("a,flow rate\n\"1,234\",0.5\n")->inputs.values, ElementsAre(1234, 0.5));
   EXPECT_THAT(Read("a,flow rate\n1.234,5\n")->inputs.values, ElementsAre(1.234, 5));
   const std::string unsettled = "a;flow rate\n1,234;5\n";
-  EXPECT_THAT(Read(unsettled)->inputs.errors, ElementsAre(Pair(0, HasSubstr("--decimal"))));
+  EXPECT_THAT(Read(unsettled)->inputs.errors, ElementsAre(Pair(0, HasSubstr("decimal"))));
   EXPECT_THAT(Read(unsettled, {.decimal = DecimalMark::kComma})->inputs.values,
               ElementsAre(1.234, 5));
   EXPECT_THAT(Refusal("x;y\n1.234;5\n"), HasSubstr("line 2: column \"x\" holds \"1.234\""));
@@ -61,10 +61,10 @@ TEST_F(Table, OtherNumbersSettleAnAmbiguousMark) {
 
 TEST_F(Table, AListOrAVersionNeverOverturnsTheMark) {
   EXPECT_THAT(Refusal("x\tfloors\ty\n2,013\t1,2\t5\n", {.ignore = {"floors"}}),
-              HasSubstr("--decimal"));
-  EXPECT_THAT(Refusal("x;v;y\n2.626;1.2;5\n", {.categorical = {"v"}}), HasSubstr("--decimal"));
+              HasSubstr("decimal"));
+  EXPECT_THAT(Refusal("x;v;y\n2.626;1.2;5\n", {.categorical = {"v"}}), HasSubstr("decimal"));
   EXPECT_THAT(Read("a;flow rate;v\n2.626;1;1.2\n")->inputs.errors,
-              ElementsAre(Pair(0, HasSubstr("--decimal"))));
+              ElementsAre(Pair(0, HasSubstr("decimal"))));
   EXPECT_THAT(Read("a;flow rate;v\n2.626;0,5;1.2\n")->inputs.values, ElementsAre(2626, 0.5));
   EXPECT_THAT(Read("a;flow rate;v\n2.626;1;0,5\n")->inputs.values, ElementsAre(2626, 1));
 }
@@ -115,7 +115,7 @@ TEST_F(Table, ABadRowSparesTheOthers) {
       data->inputs.errors,
       ElementsAre(Pair(0, "line 2: column \"flow rate\" holds \"12 bar\", which is not a number"),
                   Pair(1, HasSubstr("line 3: a quote")), Pair(2, HasSubstr("1 cell where")),
-                  Pair(3, HasSubstr("3 cells")), Pair(4, HasSubstr("--allow-missing")),
+                  Pair(3, HasSubstr("3 cells")), Pair(4, HasSubstr("allow_missing")),
                   Pair(5, HasSubstr("infinite")),
                   Pair(6, HasSubstr("line 8: the text is not UTF-8"))));
   EXPECT_THAT(data->inputs[7], ElementsAre(9, 10));
@@ -150,7 +150,7 @@ TEST_F(Table, RefusalsNameTheirCause) {
            {Column(30, [](int i) { return absl::StrCat("2024-01-", i); }),
             "line 2: column \"x\" holds \"2024-01-0\", which is not a date"},
            {Column(30, [](int i) { return absl::StrCat(i, " bar"); }), "units"},
-           {Column(30, [](int i) { return i % 3 ? "gone" : absl::StrCat(i); }), "--na-values"},
+           {Column(30, [](int i) { return i % 3 ? "gone" : absl::StrCat(i); }), "na_values"},
        }) {
     EXPECT_THAT(Refusal(text), HasSubstr(cause)) << text.substr(0, 80);
   }
@@ -164,7 +164,7 @@ TEST_F(Table, OneRefusalNamesEveryUnfitColumn) {
     absl::StrAppend(&text, "$", i, ",red,", i == 9 ? "oops" : "1", ",", i, " kg,", i, "\n");
   }
   EXPECT_THAT(Refusal(text),
-              ::testing::ContainsRegex(R"("price" holds.*--ignore "x" and "weight" as well)"));
+              ::testing::ContainsRegex(R"("price" holds.*leave out "x" and "weight" as well)"));
 }
 
 TEST_F(Table, InfersTheSchema) {

@@ -143,7 +143,7 @@ TEST_F(Dates, TheDataSettlesTheOrder) {
 
 TEST_F(Dates, AnOrderIsNeverGuessed) {
   const auto doubtful = [](int i) { return absl::StrCat(i % 12 + 1, "/", i / 12 + 1, "/2024"); };
-  EXPECT_THAT(Refusal(Column(40, doubtful)), ::testing::ContainsRegex("line 3: .*--date-order"));
+  EXPECT_THAT(Refusal(Column(40, doubtful)), ::testing::ContainsRegex("line 3: .*date_order"));
   const auto told = Train(Column(40, doubtful), {.date_order = v1::DATE_ORDER_MONTH_FIRST});
   EXPECT_EQ(told->inputs.values[1], kDay + 86400);
   // A few that repeat were categories in 0.1, and still train.
@@ -151,7 +151,7 @@ TEST_F(Dates, AnOrderIsNeverGuessed) {
                 ->schema.features(0)
                 .categories_size(),
             3);
-  EXPECT_THAT(notes_, Contains(HasSubstr("--date-order")));
+  EXPECT_THAT(notes_, Contains(HasSubstr("date_order")));
   EXPECT_THAT(Refusal(Daily("%d/%m/%Y") + "01/31/2024,1\n"), HasSubstr("line 102"));
   EXPECT_THAT(Refusal(Daily("%F") + "soon,1\n"),
               HasSubstr("line 102: column \"x\" holds \"soon\""));
@@ -167,7 +167,7 @@ TEST_F(Dates, TheModelRemembersTheOrder) {
                           Pair(4, HasSubstr("not a date"))));
 
   EXPECT_THAT(ReadDataset(Write("x\n02/01/2024\n"), iso)->inputs.errors,
-              ElementsAre(Pair(0, HasSubstr("--date-order"))));
+              ElementsAre(Pair(0, HasSubstr("date_order"))));
   EXPECT_THAT(
       ReadDataset(path_, day_first, {.date_order = v1::DATE_ORDER_MONTH_FIRST})->inputs.values,
       ElementsAre(kDay + 86400));

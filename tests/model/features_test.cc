@@ -131,7 +131,7 @@ TEST(GapTest, WidensTheIntervalByWhatTheOtherInputsCannotTell) {
     const v1::Model model = QuickModel(Sensors(2000, 0, tell));
     const Rows rows{3, {kMissing, 0, 0, 0, 0, kMissing, kMissing, kMissing, 0}};
     const Dataset gaps{model.schema(), rows};
-    EXPECT_THAT(Ask(model, gaps).error, ::testing::Each(::testing::HasSubstr("--allow-missing")));
+    EXPECT_THAT(Ask(model, gaps).error, ::testing::Each(::testing::HasSubstr("allow_missing")));
     const Predictions p = Ask(model, gaps, {.allow_missing = true});
     EXPECT_NEAR(std::sqrt(p.variance[0]), 3 * std::sqrt(1 - tell * tell), 0.25);
     EXPECT_NEAR(std::sqrt(p.variance[1]), 0.2, 0.05);

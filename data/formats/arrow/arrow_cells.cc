@@ -34,44 +34,44 @@ bool IsNull(const ArrowArray& array, size_t row) {
   return array.null_count != 0 && array.buffers[0] && !Bit(array, 0, row);
 }
 
-// Cells from `make(row, room)`, but for the nulls.
+// Cells from `make(row, buffer)`, but for the nulls.
 template <typename Make>
 CellReader Valid(const ArrowArray& array, Make make) {
-  return [&array, make](size_t row, CellRoom& room) -> Cell {
-    return IsNull(array, row) ? kNullCell : make(row, room);
+  return [&array, make](size_t row, CellBuffer& buffer) -> Cell {
+    return IsNull(array, row) ? kNullCell : make(row, buffer);
   };
 }
 
-// Cells from `make(element, room)`.
+// Cells from `make(element, buffer)`.
 template <typename T, typename Make>
 CellReader Elements(const ArrowArray& array, Make make) {
-  return Valid(array, [&array, make](size_t row, CellRoom& room) {
-    return make(Element<T>(array, row), room);
+  return Valid(array, [&array, make](size_t row, CellBuffer& buffer) {
+    return make(Element<T>(array, row), buffer);
   });
 }
 
 template <typename T>
 CellReader Integers(const ArrowArray& array) {
-  return Elements<T>(array, [](T x, CellRoom& room) { return IntegerCell(+x, room.text); });
+  return Elements<T>(array, [](T x, CellBuffer& buffer) { return IntegerCell(+x, buffer.text); });
 }
 
 template <typename T>
 CellReader Floats(const ArrowArray& array) {
-  return Elements<T>(array, [](T x, CellRoom&) { return Cell::Number(x); });
+  return Elements<T>(array, [](T x, CellBuffer&) { return Cell::Number(x); });
 }
 
-Cell TextCell(const void* bytes, int64_t begin, size_t size, CellRoom& room) {
+Cell TextCell(const void* bytes, int64_t begin, size_t size, CellBuffer& buffer) {
   const std::string_view text(static_cast<const char*>(bytes) + begin, size);
   if (IsUtf8(text)) return {text};
-  room.fault = "holds bytes that are not UTF-8 text";
+  buffer.fault = "holds bytes that are not UTF-8 text";
   return kNullCell;
 }
 
 template <typename Offset>
 CellReader Texts(const ArrowArray& array) {
-  return Valid(array, [&array](size_t row, CellRoom& room) {
+  return Valid(array, [&array](size_t row, CellBuffer& buffer) {
     const Offset begin = Element<Offset>(array, row);
-    return TextCell(array.buffers[2], begin, Element<Offset>(array, row + 1) - begin, room);
+    return TextCell(array.buffers[2], begin, Element<Offset>(array, row + 1) - begin, buffer);
   });
 }
 
@@ -80,31 +80,31 @@ CellReader TextViews(const ArrowArray& array) {
   struct View {
     int32_t size, prefix, buffer, begin;
   };
-  return Valid(array, [&array](size_t row, CellRoom& room) {
+  return Valid(array, [&array](size_t row, CellBuffer& buffer) {
     const auto view = Element<View>(array, row);
-    return view.size > 12 ? TextCell(array.buffers[2 + view.buffer], view.begin, view.size, room)
+    return view.size > 12 ? TextCell(array.buffers[2 + view.buffer], view.begin, view.size, buffer)
                           : TextCell(array.buffers[1], (array.offset + row) * sizeof(View) + 4,
-                                     view.size, room);
+                                     view.size, buffer);
   });
 }
 
 // Such bytes are nearly always a UUID or a hash.
 CellReader FixedBytes(const ArrowArray& array, size_t size) {
-  return Valid(array, [&array, size](size_t row, CellRoom& room) {
+  return Valid(array, [&array, size](size_t row, CellBuffer& buffer) {
     const char* bytes = static_cast<const char*>(array.buffers[1]) + (array.offset + row) * size;
-    room.text = absl::BytesToHexString({bytes, size});
-    return Cell{room.text};
+    buffer.text = absl::BytesToHexString({bytes, size});
+    return Cell{buffer.text};
   });
 }
 
 template <typename T>
 CellReader Decimals(const ArrowArray& array, int scale) {
-  return Elements<T>(array, [scale](absl::int128 digits, CellRoom& room) {
+  return Elements<T>(array, [scale](absl::int128 digits, CellBuffer& buffer) {
     const auto number = static_cast<double>(digits);
     if (std::abs(number) < 1e15 && scale >= 0) return Cell::Number(number / std::pow(10, scale));
-    room.text = absl::StrFormat("%d", digits);
-    if (scale != 0) absl::StrAppend(&room.text, "e", -scale);
-    return Cell{room.text, Cell::Type::kLiteral};
+    buffer.text = absl::StrFormat("%d", digits);
+    if (scale != 0) absl::StrAppend(&buffer.text, "e", -scale);
+    return Cell{buffer.text, Cell::Type::kLiteral};
   });
 }
 
@@ -134,25 +134,25 @@ absl::TimeZone ZoneOf(const std::string& name) {
 
 CellReader Timestamps(const ArrowArray& array, int64_t per_second, const std::string& zone_name) {
   const auto zone = zone_name.empty() ? std::nullopt : std::optional(ZoneOf(zone_name));
-  return Elements<int64_t>(array, [=](int64_t ticks, CellRoom& room) {
+  return Elements<int64_t>(array, [=](int64_t ticks, CellBuffer& buffer) {
     std::optional<int> offset;
-    if (zone) offset = zone->At(absl::FromUnixSeconds(WholeSeconds(ticks, per_second))).offset;
-    return TimeCell(ticks, per_second, offset, room.text);
+    if (zone) offset = zone->At(absl::UnixEpoch() + absl::Seconds(ticks) / per_second).offset;
+    return TimeCell(ticks, per_second, offset, buffer.text);
   });
 }
 
 template <typename T>
 CellReader Dates(const ArrowArray& array, int64_t per_day) {
-  return Elements<T>(array, [per_day](T ticks, CellRoom& room) {
-    const std::string_view time = TimeCell(ticks / per_day * 86400, 1, {}, room.text).text;
+  return Elements<T>(array, [per_day](T ticks, CellBuffer& buffer) {
+    const std::string_view time = TimeCell(ticks / per_day * 86400, 1, {}, buffer.text).text;
     return Cell{time.substr(0, time.find(' '))};
   });
 }
 
 template <typename T>
 CellReader TimesOfDay(const ArrowArray& array, int64_t per_second) {
-  return Elements<T>(array, [per_second](T ticks, CellRoom& room) {
-    const std::string_view time = TimeCell(ticks, per_second, {}, room.text).text;
+  return Elements<T>(array, [per_second](T ticks, CellBuffer& buffer) {
+    const std::string_view time = TimeCell(ticks, per_second, {}, buffer.text).text;
     return Cell{time.substr(time.find(' ') + 1)};
   });
 }
@@ -168,7 +168,7 @@ CellReader Temporal(const ArrowArray& array, const std::string& format) {
                               : TimesOfDay<int64_t>(array, per_second);
   }
   if (kind != 'D') return nullptr;
-  return Elements<int64_t>(array, [per_second](int64_t duration, CellRoom&) {
+  return Elements<int64_t>(array, [per_second](int64_t duration, CellBuffer&) {
     return Cell::Number(static_cast<double>(duration) / static_cast<double>(per_second));
   });
 }
@@ -176,9 +176,9 @@ CellReader Temporal(const ArrowArray& array, const std::string& format) {
 CellReader PlainCells(const std::string& format, const ArrowArray& array) {
   switch (format[0]) {
     case 'n':
-      return [](size_t, CellRoom&) { return kNullCell; };
+      return [](size_t, CellBuffer&) { return kNullCell; };
     case 'b':
-      return Valid(array, [&array](size_t row, CellRoom&) {
+      return Valid(array, [&array](size_t row, CellBuffer&) {
         return Cell{Bit(array, 1, row) ? "true" : "false", Cell::Type::kLiteral};
       });
     // clang-format off
@@ -201,7 +201,7 @@ CellReader PlainCells(const std::string& format, const ArrowArray& array) {
     // clang-format on
     case 'e':
       return Elements<uint16_t>(array,
-                                [](uint16_t x, CellRoom&) { return Cell::Number(FromHalf(x)); });
+                                [](uint16_t x, CellBuffer&) { return Cell::Number(FromHalf(x)); });
     default:
       return nullptr;
   }
@@ -216,12 +216,12 @@ CellReader ArrowCells(const ArrowSchema& type, const ArrowArray& array) {
   const ArrowArray& dictionary = array.dictionary ? *array.dictionary : kNoValues;
   const CellReader values = ArrowCells(*type.dictionary, dictionary);
   if (!values) return nullptr;
-  return Valid(array, [cells, values, size = dictionary.length](size_t row, CellRoom& room) {
-    const Cell index = cells(row, room);
+  return Valid(array, [cells, values, size = dictionary.length](size_t row, CellBuffer& buffer) {
+    const Cell index = cells(row, buffer);
     if (!index.is_text() && index.number >= 0 && index.number < size) {
-      return values(static_cast<size_t>(index.number), room);
+      return values(static_cast<size_t>(index.number), buffer);
     }
-    room.fault = "is damaged";
+    buffer.fault = "is damaged";
     return kNullCell;
   });
 }

@@ -80,8 +80,8 @@ struct ArrowPlace {
     const ArrowArray& array = batches.array(field);
     CellReader cells = length == 0 ? ArrowCells(type, array) : Items(batches);
     if (!cells || batches.offset() == 0) return cells;
-    return [cells, first = batches.offset()](size_t row, CellRoom& room) {
-      return cells(first + row, room);
+    return [cells, first = batches.offset()](size_t row, CellBuffer& buffer) {
+      return cells(first + row, buffer);
     };
   }
 
@@ -90,10 +90,10 @@ struct ArrowPlace {
     const ArrowArray& lists = batches.array(field);
     const CellReader items = ArrowCells(*type.children[0], batches.items(field));
     if (!items) return nullptr;
-    return [&type, &lists, items, *this](size_t row, CellRoom& room) {
+    return [&type, &lists, items, *this](size_t row, CellBuffer& buffer) {
       const std::optional<ListItems> list = ItemsOf(type, lists, row);
-      if (list && list->count == length) return items(list->first + item, room);
-      if (list) room.fault = absl::StrCat("is in a list of ", list->count, ", not of ", length);
+      if (list && list->count == length) return items(list->first + item, buffer);
+      if (list) buffer.fault = absl::StrCat("is in a list of ", list->count, ", not of ", length);
       return kNullCell;
     };
   }
@@ -180,9 +180,9 @@ OpenedSource OpenArrow(const TablePart& part, ArrowArrayStream& stream) {
   }
   for (const auto& [name, value] : part.partition) {
     if (std::ranges::count(columns, name, &SourceColumn::name) > 0) continue;
-    columns.push_back({name, [text = value](size_t, CellRoom& room) {
-                         if (!IsUtf8(text)) room.fault = "holds bytes that are not UTF-8 text";
-                         return room.fault.empty() ? Cell{text} : kNullCell;
+    columns.push_back({name, [text = value](size_t, CellBuffer& buffer) {
+                         if (!IsUtf8(text)) buffer.fault = "holds bytes that are not UTF-8 text";
+                         return buffer.fault.empty() ? Cell{text} : kNullCell;
                        }});
   }
   const auto is_text = [](const SourceColumn& column) { return IsUtf8(column.name); };

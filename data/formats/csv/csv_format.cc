@@ -67,9 +67,9 @@ class CsvFormat : public TextFormat {
       if (step != Step::kGot) return step;
       if (!row_.error.empty()) break;
       if (row_.cells.size() == 1 && row_.extent() == 0 && columns.size() > 1) continue;
-      const std::optional<SkippedLineKind> oddity = Classify();
-      if (oddity && !sampling) Note(*oddity, row_.line);
-      if (!oddity || oddity == SkippedLineKind::kHashedRow) break;
+      const std::optional<SkippedLineKind> kind = Classify();
+      if (kind && !sampling) Note(*kind, row_.line);
+      if (!kind || kind == SkippedLineKind::kHashedRow) break;
     }
     if (row_.error.empty()) CheckWidth(sampling);
     layout_.has_rows = true;
@@ -95,7 +95,7 @@ class CsvFormat : public TextFormat {
     return !cell.empty() && absl::ascii_isdigit(cell[0]);
   }
 
-  // What is odd about row_, if anything. A later header becomes the layout.
+  // Why row_ is not an ordinary row, if it is not. A later header becomes the layout.
   std::optional<SkippedLineKind> Classify() {
     const std::vector<std::string_view>& cells = row_.cells;
     const bool alone = cells.size() == 1 && columns.size() > 1;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "base/option_name.h"
 #include "data/table/column_index.h"
 #include "data/table/text.h"
 
@@ -82,11 +83,12 @@ bool LooksLikeData(const std::vector<std::string>& cells) {
 }
 
 absl::Status NoHeader(const LineReader& lines, const CsvHeader& best, const HeaderHint& hint) {
-  return Invalid(lines.name(), " has no header, it seems: line ", best.line, " holds ",
-                 QuoteList(best.cells), "; add a first line that names the columns",
-                 hint.names.empty()
-                     ? ", or give --features if these are their names"
-                     : absl::StrCat(", with ", QuoteList(hint.names), " among them"));
+  return Invalid(
+      lines.name(), " has no header, it seems: line ", best.line, " holds ", QuoteList(best.cells),
+      "; add a first line that names the columns",
+      hint.names.empty()
+          ? absl::StrCat(", or give ", OptionName("features"), " if these are their names")
+          : absl::StrCat(", with ", QuoteList(hint.names), " among them"));
 }
 
 }  // namespace
@@ -134,9 +136,9 @@ absl::StatusOr<CsvHeader> FindHeader(LineReader& lines, const HeaderHint& hint) 
     if (step == Step::kEnd || (hint.complete && best && best->hinted == hint.names.size())) break;
   }
 
-  // Unless a hinted name vouches for the header, a line that could not be read may have been it.
-  const bool vouched = best && best->hinted >= std::max<size_t>(1, hint.names.size());
-  if (!vouched && (!best || !hint.names.empty() || best->header.lines_above > 0)) {
+  // Unless the header has the expected names, a line that could not be read may have been it.
+  const bool confirmed = best && best->hinted >= std::max<size_t>(1, hint.names.size());
+  if (!confirmed && (!best || !hint.names.empty() || best->header.lines_above > 0)) {
     FARPOINT_RETURN_IF_ERROR(not_text);
   }
   if (!best) return Invalid(lines.name(), " is empty");

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "base/files.h"
+#include "base/option_name.h"
 #include "data/read/byte_stream.h"
 #include "data/read/table_source.h"
 #include "data/table/text.h"
@@ -60,7 +61,7 @@ class IdxImages : public ImageSource {
     if (sizes.size() != 4 || (sizes[3] != 1 && sizes[3] != 3)) {
       return Invalid(stream_->name(),
                      sizes.size() == 1
-                         ? " holds labels, not images; give it with --labels"
+                         ? " holds labels, not images; give it with " + OptionName("labels")
                          : " is not of the shape images x height x width, with 1 or 3 channels");
     }
     FARPOINT_RETURN_IF_ERROR(At(stream_->name(), CheckImageSize(sizes[1], sizes[2])));
@@ -189,7 +190,8 @@ class ImageFiles : public ImageSource {
 absl::StatusOr<std::unique_ptr<ImageSource>> ImageSource::Open(const Paths& paths,
                                                                const std::string& labels) {
   const absl::Status stray_labels =
-      Invalid("--labels goes with an IDX file; image files take their class from their folder");
+      Invalid(OptionName("labels"),
+              " goes with an IDX file; image files take their class from their folder");
   if (paths.empty()) return Invalid("no file was given");
   if (std::error_code absent; paths.size() > 1 || fs::is_directory(paths[0], absent)) {
     if (!labels.empty()) return stray_labels;
@@ -219,8 +221,8 @@ absl::StatusOr<std::unique_ptr<ImageSource>> ImageSource::Open(const Paths& path
 }
 
 absl::Status Unlabelled(const std::string& path) {
-  return Invalid("the images of ", path,
-                 " have no classes; give --labels with an IDX file, or put image files in one "
+  return Invalid("the images of ", path, " have no classes; give ", OptionName("labels"),
+                 " with an IDX file, or put image files in one "
                  "folder for each class");
 }
 

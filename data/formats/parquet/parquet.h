@@ -1,4 +1,4 @@
-// Parquet files. These functions need Apache Arrow: model/parquet has them, and in a program that
+// Parquet files. These functions need Apache Arrow: with_arrow/ has them, and in a program that
 // does not link it they say how to get one that does.
 #pragma once
 

@@ -1,4 +1,4 @@
-// These are weak, so that model/parquet takes their place in a program that links it.
+// These are weak, so that with_arrow/ takes their place in a program that links it.
 #include "data/formats/parquet/parquet.h"
 
 namespace farpoint {
