@@ -101,7 +101,7 @@ def test_a_bad_row_has_an_error_in_the_words_of_python(model, rows):
     answers = model.predict(rows)
     assert list(answers.error) == [
         "",
-        'column "weight" has no value; give one, or use allow_missing=True to have it imputed',
+        'column "weight" has no value; give one, or use allow_missing= to have it imputed',
         'column "weight" holds "--heavy", which is not a number',
         'column "weight" is infinite',
         'column "town" holds text that is not UTF-8',

@@ -20,7 +20,7 @@ def native(name: str, column: Any) -> Native:
     if isinstance(column, list):
         if any(isinstance(value, _NESTED) for value in column):
             return _refused(name)
-        return name, False, "cells", [_cell(value) for value in column]
+        return name, False, "cells", [cell(value) for value in column]
     dtype = column.dtype
     plain = isinstance(dtype, np.dtype)
     if dtype.kind in "iuf":
@@ -44,7 +44,7 @@ def _refused(name: str) -> Native:
 
 
 def _coded(name: str, categorical: bool, codes: np.ndarray, distinct: Any) -> Native:
-    return name, categorical, "codes", codes.astype(np.int64), [_cell(x) for x in distinct]
+    return name, categorical, "codes", codes.astype(np.int64), [cell(x) for x in distinct]
 
 
 def _times(name: str, times: pd.DatetimeIndex) -> Native:
@@ -54,7 +54,7 @@ def _times(name: str, times: pd.DatetimeIndex) -> Native:
     return name, False, "times", utc.view(np.int64), _TICKS_PER_SECOND[unit], local
 
 
-def _cell(value: Any) -> float | bytes:
+def cell(value: Any) -> float | bytes:
     """A number, or text that means what it would in a CSV file."""
     if isinstance(value, float):
         return value

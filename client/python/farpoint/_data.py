@@ -11,7 +11,6 @@ import pandas as pd
 from farpoint import _columns, _tables
 from farpoint._errors import InvalidRequestError
 from farpoint._inputs import Inputs
-from farpoint._names import locate
 
 # A DataFrame, an Arrow or Polars table, an array, dictionaries, or the paths of files.
 Data: TypeAlias = Any
@@ -67,21 +66,14 @@ def inputs_only(
     """The columns that a model uses, and the index of `data`. An array's columns are `names`."""
     if is_files(data):
         return whole(data), None
-    index = data.index if isinstance(data, pd.DataFrame) else None
     if inputs.schema.HasField("image"):
+        index = data.index if isinstance(data, pd.DataFrame) else None
         pixels = _tables.as_pixels(data, inputs.schema).astype(float)
         return ("columns", _NAME, len(pixels), [("", False, "numbers", x) for x in pixels.T]), index
     if is_arrow(data):
         return whole(data), None
-    if index is not None:
-        columns = _tables.spread(data)
-        places = locate(inputs.names, tuple(name for name, _ in columns))
-        if None not in places:  # Otherwise the library says what is lacking.
-            columns = [columns[place] for place in places if place is not None]
-        return ("columns", _NAME, len(data), [_columns.native(*each) for each in columns]), index
     table = _tables.as_table(data, inputs, names, allow_missing)
-    used = list(map(_columns.native, inputs.names, table.columns))
-    return ("columns", _NAME, table.rows, used), table.index
+    return ("columns", _NAME, table.rows, [_columns.native(*x) for x in table.columns]), table.index
 
 
 def as_frame(data: Data, features: Sequence[str] | None = None) -> pd.DataFrame:

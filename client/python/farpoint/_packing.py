@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farpoint._inputs import Input, Inputs
+from farpoint import _columns
+from farpoint._inputs import Inputs
 from farpoint._tables import Column, Table
 from farpoint.v1 import prediction_pb2 as pb
 
 _BATCH_BYTES = 2 << 20
 _LONGEST_TEXT = 1 << 16  # In bytes. The server reads no longer one.
-_LEAST_INEXACT_INTEGER = 2**53
 
 # A column as it travels: an array of doubles, or a list of texts in UTF-8.
 Wire = np.ndarray | list[bytes]
@@ -27,17 +27,14 @@ def pack_pixels(pixels: np.ndarray, inputs: Inputs, batch_rows: int) -> Iterator
 
 def pack_table(table: Table, inputs: Inputs, batch_rows: int) -> Iterator[pb.PackedRows]:
     errors: dict[int, str] = {}
-    columns = [
-        _wire_values(column, feature, errors)
-        for column, feature in zip(table.columns, inputs.used, strict=True)
-    ]
+    columns = [_wire_values(name, column, errors) for name, column in table.columns]
     row_bytes = np.full(table.rows, max(8 * len(columns), inputs.answer_bytes))
     for values in columns:
         if isinstance(values, list) and table.rows > 1:
             row_bytes += np.fromiter(map(len, values), int, table.rows)
     for batch in _batches(row_bytes, batch_rows):
         packed = pb.PackedRows()
-        for name, values in zip(inputs.names, columns, strict=True):
+        for (name, _), values in zip(table.columns, columns, strict=True):
             if isinstance(values, list):
                 packed.columns.add(name=name, texts=values[batch])
             else:
@@ -67,58 +64,32 @@ def unpack(replies: Sequence[pb.PredictResponse], index: pd.Index | None) -> pd.
     return pd.DataFrame(columns, index=index)
 
 
-def _is_double(value: Any) -> bool:
-    """Whether a double loses nothing of it."""
-    if isinstance(value, int | np.integer):
-        return not isinstance(value, bool) and abs(int(value)) < _LEAST_INEXACT_INTEGER
-    return value is None or isinstance(value, float | np.floating)
+def _wire_values(name: str, column: Column, errors: dict[int, str]) -> Wire:
+    """Doubles if every cell is a number, and otherwise text, which the server reads as a file's."""
+    if not isinstance(column, list):
+        _, _, kind, values, *_ = _columns.native(name, column)
+        if kind == "numbers":
+            return np.asarray(values)
+        if kind == "times":  # As text a time keeps its offset, and a date loses 00:00:00.
+            times = pd.Series(column)
+            column = times.astype(str).where(times.notna())
+    cells = list(map(_columns.cell, column))
+    if all(isinstance(cell, float) for cell in cells):
+        return np.array(cells, dtype=float)
+    return [_text(name, row, cell, errors) for row, cell in enumerate(cells)]
 
 
-def _wire_values(column: Column, feature: Input, errors: dict[int, str]) -> Wire:
-    """Doubles where they lose nothing, and otherwise text, which the server reads as a file's."""
-    if isinstance(column, list):
-        if all(map(_is_double, column)):
-            return np.array(column, dtype=float)
-        if all(isinstance(value, str | bool) for value in column):
-            return _encode(column, feature, errors)
-        column = pd.Series(column, dtype=object)
-    elif isinstance(column, np.ndarray):
-        if column.dtype.kind == "f":
-            return column.astype(float)
-        column = pd.Series(column)
-    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype == object:
-        column = column.astype(object).infer_objects()
-    kind = column.dtype.kind
-    if kind in "iuf" or (kind == "b" and not feature.is_category):
-        numbers = column.to_numpy(dtype=float, na_value=np.nan)
-        if kind == "f" or not (np.abs(numbers) >= _LEAST_INEXACT_INTEGER).any():
-            return numbers
-    if kind == "m":
-        return (column / pd.Timedelta(seconds=1)).to_numpy(dtype=float, na_value=np.nan)
-    if kind == "M" and feature.is_timestamp:  # A time without a zone is read as UTC.
-        since = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
-        return (since / pd.Timedelta(seconds=1)).to_numpy(dtype=float, na_value=np.nan)
-    values = column.astype(str) if kind == "M" else column  # Dates lose 00:00:00.
-    cells = ["" if gap else value for value, gap in zip(values, column.isna(), strict=True)]
-    return _encode(cells, feature, errors)
-
-
-def _encode(cells: list[Any], feature: Input, errors: dict[int, str]) -> list[bytes]:
+def _text(name: str, row: int, cell: float | bytes, errors: dict[int, str]) -> bytes:
     """A cell that cannot travel becomes its row's error."""
-    texts = []
-    for row, cell in enumerate(cells):
-        if isinstance(cell, float) and not feature.is_category and math.isfinite(cell):
-            cell = f"{cell:.16e}"  # To a model trained on decimal commas, 5.234 is 5234.
-        try:
-            text = (cell.decode() if isinstance(cell, bytes) else str(cell)).encode()
-        except UnicodeError:
-            text = b""
-            errors.setdefault(row, f'column "{feature.name}" holds text that is not UTF-8')
-        if len(text) > _LONGEST_TEXT:
-            text = b""
-            errors.setdefault(row, f'column "{feature.name}" holds more than {_LONGEST_TEXT} bytes')
-        texts.append(text)
-    return texts
+    if not isinstance(cell, bytes):
+        return b"" if math.isnan(cell) else repr(float(cell)).removesuffix(".0").encode()
+    if len(cell) > _LONGEST_TEXT:
+        errors.setdefault(row, f'column "{name}" holds more than {_LONGEST_TEXT} bytes')
+    elif not cell.isascii() and cell.decode(errors="ignore").encode() != cell:
+        errors.setdefault(row, f'column "{name}" holds text that is not UTF-8')
+    else:
+        return cell
+    return b""
 
 
 def _batches(row_bytes: np.ndarray, batch_rows: int) -> Iterator[slice]:

@@ -1,6 +1,6 @@
 """The forms that callers' data may take, as a table or as rows of pixels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from farpoint._errors import InvalidRequestError
-from farpoint._inputs import Inputs
-from farpoint._names import locate
+from farpoint._inputs import Inputs, letters
 from farpoint.v1.schema_pb2 import Schema
 
 Column: TypeAlias = pd.Series | np.ndarray | list[Any]
@@ -19,9 +18,9 @@ _VECTOR = (list, tuple, np.ndarray)
 
 @dataclass(frozen=True)
 class Table:
-    """A column for each input that the model uses. Nothing else leaves the process."""
+    """The columns that the model may use, with their names. Nothing else leaves the process."""
 
-    columns: list[Column]
+    columns: list[tuple[str, Column]]
     rows: int
     index: pd.Index | None = None
 
@@ -34,9 +33,8 @@ def as_table(data: Any, inputs: Inputs, columns: Sequence[str], allow_missing: b
         # A row of a table, unless the model has just the one feature and this is its column.
         if len(columns) == 1 and columns[0] not in data.index:
             return _from_frame(data.to_frame(columns[0]), inputs)
-        values = _select(data.index, data.tolist(), inputs)
         index = None if data.name is None else pd.Index([data.name])
-        return Table([[value] for value in values], 1, index)
+        return _table(data.index, [[value] for value in data], inputs, 1, index)
     if hasattr(data, "to_pandas") and hasattr(data, "schema"):  # Arrow or Polars.
         return _from_frame(data.to_pandas(integer_object_nulls=True), inputs)
     if isinstance(data, Mapping) and not all(map(pd.api.types.is_scalar, data.values())):
@@ -70,9 +68,10 @@ def spread(frame: pd.DataFrame) -> list[tuple[str, Column]]:
     return [part for name, column in frame.items() for part in _items(str(name), column)]
 
 
-def _items(name: str, column: pd.Series) -> list[tuple[str, Column]]:
+def _items(name: str, column: Column) -> list[tuple[str, Column]]:
     """A column of lists of one length is a vector: name_0, name_1 and so on. Others stay whole."""
-    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype):
+    dtype = getattr(column, "dtype", np.dtype(object))
+    if dtype.kind != "O" or isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
         return [(name, column)]
     first = next((cell for cell in column if cell is not None and cell is not pd.NA), None)
     if not isinstance(first, _VECTOR):
@@ -88,55 +87,61 @@ def _is_record(row: Any) -> bool:
     return isinstance(row, Mapping | pd.Series) or hasattr(row, "_asdict")
 
 
-def _lacking(missing: list[str], names: Sequence[str]) -> InvalidRequestError:
-    return InvalidRequestError(
-        f"the data lacks the columns {sorted(missing)}; it has {list(names)}"
-    )
+def _wanted(names: Iterable[str], inputs: Inputs) -> list[int]:
+    """The positions of the names that could mean a feature or a vector, in the model's order."""
+    places = inputs.places
+    found = [
+        (places.get(key := letters(name), places.get(key + "0")), position)
+        for position, name in enumerate(names)
+    ]
+    return [position for _, position in sorted(pair for pair in found if pair[0] is not None)]
 
 
-def _select(labels: Any, values: Sequence[Any], inputs: Inputs) -> list[Any]:
-    """The value of each input, from one for each label."""
-    names = tuple(map(str, labels))
-    positions = locate(inputs.names, names)
-    if None in positions:
-        raise _lacking(
-            [n for n, at in zip(inputs.names, positions, strict=True) if at is None], names
-        )
-    return [values[position] for position in positions if position is not None]
+def _table(
+    labels: Iterable[Any], columns: Any, inputs: Inputs, rows: int, index: pd.Index | None = None
+) -> Table:
+    """`columns` is a DataFrame, or has a column for each label."""
+    names = list(map(str, labels))
+    table = []
+    for i in _wanted(names, inputs):
+        column = columns.iloc[:, i] if isinstance(columns, pd.DataFrame) else columns[i]
+        is_feature = letters(names[i]) in inputs.places
+        table += [(names[i], column)] if is_feature else _items(names[i], column)
+    table = [part for part in table if letters(part[0]) in inputs.places]
+    if lacking := inputs.places.keys() - {letters(name) for name, _ in table}:
+        missing = sorted(name for name in inputs.features if letters(name) in lacking)
+        raise InvalidRequestError(f"the data lacks the columns {missing}; it has {names}")
+    return Table(table, rows, index)
 
 
 def _from_frame(frame: pd.DataFrame, inputs: Inputs) -> Table:
-    labels = frame.columns.tolist()
-    if None in locate(inputs.names, tuple(map(str, labels))):  # They may be inside vectors.
-        parts = spread(frame)
-        columns = _select([name for name, _ in parts], [column for _, column in parts], inputs)
-        return Table(columns, len(frame), frame.index)
-    positions = _select(labels, range(len(labels)), inputs)
-    if len(frame) == 1:  # Taking columns one by one would cost more than the whole call.
-        [row] = frame.to_numpy(dtype=object).tolist()
-        return Table([[row[position]] for position in positions], 1, frame.index)
-    return Table([frame.iloc[:, position] for position in positions], len(frame), frame.index)
+    # For one row, taking columns one by one would cost more than the whole call.
+    columns = frame.to_numpy(dtype=object).T.tolist() if len(frame) == 1 else frame
+    return _table(frame.columns.tolist(), columns, inputs, len(frame), frame.index)
 
 
 def _from_records(records: Sequence[Any], inputs: Inputs, allow_missing: bool) -> Table:
     """Each record may spell a name in its own way, and leave out a feature that may be missing."""
-    columns: list[list[Any]] = [[] for _ in inputs.used]
-    named = set[int]()
-    for record in records:
-        row = record._asdict() if hasattr(record, "_asdict") else dict(record)
-        if None in (positions := locate(inputs.names, tuple(map(str, row)))):
-            for name in [name for name, cell in row.items() if isinstance(cell, _VECTOR)]:
-                row |= {f"{name}_{i}": item for i, item in enumerate(row.pop(name))}
-            positions = locate(inputs.names, tuple(map(str, row)))
-        names, values = tuple(map(str, row)), list(row.values())
-        for i, position in enumerate(positions):
-            columns[i].append(None if position is None else values[position])
-            if position is not None:
-                named.add(i)
-    missing = [f.name for i, f in enumerate(inputs.used) if not (i in named or f.may_be_missing)]
-    if missing and not allow_missing:
-        raise _lacking(missing, names)
-    return Table([*columns], len(records))
+    exact = set(inputs.features)
+    rows = [record._asdict() if hasattr(record, "_asdict") else dict(record) for record in records]
+    labels = sorted({label: 0 for row in rows for label in row}, key=lambda x: x not in exact)
+    columns: dict[str, list[Any]] = {}
+    usual: dict[str, Any] = {}  # The spelling that names a column, for those with its letters.
+    for label in labels:
+        name, first = str(label), usual.setdefault(letters(str(label)), label)
+        respelt = label != first and name not in exact
+        if respelt and not any(label in row and first in row for row in rows):
+            cells = zip(rows, columns[str(first)], strict=True)
+            columns[str(first)] = [row.get(label, cell) for row, cell in cells]
+        else:
+            columns[name] = [row.get(label) for row in rows]
+    given = {
+        letters(part) for name in columns.keys() - exact for part, _ in _items(name, columns[name])
+    }
+    for name in exact - columns.keys():
+        if letters(name) not in given and (allow_missing or name in inputs.optional):
+            columns[name] = [None] * len(rows)
+    return _table(columns, list(columns.values()), inputs, len(rows))
 
 
 def _from_array(array: Any, names: Sequence[str], inputs: Inputs) -> Table:
@@ -151,9 +156,7 @@ def _from_array(array: Any, names: Sequence[str], inputs: Inputs) -> Table:
             f"the array has shape {values.shape}, but rows of {len(names)} values are needed: "
             f"{list(names)}"
         )
-    if isinstance(array, np.ma.MaskedArray):
-        values = np.array(array.tolist(), dtype=object).reshape(
-            values.shape
-        )  # With None for a gap.
+    if isinstance(array, np.ma.MaskedArray):  # Its gaps become None.
+        values = np.array(array.tolist(), dtype=object).reshape(values.shape)
     columns = values.T.tolist() if values.dtype == object else list(values.T)
-    return Table(_select(names, columns, inputs), len(values))
+    return _table(names, columns, inputs, len(values))
