@@ -186,7 +186,7 @@ TEST_F(Table, InfersTheSchema) {
   EXPECT_TRUE(features[2].may_be_missing());
   EXPECT_THAT(data->inputs.values, ElementsAre(1.5, 2, 2, IsNan(), 0, 1, IsNan(), 1, 0));
   EXPECT_THAT(data->targets.values, ElementsAre(3, 4.5, 6));
-  EXPECT_THAT(data->groups, ElementsAre(0, 1, 0));
+  EXPECT_THAT(data->metadata.groups, ElementsAre(0, 1, 0));
   EXPECT_THAT(notes_, Contains("skipped 1 row without a target"));
   EXPECT_THAT(notes_, Contains(HasSubstr("totals on line 6")));
 }

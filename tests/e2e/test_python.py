@@ -112,7 +112,7 @@ def test_a_bad_row_has_an_error_in_the_words_of_python(model, rows):
 
 def test_a_bad_call_raises_in_the_words_of_python(model, rows, tmp_path):
     for call, error, words in (
-        (lambda: model.predict(rows.drop(columns="town")), InvalidRequestError, '"town"'),
+        (lambda: model.predict(rows.drop(columns="town")), InvalidRequestError, "'town'"),
         (lambda: model.predict(np.zeros((2, 3))), InvalidRequestError, r"shape \(2, 3\)"),
         (lambda: model.predict(rows, threads=0), InvalidRequestError, "threads= must be"),
         (lambda: model.predict(rows, explain="x"), TypeError, "explain= cannot be 'x'"),
