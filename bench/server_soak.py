@@ -42,7 +42,7 @@ from farpoint import Client
 from farpoint.v1 import prediction_pb2 as pb
 
 CALLERS, SWAPS, OVERLOAD, OVERLOAD_SECONDS, STORM_SECONDS = 16, 2000, 10, 10, 60
-TOKEN: dict[str, Any] = {"authorization": "Bearer soak"}
+TOKEN: dict[str, Any] = {"authorization": "Bearer a-token-for-the-soak"}
 HTTP_PREDICT = "/v1/models/m:predict"
 METADATA = list(TOKEN.items())
 # The cap counts threads' stacks at their full size, so those are made smaller.
@@ -65,7 +65,7 @@ class Server:
             re.findall(pattern, log.read_text())[0]
             for pattern in (r"HTTP on (\S+)", r"http://(\S+)/metrics")
         )
-        with Client(self.address, token="soak") as client:
+        with Client(self.address, token="a-token-for-the-soak") as client:
             self.table = table[client.get_model("m").features]
 
     def megabytes(self, field: str = "VmRSS") -> float:
@@ -114,7 +114,7 @@ def serving(
     with tempfile.TemporaryDirectory() as name:
         folder, log = Path(name) / "m", Path(name) / "log"
         publish(folder, 1, model)
-        (token := Path(name) / "token").write_text("soak")
+        (token := Path(name) / "token").write_text("a-token-for-the-soak")
         flags = [f"--{port}listen=127.0.0.1:0" for port in ("", "metrics-", "http-")]
         flags += ["--poll-interval=0.01", f"--token-file={token}"]
         pinned = ["taskset", "--cpu-list", str(SERVER_CORE)]

@@ -69,6 +69,8 @@ void DeclareFlags(CLI::App& app, ServeFlags& flags) {
   add_bytes("--max-model-bytes", limits.model_bytes, "The largest model file");
   add_seconds("--transfer-timeout", options.transfer_timeout,
               "How long a caller may take to send a request, or to read its reply");
+  add_seconds("--idle-timeout", options.idle_timeout,
+              "How long an idle HTTP connection stays open");
 
   group = "Operation";
   add("--threads", options.threads, "N", "Threads for large requests");

@@ -59,6 +59,7 @@ absl::Status Validate(const ServerOptions& options) {
                ? absl::OkStatus()
                : CheckAddress(OptionName("http_listen"), options.http_listen),
            CheckRange("transfer_timeout", options.transfer_timeout.count(), 0.001, longest),
+           CheckRange("idle_timeout", options.idle_timeout.count(), 0.001, longest),
            CheckRange("poll_interval", options.poll_interval.count(), 0.001, longest),
            CheckRange("drain_delay", options.drain_delay.count(), 0.0, longest),
            CheckRange("drain_timeout", options.drain_timeout.count(), 0.0, longest),

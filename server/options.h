@@ -47,8 +47,10 @@ struct ServerOptions {
   Limits limits;
 
   Seconds transfer_timeout{30};  // For a request to arrive, or its reply to be read.
-  Seconds drain_delay{0};        // From reporting NOT_SERVING to refusing calls.
-  Seconds drain_timeout{10};     // From then to cancelling what still runs.
+  // Longer than the minute for which most load balancers keep a connection, so that they close it.
+  Seconds idle_timeout{75};
+  Seconds drain_delay{0};     // From reporting NOT_SERVING to refusing calls.
+  Seconds drain_timeout{10};  // From then to cancelling what still runs.
 
   std::string flagged_rows;  // A JSON Lines file; none by default.
   size_t flagged_rows_bytes = size_t{16} << 20;

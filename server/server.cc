@@ -116,11 +116,11 @@ class RunningServer final : public Server {
   }
 
   absl::Status ServeMetrics() {
-    probes_.emplace(
-        HttpServer::Options{.site = MetricsSite([this] { return Metrics(); }, backend_->ready),
-                            .memory = scrape_memory_,
-                            .max_threads = kProbeThreads,
-                            .transfer_timeout = options_.transfer_timeout});
+    probes_.emplace(HttpServer::Options{.site = MetricsSite(*backend_),
+                                        .memory = scrape_memory_,
+                                        .max_threads = kProbeThreads,
+                                        .transfer_timeout = options_.transfer_timeout,
+                                        .idle_timeout = options_.idle_timeout});
     FARPOINT_ASSIGN_OR_RETURN(
         metrics_port_, Listener::Open({.flag = "--metrics-listen",
                                        .address = options_.metrics_listen,
@@ -149,7 +149,8 @@ class RunningServer final : public Server {
                             .secrets = secrets_.get(),
                             .max_body_bytes = options_.limits.message_bytes,
                             .max_threads = options_.limits.requests_in_flight + kSpareThreads,
-                            .transfer_timeout = options_.transfer_timeout});
+                            .transfer_timeout = options_.transfer_timeout,
+                            .idle_timeout = options_.idle_timeout});
     FARPOINT_ASSIGN_OR_RETURN(
         http_port_, Listener::Open({.flag = "--http-listen",
                                     .address = options_.http_listen,
@@ -171,13 +172,6 @@ class RunningServer final : public Server {
     const Catalog::Model& model = catalog->models.begin()->second;
     spdlog::info("try: {}", CurlExample(*model.versions.at(model.default_version),
                                         http_port_->address(), options_, secrets_->tls().get()));
-  }
-
-  std::string Metrics() const {
-    std::vector<MetricSet> sets = repository_->catalog()->metrics;
-    sets.push_back(unknown_model_.set());
-    sets.push_back(Readiness(Ready()));
-    return Exposition(sets);
   }
 
   const ServerOptions options_;

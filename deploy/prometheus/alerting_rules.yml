@@ -104,6 +104,15 @@ groups:
             The server's log says why. Copy the file again or remove it; until then the last good
             model answers.
 
+      - alert: FarpointMetricsWithheld
+        expr: farpoint_metrics_withheld == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} withholds its series of drift and errors"
+          action: >-
+            Give the scrape the server's token or a client certificate, as docs/monitoring.md shows.
+
       - alert: FarpointNotReady
         expr: farpoint_ready == 0
         for: 2m

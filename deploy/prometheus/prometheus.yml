@@ -9,5 +9,7 @@ rule_files:
 scrape_configs:
   # The rules know the servers by this job name.
   - job_name: farpoint
+    # For servers with --token-file, which otherwise withhold the series of drift and errors:
+    # authorization: {credentials_file: token}
     static_configs:
       - targets: ["server:9464"]

@@ -1,13 +1,9 @@
 #include "server/codec/inference_codec.h"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -17,6 +13,7 @@
 #include "server/codec/limits.h"
 #include "server/codec/native_codec.h"
 #include "server/codec/native_json.h"
+#include "server/codec/tensor_elements.h"
 
 namespace farpoint::server {
 namespace {
@@ -26,117 +23,30 @@ using inference::Parameter;
 using inference::Tensor;
 using Kind = OutputColumn::Kind;
 
-static_assert(std::endian::native == std::endian::little, "raw contents are copied as they lie");
-
 constexpr const char* kMatrixName = "input";
 
-// Puts a tensor's elements, in their order, into `width` features of each row from `first` on.
-class Cells {
- public:
-  Cells(const RowDecoder& decoder, size_t first, size_t width, Rows& rows)
-      : decoder_(decoder), first_(first), width_(width), rows_(rows), feature_(first) {}
-
-  size_t size() const { return rows_.size() * width_; }
-
-  template <typename Number>
-  void Add(Number number) {
-    if constexpr (std::is_same_v<Number, bool>) {
-      decoder_.SetFlag(rows_, row_, feature_, number);
-    } else if (std::is_integral_v<Number> && !decoder_.schema().has_image() &&
-               std::abs(static_cast<double>(number)) >= kLeastInexactInteger) {
-      decoder_.SetText(rows_, row_, feature_, std::to_string(number));
-    } else {
-      decoder_.SetNumber(rows_, row_, feature_, static_cast<double>(number));
-    }
-    Advance();
-  }
-
-  void Add(std::string_view text) {
-    if (IsUtf8(text)) {
-      SetText(decoder_, rows_, row_, feature_, IsPythonsGap(text) ? "" : text);
-    } else {
-      rows_.errors.try_emplace(row_, "a tensor holds text that is not UTF-8");
-    }
-    Advance();
-  }
-
- private:
-  // Triton's client sends None and NaT as those words. Either may be a category, though.
-  bool IsPythonsGap(std::string_view text) const {
-    if ((text != "None" && text != "NaT") || decoder_.schema().has_image()) return false;
-    const auto& categories = decoder_.schema().features(static_cast<int>(feature_)).categories();
-    return std::ranges::find(categories, text) == categories.end();
-  }
-
-  void Advance() {
-    if (++feature_ < first_ + width_) return;
-    feature_ = first_;
-    ++row_;
-  }
-
-  const RowDecoder& decoder_;
-  const size_t first_, width_;
-  Rows& rows_;
-  size_t row_ = 0, feature_;
-};
-
-absl::Status CheckCount(size_t found, size_t count, const char* unit) {
-  if (found == count) return absl::OkStatus();
-  return Invalid("it holds ", Count(found, unit), ", but its shape and datatype need ", count);
+// Triton's client sends None and NaT as those words. Either may be a category, though.
+bool IsPythonsGap(const v1::Schema& schema, size_t feature, std::string_view text) {
+  if ((text != "None" && text != "NaT") || schema.has_image()) return false;
+  const auto& categories = schema.features(static_cast<int>(feature)).categories();
+  return std::ranges::find(categories, text) == categories.end();
 }
 
-// `raw` is null if the contents are typed.
-template <typename Number, typename Field>
-absl::Status ReadNumbers(const Field& typed, const std::string* raw, Cells& cells) {
-  if (!raw) {
-    FARPOINT_RETURN_IF_ERROR(CheckCount(typed.size(), cells.size(), "element"));
-    for (const auto number : typed) cells.Add(number);
-    return absl::OkStatus();
-  }
-  FARPOINT_RETURN_IF_ERROR(CheckCount(raw->size(), cells.size() * sizeof(Number), "byte"));
-  for (size_t at = 0; at < raw->size(); at += sizeof(Number)) {
-    Number number;
-    std::memcpy(&number, raw->data() + at, sizeof number);
-    cells.Add(static_cast<typename Field::value_type>(number));
+// Other servers' parameters that change what a tensor means. To ignore one would give a wrong
+// answer.
+template <typename Parameters>
+absl::Status RefuseExtensions(const Parameters& parameters) {
+  for (const auto& [name, parameter] : parameters) {
+    const std::string& text = parameter.string_param();
+    if (name == "content_type" && text != "np" && text != "pd" && text != "str" &&
+        text != "datetime") {
+      return Invalid("its content_type is ", Quote(text), "; send plain numbers or UTF-8 text");
+    }
+    if (name == "classification" || name == "shared_memory_region") {
+      return Invalid("this server lacks the extension ", Quote(name), "; leave that parameter out");
+    }
   }
   return absl::OkStatus();
-}
-
-absl::Status ReadTexts(const inference::TensorContents& typed, const std::string* raw,
-                       Cells& cells) {
-  size_t count = 0;
-  const auto add = [&](std::string_view text) {
-    if (++count <= cells.size()) cells.Add(text);
-  };
-  std::ranges::for_each(typed.bytes_contents(), add);
-  for (std::string_view rest = raw ? *raw : std::string_view(); !rest.empty();) {
-    uint32_t size = 0;
-    if (rest.size() >= sizeof size) std::memcpy(&size, rest.data(), sizeof size);
-    if (rest.size() < sizeof size + size) return Invalid("its last element is cut short");
-    add(rest.substr(sizeof size, size));
-    rest.remove_prefix(sizeof size + size);
-  }
-  return CheckCount(count, cells.size(), "element");
-}
-
-absl::Status ReadElements(const Tensor& tensor, const std::string* raw, Cells& cells) {
-  const inference::TensorContents& typed = tensor.contents();
-  const std::string& type = tensor.datatype();
-  if (raw && typed.ByteSizeLong() > 0) return Invalid("it has both raw and typed contents");
-  if (type == "FP64") return ReadNumbers<double>(typed.fp64_contents(), raw, cells);
-  if (type == "FP32") return ReadNumbers<float>(typed.fp32_contents(), raw, cells);
-  if (type == "INT64") return ReadNumbers<int64_t>(typed.int64_contents(), raw, cells);
-  if (type == "INT32") return ReadNumbers<int32_t>(typed.int_contents(), raw, cells);
-  if (type == "INT16") return ReadNumbers<int16_t>(typed.int_contents(), raw, cells);
-  if (type == "INT8") return ReadNumbers<int8_t>(typed.int_contents(), raw, cells);
-  if (type == "UINT64") return ReadNumbers<uint64_t>(typed.uint64_contents(), raw, cells);
-  if (type == "UINT32") return ReadNumbers<uint32_t>(typed.uint_contents(), raw, cells);
-  if (type == "UINT16") return ReadNumbers<uint16_t>(typed.uint_contents(), raw, cells);
-  if (type == "UINT8") return ReadNumbers<uint8_t>(typed.uint_contents(), raw, cells);
-  if (type == "BOOL") return ReadNumbers<uint8_t>(typed.bool_contents(), raw, cells);
-  if (type == "BYTES") return ReadTexts(typed, raw, cells);
-  return Invalid("its datatype is ", Quote(type),
-                 "; send FP64, FP32, an integer type, BOOL or BYTES");
 }
 
 // Reads input `index` into `width` features from `first` on. A row of it may have any of `shapes`.
@@ -156,10 +66,22 @@ absl::Status ReadTensor(const ModelInferRequest& request, int index, const RowDe
                    "], but the model takes [", index == 0 ? "rows" : absl::StrCat(count), ", ",
                    absl::StrJoin(shapes[0], ", "), "]");
   }
-  const bool is_raw = !request.raw_input_contents().empty();
-  Cells cells(decoder, first, width, rows);
-  return At(place,
-            ReadElements(tensor, is_raw ? &request.raw_input_contents(index) : nullptr, cells));
+  FARPOINT_RETURN_IF_ERROR(At(place, RefuseExtensions(tensor.parameters())));
+  const absl::StatusOr<TensorElements> elements = ElementsOf(request, index, count * width);
+  if (!elements.ok()) return At(place, elements.status());
+  std::string scratch;
+  for (size_t row = 0; row < count; ++row) {
+    for (size_t i = 0; i < width; ++i) {
+      Cell cell = (*elements)(row * width + i, scratch);
+      if (IsPythonsGap(decoder.schema(), first + i, cell.text)) cell.text = "";
+      if (cell.is_text() && !IsUtf8(cell.text)) {
+        rows.errors.try_emplace(row, "a tensor holds text that is not UTF-8");
+      } else {
+        SetCell(decoder, rows, row, first + i, cell);
+      }
+    }
+  }
+  return absl::OkStatus();
 }
 
 // The shapes that a row of `input` may have, the advertised one first.
@@ -183,15 +105,13 @@ absl::Status ReadInputs(const ModelInferRequest& request, const RowDecoder& deco
     return Invalid("the request has ", Count(request.inputs_size(), "input"),
                    ", but raw contents for ", request.raw_input_contents_size());
   }
-  if (request.inputs_size() == 1 && request.inputs(0).name() == kMatrixName) {
+  if (IsPositional(request, decoder.schema())) {
     return ReadTensor(request, 0, decoder, RowShapes(decoder.schema()), 0, rows.width, rows);
   }
   std::vector<std::string> names;
   for (const Tensor& tensor : request.inputs()) names.push_back(tensor.name());
   const absl::StatusOr<std::vector<size_t>> positions = decoder.Locate(std::move(names));
-  if (!positions.ok()) {
-    return Invalid(positions.status().message(), " (a tensor of whole rows is named \"input\")");
-  }
+  FARPOINT_RETURN_IF_ERROR(positions.status());
   for (size_t i = 0; i < positions->size(); ++i) {
     FARPOINT_RETURN_IF_ERROR(ReadTensor(request, (*positions)[i], decoder, {{1}, {}}, i, 1, rows));
   }
@@ -265,6 +185,7 @@ absl::StatusOr<std::vector<const OutputColumn*>> Choose(const ModelInferRequest&
     if (name == names.end()) {
       return Invalid("there is no output ", Quote(output.name()), "; there are ", QuoteList(names));
     }
+    FARPOINT_RETURN_IF_ERROR(At("output " + Quote(*name), RefuseExtensions(output.parameters())));
     const OutputColumn* column = &columns[name - names.begin()];
     if (std::ranges::count(chosen, column) == 0) chosen.push_back(column);
   }
@@ -310,6 +231,37 @@ absl::StatusOr<Rows> Decode(const ModelInferRequest& request, const RowDecoder& 
   Rows rows = decoder.Blank(CountRows(request));
   FARPOINT_RETURN_IF_ERROR(ReadInputs(request, decoder, rows));
   return rows;
+}
+
+SentRows AsSent(const ModelInferRequest& request, const RowDecoder& decoder) {
+  const v1::Schema& schema = decoder.schema();
+  if (schema.has_image()) return {[](size_t, SentRows::Visitor) {}};
+  const bool positional = IsPositional(request, schema);
+  const size_t width = positional ? decoder.width() : 1;
+  // A tensor that the model does not use may have any shape, and is then left out.
+  std::vector<std::pair<const Tensor*, TensorElements>> tensors;
+  for (int i = 0; i < request.inputs_size(); ++i) {
+    absl::StatusOr<TensorElements> elements = ElementsOf(request, i, CountRows(request) * width);
+    if (elements.ok()) tensors.emplace_back(&request.inputs(i), *std::move(elements));
+  }
+  return {[&schema, positional, width, tensors = std::move(tensors)](size_t row,
+                                                                     SentRows::Visitor visit) {
+    std::string scratch;
+    for (const auto& [tensor, elements] : tensors) {
+      for (int i = 0; i < width; ++i) {
+        visit(positional ? schema.features(i).name() : tensor->name(),
+              elements(row * width + i, scratch));
+      }
+    }
+  }};
+}
+
+// A lone tensor holds whole rows, unless it is named after a feature.
+bool IsPositional(const ModelInferRequest& request, const v1::Schema& schema) {
+  if (request.inputs_size() != 1) return false;
+  const std::string& name = request.inputs(0).name();
+  return name == kMatrixName ||
+         std::ranges::count(schema.features(), name, &v1::Feature::name) == 0;
 }
 
 absl::Status Encode(const ModelInferRequest& request, const Query& query,

@@ -11,6 +11,8 @@ absl::StatusOr<PredictOptions> OptionsOf(const inference::ModelInferRequest& req
 absl::StatusOr<RequestSize> SizeOf(const inference::ModelInferRequest& request,
                                    const RowDecoder& decoder);
 absl::StatusOr<Rows> Decode(const inference::ModelInferRequest& request, const RowDecoder& decoder);
+SentRows AsSent(const inference::ModelInferRequest& request, const RowDecoder& decoder);
+bool IsPositional(const inference::ModelInferRequest& request, const v1::Schema& schema);
 inline std::vector<std::string> IdsOf(const inference::ModelInferRequest&) { return {}; }
 
 inline ReplyForm FormOf(const inference::ModelInferRequest&, const inference::ModelInferResponse&) {

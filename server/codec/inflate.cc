@@ -29,7 +29,7 @@ absl::StatusOr<std::string> Inflate(std::string_view bytes, size_t max_bytes,
     stream.avail_out = block.size();
     const int result = inflate(&stream, Z_NO_FLUSH);
     if (result != Z_OK && result != Z_STREAM_END) {
-      return Invalid("the compressed request is cut short or damaged");
+      return Invalid("the request is not valid gzip or deflate: it is cut short, damaged or plain");
     }
     const size_t size = block.size() - stream.avail_out;
     if (text.size() + size > max_bytes) return TooLarge(max_bytes);

@@ -60,6 +60,7 @@ void UnquoteIntegers(const Descriptor* type, const FieldDescriptor* field, Json&
 
 absl::StatusOr<Json> ParseJsonObject(std::string text, MemoryBudget::Share& memory) {
   if (text.empty()) return Invalid("the body is empty; send a JSON object");
+  if (text.find('\0') < 4) return Invalid("the body is UTF-16, or is not text; send JSON in UTF-8");
   if (absl::StrContains(text, "NaN") || absl::StrContains(text, "Infinity")) {
     FARPOINT_RETURN_IF_ERROR(memory.Hold(2 * text.size()));
     text = QuoteNonFinite(text);

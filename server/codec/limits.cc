@@ -15,10 +15,13 @@ absl::Status CheckNameBytes(size_t bytes) {
       "the request's columns are too many, or their names too long; send only the features");
 }
 
-void SetText(const RowDecoder& decoder, Rows& rows, size_t row, size_t feature,
-             std::string_view text) {
-  if (text.size() <= kMaxTextBytes || decoder.schema().has_image()) {
-    return decoder.SetText(rows, row, feature, text);
+void SetCell(const RowDecoder& decoder, Rows& rows, size_t row, size_t feature, const Cell& cell) {
+  if (!cell.is_text()) return decoder.SetNumber(rows, row, feature, cell.number);
+  if (cell.type == Cell::Type::kLiteral && (cell.text == "true" || cell.text == "false")) {
+    return decoder.SetFlag(rows, row, feature, cell.text == "true");
+  }
+  if (cell.text.size() <= kMaxTextBytes || decoder.schema().has_image()) {
+    return decoder.SetText(rows, row, feature, cell.text);
   }
   const v1::Feature& column = decoder.schema().features(static_cast<int>(feature));
   rows.errors.try_emplace(row, absl::StrCat("column ", Quote(column.name()), " holds more than ",

@@ -17,8 +17,9 @@ absl::Status CheckNameBytes(size_t bytes);
 // From here on a double may round an integer, so it is read as text: it may be a category.
 inline constexpr double kLeastInexactInteger = 0x1p53;
 
-// RowDecoder::SetText, within a limit on the length: folding text takes many times its size.
-void SetText(const RowDecoder& decoder, Rows& rows, size_t row, size_t feature,
-             std::string_view text);
+inline Cell FlagCell(bool flag) { return {flag ? "true" : "false", Cell::Type::kLiteral}; }
+
+// Decodes a cell, within a limit on the length of text: folding it takes many times its size.
+void SetCell(const RowDecoder& decoder, Rows& rows, size_t row, size_t feature, const Cell& cell);
 
 }  // namespace farpoint::server

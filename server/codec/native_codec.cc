@@ -99,19 +99,26 @@ std::vector<const Value*> ValuesOf(const std::vector<std::string>& keys, const v
   return values;
 }
 
+// A list or an object is a gap here.
+Cell CellOf(const Value& value) {
+  if (value.has_string_value()) return {value.string_value()};
+  if (value.has_bool_value()) return FlagCell(value.bool_value());
+  return Cell::Number(value.has_number_value() ? value.number_value() : kMissing);
+}
+
+Cell CellOf(const v1::Column& column, int row) {
+  return column.texts().empty() ? Cell::Number(column.numbers(row)) : Cell{column.texts(row)};
+}
+
 void ReadFeatures(const RowDecoder& decoder, const std::vector<std::string>& keys,
                   const v1::Row& given, Rows& rows, size_t row) {
   const std::vector<const Value*> values = ValuesOf(keys, given);
   for (size_t i = 0; i < keys.size(); ++i) {
     const Value& value = values[i] ? *values[i] : Value::default_instance();
-    if (value.has_string_value()) {
-      SetText(decoder, rows, row, i, value.string_value());
-    } else if (value.has_bool_value()) {
-      decoder.SetFlag(rows, row, i, value.bool_value());
-    } else if (value.has_list_value() || value.has_struct_value()) {
+    if (value.has_list_value() || value.has_struct_value()) {
       rows.errors.try_emplace(row, "column " + Quote(keys[i]) + " is neither a number nor text");
     } else {
-      decoder.SetNumber(rows, row, i, value.has_number_value() ? value.number_value() : kMissing);
+      SetCell(decoder, rows, row, i, CellOf(value));
     }
   }
 }
@@ -174,13 +181,7 @@ absl::Status ReadColumns(const v1::PackedRows& packed, const RowDecoder& decoder
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, decoder.Locate(std::move(names)));
   for (size_t i = 0; i < positions.size(); ++i) {
     const v1::Column& column = packed.columns(positions[i]);
-    for (size_t row = 0; row < count; ++row) {
-      if (column.texts().empty()) {
-        decoder.SetNumber(rows, row, i, column.numbers(row));
-      } else {
-        SetText(decoder, rows, row, i, column.texts(row));
-      }
-    }
+    for (int row = 0; row < count; ++row) SetCell(decoder, rows, row, i, CellOf(column, row));
   }
   return absl::OkStatus();
 }
@@ -261,6 +262,38 @@ absl::StatusOr<Rows> Decode(const v1::PredictRequest& request, const RowDecoder&
   FARPOINT_RETURN_IF_ERROR(request.has_packed() ? ReadPacked(request, decoder, rows)
                                                 : ReadMessages(request, decoder, rows));
   return rows;
+}
+
+SentRows AsSent(const v1::PredictRequest& request, const RowDecoder& decoder) {
+  const auto for_each_cell = [&request, &decoder](size_t row, SentRows::Visitor visit) {
+    const size_t width = ValuesInARow(request, decoder);
+    const auto visit_values = [&](const double* values) {
+      for (int i = 0; i < width && !decoder.schema().has_image(); ++i) {
+        visit(request.columns().empty() ? decoder.schema().features(i).name() : request.columns(i),
+              Cell::Number(values[i]));
+      }
+    };
+    const int index = static_cast<int>(row);
+    if (!request.has_packed()) {
+      const v1::Row& given = request.rows(index);
+      for (const auto& [name, value] : given.features()) visit(name, CellOf(value));
+      if (given.features().empty() && given.values_size() == width) {
+        visit_values(given.values().data());
+      }
+    } else if (request.packed().columns().empty()) {
+      visit_values(request.packed().values().data() + row * width);
+    }
+    for (const v1::Column& column : request.packed().columns()) {
+      visit(column.name(), CellOf(column, index));
+    }
+  };
+  return {for_each_cell, !request.has_packed()};
+}
+
+bool IsPositional(const v1::PredictRequest& request, const v1::Schema& /*schema*/) {
+  const auto has_values = [](const v1::Row& row) { return !row.values().empty(); };
+  return request.columns().empty() &&
+         (!request.packed().values().empty() || std::ranges::any_of(request.rows(), has_values));
 }
 
 std::vector<std::string> IdsOf(const v1::PredictRequest& request) {

@@ -9,6 +9,10 @@ namespace farpoint::server {
 absl::StatusOr<PredictOptions> OptionsOf(const v1::PredictRequest& request);
 absl::StatusOr<RequestSize> SizeOf(const v1::PredictRequest& request, const RowDecoder& decoder);
 absl::StatusOr<Rows> Decode(const v1::PredictRequest& request, const RowDecoder& decoder);
+// For a request that decodes. Both arguments must outlive the result.
+SentRows AsSent(const v1::PredictRequest& request, const RowDecoder& decoder);
+// Whether it has values without names, which are read in the model's order.
+bool IsPositional(const v1::PredictRequest& request, const v1::Schema& schema);
 std::vector<std::string> IdsOf(const v1::PredictRequest& request);
 
 inline ReplyForm FormOf(const v1::PredictRequest& request, const v1::PredictResponse&) {

@@ -113,8 +113,12 @@ absl::Status ReadOption(const std::string& name, const Json& value, v1::PredictR
 absl::Status ReadJsonRequest(std::string body, MemoryBudget::Share& memory,
                              v1::PredictRequest& request) {
   FARPOINT_ASSIGN_OR_RETURN(Json object, ParseJsonObject(std::move(body), memory));
-  FARPOINT_RETURN_IF_ERROR(ReadRows(object["rows"], request));
-  object.erase("rows");
+  // KServe's V1 protocol and TensorFlow Serving share this path, and call the rows "instances".
+  const std::string key =
+      object.contains("instances") && !object.contains("rows") ? "instances" : "rows";
+  FARPOINT_RETURN_IF_ERROR(ReadRows(object[key], request));
+  object.erase(key);
+  object.erase("signature_name");
   for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
     FARPOINT_RETURN_IF_ERROR(name == "columns" ? ReadColumns(value, request)
                                                : ReadOption(name, value, request));

@@ -60,8 +60,20 @@ absl::Status Call::Route(const Catalog& catalog, const std::string& name,
   return Route(catalog, name, number);
 }
 
-template <typename Request, typename Response>
-absl::Status Call::Answer(const Request& request, Response& response) {
+template <typename Request, typename Version, typename Response>
+absl::Status Call::Answer(const std::string& name, const Version& version, const Request& request,
+                          Response& response) {
+  bool reordered = false;
+  {
+    const auto catalog = backend_.repository.catalog();  // It holds every model, so it goes soon.
+    FARPOINT_RETURN_IF_ERROR(Route(*catalog, name, version));
+    reordered = version == Version() && catalog->models.at(name).reordered;
+  }
+  if (reordered && IsPositional(request, model_->predictor->schema())) {
+    return Invalid(
+        "an earlier version had its features in another order, so values without names could be "
+        "misread; name the columns, or pin the version");
+  }
   if (caller_.deadline <= std::chrono::system_clock::now()) return CheckCancelled();
   return backend_.engine.Answer(
       model_, request, [this] { return CheckCancelled(); }, memory_, response);
@@ -77,15 +89,11 @@ absl::Status Call::CheckCancelled() const {
 }
 
 absl::Status Call::Serve(const v1::PredictRequest& request, v1::PredictResponse& response) {
-  FARPOINT_RETURN_IF_ERROR(
-      Route(*backend_.repository.catalog(), request.model(), VersionOf(request)));
-  return Answer(request, response);
+  return Answer(request.model(), VersionOf(request), request, response);
 }
 
 absl::Status Call::Serve(const v1::PredictRequest& request, JsonPredictions& response) {
-  FARPOINT_RETURN_IF_ERROR(
-      Route(*backend_.repository.catalog(), request.model(), VersionOf(request)));
-  return Answer(request, response);
+  return Answer(request.model(), VersionOf(request), request, response);
 }
 
 absl::Status Call::Serve(const v1::GetModelRequest& request, v1::GetModelResponse& response) {
@@ -141,9 +149,7 @@ absl::Status Call::Serve(const inference::ModelMetadataRequest& request,
 
 absl::Status Call::Serve(const inference::ModelInferRequest& request,
                          inference::ModelInferResponse& response) {
-  FARPOINT_RETURN_IF_ERROR(
-      Route(*backend_.repository.catalog(), request.model_name(), request.model_version()));
-  return Answer(request, response);
+  return Answer(request.model_name(), request.model_version(), request, response);
 }
 
 }  // namespace farpoint::server

@@ -70,8 +70,9 @@ class Call {
   absl::Status Route(const Catalog& catalog, const std::string& name, const std::string& version);
   absl::Status Route(const Catalog& catalog, const std::string& name,
                      std::optional<int64_t> version);
-  template <typename Request, typename Response>
-  absl::Status Answer(const Request& request, Response& response);
+  template <typename Request, typename Version, typename Response>
+  absl::Status Answer(const std::string& name, const Version& version, const Request& request,
+                      Response& response);
   absl::Status CheckCancelled() const;
 
   const Backend& backend_;

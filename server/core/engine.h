@@ -42,6 +42,7 @@ class Engine {
     FARPOINT_RETURN_IF_ERROR(Admit(query, size, FormOf(request, response), shares));
 
     FARPOINT_ASSIGN_OR_RETURN(query.rows, Decode(request, model->decoder));
+    query.sent = AsSent(request, model->decoder);
     query.ids = IdsOf(request);
     FARPOINT_ASSIGN_OR_RETURN(const Predictions predictions, Predict(query, cancelled));
     FARPOINT_RETURN_IF_ERROR(memory.Hold(ErrorBytes(predictions)));

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "data/table/cell.h"
 #include "farpoint/predictions.h"
 #include "farpoint/rows.h"
 #include "server/repository/served_model.h"
@@ -18,11 +21,21 @@ struct RequestSize {
   size_t echoed_bytes = 0;  // Of the IDs and errors that its reply repeats.
 };
 
+// The rows of a request as its caller sent them, with the columns that the model does not use.
+struct SentRows {
+  using Visitor = absl::FunctionRef<void(const std::string& column, const Cell& cell)>;
+
+  // Visits each named cell of a row. Pixels have no names. It reads from the request.
+  std::function<void(size_t row, Visitor visit)> for_each_cell;
+  bool ragged = false;  // Rows may differ in their columns.
+};
+
 // A request that has been routed to a model and decoded for it.
 struct Query {
   ModelHandle model;
   PredictOptions options;
   Rows rows;
+  SentRows sent;
   std::vector<std::string> ids;  // One for each row, or none.
 };
 

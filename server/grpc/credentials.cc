@@ -43,8 +43,10 @@ class RenewedCredentials final : public grpc::ServerCredentials {
     const std::shared_ptr<const Tls> tls = self.secrets_.tls();
     if (std::exchange(self.given_, tls) == tls) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
     const grpc_ssl_pem_key_cert_pair pair{tls->key.c_str(), tls->chain.c_str()};
-    *config = grpc_ssl_server_certificate_config_create(
-        tls->client_authorities.empty() ? nullptr : tls->client_authorities.c_str(), &pair, 1);
+    // gRPC aborts without roots, though it uses them only if it asks for client certificates.
+    const std::string& roots =
+        tls->client_authorities.empty() ? tls->chain : tls->client_authorities;
+    *config = grpc_ssl_server_certificate_config_create(roots.c_str(), &pair, 1);
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
   }
 

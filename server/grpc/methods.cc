@@ -31,11 +31,7 @@ constexpr size_t kMaxOpenRequestBytes = 4096;
 
 // gRPC would inflate a message without bound, so it is told to leave that to us, but then does not
 // say which messages need it. No request of ours begins as gzip or zlib do: 0x1f is no tag, and
-// 0x78 is that of field 15.
-bool IsCompressed(std::string_view bytes) {
-  return bytes.starts_with('\x1f') || bytes.starts_with('\x78');
-}
-
+// 0x78 is that of field 15, which comes after the model's name.
 absl::Status Parse(const Call& call, std::string_view bytes, size_t max_bytes,
                    google::protobuf::Message& request) {
   std::string inflated;

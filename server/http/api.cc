@@ -17,6 +17,7 @@
 #include "server/codec/json.h"
 #include "server/codec/native_json.h"
 #include "server/http/inference_rest.h"
+#include "server/http/metrics_site.h"
 
 namespace farpoint::server {
 
@@ -161,14 +162,20 @@ HttpReply Ready(Call& call, Request& /*request*/) {
 
 HttpReply OpenApi(Call& /*call*/, Request& /*request*/) { return HttpResponse{.body = kOpenApi}; }
 
+HttpReply Metrics(Call& call, Request& request) {
+  FARPOINT_RETURN_IF_ERROR(
+      call.backend().secrets.Authenticate(request.head.header("authorization")));
+  return MetricsPage(call.backend(), /*authenticated=*/true, call.memory());
+}
+
 struct Endpoint {
   const char* method;
   const char* pattern;
-  std::optional<Method> counted;  // As the gRPC method that it mirrors. The rest need no token.
+  std::optional<Method> counted;  // As the gRPC method that it mirrors. These need the token.
   HttpReply (*answer)(Call&, Request&);
 };
 
-constexpr std::array<Endpoint, 10> kEndpoints = {{
+constexpr std::array<Endpoint, 11> kEndpoints = {{
     {"POST", "/v1/models/*:predict", Method::kPredict, Predict},
     {"GET", "/v1/models/*", Method::kGetModel, GetModel},
     {"GET", "/v1/models", Method::kListModels, ListModels},
@@ -178,6 +185,7 @@ constexpr std::array<Endpoint, 10> kEndpoints = {{
     {"GET", "/v2", Method::kServerMetadata, ServerMetadata},
     {"GET", "/v2/health/live", std::nullopt, Live},
     {"GET", "/v2/health/ready", std::nullopt, Ready},
+    {"GET", "/metrics", std::nullopt, Metrics},
     {"GET", "/openapi.json", std::nullopt, OpenApi},
 }};
 
@@ -235,6 +243,10 @@ HttpRoute Route(const Backend& backend, const HttpHead& head, MemoryBudget::Shar
         body = Inflate(*body, backend.options.limits.message_bytes, memory);
       }
       FARPOINT_RETURN_IF_ERROR(body.status());
+      if (!compressed && IsCompressed(*body)) {
+        return Invalid("the body is compressed; send the header Content-Encoding: ",
+                       body->front() == 'x' ? "deflate" : "gzip");
+      }
       Request request{head, path, *std::move(body)};
       FARPOINT_ASSIGN_OR_RETURN(response, endpoint->answer(call, request));
       return absl::OkStatus();

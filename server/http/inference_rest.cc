@@ -12,6 +12,7 @@
 #include "data/table/text.h"
 #include "farpoint/rows.h"
 #include "server/codec/json.h"
+#include "server/codec/limits.h"
 
 namespace farpoint::server {
 namespace {
@@ -84,6 +85,42 @@ absl::Status PutElements(const Json& data, const std::string& place, const std::
   return absl::OkStatus();
 }
 
+// Of the request, an input or an output.
+template <typename Message>
+absl::Status ReadParameters(const Json& object, Message& message) {
+  const Json& parameters = Member(object, "parameters");
+  if (parameters.is_null()) return absl::OkStatus();
+  if (!parameters.is_object()) return WrongField("parameters", parameters, "an object");
+  for (const auto& [name, value] : parameters.get_ref<const Json::object_t&>()) {
+    if (value.is_null()) continue;
+    inference::Parameter& parameter = (*message.mutable_parameters())[name];
+    if (value.is_boolean()) parameter.set_bool_param(value.get<bool>());
+    if (value.is_number()) parameter.set_double_param(value.get<double>());
+    if (value.is_string()) parameter.set_string_param(value.get<std::string>());
+  }
+  return absl::OkStatus();
+}
+
+bool HasElement(const Json& data, bool (*test)(const Json&)) {
+  if (!data.is_array()) return test(data);
+  return std::ranges::any_of(data, [&](const Json& value) { return HasElement(value, test); });
+}
+
+// The datatype in which JSON elements are kept. Integers and Booleans have no gap, so with a null
+// among them they become doubles or, where that would change one, text.
+std::string WideDatatype(const std::string& type, const Json& data) {
+  if (type == "FP16") return "FP64";
+  const bool integers = type.starts_with("INT") || type.starts_with("UINT");
+  if (!integers && type != "BOOL") return type;
+  if (!HasElement(data, [](const Json& value) { return value.is_null(); })) {
+    return integers && type != "UINT64" ? "INT64" : type;
+  }
+  const auto inexact = [](const Json& value) {
+    return value.is_number() && std::abs(value.get<double>()) >= kLeastInexactInteger;
+  };
+  return integers && !HasElement(data, inexact) ? "FP64" : "BYTES";
+}
+
 // Takes a binary tensor's bytes from the front of `binary`.
 absl::Status ReadInput(const Json& input, std::string_view& binary, ModelInferRequest& request) {
   const std::string place = absl::StrCat("inputs[", request.inputs_size(), "].");
@@ -91,6 +128,7 @@ absl::Status ReadInput(const Json& input, std::string_view& binary, ModelInferRe
   std::string& raw = *request.add_raw_input_contents();
   FARPOINT_ASSIGN_OR_RETURN(*tensor.mutable_name(), TextOf(input, place, "name"));
   FARPOINT_ASSIGN_OR_RETURN(*tensor.mutable_datatype(), TextOf(input, place, "datatype"));
+  FARPOINT_RETURN_IF_ERROR(ReadParameters(input, tensor));
   const Json& shape = Member(input, "shape");
   if (!shape.is_array()) return WrongField(place + "shape", shape, "a list of sizes");
   for (const Json& size : shape) {
@@ -111,23 +149,8 @@ absl::Status ReadInput(const Json& input, std::string_view& binary, ModelInferRe
   }
   const Json& data = Member(input, "data");
   if (!data.is_array()) return WrongField(place + "data", data, "a list of the tensor's elements");
-  for (const char* narrow : {"INT8", "INT16", "INT32", "UINT8", "UINT16", "UINT32"}) {
-    if (tensor.datatype() == narrow) tensor.set_datatype("INT64");
-  }
+  tensor.set_datatype(WideDatatype(tensor.datatype(), data));
   return PutElements(data, place + "data", tensor.datatype(), raw);
-}
-
-absl::Status ReadParameters(const Json& parameters, ModelInferRequest& request) {
-  if (parameters.is_null()) return absl::OkStatus();
-  if (!parameters.is_object()) return WrongField("parameters", parameters, "an object");
-  for (const auto& [name, value] : parameters.get_ref<const Json::object_t&>()) {
-    if (value.is_null()) continue;
-    inference::Parameter& parameter = (*request.mutable_parameters())[name];
-    if (value.is_boolean()) parameter.set_bool_param(value.get<bool>());
-    if (value.is_number()) parameter.set_double_param(value.get<double>());
-    if (value.is_string()) parameter.set_string_param(value.get<std::string>());
-  }
-  return absl::OkStatus();
 }
 
 absl::StatusOr<BinaryOutputs> ReadOutputs(const Json& object, ModelInferRequest& request) {
@@ -137,7 +160,9 @@ absl::StatusOr<BinaryOutputs> ReadOutputs(const Json& object, ModelInferRequest&
   for (const Json& output : outputs) {
     const std::string place = absl::StrCat("outputs[", request.outputs_size(), "].");
     FARPOINT_ASSIGN_OR_RETURN(const std::string name, TextOf(output, place, "name"));
-    request.add_outputs()->set_name(name);
+    inference::RequestedOutput& requested = *request.add_outputs();
+    requested.set_name(name);
+    FARPOINT_RETURN_IF_ERROR(ReadParameters(output, requested));
     if (Member(Member(output, "parameters"), "binary_data") == !binary.by_default) {
       binary.exceptions.insert(name);
     }
@@ -189,7 +214,7 @@ absl::StatusOr<BinaryOutputs> ReadInferRequest(const HttpHead& head, const std::
   if (!Member(object, "id").is_null()) {
     FARPOINT_ASSIGN_OR_RETURN(*request.mutable_id(), TextOf(object, "", "id"));
   }
-  FARPOINT_RETURN_IF_ERROR(ReadParameters(Member(object, "parameters"), request));
+  FARPOINT_RETURN_IF_ERROR(ReadParameters(object, request));
   return ReadOutputs(object, request);
 }
 

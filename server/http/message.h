@@ -43,6 +43,10 @@ using HttpRoute = std::variant<HttpResponse, HttpBodyHandler>;
 // The head and the share last until the response has been sent.
 using HttpSite = std::function<HttpRoute(const HttpHead&, MemoryBudget::Share&)>;
 
+// Whether the caller accepts gzip, and the body is large enough to gain by it.
+bool IsWorthCompressing(const HttpHead& head, const HttpResponse& response);
+void Compress(HttpResponse& response);
+
 // With the body {"error": message}.
 HttpResponse HttpError(int status, const std::string& message);
 // With the HTTP status that fits.

@@ -1,13 +1,15 @@
 #pragma once
 
-#include <functional>
-#include <string>
-
+#include "server/core/call.h"
 #include "server/http/message.h"
 
 namespace farpoint::server {
 
-// What --metrics-listen serves: /metrics, /healthz and /readyz. No token is needed.
-HttpSite MetricsSite(std::function<std::string()> metrics, std::function<bool()> ready);
+// The page of metrics. Only an authenticated caller gets those with training values.
+absl::StatusOr<HttpResponse> MetricsPage(const Backend& backend, bool authenticated,
+                                         MemoryBudget::Share& memory);
+
+// What --metrics-listen serves: /metrics, /healthz and /readyz. `backend` must outlive it.
+HttpSite MetricsSite(const Backend& backend);
 
 }  // namespace farpoint::server

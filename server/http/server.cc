@@ -24,6 +24,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
 #include "server/codec/inflate.h"
 #include "server/net/worker_pool.h"
 
@@ -38,8 +39,6 @@ using beast::string_view;
 using TlsStream = beast::ssl_stream<beast::tcp_stream>;
 
 constexpr size_t kMaxHeadBytes = size_t{16} << 10, kMaxHeaders = 100;
-// Longer than the minute for which load balancers keep an idle connection, so that they close it.
-constexpr Seconds kIdleTimeout{75};
 constexpr Seconds kLinger{5};
 
 // Beast's own parser would keep any number of headers, and reserve whatever Content-Length claims.
@@ -59,6 +58,10 @@ class RequestParser : public http::basic_parser<true> {
   void on_request_impl(http::verb, string_view method, string_view target, int http_version,
                        error_code&) override {
     head.method = method;
+    // In the absolute form, which proxies send, a scheme and a host come before the path.
+    if (const size_t host = target.find("://"); host < target.find('/')) {
+      target.remove_prefix(std::min(target.find_first_of("/?", host + 3), target.size()));
+    }
     head.target = target;
     version = http_version;
   }
@@ -163,6 +166,12 @@ class HttpServer::Session : public std::enable_shared_from_this<Session<Stream>>
   void ReadHead(error_code error, size_t received) {
     if (error) return spdlog::debug("an HTTP connection ended: {}", error.message());
     buffer_.commit(received);
+    // RFC 9112 allows empty lines before a request.
+    const std::string_view bytes(static_cast<const char*>(buffer_.data().data()), buffer_.size());
+    buffer_.consume(std::min(bytes.find_first_not_of("\r\n"), bytes.size()));
+    if (buffer_.size() == 0) {
+      return stream_.async_read_some(buffer_.prepare(2048), Then(&Session::ReadHead));
+    }
     parser_.emplace(server_.options.max_body_bytes, memory_);
     Allow(server_.options.transfer_timeout);
     http::async_read_header(stream_, buffer_, *parser_, Then(&Session::Route));
@@ -230,9 +239,13 @@ class HttpServer::Session : public std::enable_shared_from_this<Session<Stream>>
 
   // After a request that is not `well_formed`, there is no telling where the next begins.
   void Send(HttpResponse from, bool well_formed = true) {
+    if (IsWorthCompressing(parser_->head, from)) WhileBusy([&] { Compress(from); });
     response_.emplace(http::status::ok, parser_->version);
     response_->result(from.status);
     response_->set(http::field::content_type, from.content_type);
+    response_->set(http::field::date,
+                   absl::FormatTime("%a, %d %b %Y %H:%M:%S GMT", absl::Now(), absl::UTCTimeZone()));
+    response_->set(http::field::vary, "Accept-Encoding");
     response_->set("X-Content-Type-Options", "nosniff");
     for (const auto& [name, value] : from.headers) response_->set(name, value);
     response_->keep_alive(well_formed && parser_->is_done() && parser_->keep_alive() &&
@@ -252,9 +265,8 @@ class HttpServer::Session : public std::enable_shared_from_this<Session<Stream>>
     response_.reset();
     memory_.KeepAtMost(0);
     under_way_.KeepAtMost(0);
-    if (keep_alive && buffer_.size() > 0) return ReadHead({}, 0);
-    Allow(keep_alive ? kIdleTimeout : kLinger);
-    if (keep_alive) return stream_.async_read_some(buffer_.prepare(2048), Then(&Session::ReadHead));
+    Allow(keep_alive ? server_.options.idle_timeout : kLinger);
+    if (keep_alive) return ReadHead({}, 0);
     tcp().socket().shutdown(asio::socket_base::shutdown_send, error);
     buffer_.clear();
     Linger(error, 0);

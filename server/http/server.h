@@ -22,6 +22,7 @@ class HttpServer {
     size_t max_body_bytes;
     size_t max_threads;
     Seconds transfer_timeout;  // For a request to arrive, and again for its response to be read.
+    Seconds idle_timeout;      // Between requests.
   };
 
   explicit HttpServer(Options options);

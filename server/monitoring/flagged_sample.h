@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -25,28 +26,29 @@ class FlaggedSample : public Observer {
   static absl::StatusOr<std::unique_ptr<FlaggedSample>> Start(const std::string& path,
                                                               size_t max_bytes);
 
-  // Keeps a few of the flagged rows, if there is room.
   void Observe(const Query& query, const Predictions& predictions) override;
 
  private:
-  struct Batch {
-    ModelHandle model;
-    Rows rows;
-    std::chrono::system_clock::time_point time;
-    size_t flagged;  // How many rows these stand for.
+  struct SampledRow {
+    std::vector<double> values;
+    std::string members;  // For the file: its time, ID and cells, as JSON.
+  };
+  // A uniform sample of one model's flagged rows since the last round (Vitter's algorithm R).
+  struct Reservoir {
+    std::vector<SampledRow> rows;
+    size_t seen = 0;
   };
 
   explicit FlaggedSample(std::optional<LineLog> file);
-  // Returns how long to rest.
+  // Returns how long to sleep.
   std::chrono::duration<double> ExplainWaiting();
-  void Explain(const Batch& batch);
+  void Explain(const ServedModel& model, const Reservoir& reservoir);
 
   std::optional<LineLog> file_;
 
   std::mutex mutex_;
-  std::vector<Batch> waiting_;  // Guarded by mutex_.
-  size_t waiting_rows_ = 0;     // Guarded by mutex_.
-  std::mt19937_64 random_;      // Guarded by mutex_.
+  std::map<ModelHandle, Reservoir> waiting_;  // Guarded by mutex_.
+  std::mt19937_64 random_;                    // Guarded by mutex_.
 
   std::jthread thread_;
 };

@@ -100,14 +100,9 @@ std::string Exposition(const std::vector<MetricSet>& sets) {
   return prometheus::TextSerializer().Serialize(families);
 }
 
-MetricSet Readiness(bool ready) {
+MetricSet ServerGauge(const char* name, const char* help, bool value) {
   const auto registry = std::make_shared<prometheus::Registry>();
-  prometheus::BuildGauge()
-      .Name("farpoint_ready")
-      .Help("1 while the server listens, and has a model and room for a request.")
-      .Register(*registry)
-      .Add({})
-      .Set(ready);
+  prometheus::BuildGauge().Name(name).Help(help).Register(*registry).Add({}).Set(value);
   return registry;
 }
 
@@ -170,19 +165,20 @@ void RequestMetrics::Count(Method method, Code code) const {
 
 struct AnswerMetrics::Series : Families {
   Series(const std::string& model, const std::string& version, const Predictor& served)
-      : Families(model, version), predictor(served) {}
+      : Families(model, version), predictor(served), of_data(model, version) {}
 
   Counter& Blamed(int feature) {
     return blamed.Add({{"feature", predictor.schema().features(feature).name()}});
   }
 
   const Predictor& predictor;
+  Families of_data;
   Counter& rows = Counters("rows_total", "Rows answered without an error.").Add({});
   Counter& row_errors = Counters("row_errors_total", "Rows that got an error.").Add({});
   Counter& ood_rows =
       Counters("ood_rows_total", "Rows flagged at the model's own false-alarm rate.").Add({});
-  Family<Counter>& blamed =
-      Counters("ood_features_total", "Flagged rows by the feature most to blame, from a sample.");
+  Family<Counter>& blamed = of_data.Counters(
+      "ood_features_total", "Flagged rows by the feature most to blame, from a sample.");
   Gauge& in_flight = Gauges("requests_in_flight", "Requests being answered.").Add({});
   Histogram duration{Histograms("request_duration_seconds", "Time taken to answer a request."),
                      {},
@@ -194,10 +190,11 @@ struct AnswerMetrics::Series : Families {
   Histogram p_value{Histograms("ood_p_value", "Uniform while rows resemble the held-out ones."),
                     {},
                     {0.001, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1}};
-  Histogram entropy{Histograms("distributional_entropy", "Bucketed by the calibration rows."),
-                    {},
-                    EntropyBounds(predictor.model().calibration())};
-  DriftMetrics drift{predictor.model(), *this};
+  Histogram entropy{
+      of_data.Histograms("distributional_entropy", "Bucketed by the calibration rows."),
+      {},
+      EntropyBounds(predictor.model().calibration())};
+  DriftMetrics drift{predictor.model(), of_data};
   // Each part of the variance, with its share of the total.
   std::vector<std::pair<std::vector<double> Predictions::*, Histogram>> variance_parts;
 };
@@ -237,6 +234,7 @@ AnswerMetrics::AnswerMetrics(const std::string& model, const std::string& versio
 AnswerMetrics::~AnswerMetrics() = default;
 
 MetricSet AnswerMetrics::set() const { return series_->registry; }
+MetricSet AnswerMetrics::private_set() const { return series_->of_data.registry; }
 
 AnswerMetrics::InFlight::InFlight(const AnswerMetrics& metrics) : metrics_(metrics) {
   metrics_.series_->in_flight.Increment();

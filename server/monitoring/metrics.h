@@ -34,8 +34,8 @@ using MetricSet = std::shared_ptr<const prometheus::Registry>;
 // All of `sets`, in Prometheus' text format.
 std::string Exposition(const std::vector<MetricSet>& sets);
 
-// The one series of the whole server.
-MetricSet Readiness(bool ready);
+// A series of the whole server, which is 0 or 1.
+MetricSet ServerGauge(const char* name, const char* help, bool value);
 
 // The attempts to load one version, which need never have succeeded.
 class LoadMetrics {
@@ -84,6 +84,8 @@ class AnswerMetrics {
   ~AnswerMetrics();
 
   MetricSet set() const;
+  // The series that hold names or values of the training data.
+  MetricSet private_set() const;
   void Record(const Rows& rows, const Predictions& predictions) const;
   // For a sampled row that stands for so many flagged `rows`.
   void Blame(int feature, double rows) const;

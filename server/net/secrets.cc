@@ -19,6 +19,8 @@ namespace {
 
 namespace ssl = boost::asio::ssl;
 
+constexpr size_t kLeastTokenBytes = 12;
+
 // A pipe has no stamp, so it is read only once.
 bool Changed(const std::vector<std::string>& paths, std::vector<absl::StatusOr<FileStamp>>& last) {
   std::vector<absl::StatusOr<FileStamp>> stamps;
@@ -105,7 +107,14 @@ void Secrets::Poll() {
 absl::StatusOr<bool> Secrets::UpdateToken() {
   if (options_.token_file.empty() || !Changed({options_.token_file}, token_stamps_)) return false;
   FARPOINT_ASSIGN_OR_RETURN(const std::string token, ReadToken(options_.token_file));
+  if (token.size() < kLeastTokenBytes) {
+    return Invalid(options_.token_file, " is cut short, or its token is easy to guess: it needs ",
+                   kLeastTokenBytes, " characters or more; make one with openssl rand -hex 32");
+  }
   const std::lock_guard lock(mutex_);
+  if (token_ != token && token_.starts_with(token)) {
+    return Invalid(options_.token_file, " is cut short: it holds the start of the token in use");
+  }
   return std::exchange(token_, token) != token;
 }
 

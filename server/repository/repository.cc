@@ -85,6 +85,7 @@ class Repository::WatchedModel {
     }
     DropRemoved(/*replacement_expected=*/!paths.versions.empty());
     ChooseDefault(paths.default_version, failures);
+    NoteFeatureOrder();
   }
 
   void AddTo(Catalog& catalog) const {
@@ -94,8 +95,10 @@ class Repository::WatchedModel {
       if (!version.model) continue;
       catalog.metrics.push_back(version.model->requests.set());
       catalog.metrics.push_back(version.model->answers.set());
+      catalog.private_metrics.push_back(version.model->answers.private_set());
       catalog.models[name_].versions[number] = version.model;
       catalog.models[name_].default_version = default_;
+      catalog.models[name_].reordered = reordered_;
     }
   }
 
@@ -194,6 +197,19 @@ class Repository::WatchedModel {
     if (std::exchange(default_, chosen) != chosen) spdlog::info("{} is the default", Label(chosen));
   }
 
+  // The callers of every lower version and former default may still send values in its order.
+  void NoteFeatureOrder() {
+    std::vector<std::string> names;
+    for (const auto& [number, version] : versions_) {
+      if (!version.model || number > default_) continue;
+      names = FeatureNames(version.model->predictor->schema());
+      feature_orders_.insert(names);
+    }
+    reordered_ = std::ranges::any_of(feature_orders_, [&](const auto& other) {
+      return other.size() == names.size() && other != names;
+    });
+  }
+
   // At start-up there is no default, and the lowest version stands for it.
   int64_t HighestOfItsKind(const std::vector<int64_t>& loaded) const {
     const ServedModel& kind =
@@ -219,6 +235,8 @@ class Repository::WatchedModel {
   std::set<std::string> misplaced_;
   absl::Status scan_;
   int64_t default_ = kNone;
+  std::set<std::vector<std::string>> feature_orders_;
+  bool reordered_ = false;
   absl::Status choice_status_;
   std::optional<LoadMetrics> choice_loads_;
 };

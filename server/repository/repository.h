@@ -21,12 +21,14 @@ struct Catalog {
   struct Model {
     std::map<int64_t, ModelHandle> versions;
     int64_t default_version = 0;  // One of `versions`.
+    // An earlier version took as many values as the default, under other names or in another order.
+    bool reordered = false;
   };
 
   absl::StatusOr<ModelHandle> Find(const std::string& name, std::optional<int64_t> version) const;
 
   std::map<std::string, Model> models;
-  std::vector<MetricSet> metrics;
+  std::vector<MetricSet> metrics, private_metrics;  // See AnswerMetrics::private_set.
 };
 
 class Repository {

@@ -361,3 +361,13 @@ tests:
     input_series:
       - {series: 'up{job="farpoint",instance="a"}', values: 1x50 stale}
     promql_expr_test: [*down]
+
+  - name: a scrape without the token
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'farpoint_metrics_withheld{instance="a"}', values: 1x60}
+      - {series: 'farpoint_metrics_withheld{instance="b"}', values: 0x60}
+    promql_expr_test:
+      - <<: *firing
+        exp_samples: [{labels: '{alertname="FarpointMetricsWithheld"}', value: 1}]

@@ -46,9 +46,10 @@ def free_address():
         return f"127.0.0.1:{probe.getsockname()[1]}"
 
 
-def fetch(url):
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(url, timeout=PATIENCE) as reply:
+def fetch(url, headers=None, tls=None):
+    handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls)
+    request = urllib.request.Request(url, headers=headers or {})
+    with urllib.request.build_opener(*handlers).open(request, timeout=PATIENCE) as reply:
         return reply.read().decode()
 
 

@@ -147,9 +147,19 @@ def test_manifests_fit_the_kubernetes_api_and_each_other(manifests):
     assert labels[manifests["PodMonitor"]["spec"]["jobLabel"]] == "farpoint"
 
 
-def test_the_pods_flags_and_probes_suit_the_server(manifests, serve, pump_model):
-    [container] = manifests["Deployment"]["spec"]["template"]["spec"]["containers"]
-    server = serve(pump_model.parent, *container["args"][2:])
+def test_the_pods_flags_and_probes_suit_the_server(manifests, serve, pump_model, tmp_path):
+    pod = manifests["Deployment"]["spec"]["template"]["spec"]
+    [container] = pod["containers"]
+    [scrape] = manifests["PodMonitor"]["spec"]["podMetricsEndpoints"]
+    secret = scrape["authorization"]["credentials"]
+    [volume] = [
+        v["name"] for v in pod["volumes"] if v.get("secret") == {"secretName": secret["name"]}
+    ]
+    [mount] = [m["mountPath"] for m in container["volumeMounts"] if m["name"] == volume]
+    (tmp_path / secret["key"]).write_text("0123456789abcdef")
+    flags = [flag.replace(mount, str(tmp_path)) for flag in container["args"][2:]]
+    server = serve(pump_model.parent, *flags)
+    assert server.metric("farpoint_metrics_withheld") == 1
     for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
         assert fetch(f"http://{server.metrics_address}{container[probe]['httpGet']['path']}")
     server.process.kill()

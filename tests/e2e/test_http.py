@@ -1,12 +1,14 @@
 """Predictions over HTTP, with curl and Triton's client, against those over gRPC and in files."""
 
 import contextlib
+import email.utils
 import gzip
 import http.client
 import json
 import os
 import shutil
 import signal
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -138,6 +140,7 @@ def test_a_bad_request_gets_a_status_and_the_name_of_the_field(server):
     def tensor(**changes):
         return {"inputs": [TENSOR | changes]}
 
+    classified = {"name": "mean", "parameters": {"classification": 2}}
     binary = tensor(parameters={"binary_data_size": 48})
     for path, body, headers, status, cause in [
         (PREDICT, b"", {}, 400, "the body is empty"),
@@ -145,7 +148,12 @@ def test_a_bad_request_gets_a_status_and_the_name_of_the_field(server):
         (PREDICT, b'{"rows": ["\xff"]}', {}, 400, "UTF-8"),
         (PREDICT, b"[" * 100_000, {}, 400, "nests deeper"),
         (PREDICT, [VALUES], {}, 400, "the body is a list"),
-        (PREDICT, {"instances": [VALUES]}, {}, 400, '"rows" is missing'),
+        (PREDICT, {"data": [VALUES]}, {}, 400, '"rows" is missing'),
+        (PREDICT, gzip.compress(b"{}"), {}, 400, "send the header Content-Encoding: gzip"),
+        (INFER, zlib.compress(b"{}"), {}, 400, "send the header Content-Encoding: deflate"),
+        (PREDICT, "{}".encode("utf-16"), {}, 400, "send JSON in UTF-8"),
+        (INFER, tensor(parameters={"content_type": "base64"}), {}, 400, 'content_type is "base64"'),
+        (INFER, tensor() | {"outputs": [classified]}, {}, 400, '"classification"'),
         (PREDICT, {"rows": [VALUES, 7]}, {}, 400, "rows[1] is 7"),
         (PREDICT, {"rows": [[1, "x"]]}, {}, 400, "rows[0][1]"),
         (PREDICT, {"rows": [{"speed_rpm": 1}]}, {}, 400, '"flow_m3h"'),
@@ -194,6 +202,61 @@ def test_a_bad_row_fails_closed_beside_the_others(server):
         "predictions"
     ]
     assert (names[0] in infinite["error"], listed) == (True, good)
+
+
+def test_advice_names_fields_of_the_request_that_work(server):
+    body = {"rows": [[None, *VALUES[1:]]]}
+    error = server.http(PREDICT, body)[1]["predictions"][0]["error"]
+    assert ("allow_missing" in error, "--" in error) == (True, False)
+    assert server.http(PREDICT, body | {"allow_missing": True})[1]["predictions"][0]["imputed"] == 1
+    for option in ({"false_alarm_rate": 1e-9}, {"interval_level": 95}, {"similar": 10**6}):
+        assert "--" not in server.http(PREDICT, body | option)[1]["error"].split("--allow-s")[0]
+
+
+def test_the_instances_of_kserve_and_tensorflow_serving_are_rows(server):
+    body = {"instances": [VALUES], "signature_name": "serving_default"}
+    assert server.http(PREDICT, body) == server.http(PREDICT, {"rows": [VALUES]})
+
+
+def test_a_lone_tensor_may_have_any_name_half_floats_or_a_null(server):
+    def outputs(body, headers=None):
+        return {one["name"]: one["data"] for one in server.http(INFER, body, headers)[1]["outputs"]}
+
+    halves = np.array([VALUES, [-1e-6, 0, 1, 2, 3, 4], [np.nan, *VALUES[1:]]], np.float16)
+    tensor = {"name": "input-0", "datatype": "FP16", "shape": [3, 6]}
+    head = json.dumps({"inputs": [tensor | {"parameters": {"binary_data_size": 36}}]}).encode()
+    assert outputs(head + halves.tobytes(), {"Inference-Header-Content-Length": len(head)}) == (
+        outputs({"inputs": [tensor | {"datatype": "FP64", "data": halves.tolist()}]})
+    )
+    whole = [2729, 100, 5, 22, 57, 2]
+    for datatype in ("INT32", "INT64", "UINT64", "FP16"):
+        tensor |= {"datatype": datatype, "shape": [2, 6], "data": [whole, [None, *whole[1:]]]}
+        good, bad = outputs({"inputs": [tensor]})["error"]
+        assert (good, "speed_rpm" in bad) == ("", True)
+
+
+def test_it_follows_the_rfcs_on_targets_empty_lines_dates_and_compression(server):
+    def exchange(start, accepted):
+        with connect(server.http_address) as connection:
+            connection.sendall(f"{start} HTTP/1.1\r\nAccept-Encoding: {accepted}\r\n\r\n".encode())
+            reply = http.client.HTTPResponse(connection)
+            reply.begin()
+            assert reply.status == 200
+            assert email.utils.parsedate_to_datetime(reply.headers["Date"]).year > 2020
+            return reply.headers["Content-Encoding"], reply.read()
+
+    coding, plain = exchange("\r\n\r\nGET /openapi.json", "gzip; q=0, br")
+    assert (coding, "paths" in json.loads(plain)) == (None, True)
+    coding, packed = exchange(f"GET http://{server.http_address}/openapi.json", "br, GZIP;q=0.5")
+    assert (coding, gzip.decompress(packed)) == ("gzip", plain)
+
+
+def test_an_idle_connection_is_closed_after_its_timeout(serve, pump_model):
+    server = serve(pump_model, "--idle-timeout", 0.1, http=True)
+    with connect(server.http_address) as connection:
+        connection.settimeout(60)  # The default is longer.
+        connection.sendall(b"GET /v2 HTTP/1.1\r\n\r\n")
+        assert connection.makefile("rb").read().startswith(b"HTTP/1.1 200")
 
 
 def test_an_empty_object_is_a_row_of_gaps(server):

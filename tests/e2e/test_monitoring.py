@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import signal
 import time
 
 import monitoring
@@ -100,6 +101,18 @@ def test_the_blame_is_weighed_by_the_size_of_each_request(serve, model):
     wait_for(lambda: server.metric("farpoint_ood_features_total") > 2120.9, "the blame")
     assert server.metric("farpoint_ood_features_total") == pytest.approx(2121)
     assert server.metric("farpoint_ood_features_total", feature="plan") > 0.9 * 2121
+
+
+def test_prometheus_sees_drift_once_it_has_the_token(model, serve, spawn, tmp_path):
+    (tmp_path / "token").write_text("0123456789abcdef\n")
+    server = serve(model, "--token-file", tmp_path / "token")
+    prometheus = Prometheus(spawn, tmp_path, server.metrics_address)
+    wait_for(lambda: prometheus.query('ALERTS{alertname="FarpointMetricsWithheld"}'), "the alert")
+    assert prometheus.query('{feature!=""}') == []
+    config = tmp_path / "prometheus.yml"
+    config.write_text(config.read_text().replace("# authorization", "authorization"))
+    prometheus.running.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: prometheus.query('{feature="plan", bin="yearly"}'), "the bins")
 
 
 def test_a_changed_mix_raises_an_alert_that_names_its_column(

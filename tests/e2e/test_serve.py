@@ -174,6 +174,44 @@ def test_flagged_rows_go_to_a_private_file_of_bounded_size(serve, pump_model, tm
     assert described == {(1, 987.654, "vibration_mms")}
 
 
+def test_flagged_rows_are_written_as_sent(serve, train, paints, tmp_path):
+    server = serve(train(paints, "cost"), "--flagged-rows", tmp_path / "f.jsonl", http=True)
+    row = {"loan_id": 4242, "big": 2**63 - 1, "size": "1e3", "colour": 'mau"ve', "depth": 2}
+    server.http("/v1/models/model:predict", {"rows": [row]})
+    line = wait_for((tmp_path / "f.jsonl").read_text, "the row")
+    assert '"loan_id":4242' in line
+    features = json.loads(line)["features"]
+    assert features | {"big": int(features["big"])} == row
+
+
+def test_the_blame_is_fair_to_sources_that_take_turns(serve, pump_model):
+    server = serve(pump_model)
+    hot = [*ORDINARY[:4], 987.0, ORDINARY[5]]
+    predict(server, *[hot, SHAKING, SHAKING] * 320)
+    wait_for(lambda: server.metric("farpoint_ood_features_total") > 959.9, "the blame")
+    share = server.metric("farpoint_ood_features_total", feature="vibration_mms") / 960
+    assert share == pytest.approx(2 / 3, abs=0.08)
+
+
+def test_values_without_names_are_refused_once_a_release_reorders_them(
+    serve, train, sensors, pump_model, tmp_path
+):
+    (tmp_path / "pump/1").mkdir(parents=True)
+    shutil.copy(pump_model, tmp_path / "pump/1/model.farpoint")
+    lines = [line.split(",") for line in sensors("--rows", 600).read_text().splitlines()]
+    (tmp_path / "back.csv").write_text("".join(",".join(line[::-1]) + "\n" for line in lines))
+    (tmp_path / "pump/2").mkdir()
+    shutil.copy(train(tmp_path / "back.csv", "power_kw"), tmp_path / "pump/2/model.farpoint")
+    (tmp_path / "pump/default_version").write_text("1")
+    server = serve(tmp_path, "--poll-interval", 0.02)
+    assert predict(server, ORDINARY).version == 1
+    (tmp_path / "pump/default_version").write_text("2")
+    wait_for(lambda: predict(server, ORDINARY, columns=lines[0][:6]).version == 2, "the release")
+    with pytest.raises(grpc.RpcError, match="another order"):
+        predict(server, ORDINARY)
+    assert not predict(server, ORDINARY[::-1], version=2).predictions[0].is_ood
+
+
 def test_flagged_rows_outlast_their_file_and_a_full_disk(serve, pump_model, tmp_path):
     path = tmp_path / "flagged.jsonl"
     server = serve(pump_model, "--flagged-rows", path)

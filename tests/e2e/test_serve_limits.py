@@ -18,14 +18,14 @@ from farpoint import Client, UnavailableError
 from farpoint.v1 import prediction_pb2 as pb
 
 VALUES = [2729, 100.0, 5.47, 21.8, 56.6, 2.5]
-TOKEN = {"authorization": "Bearer t"}
+TOKEN = {"authorization": "Bearer a-token-for-tests"}
 PATH = "/v1/models/pump:predict"
 
 
 @pytest.fixture
 def start(serve, pump_model, tmp_path):
     """start(*flags) serves the pump with a token, over both transports."""
-    (tmp_path / "token").write_text("t")
+    (tmp_path / "token").write_text("a-token-for-tests")
     (tmp_path / "models").mkdir()
     shutil.copy(pump_model, tmp_path / "models")
 
@@ -46,7 +46,7 @@ def many_files():
 
 
 def assert_answers(server):
-    with Client(server.address, token="t", retries=0) as client:
+    with Client(server.address, token="a-token-for-tests", retries=0) as client:
         assert client.predict("pump", VALUES).error[0] == ""
     assert server.http(PATH, {"rows": [VALUES]}, TOKEN)[0] == 200
     assert is_ready(server)
@@ -67,7 +67,7 @@ def refusal(server, request, headers, **options):
 @pytest.mark.parametrize("port", ["address", "http_address", "metrics_address"])
 def test_silent_connections_keep_no_caller_out(start, port):
     server = start(under=["prlimit", "--nofile=1024"])
-    with Client(server.address, token="t", retries=0) as old:
+    with Client(server.address, token="a-token-for-tests", retries=0) as old:
         old.list_models()
         with callers.silent_connections(getattr(server, port), 1044) as silent:
             assert_answers(server)
@@ -81,7 +81,8 @@ def test_a_server_that_cannot_accept_is_not_ready_until_it_can(start):
     server = start(under=["prlimit", "--nofile=160"])
     with contextlib.ExitStack() as stack:
         clients = (
-            stack.enter_context(Client(server.address, token="t", retries=0)) for _ in range(160)
+            stack.enter_context(Client(server.address, token="a-token-for-tests", retries=0))
+            for _ in range(160)
         )
         with pytest.raises(UnavailableError):
             list(map(Client.list_models, clients))

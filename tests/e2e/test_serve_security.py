@@ -6,16 +6,18 @@ import json
 import os
 import queue
 import re
+import shlex
 import shutil
 import ssl
+import urllib.error
 
 import grpc
 import pytest
-from harness import ROOT, fetch, run, wait_for
+from harness import ROOT, Server, fetch, free_address, run, wait_for
 
 from farpoint import AuthenticationError, Client, FarpointError, UnavailableError
 
-TOKEN = "s3cret-t0ken"
+TOKEN, FRESH = "a-s3cret-t0ken-0123", "a-fresh-t0ken-4567"
 PROBES = {"ServerLive", "ServerReady"}
 METHODS = [
     (f"/{service}/{name}", name)
@@ -66,6 +68,79 @@ def secure(server, keys, identity):
     names = ["server.pem", *([f"{identity}.key", f"{identity}.pem"] if identity else [])]
     credentials = grpc.ssl_channel_credentials(*((keys / name).read_bytes() for name in names))
     return grpc.secure_channel(server.address, credentials)
+
+
+def manual_commands():
+    """The indented commands under "TLS and tokens"."""
+    text = (ROOT / "docs/serving.md").read_text().split("## TLS and tokens")[1].split("\n## ")[0]
+    return re.findall(r"(?m)^    (\S.*)", text.replace("\\\n", ""))
+
+
+def test_the_manuals_tls_commands_serve_both_transports(program, pump_model, spawn, tmp_path):
+    shutil.copy(pump_model, tmp_path)
+    (tmp_path / "build").mkdir()
+    (tmp_path / "build/farpoint").symlink_to(program)
+    grpc_address, http_address = free_address(), free_address()
+    environment = {"PATH": os.environ["PATH"], "FARPOINT_LISTEN": grpc_address}
+    options = {"cwd": tmp_path, "env": environment | {"FARPOINT_METRICS_LISTEN": "127.0.0.1:0"}}
+    server, answered = None, 0
+    for shown in manual_commands():
+        command = shown.replace(":50051", grpc_address[9:]).replace(":8000", http_address[9:])
+        if " serve " in command:
+            assert server is None or server.stop() == 0
+            server = spawn(*shlex.split(command), kind=Server, **options)
+            server.wait_until_ready()
+        else:
+            output = run("bash", "-c", command, **options).stdout
+            answered += "power_kw" in output
+    assert answered == 4
+
+
+@pytest.mark.parametrize("token", [False, True], ids=["open", "token"])
+@pytest.mark.parametrize("kind", ["plain", "tls", "mutual"])
+def test_every_way_to_start_answers_and_keeps_training_values_to_its_callers(
+    kind, token, serve, train, paints, keys
+):
+    flags, options = [], {}
+    if kind != "plain":
+        flags += ["--tls-cert", "server.pem", "--tls-key", "server.key"]
+        options |= {"tls_ca": keys / "server.pem"}
+    if kind == "mutual":
+        flags += ["--tls-client-ca", "client.pem"]
+        options |= {"tls_cert": keys / "client.pem", "tls_key": keys / "client.key"}
+    if token:
+        flags += ["--token-file", "token"]
+        options |= {"token": TOKEN}
+    server = serve(train(paints, "cost"), *flags, http=True, cwd=keys)
+    tls = None if kind == "plain" else https(keys, identity="client" if kind == "mutual" else None)
+    header = {"Authorization": f"Bearer {TOKEN}"} if token else {}
+    rows = [{"size": 1.0, "colour": "green", "depth": 2.0}]
+    with Client(server.address, **options) as client:
+        mean = client.predict("model", rows)["mean"][0]
+    reply = server.http("/v1/models/model:predict", {"rows": rows}, header, tls)[1]
+    assert reply["predictions"][0]["mean"] == mean == pytest.approx(13, abs=1)
+
+    def reveals(page):
+        assert 'farpoint_rows_total{model="model",version="1"} 2' in page
+        found = {word in page for word in ("green", "colour", "cost", "≤", "entropy", "withheld 0")}
+        assert len(found) == 1
+        return found.pop()
+
+    assert reveals(server.metrics()) == (not token and kind != "mutual")
+    scheme = "https" if tls else "http"
+    assert reveals(fetch(f"{scheme}://{server.http_address}/metrics", header, tls))
+    if token:
+        assert reveals(fetch(f"http://{server.metrics_address}/metrics", header))
+        assert server.http("/metrics", tls=tls)[0] == 401
+        with pytest.raises(urllib.error.HTTPError, match="401"):
+            fetch(f"http://{server.metrics_address}/metrics", {"Authorization": "Bearer x"})
+
+
+def test_a_token_that_is_cut_short_is_refused(farpoint, pump_model, tmp_path):
+    (tmp_path / "token").write_text(TOKEN[:11])
+    refusal = farpoint("serve", pump_model, "--token-file", tmp_path / "token", status=1).stderr
+    assert "cut short" in refusal
+    assert TOKEN[:11] not in refusal
 
 
 def test_only_the_right_token_passes(server, keys):
@@ -173,7 +248,8 @@ def test_changed_files_are_taken_up_and_bad_ones_are_not(serve, pump_model, keys
     first = next(stream)
 
     pem = {name: (keys / f"{name}.pem").read_bytes() for name in ("server", "client", "stranger")}
-    change("token", b"", "the old token stays")
+    for cut in (0, 1, len(TOKEN) - 1):
+        change("token", TOKEN[:cut].encode(), "the old token stays")
     change("server.pem", pem["server"] + pem["client"][:200], "server.pem is cut short")
     change("server.pem", pem["server"], "the new certificate is in use")
     change("authorities.pem", pem["stranger"] + pem["client"][:200], "authorities.pem is cut short")
@@ -182,10 +258,10 @@ def test_changed_files_are_taken_up_and_bad_ones_are_not(serve, pump_model, keys
 
     change("authorities.pem", pem["server"], "is not the key of")
     change("server.key", (keys / "stranger.key").read_bytes(), "the new certificate is in use")
-    change("token", b"fresh", "the new token is in use")
-    assert works("stranger", "server", "fresh")
-    assert not works("server", "server", "fresh")
-    assert not works("stranger", "client", "fresh")
+    change("token", FRESH.encode(), "the new token is in use")
+    assert works("stranger", "server", FRESH)
+    assert not works("server", "server", FRESH)
+    assert not works("stranger", "client", FRESH)
     assert not works("stranger", "server", TOKEN)
 
     requests.put(message)

@@ -231,7 +231,7 @@ TEST_F(EngineTest, AFaultyTensorIsAStatus) {
            {R"(datatype: "FP64" shape: [1, 3] contents { fp32_contents: [1, 2, 3] } })", "need 3"},
            {R"(datatype: "FP32" shape: [1, 3] } raw_input_contents: "abc")", "need 12"},
            {R"(datatype: "BYTES" shape: [1, 3] } raw_input_contents: "abcde")", "cut short"},
-           {R"(datatype: "FP16" shape: [1, 3] })", "\"FP16\""},
+           {R"(datatype: "FP8" shape: [1, 3] })", "\"FP8\""},
            {sound + R"(raw_input_contents: "")", "raw contents for 2"},
            {sound + R"(outputs { name: "median" })", "no output \"median\""},
            {sound + R"(parameters { key: "explain" value { string_param: "all" } })", "number"},

@@ -1,0 +1,59 @@
+#include "server/monitoring/sent_json.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/time/time.h"
+#include "server/codec/json.h"
+
+namespace farpoint::server {
+namespace {
+
+void AppendJsonText(std::string_view text, std::string& out) {
+  const auto plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::ranges::all_of(text, plain)) {
+    out.append(1, '"').append(text).append(1, '"');
+  } else {
+    out += Dump(text);
+  }
+}
+
+void AppendJsonNumber(double number, std::string& out) {
+  if (std::isinf(number)) return AppendJsonText(number > 0 ? "inf" : "-inf", out);
+  out += std::isnan(number) ? "null" : FormatNumber(number);
+}
+
+}  // namespace
+
+void AppendMember(const std::string& name, const Cell& cell, std::string& out) {
+  AppendJsonText(name, out);
+  out += ':';
+  if (cell.type == Cell::Type::kNumber) {
+    AppendJsonNumber(cell.number, out);
+  } else if (cell.type == Cell::Type::kText) {
+    AppendJsonText(cell.text, out);
+  } else {
+    out += cell.text.empty() ? "null" : cell.text;
+  }
+  out += ',';
+}
+
+void AppendSentRow(const Query& query, size_t row, std::string& out) {
+  query.sent.for_each_cell(row, [&](const std::string& name, const Cell& cell) {
+    if (!name.empty()) AppendMember(name, cell, out);
+  });
+  if (!query.model->predictor->schema().has_image()) return;
+  out += R"("values":[)";
+  for (const double pixel : query.rows[row]) {
+    AppendJsonNumber(pixel, out);
+    out += ',';
+  }
+  out.back() = ']';
+  out += ',';
+}
+
+std::string LogTime(std::chrono::system_clock::time_point time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::FromChrono(time), absl::UTCTimeZone());
+}
+
+}  // namespace farpoint::server
