@@ -1,7 +1,9 @@
 #include "cli/common_flags.h"
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "farpoint/thread_pool.h"
+#include "model/outputs/decisions.h"
 
 namespace farpoint::cli {
 
@@ -44,6 +46,20 @@ void DeclareDateOrderFlag(CLI::App& app, v1::DateOrder& order) {
 void DeclareTrustLabelsFlag(CLI::App& app, bool& trust) {
   app.add_flag("--trust-labels", trust, "Take the labels as they are, however absurd they seem")
       ->group("More options");
+}
+
+void DeclareCostFlags(CLI::App& app, PredictOptions& options) {
+  const auto set = [&options](const std::vector<std::string>& texts) {
+    const auto costs = ParseCosts(absl::StrJoin(texts, ","));
+    if (!costs.ok()) throw CLI::ValidationError(std::string{costs.status().message()});
+    options.costs = *costs;
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "--costs", set, "What it costs to miss a row of a class; others cost 1")
+      ->allow_extra_args(false)
+      ->type_name("CLASS=X,...");
+  app.add_option("--review-cost", options.review_cost, "What a person's look at a row costs")
+      ->type_name("X");
 }
 
 void DeclareDataArgument(CLI::App& app, Paths& data, const std::string& about) {

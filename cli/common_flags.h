@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "data/read/paths.h"
 #include "data/table/text.h"
+#include "farpoint/predictions.h"
 #include "farpoint/v1/schema.pb.h"
 
 namespace farpoint::cli {
@@ -19,6 +20,9 @@ void DeclareDecimalFlag(CLI::App& app, std::optional<DecimalMark>& decimal);
 void DeclareDateOrderFlag(CLI::App& app, v1::DateOrder& order);
 
 void DeclareTrustLabelsFlag(CLI::App& app, bool& trust);
+
+// --costs and --review-cost.
+void DeclareCostFlags(CLI::App& app, PredictOptions& options);
 
 // DATA: one file or more.
 void DeclareDataArgument(CLI::App& app, Paths& data, const std::string& about);

@@ -31,6 +31,12 @@ void AddOverview(const v1::ModelSummary& summary, Lines& lines) {
   lines.push_back({"task", schema.targets().empty() ? task + ": the flag alone, without a target"
                                                     : task + " of " + List(schema.targets())});
   if (!schema.classes().empty()) lines.push_back({"classes", List(schema.classes())});
+  std::vector<std::string> costs;
+  for (const v1::ClassCost& cost : schema.costs()) {
+    costs.push_back(FormatNumber(cost.cost()) + " to miss " + Quote(cost.label()));
+  }
+  if (schema.has_review_cost()) costs.push_back(FormatNumber(schema.review_cost()) + " to review");
+  if (!costs.empty()) lines.push_back({"costs", absl::StrJoin(costs, ", ")});
   if (const v1::ImageShape& image = schema.image(); schema.has_image()) {
     lines.push_back({"images", absl::StrCat(image.width(), "x", image.height(),
                                             image.channels() == 1 ? ", grey" : ", colour")});

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "cli/common_flags.h"
 #include "cli/connection_flags.h"
@@ -25,6 +27,7 @@ struct PredictFlags {
   Paths data;
   ReadOptions read{.targets = ReadOptions::Targets::kIgnored, .live = true};
   PredictOptions options;
+  std::map<std::string, std::string> spellings;  // As typed, of columns such as quantile_0.1.
   std::optional<double> fail_on_ood;
   int threads = 1, window = 0;
   ClientOptions client;
@@ -83,6 +86,33 @@ absl::StatusOr<OutputFormat> FormatOf(const PredictFlags& flags) {
   }
   return implied == "jsonl" || flags.format == "jsonl" ? OutputFormat::kJsonLines
                                                        : OutputFormat::kCsv;
+}
+
+// A list of numbers, each of which adds a column whose name is `stem` and the number as typed.
+CLI::Option* DeclareLevels(CLI::App& app, const char* flag, const std::string& stem,
+                           std::vector<double>& levels, PredictFlags& flags) {
+  const auto set = [flag, stem, &levels, &flags](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      if (!absl::SimpleAtod(text, &levels.emplace_back())) {
+        throw CLI::ValidationError(flag, Quote(text) + " is not a number");
+      }
+      flags.spellings[stem + FormatNumber(levels.back())] = stem + std::string(Trim(text));
+    }
+  };
+  return app.add_option_function<std::vector<std::string>>(flag, set)
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("X,...");
+}
+
+void Respell(const std::map<std::string, std::string>& spellings, Columns& columns) {
+  for (OutputColumn& column : columns) {
+    for (const auto& [usual, typed] : spellings) {
+      if (column.name != usual && !column.name.starts_with(usual + "_")) continue;
+      column.name.replace(0, usual.size(), typed);
+      break;
+    }
+  }
 }
 
 // Prints batches of answers, and counts them.
@@ -202,7 +232,7 @@ absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
   }
   const v1::Schema& schema = model.summary.schema();
   FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(flags.data, schema, flags.read));
-  const size_t batch_rows = BatchRows(schema, flags.options.similar, model.batch_rows);
+  const size_t batch_rows = BatchRows(schema, flags.options, model.batch_rows);
 
   Output output(flags, *format, destination, *reader, pool);
   while (true) {
@@ -210,6 +240,7 @@ absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
     const absl::Status read = reader->Read(batch_rows, batch);
     if (batch.inputs.size() > 0) {
       FARPOINT_ASSIGN_OR_RETURN(Columns columns, model.answer(batch.inputs));
+      Respell(flags.spellings, columns);
       if (window) FARPOINT_RETURN_IF_ERROR(window->Extend(columns));
       FARPOINT_RETURN_IF_ERROR(output.Print(batch.kept, columns));
     }
@@ -241,6 +272,12 @@ Command DeclarePredict(CLI::App& app) {
       ->check(CLI::Range(0, 4096).description(""));
   add("--similar", flags->options.similar, "N", "Name the N nearest training rows")
       ->check(CLI::Range(0, SimilarRows::kMostRows).description(""));
+  DeclareLevels(app, "--quantiles", "quantile_", flags->options.quantiles, *flags)
+      ->description("Add the target's quantiles at these levels, such as 0.1,0.9");
+  DeclareLevels(app, "--above", "prob_above_", flags->options.above, *flags)
+      ->description("Add the chance that the target exceeds each of these");
+  app.add_flag("--sets", flags->options.sets, "Add the set of classes that holds the true one");
+  DeclareCostFlags(app, flags->options);
   add("--window", flags->window, "N", "Add an alarm on the last N rows together")
       ->check(CLI::Range(1, Window::kMostRows).description(""));
   add("--only", flags->only, "ood|in", "Print only the flagged rows, or only the others")
@@ -261,7 +298,7 @@ Command DeclarePredict(CLI::App& app) {
       "The share of ordinary rows to flag (default: the model's)")
       ->check(Fraction());
   add("--interval-level", flags->options.interval_level, "X",
-      "The share of targets from lower to upper (default 0.95)")
+      "The share of targets in the interval or the set (default 0.95)")
       ->check(Fraction());
   app.add_flag("--detail", flags->options.detail, "Add columns for each logit and each layer");
   add("--labels", flags->read.labels, "FILE", "The targets of .npy rows or IDX images, for --keep");

@@ -100,7 +100,8 @@ Json EvaluationJson(const v1::Schema& schema, const Answered& test,
 
 Json SummaryJson(const v1::ModelSummary& summary) {
   const v1::Schema& schema = summary.schema();
-  Json features = Json::array(), layers = Json::array(), image;
+  Json features = Json::array(), layers = Json::array(), costs = Json::object(), image;
+  for (const v1::ClassCost& cost : schema.costs()) costs[cost.label()] = cost.cost();
   for (int i = 0; i < schema.features_size(); ++i) {
     const v1::Feature& feature = schema.features(i);
     features.push_back(
@@ -128,6 +129,8 @@ Json SummaryJson(const v1::ModelSummary& summary) {
       {"format_version", summary.format_version()},
       {"targets", List(schema.targets())},
       {"classes", List(schema.classes())},
+      {"costs", costs},
+      {"review_cost", schema.has_review_cost() ? Json(schema.review_cost()) : Json()},
       {"features", features},
       {"image", image},
       {"na_values", List(schema.na_values())},

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/option_name.h"
 #include "data/read/table_source.h"
+#include "model/outputs/decisions.h"
 #include "train/optimise/checkpoint.h"
 #include "train/prepare/warm_start.h"
 
@@ -71,8 +72,15 @@ absl::StatusOr<Trained> RunTraining(TrainRequest request, const Callbacks& callb
     FARPOINT_ASSIGN_OR_RETURN(job.calibration,
                               ReadDataset(request.calibration, job.data.schema, read));
   }
+  PredictOptions defaults{.review_cost = request.options.review_cost};
+  if (request.options.costs) {
+    FARPOINT_ASSIGN_OR_RETURN(defaults.costs, ParseCosts(*request.options.costs));
+  }
+  FARPOINT_RETURN_IF_ERROR(StoreCosts(defaults, job.data.schema));  // A misspelt class fails early.
   TuneAllocatorForTraining();
-  return Train(std::move(job), callbacks);
+  FARPOINT_ASSIGN_OR_RETURN(Trained trained, Train(std::move(job), callbacks));
+  FARPOINT_RETURN_IF_ERROR(StoreCosts(defaults, *trained.model.mutable_schema()));
+  return trained;
 }
 
 }  // namespace farpoint

@@ -15,7 +15,7 @@ farpoint_library(calibration calibration PUBLIC farpoint::drift farpoint::likeli
 farpoint_library(flag flag PUBLIC farpoint::calibration farpoint::features farpoint::store)
 farpoint_library(likelihood likelihood PUBLIC farpoint::features farpoint::stages)
 farpoint_library(memory memory PUBLIC farpoint::likelihood)
-farpoint_library(outputs outputs PUBLIC farpoint::base farpoint::schema_proto)
+farpoint_library(outputs outputs PUBLIC farpoint::model_proto farpoint::table)
 farpoint_library(explain explain PUBLIC farpoint::likelihood)
 farpoint_library(predict predict PUBLIC farpoint::base farpoint::store
                  PRIVATE farpoint::explain farpoint::flag farpoint::memory farpoint::outputs)

@@ -53,6 +53,11 @@ void TakeSpelling(const py::dict& options, std::optional<DecimalMark>& decimal,
   }
 }
 
+void TakeCosts(const py::dict& options, PredictOptions& asked) {
+  Take(options, "costs", asked.costs);
+  Take(options, "review_cost", asked.review_cost);
+}
+
 int ThreadsOf(const py::dict& options) {
   static const int cores = AvailableCores();
   std::optional<int> threads;

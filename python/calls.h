@@ -10,6 +10,7 @@
 
 #include "base/interrupt.h"
 #include "data/read/row_reader.h"
+#include "farpoint/predictions.h"
 #include "farpoint/status.h"
 
 namespace farpoint::python {
@@ -63,6 +64,9 @@ int TakeChoice(const py::dict& options, const char* name, const std::vector<std:
 // `decimal` and `date_order`.
 void TakeSpelling(const py::dict& options, std::optional<DecimalMark>& decimal,
                   v1::DateOrder& order);
+
+// `costs` and `review_cost`.
+void TakeCosts(const py::dict& options, PredictOptions& asked);
 
 int ThreadsOf(const py::dict& options);
 

@@ -107,6 +107,10 @@ PredictOptions PredictOptionsOf(const py::dict& options) {
   Take(options, "allow_missing", asked.allow_missing);
   Take(options, "why", asked.why);
   Take(options, "similar", asked.similar);
+  Take(options, "quantiles", asked.quantiles);
+  Take(options, "above", asked.above);
+  Take(options, "sets", asked.sets);
+  TakeCosts(options, asked);
   return asked;
 }
 
@@ -115,7 +119,7 @@ absl::StatusOr<Gathered> Answer(const Predictor& predictor, RowReader& reader,
                                 int threads) {
   constexpr size_t kFewRows = 64;  // Threads take longer to start than these do to answer.
   const v1::Schema& schema = predictor.schema();
-  const size_t batch_rows = BatchRows(schema, options.similar, 2048 * threads);
+  const size_t batch_rows = BatchRows(schema, options, 2048 * threads);
   std::optional<ThreadPool> pool;
   Gathered gathered;
   while (true) {

@@ -40,6 +40,8 @@ struct TrainOptions {
   std::optional<int> memory;
   std::optional<int64_t> max_rows;
   bool trust_labels = false;
+  std::optional<std::string> costs;  // See ParseCosts.
+  std::optional<double> review_cost;
   ColumnOptions columns;
 
   // What can be checked without the data.
@@ -67,6 +69,8 @@ void ForEachOption(Options& o, const Visit& visit) {
   auto& c = o.columns;
   add("target", "A,B", c.targets, "The column or columns to predict; without it, a guard");
   add("ignore", "A,B", c.ignore, "Columns that are no inputs");
+  add("costs", "CLASS=X,...", o.costs, "What it costs to miss a row of a class; others cost 1");
+  add("review_cost", "X", o.review_cost, "What a person's look at a row costs");
 
   group = "Columns";
   add("task", "", c.task, "Default: classification if the target is text or has two values");

@@ -218,6 +218,11 @@ absl::StatusOr<Answers> Client::Predict(const ModelId& model, const v1::Schema& 
   request.set_allow_missing(options.allow_missing);
   request.set_why(options.why);
   request.set_similar(options.similar);
+  request.mutable_quantiles()->Add(options.quantiles.begin(), options.quantiles.end());
+  request.mutable_above()->Add(options.above.begin(), options.above.end());
+  request.set_sets(options.sets);
+  request.mutable_costs()->insert(options.costs.begin(), options.costs.end());
+  if (options.review_cost) request.set_review_cost(*options.review_cost);
 
   const size_t batch =
       std::clamp<size_t>(kBatchBytes / PackedRowBytes(schema), 1, replicas_->options().batch_rows);

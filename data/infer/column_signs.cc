@@ -209,12 +209,15 @@ std::vector<bool> PredictionColumns(const std::vector<std::string>& names) {
       if (output.per == Output::kDetail) {
         return IsAmong(name.substr(0, name.find('_') + 1), {"logit_", "latent_", "relevance_"});
       }
-      if (output.per == Output::kRow || !name.starts_with(output.name)) return name == output.name;
+      const bool alone = output.per == Output::kRow || output.per == Output::kDecidedRow ||
+                         output.per == Output::kReviewedRow;
+      if (alone || !name.starts_with(output.name)) return name == output.name;
       const std::string tail = name.substr(output.name.size());
       // "mean_age" is an output only of a model that predicts "age".
       return output.per == Output::kTarget && output.task == v1::TASK_REGRESSION
                  ? all.contains("variance_noise" + tail)
-                 : tail.starts_with('_') || (tail.empty() && output.per != Output::kClass);
+                 : tail.starts_with('_') || (tail.empty() && output.per != Output::kClass &&
+                                             output.per != Output::kQuantile);
     };
     written[i] =
         IsAmong(name, {"alarm", "window_score"}) || std::ranges::any_of(kOutputs, is_column_of);

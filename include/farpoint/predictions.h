@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,13 +28,22 @@ struct PredictOptions {
   bool allow_missing = false;  // Imputes a gap in any column, and not only where training had one.
   int why = 0;                 // How many inputs' effects on the prediction to give.
   int similar = 0;             // How many of the nearest training rows to name.
+
+  // Regression.
+  std::vector<double> quantiles;  // Levels between 0 and 1.
+  std::vector<double> above;      // Thresholds, in the target's units.
+
+  // Classification. The last two are the model's own by default.
+  bool sets = false;
+  std::map<std::string, double> costs;  // Of missing a row of each class; 1 for the others.
+  std::optional<double> review_cost;    // Of a person's look at a row.
 };
 
 // Answers to N rows, for T targets or C classes; matrices are row-major. Every number of a row
 // with an error is NaN, and so is the p-value of a model without calibration.
 struct Predictions {
   size_t rows = 0;
-  PredictOptions options;  // As asked, with the rate filled in if the model is calibrated.
+  PredictOptions options;  // As asked, with the model's own rate and cost of review filled in.
 
   std::vector<std::string> error;              // N; empty for a good row
   std::vector<double> distributional_entropy;  // N
@@ -69,8 +79,8 @@ struct Predictions {
   std::shared_ptr<const v1::Model> model;
   std::vector<double> location, deviation;
 
-  // With `why`: base + effects + rest is the first target's mean, or the predicted class's
-  // probability.
+  // With `why`: base + effects + rest is the first target's mean, or the probability of
+  // `why_class`.
   size_t reasons = 0;                      // options.why, at most the number of features
   std::vector<double> why_base, why_rest;  // N
   std::vector<int> why_features;           // N x reasons, the largest effect first; -1 on error
@@ -80,13 +90,24 @@ struct Predictions {
   // first target as Rows holds it.
   std::vector<double> similar_rows, similar_targets;
 
+  std::vector<int> why_class;  // N: the positive class of two, or else the predicted one.
+
+  std::vector<double> quantiles, prob_above;  // N x T x the levels or thresholds asked for
+  std::vector<int> label_set;                 // N x C, the likeliest first, and then -1
+
+  int positive_class = -1;            // The costliest class to miss, and of those the rarest.
+  std::vector<double> class_costs;    // C; empty unless there are costs, or a cost of review.
+  std::vector<int> decision;          // N
+  std::vector<double> expected_cost;  // N
+  std::vector<double> review;         // N; 0 or 1, and 1 on error
+
   // Fails the row closed: it gets the error and the flag, and loses its numbers.
   void Fail(size_t row, std::string why);
 };
 
 // One member of Predictions, as callers see it.
 struct Output {
-  // What a row has an entry for. The column of an entry has the target, the class or the rank after
+  // What a row has an entry for. The column of an entry has its target, class, rank or level after
   // its name.
   enum Per {
     kRow,
@@ -98,6 +119,11 @@ struct Output {
     kExplainedRow,
     kReason,
     kSimilarRow,
+    kQuantile,
+    kThreshold,
+    kSetMember,
+    kDecidedRow,
+    kReviewedRow,
   };
   // What an entry is. The last four are held as Rows holds them, and shown as a file spells them.
   enum Type { kNumber, kCount, kFlag, kText, kClassName, kInputName, kInputValue, kTargetValue };
@@ -153,6 +179,13 @@ inline constexpr auto kOutputs = [] {
       {"why_rest", &P::why_rest, kExplainedRow, kNumber, kAny, "why.rest"},
       {"similar_row", &P::similar_rows, kSimilarRow, kCount, kAny, "similar.row"},
       {"similar_target", &P::similar_targets, kSimilarRow, kTargetValue, kAny, "similar.target"},
+      {"why_class", &P::why_class, kExplainedRow, kClassName, kClassifier, "why.label"},
+      {"quantile", &P::quantiles, kQuantile, kNumber, kNumeric, "quantiles"},
+      {"prob_above", &P::prob_above, kThreshold, kNumber, kNumeric},
+      {"label_set", &P::label_set, kSetMember, kClassName, kClassifier, "label_set", true},
+      {"decision", &P::decision, kDecidedRow, kClassName, kClassifier},
+      {"expected_cost", &P::expected_cost, kDecidedRow, kNumber, kClassifier},
+      {"review", &P::review, kReviewedRow, kFlag, kClassifier},
   });
 }();
 

@@ -8,6 +8,7 @@
 #include "data/table/gap.h"
 #include "data/table/text.h"
 #include "model/calibration/conformal.h"
+#include "model/calibration/label_sets.h"
 #include "model/drift/p_value_tally.h"
 #include "model/likelihood/likelihood.h"
 #include "model/store/envelope.h"
@@ -115,6 +116,7 @@ absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data
   std::ranges::sort(*calibration.mutable_ood_scores());
   std::ranges::sort(*calibration.mutable_distributional_entropies());
 
+  CalibrateLabelSets(answers, data.targets, rows, old, calibration);
   if (old.has_residuals()) *calibration.mutable_residuals() = old.residuals();
   if (data.targets.size() > 0) {
     v1::Tensor residuals =

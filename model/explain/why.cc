@@ -88,6 +88,7 @@ void Shapley::ShareRemainder(std::span<const double> inputs, double remainder,
 void Shapley::Write(std::span<const double> inputs, size_t at, Predictions& out,
                     Scratch& scratch) const {
   const Likelihood::ExplainedOutput headline = likelihood_.ExplainedOutputOf(out, at);
+  if (!out.why_class.empty()) out.why_class[at] = static_cast<int>(headline.output);
   Walk(inputs, headline.output, scratch);
   std::vector<double>& effects = scratch.effects;
   effects.assign(model_.schema().features_size(), 0);

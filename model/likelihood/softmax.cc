@@ -99,7 +99,9 @@ class SoftmaxLikelihood : public Likelihood {
   }
 
   ExplainedOutput ExplainedOutputOf(const Predictions& answers, size_t at) const override {
-    const size_t label = answers.predicted_class[at];
+    // Of two classes it is always the same one, so that an effect's sign has one meaning.
+    const bool two = answers.probabilities.size() == 2 * answers.rows;
+    const size_t label = two ? answers.positive_class : answers.predicted_class[at];
     return {label,
             answers.probabilities[at * (answers.probabilities.size() / answers.rows) + label]};
   }

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "data/table/text.h"
 #include "farpoint/rows.h"
 
 namespace farpoint {
@@ -39,6 +40,16 @@ size_t Width(const Output& output, const v1::Schema& schema, const Predictions& 
       return answers.reasons;
     case Output::kSimilarRow:
       return answers.options.similar;
+    case Output::kQuantile:
+      return schema.targets_size() * answers.options.quantiles.size();
+    case Output::kThreshold:
+      return schema.targets_size() * answers.options.above.size();
+    case Output::kSetMember:
+      return answers.options.sets ? schema.classes_size() : 0;
+    case Output::kDecidedRow:
+      return !answers.class_costs.empty();
+    case Output::kReviewedRow:
+      return answers.options.review_cost.has_value();
   }
   return 0;
 }
@@ -82,19 +93,30 @@ OutputView::OutputView(const Output& output, const v1::Schema& schema, const Pre
 std::string OutputView::ColumnName(size_t k) const {
   std::string name(output_->name);
   if (output_->joined) return name;
+  const auto of_target = [&](const std::string& stem, size_t target) {
+    return schema_->targets_size() == 1 ? stem : stem + "_" + schema_->targets(target);
+  };
+  const auto at_level = [&](const std::vector<double>& levels) {
+    return of_target(name + "_" + FormatNumber(levels[k % levels.size()]), k / levels.size());
+  };
   switch (output_->per) {
-    case Output::kRow:
-    case Output::kExplainedRow:
-      return name;
     case Output::kTarget:
     case Output::kDetailedTarget:
-      return width_ == 1 ? name : name + "_" + schema_->targets(k);
+      return of_target(name, k);
+    case Output::kQuantile:
+      return at_level(answers_->options.quantiles);
+    case Output::kThreshold:
+      return at_level(answers_->options.above);
     case Output::kClass:
       return name + "_" + schema_->classes(k);
     case Output::kDetail:
       return answers_->detail_names[k];
-    default:
+    case Output::kBlamedInput:
+    case Output::kReason:
+    case Output::kSimilarRow:
       return absl::StrCat(name, "_", k + 1);
+    default:
+      return name;
   }
 }
 
@@ -145,6 +167,7 @@ void Predictions::Fail(size_t row, std::string why) {
   };
   for (const Output& output : kOutputs) std::visit(blank, output.member);
   is_ood[row] = 1;
+  if (!review.empty()) review[row] = 1;
   error[row] = std::move(why);
 }
 

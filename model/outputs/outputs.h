@@ -34,8 +34,8 @@ std::string SpellValue(const v1::Feature& feature, double value);
 // The same for the first target.
 std::string SpellTarget(const v1::Schema& schema, double value);
 
-// Gives each output room for `answers.rows` rows, all absent. `options`, `blamed`, `reasons` and
-// `detail_names` must be set.
+// Gives each output room for `answers.rows` rows, all absent. `options`, `blamed`, `reasons`,
+// `detail_names` and `class_costs` must be set.
 void SizeOutputs(const v1::Schema& schema, Predictions& answers);
 
 }  // namespace farpoint

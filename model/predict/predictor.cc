@@ -9,11 +9,14 @@
 
 #include "farpoint/model_file.h"
 #include "model/calibration/intervals.h"
+#include "model/calibration/label_sets.h"
+#include "model/calibration/quantiles.h"
 #include "model/explain/similar.h"
 #include "model/explain/why.h"
 #include "model/flag/detector.h"
 #include "model/likelihood/likelihood.h"
 #include "model/memory/residual_gp.h"
+#include "model/outputs/decisions.h"
 #include "model/outputs/outputs.h"
 #include "model/predict/detail.h"
 #include "model/predict/gaps.h"
@@ -68,6 +71,16 @@ class ScratchLoan {
   std::list<Scratch> own_;
 };
 
+// What follows from a row's prediction and its flag.
+void Decide(const Tile& tile, Predictions& out) {
+  for (size_t at = tile.first; at < tile.first + tile.count; ++at) {
+    if (!out.error[at].empty()) continue;
+    WriteQuantiles(at, out);
+    WriteLabelSet(at, out);
+    WriteDecision(at, out);
+  }
+}
+
 }  // namespace
 
 struct Predictor::Parts {
@@ -75,6 +88,7 @@ struct Predictor::Parts {
       : shared_model(std::make_shared<const v1::Model>(std::move(stored))),
         model(*shared_model),
         summary(Summarize(model)),
+        class_counts(ClassCounts(model)),
         encoder(model.schema(), model.scaling()),
         likelihood(LikelihoodOf(model.schema())) {}
 
@@ -90,6 +104,7 @@ struct Predictor::Parts {
   const std::shared_ptr<const v1::Model> shared_model;  // Answers keep it, for their densities.
   const v1::Model& model;
   const v1::ModelSummary summary;
+  const std::vector<size_t> class_counts;
   const Encoder encoder;
   const Likelihood& likelihood;
   std::optional<FastNetwork> network;  // A guard has none.
@@ -195,6 +210,8 @@ absl::StatusOr<Predictions> Predictor::Prepare(const Rows& rows,
   FARPOINT_RETURN_IF_ERROR(parts_->detector->Check(options));
   FARPOINT_RETURN_IF_ERROR(Shapley::Check(model(), options.why));
   FARPOINT_RETURN_IF_ERROR(SimilarRows::Check(model(), options.similar));
+  FARPOINT_RETURN_IF_ERROR(CheckQuantiles(schema(), options));
+  FARPOINT_RETURN_IF_ERROR(CheckLabelSets(model(), options));
   const size_t width = RowWidth(schema()), count = rows.size();
   if (!rows.values.empty() && (rows.width != width || rows.values.size() % width != 0)) {
     return Invalid("the model takes rows of ", width, " values, not ", rows.width);
@@ -207,6 +224,7 @@ absl::StatusOr<Predictions> Predictor::Prepare(const Rows& rows,
   if (options.detail) out.detail_names = DetailNames(model());
   out.blamed = std::min(options.explain, schema().features_size());
   out.reasons = std::min(options.why, schema().features_size());
+  FARPOINT_RETURN_IF_ERROR(PrepareDecisions(schema(), parts_->class_counts, out));
   SizeOutputs(schema(), out);
   return out;
 }
@@ -220,6 +238,7 @@ void Predictor::Fill(const Rows& rows, size_t begin, size_t end, Predictions& pr
     if (parts_->network) parts_->Predict(tile, predictions, *scratch);
     parts_->Explain(tile, predictions, *scratch);
     parts_->Flag(tile, predictions, *scratch);
+    Decide(tile, predictions);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "farpoint/predictions.h"
 #include "farpoint/rows.h"
 #include "farpoint/v1/model.pb.h"
 
@@ -27,6 +28,10 @@ inline int OutputCount(const v1::Schema& schema) {
   return NumericTargets(schema) + schema.classes_size();
 }
 
+// Of a mistake or a review. Sums of such costs stay finite.
+inline constexpr double kMostCost = 1e15;
+inline bool IsCost(double cost) { return cost >= 0 && cost <= kMostCost; }
+
 // About how many numbers a row's answer holds.
 inline size_t AnswerWidth(const v1::Schema& schema) {
   constexpr size_t kColumnsOfATarget = 8;
@@ -34,9 +39,10 @@ inline size_t AnswerWidth(const v1::Schema& schema) {
 }
 
 // Wide rows go in smaller batches, so that memory is bounded whatever the model.
-inline size_t BatchRows(const v1::Schema& schema, size_t similar, size_t most) {
-  return std::clamp<size_t>((1 << 19) / (RowWidth(schema) + AnswerWidth(schema) + 2 * similar), 1,
-                            most);
+inline size_t BatchRows(const v1::Schema& schema, const PredictOptions& options, size_t most) {
+  const size_t asked = 2 * options.similar +
+                       schema.targets_size() * (options.quantiles.size() + options.above.size());
+  return std::clamp<size_t>((1 << 19) / (RowWidth(schema) + AnswerWidth(schema) + asked), 1, most);
 }
 
 // The image with one pixel for each of the stage's patches.

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <set>
+#include <string>
 
 #include "model/gp/piecewise.h"
 #include "model/store/checker.h"
@@ -19,6 +21,14 @@ bool IsValid(const v1::TargetErrors& errors, int64_t inputs) {
          kModerate.Holds(errors.noise_offset()) && Range{-5, 5}.Holds(errors.skew()) &&
          (errors.tail() == 0 || Range{0.01, 5}.Holds(errors.tail())) &&
          IsFunction(errors.mean_correction());
+}
+
+bool HasValidCosts(const v1::Schema& schema) {
+  std::set<std::string> unused(schema.classes().begin(), schema.classes().end());
+  if (schema.has_review_cost() && (unused.empty() || !IsCost(schema.review_cost()))) return false;
+  return std::ranges::all_of(schema.costs(), [&](const v1::ClassCost& stored) {
+    return unused.erase(stored.label()) == 1 && IsCost(stored.cost());
+  });
 }
 
 }  // namespace
@@ -42,6 +52,14 @@ bool CheckLikelihood(const v1::Model& model, Checker& check) {
         "calibration of classes");
     check.Check(classes.biases(), model.schema().classes_size(), kModerate,
                 "calibration of classes");
+  }
+  check.Require(HasValidCosts(model.schema()), "costs");
+  const auto& class_scores = model.calibration().classes();
+  check.Require(class_scores.empty() || class_scores.size() == model.schema().classes_size(),
+                "scores of classes");
+  for (const v1::ClassScores& scores : class_scores) {
+    check.Check(scores.probabilities(), scores.probabilities_size(), Range{0, 1},
+                "scores of classes");
   }
   return check.Check(scaling.target_centre(), targets, kFinite, "target centres") &&
          check.Check(scaling.target_scale(), targets, kScale, "target scales") &&

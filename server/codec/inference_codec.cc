@@ -128,7 +128,7 @@ Json ValueOf(const Parameter& parameter, bool is_flag) {
     if (!absl::SimpleAtob(parameter.string_param(), &flag)) return parameter.string_param();
     number = flag;
   }
-  if (parameter.ByteSizeLong() == 0) return Json::object();  // It holds nothing that can be read.
+  if (parameter.ByteSizeLong() == 0) return {{"", nullptr}};  // It holds nothing that can be read.
   return is_flag ? Json(number != 0) : Json(number);
 }
 
@@ -136,7 +136,7 @@ Json ValueOf(const Parameter& parameter, bool is_flag) {
 std::vector<OutputColumn> Outputs(const ServedModel& model, const Predictions& predictions) {
   std::vector<OutputColumn> columns = ToColumns(model.predictor->schema(), predictions);
   if (model.predictor->summary().calibration_rows() == 0) {
-    std::erase_if(columns, [](const OutputColumn& column) { return column.kind == Kind::kFlag; });
+    std::erase_if(columns, [](const OutputColumn& column) { return column.name == "is_ood"; });
   }
   return columns;
 }

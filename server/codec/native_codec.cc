@@ -231,7 +231,15 @@ absl::StatusOr<PredictOptions> OptionsOf(const v1::PredictRequest& request) {
                          .explain = request.explain(),
                          .allow_missing = request.allow_missing(),
                          .why = request.why(),
-                         .similar = request.similar()};
+                         .similar = request.similar(),
+                         .quantiles = {request.quantiles().begin(), request.quantiles().end()},
+                         .above = {request.above().begin(), request.above().end()},
+                         .sets = request.sets()};
+  constexpr size_t kMostCosts = 10'000;  // Each takes many times its bytes in the request.
+  if (request.costs().size() > kMostCosts)
+    return Invalid("costs names more than ", kMostCosts, " classes");
+  for (const auto& entry : request.costs()) options.costs[entry.first] = entry.second;
+  if (request.has_review_cost()) options.review_cost = request.review_cost();
   if (request.has_false_alarm_rate()) options.false_alarm_rate = request.false_alarm_rate();
   if (request.has_interval_level()) options.interval_level = request.interval_level();
   return options;

@@ -1,11 +1,15 @@
 #include "server/codec/native_json.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "data/table/text.h"
 #include "data/write/table_writer.h"
+#include "model/outputs/decisions.h"
 #include "server/codec/limits.h"
 
 namespace farpoint::server {
@@ -71,11 +75,60 @@ absl::Status ReadColumns(const Json& names, v1::PredictRequest& request) {
   return absl::OkStatus();
 }
 
+// The Open Inference Protocol has no lists or objects among its parameters, so these two also take
+// the text that the command line does.
+constexpr size_t kMostOptionBytes = 1 << 16;
+
+bool IsShortText(const Json& value) {
+  return value.is_string() && value.get_ref<const std::string&>().size() <= kMostOptionBytes;
+}
+
+absl::Status ReadNumbers(const google::protobuf::FieldDescriptor* field, const Json& value,
+                         v1::PredictRequest& request) {
+  const auto wrong = [&] {
+    return WrongField(Quote(field->name()), value,
+                      R"(numbers, as in [0.1, 0.9] or, for a parameter, "0.1,0.9")");
+  };
+  const auto add = [&](double number) {
+    v1::PredictRequest::GetReflection()->AddDouble(&request, field, number);
+  };
+  if (IsShortText(value)) {
+    for (const absl::string_view text : absl::StrSplit(value.get_ref<const std::string&>(), ',')) {
+      double number = 0;
+      if (!absl::SimpleAtod(text, &number)) return wrong();
+      add(number);
+    }
+    return absl::OkStatus();
+  }
+  if (value.is_object()) return wrong();
+  for (const Json& number : value) {  // A lone number is its own only element.
+    if (!number.is_number()) return wrong();
+    add(number.get<double>());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadCosts(const Json& value, v1::PredictRequest& request) {
+  if (IsShortText(value)) {
+    FARPOINT_ASSIGN_OR_RETURN(const auto costs, ParseCosts(value.get_ref<const std::string&>()));
+    request.mutable_costs()->insert(costs.begin(), costs.end());
+    return absl::OkStatus();
+  }
+  if (!value.is_object() ||
+      !std::all_of(value.begin(), value.end(), [](const Json& cost) { return cost.is_number(); })) {
+    return WrongField("\"costs\"", value,
+                      R"(costs by class, as in {"bad": 15} or, for a parameter, "bad=15")");
+  }
+  for (const auto& [label, cost] : value.get_ref<const Json::object_t&>())
+    (*request.mutable_costs())[label] = cost.get<double>();
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 const google::protobuf::FieldDescriptor* FindOption(const std::string& name) {
   const auto* field = v1::PredictRequest::descriptor()->FindFieldByName(name);
-  return field && !field->message_type() &&
+  return field && (!field->message_type() || field->is_map()) &&
                  field->cpp_type() != google::protobuf::FieldDescriptor::CPPTYPE_STRING
              ? field
              : nullptr;
@@ -94,6 +147,8 @@ absl::Status ReadOption(const std::string& name, const Json& value, v1::PredictR
     return Invalid("there is no field ", Quote(name), "; there are ", QuoteList(known));
   }
   if (value.is_null()) return absl::OkStatus();
+  if (field->is_map()) return ReadCosts(value, request);
+  if (field->is_repeated()) return ReadNumbers(field, value, request);
   if (field->cpp_type() == Field::CPPTYPE_BOOL) {
     if (!value.is_boolean()) return WrongField(Quote(name), value, "true or false");
     fields.SetBool(&request, field, value.get<bool>());

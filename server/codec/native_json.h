@@ -14,7 +14,7 @@ struct JsonPredictions {
   std::string text;
 };
 
-// Each number or Boolean of PredictRequest is an option of the same name, in both protocols.
+// Each field of PredictRequest but its texts and rows is an option of that name, in both protocols.
 const google::protobuf::FieldDescriptor* FindOption(const std::string& name);
 absl::Status ReadOption(const std::string& name, const Json& value, v1::PredictRequest& request);
 

@@ -29,6 +29,7 @@ PredictionWriter::PredictionWriter(const v1::Schema& schema, const Predictions& 
 void PredictionWriter::Write(size_t row, v1::Prediction& to) const {
   if (!from_.error[row].empty()) {
     to.set_is_ood(true);
+    if (!from_.review.empty()) to.set_review(true);
     return to.set_error(from_.error[row]);
   }
   for (const Mapping& mapping : mappings_) {

@@ -12,8 +12,10 @@ constexpr size_t kEchoCopies = 3;    // In the query, the reply and its bytes.
 
 // Roughly how many times more costly the options make a row. It is 1 unless they add columns.
 size_t RowCost(const PredictOptions& options, size_t features) {
-  if (options.why != 0) return std::max<size_t>(32, features);
-  return options.detail || options.explain != 0 || options.similar != 0 ? 8 : 1;
+  const bool decides = options.sets || !options.costs.empty() || options.review_cost;
+  const size_t decisions = decides + options.quantiles.size() + options.above.size();
+  if (options.why != 0) return std::max<size_t>(32, features) + decisions;
+  return (options.detail || options.explain != 0 || options.similar != 0 ? 8 : 1) + decisions;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ import numpy.typing as npt
 import pandas as pd
 
 from farpoint import _packing, _tables
+from farpoint._decisions import Costs, Levels, costs_by_name, levels
 from farpoint._errors import InvalidRequestError, ModelChangedError
 from farpoint._inputs import Inputs
 from farpoint._replicas import Replicas
@@ -125,6 +126,11 @@ class Client:
         allow_missing: bool = False,
         why: int = 0,
         similar: int = 0,
+        quantiles: Levels = (),
+        above: Levels = (),
+        sets: bool = False,
+        costs: Costs | None = None,
+        review_cost: float | None = None,
     ) -> pd.DataFrame:
         """Answers every row of `data` from one version of `model`, "name" or "name@version".
 
@@ -147,6 +153,11 @@ class Client:
             allow_missing=allow_missing,
             why=why,
             similar=similar,
+            quantiles=levels(quantiles),
+            above=levels(above),
+            sets=sets,
+            costs=costs_by_name(costs),
+            review_cost=review_cost,
         )
         # The model is asked what it takes only at first, and when an answer shows it has changed.
         known = self._inputs.get(model)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from farpoint import _answers, _data, _summary
 from farpoint._data import Data
+from farpoint._decisions import Costs, Levels, costs_by_name, levels
 from farpoint._errors import InvalidRequestError
 from farpoint._inputs import Inputs
 from farpoint._library import library
@@ -67,6 +68,11 @@ class Predictor:
         allow_missing: bool = False,
         why: int = 0,
         similar: int = 0,
+        quantiles: Levels = (),
+        above: Levels = (),
+        sets: bool = False,
+        costs: Costs | None = None,
+        review_cost: float | None = None,
         window: int | None = None,
         decimal: Decimal | None = None,
         date_order: DateOrder | None = None,
@@ -76,7 +82,8 @@ class Predictor:
 
         A bad row raises nothing: its `error` says why, and its `is_ood` is true.
         """
-        options = locals()
+        options = locals() | {"quantiles": levels(quantiles), "above": levels(above)}
+        options["costs"] = costs_by_name(costs)
         names = self._inputs.features if columns is None else columns
         table, index = _data.inputs_only(data, self._inputs, names, allow_missing)
         answers = _answers.to_frame(*self._model.predict(table, options), index)

@@ -6,6 +6,7 @@ import numpy as np
 
 from farpoint import _data
 from farpoint._data import Data
+from farpoint._decisions import Costs, costs_by_name
 from farpoint._library import library
 from farpoint._messages import Progress, following
 from farpoint._predictor import DateOrder, Decimal, File, Predictor, label_file, native_model
@@ -21,6 +22,8 @@ def train(
     target: Names = (),
     *,
     labels: Any = None,
+    costs: Costs | None = None,
+    review_cost: float | None = None,
     task: Literal["regression", "classification"] | None = None,
     features: Names = (),
     ignore: Names = (),
@@ -82,6 +85,8 @@ def train(
         options["calibration"] = _data.whole(
             calibration, None, calibration_labels, options["target"], "the calibration data"
         )
+    named = costs_by_name(costs)
+    options["costs"] = ",".join(f"{label}={cost}" for label, cost in named.items()) or None
     options["init"] = native_model(init)
     options["labels"] = label_file(labels)
     options["calibration_labels"] = label_file(calibration_labels)

@@ -103,32 +103,49 @@ class PackedRows(_message.Message):
     def __init__(self, columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., errors: _Optional[_Mapping[int, str]] = ...) -> None: ...
 
 class PredictRequest(_message.Message):
-    __slots__ = ["allow_missing", "columns", "detail", "explain", "false_alarm_rate", "interval_level", "model", "packed", "rows", "similar", "version", "why"]
+    __slots__ = ["above", "allow_missing", "columns", "costs", "detail", "explain", "false_alarm_rate", "interval_level", "model", "packed", "quantiles", "review_cost", "rows", "sets", "similar", "version", "why"]
+    class CostsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    ABOVE_FIELD_NUMBER: _ClassVar[int]
     ALLOW_MISSING_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    COSTS_FIELD_NUMBER: _ClassVar[int]
     DETAIL_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     FALSE_ALARM_RATE_FIELD_NUMBER: _ClassVar[int]
     INTERVAL_LEVEL_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     PACKED_FIELD_NUMBER: _ClassVar[int]
+    QUANTILES_FIELD_NUMBER: _ClassVar[int]
+    REVIEW_COST_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
+    SETS_FIELD_NUMBER: _ClassVar[int]
     SIMILAR_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     WHY_FIELD_NUMBER: _ClassVar[int]
+    above: _containers.RepeatedScalarFieldContainer[float]
     allow_missing: bool
     columns: _containers.RepeatedScalarFieldContainer[str]
+    costs: _containers.ScalarMap[str, float]
     detail: bool
     explain: int
     false_alarm_rate: float
     interval_level: float
     model: str
     packed: PackedRows
+    quantiles: _containers.RepeatedScalarFieldContainer[float]
+    review_cost: float
     rows: _containers.RepeatedCompositeFieldContainer[Row]
+    sets: bool
     similar: int
     version: int
     why: int
-    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., packed: _Optional[_Union[PackedRows, _Mapping]] = ..., columns: _Optional[_Iterable[str]] = ..., false_alarm_rate: _Optional[float] = ..., interval_level: _Optional[float] = ..., detail: bool = ..., explain: _Optional[int] = ..., allow_missing: bool = ..., why: _Optional[int] = ..., similar: _Optional[int] = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., packed: _Optional[_Union[PackedRows, _Mapping]] = ..., columns: _Optional[_Iterable[str]] = ..., false_alarm_rate: _Optional[float] = ..., interval_level: _Optional[float] = ..., detail: bool = ..., explain: _Optional[int] = ..., allow_missing: bool = ..., why: _Optional[int] = ..., similar: _Optional[int] = ..., quantiles: _Optional[_Iterable[float]] = ..., above: _Optional[_Iterable[float]] = ..., sets: bool = ..., costs: _Optional[_Mapping[str, float]] = ..., review_cost: _Optional[float] = ...) -> None: ...
 
 class PredictResponse(_message.Message):
     __slots__ = ["checksum", "columns", "model", "predictions", "version"]
@@ -157,7 +174,7 @@ class PredictStreamResponse(_message.Message):
     def __init__(self, response: _Optional[_Union[PredictResponse, _Mapping]] = ...) -> None: ...
 
 class Prediction(_message.Message):
-    __slots__ = ["blame", "detail", "distributional_entropy", "error", "id", "imputed", "is_ood", "lower", "mean", "ood_features", "ood_p_value", "ood_score", "predicted_label", "predictive_entropy", "probabilities", "similar", "upper", "variance", "variance_noise", "variance_nonparametric", "variance_parametric", "variance_propagated", "why"]
+    __slots__ = ["blame", "decision", "detail", "distributional_entropy", "error", "expected_cost", "id", "imputed", "is_ood", "label_set", "lower", "mean", "ood_features", "ood_p_value", "ood_score", "predicted_label", "predictive_entropy", "prob_above", "probabilities", "quantiles", "review", "similar", "upper", "variance", "variance_noise", "variance_nonparametric", "variance_parametric", "variance_propagated", "why"]
     class DetailEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -173,12 +190,15 @@ class Prediction(_message.Message):
         value: float
         def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     BLAME_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
     DETAIL_FIELD_NUMBER: _ClassVar[int]
     DISTRIBUTIONAL_ENTROPY_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_COST_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     IMPUTED_FIELD_NUMBER: _ClassVar[int]
     IS_OOD_FIELD_NUMBER: _ClassVar[int]
+    LABEL_SET_FIELD_NUMBER: _ClassVar[int]
     LOWER_FIELD_NUMBER: _ClassVar[int]
     MEAN_FIELD_NUMBER: _ClassVar[int]
     OOD_FEATURES_FIELD_NUMBER: _ClassVar[int]
@@ -187,6 +207,9 @@ class Prediction(_message.Message):
     PREDICTED_LABEL_FIELD_NUMBER: _ClassVar[int]
     PREDICTIVE_ENTROPY_FIELD_NUMBER: _ClassVar[int]
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    PROB_ABOVE_FIELD_NUMBER: _ClassVar[int]
+    QUANTILES_FIELD_NUMBER: _ClassVar[int]
+    REVIEW_FIELD_NUMBER: _ClassVar[int]
     SIMILAR_FIELD_NUMBER: _ClassVar[int]
     UPPER_FIELD_NUMBER: _ClassVar[int]
     VARIANCE_FIELD_NUMBER: _ClassVar[int]
@@ -196,12 +219,15 @@ class Prediction(_message.Message):
     VARIANCE_PROPAGATED_FIELD_NUMBER: _ClassVar[int]
     WHY_FIELD_NUMBER: _ClassVar[int]
     blame: _containers.RepeatedCompositeFieldContainer[Blame]
+    decision: str
     detail: _containers.ScalarMap[str, float]
     distributional_entropy: float
     error: str
+    expected_cost: float
     id: str
     imputed: int
     is_ood: bool
+    label_set: _containers.RepeatedScalarFieldContainer[str]
     lower: _containers.RepeatedScalarFieldContainer[float]
     mean: _containers.RepeatedScalarFieldContainer[float]
     ood_features: _containers.RepeatedScalarFieldContainer[str]
@@ -209,7 +235,10 @@ class Prediction(_message.Message):
     ood_score: float
     predicted_label: str
     predictive_entropy: float
+    prob_above: _containers.RepeatedScalarFieldContainer[float]
     probabilities: _containers.ScalarMap[str, float]
+    quantiles: _containers.RepeatedScalarFieldContainer[float]
+    review: bool
     similar: _containers.RepeatedCompositeFieldContainer[Similar]
     upper: _containers.RepeatedScalarFieldContainer[float]
     variance: _containers.RepeatedScalarFieldContainer[float]
@@ -218,7 +247,7 @@ class Prediction(_message.Message):
     variance_parametric: _containers.RepeatedScalarFieldContainer[float]
     variance_propagated: _containers.RepeatedScalarFieldContainer[float]
     why: Why
-    def __init__(self, id: _Optional[str] = ..., error: _Optional[str] = ..., is_ood: bool = ..., ood_p_value: _Optional[float] = ..., ood_score: _Optional[float] = ..., distributional_entropy: _Optional[float] = ..., imputed: _Optional[int] = ..., ood_features: _Optional[_Iterable[str]] = ..., mean: _Optional[_Iterable[float]] = ..., lower: _Optional[_Iterable[float]] = ..., upper: _Optional[_Iterable[float]] = ..., variance: _Optional[_Iterable[float]] = ..., variance_noise: _Optional[_Iterable[float]] = ..., variance_parametric: _Optional[_Iterable[float]] = ..., variance_nonparametric: _Optional[_Iterable[float]] = ..., variance_propagated: _Optional[_Iterable[float]] = ..., predicted_label: _Optional[str] = ..., probabilities: _Optional[_Mapping[str, float]] = ..., predictive_entropy: _Optional[float] = ..., detail: _Optional[_Mapping[str, float]] = ..., blame: _Optional[_Iterable[_Union[Blame, _Mapping]]] = ..., why: _Optional[_Union[Why, _Mapping]] = ..., similar: _Optional[_Iterable[_Union[Similar, _Mapping]]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., error: _Optional[str] = ..., is_ood: bool = ..., ood_p_value: _Optional[float] = ..., ood_score: _Optional[float] = ..., distributional_entropy: _Optional[float] = ..., imputed: _Optional[int] = ..., ood_features: _Optional[_Iterable[str]] = ..., mean: _Optional[_Iterable[float]] = ..., lower: _Optional[_Iterable[float]] = ..., upper: _Optional[_Iterable[float]] = ..., variance: _Optional[_Iterable[float]] = ..., variance_noise: _Optional[_Iterable[float]] = ..., variance_parametric: _Optional[_Iterable[float]] = ..., variance_nonparametric: _Optional[_Iterable[float]] = ..., variance_propagated: _Optional[_Iterable[float]] = ..., predicted_label: _Optional[str] = ..., probabilities: _Optional[_Mapping[str, float]] = ..., predictive_entropy: _Optional[float] = ..., detail: _Optional[_Mapping[str, float]] = ..., blame: _Optional[_Iterable[_Union[Blame, _Mapping]]] = ..., why: _Optional[_Union[Why, _Mapping]] = ..., similar: _Optional[_Iterable[_Union[Similar, _Mapping]]] = ..., quantiles: _Optional[_Iterable[float]] = ..., prob_above: _Optional[_Iterable[float]] = ..., label_set: _Optional[_Iterable[str]] = ..., decision: _Optional[str] = ..., expected_cost: _Optional[float] = ..., review: bool = ...) -> None: ...
 
 class Row(_message.Message):
     __slots__ = ["features", "id", "values"]
@@ -246,14 +275,16 @@ class Similar(_message.Message):
     def __init__(self, row: _Optional[int] = ..., target: _Optional[str] = ...) -> None: ...
 
 class Why(_message.Message):
-    __slots__ = ["base", "effects", "rest"]
+    __slots__ = ["base", "effects", "label", "rest"]
     BASE_FIELD_NUMBER: _ClassVar[int]
     EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
     REST_FIELD_NUMBER: _ClassVar[int]
     base: float
     effects: _containers.RepeatedCompositeFieldContainer[InputEffect]
+    label: str
     rest: float
-    def __init__(self, base: _Optional[float] = ..., effects: _Optional[_Iterable[_Union[InputEffect, _Mapping]]] = ..., rest: _Optional[float] = ...) -> None: ...
+    def __init__(self, base: _Optional[float] = ..., effects: _Optional[_Iterable[_Union[InputEffect, _Mapping]]] = ..., rest: _Optional[float] = ..., label: _Optional[str] = ...) -> None: ...
 
 class ColumnKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -19,6 +19,14 @@ TASK_CLASSIFICATION: Task
 TASK_REGRESSION: Task
 TASK_UNSPECIFIED: Task
 
+class ClassCost(_message.Message):
+    __slots__ = ["cost", "label"]
+    COST_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    cost: float
+    label: str
+    def __init__(self, label: _Optional[str] = ..., cost: _Optional[float] = ...) -> None: ...
+
 class Feature(_message.Message):
     __slots__ = ["categories", "date_order", "kind", "may_be_missing", "name", "open_categories", "stand_ins", "time_of_day", "utc_offset_seconds"]
     CATEGORIES_FIELD_NUMBER: _ClassVar[int]
@@ -106,8 +114,9 @@ class ModelSummary(_message.Message):
     def __init__(self, family: _Optional[str] = ..., checksum: _Optional[str] = ..., format_version: _Optional[int] = ..., schema: _Optional[_Union[Schema, _Mapping]] = ..., layers: _Optional[_Iterable[_Union[LayerSummary, _Mapping]]] = ..., samples: _Optional[int] = ..., ood_score: _Optional[str] = ..., false_alarm_rate: _Optional[float] = ..., calibration_rows: _Optional[int] = ..., training_rows: _Optional[int] = ..., training_steps: _Optional[int] = ..., data_hash: _Optional[str] = ..., held_out_log_likelihood: _Optional[float] = ..., feature_relevance: _Optional[_Iterable[float]] = ..., latent_relevance: _Optional[_Iterable[float]] = ..., choices: _Optional[_Iterable[str]] = ..., calibration_scores: _Optional[_Iterable[float]] = ..., calibration_in_time_order: bool = ..., descent: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Schema(_message.Message):
-    __slots__ = ["classes", "decimal_mark", "embedding", "exact_codes", "features", "group", "image", "in_time_order", "na_values", "not_na", "targets", "task"]
+    __slots__ = ["classes", "costs", "decimal_mark", "embedding", "exact_codes", "features", "group", "image", "in_time_order", "na_values", "not_na", "review_cost", "targets", "task"]
     CLASSES_FIELD_NUMBER: _ClassVar[int]
+    COSTS_FIELD_NUMBER: _ClassVar[int]
     DECIMAL_MARK_FIELD_NUMBER: _ClassVar[int]
     EMBEDDING_FIELD_NUMBER: _ClassVar[int]
     EXACT_CODES_FIELD_NUMBER: _ClassVar[int]
@@ -117,9 +126,11 @@ class Schema(_message.Message):
     IN_TIME_ORDER_FIELD_NUMBER: _ClassVar[int]
     NA_VALUES_FIELD_NUMBER: _ClassVar[int]
     NOT_NA_FIELD_NUMBER: _ClassVar[int]
+    REVIEW_COST_FIELD_NUMBER: _ClassVar[int]
     TARGETS_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
     classes: _containers.RepeatedScalarFieldContainer[str]
+    costs: _containers.RepeatedCompositeFieldContainer[ClassCost]
     decimal_mark: DecimalMark
     embedding: bool
     exact_codes: bool
@@ -129,9 +140,10 @@ class Schema(_message.Message):
     in_time_order: bool
     na_values: _containers.RepeatedScalarFieldContainer[str]
     not_na: _containers.RepeatedScalarFieldContainer[str]
+    review_cost: float
     targets: _containers.RepeatedScalarFieldContainer[str]
     task: Task
-    def __init__(self, task: _Optional[_Union[Task, str]] = ..., features: _Optional[_Iterable[_Union[Feature, _Mapping]]] = ..., image: _Optional[_Union[ImageShape, _Mapping]] = ..., targets: _Optional[_Iterable[str]] = ..., classes: _Optional[_Iterable[str]] = ..., na_values: _Optional[_Iterable[str]] = ..., embedding: bool = ..., not_na: _Optional[_Iterable[str]] = ..., decimal_mark: _Optional[_Union[DecimalMark, str]] = ..., exact_codes: bool = ..., in_time_order: bool = ..., group: _Optional[str] = ...) -> None: ...
+    def __init__(self, task: _Optional[_Union[Task, str]] = ..., features: _Optional[_Iterable[_Union[Feature, _Mapping]]] = ..., image: _Optional[_Union[ImageShape, _Mapping]] = ..., targets: _Optional[_Iterable[str]] = ..., classes: _Optional[_Iterable[str]] = ..., na_values: _Optional[_Iterable[str]] = ..., embedding: bool = ..., not_na: _Optional[_Iterable[str]] = ..., decimal_mark: _Optional[_Union[DecimalMark, str]] = ..., exact_codes: bool = ..., in_time_order: bool = ..., group: _Optional[str] = ..., costs: _Optional[_Iterable[_Union[ClassCost, _Mapping]]] = ..., review_cost: _Optional[float] = ...) -> None: ...
 
 class Task(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
