@@ -48,6 +48,10 @@ void DeclareTrustLabelsFlag(CLI::App& app, bool& trust) {
       ->group("More options");
 }
 
+void DeclareAllowMissingFlag(CLI::App& app, bool& allow) {
+  app.add_flag("--allow-missing", allow, "Impute a gap even in a column that had none in training");
+}
+
 void DeclareCostFlags(CLI::App& app, PredictOptions& options) {
   const auto set = [&options](const std::vector<std::string>& texts) {
     const auto costs = ParseCosts(absl::StrJoin(texts, ","));

@@ -21,6 +21,8 @@ void DeclareDateOrderFlag(CLI::App& app, v1::DateOrder& order);
 
 void DeclareTrustLabelsFlag(CLI::App& app, bool& trust);
 
+void DeclareAllowMissingFlag(CLI::App& app, bool& allow);
+
 // --costs and --review-cost.
 void DeclareCostFlags(CLI::App& app, PredictOptions& options);
 

@@ -99,7 +99,8 @@ Command DeclareDrift(CLI::App& app) {
   const auto flags = std::make_shared<DriftFlags>();
   app.add_option("MODEL", flags->model, "A model file")->required()->type_name("");
   DeclareDataArgument(app, flags->data, "The rows to compare with training");
-  app.add_option("--by", flags->by, "A verdict for each value, or each hour, day, week or month")
+  app.add_option("--by", flags->by,
+                 "A verdict for each value, or each hour, day, week, month or year")
       ->type_name("COLUMN[:PERIOD]");
   app.add_option("--min-distance", flags->min_distance,
                  "The least change that counts, from 0 to 1 (default 0.1)")
@@ -107,6 +108,7 @@ Command DeclareDrift(CLI::App& app) {
       ->type_name("X");
   app.add_flag("--json", flags->json, "Print JSON");
   app.add_flag("--fail-on-drift", flags->fail_on_drift, "Exit with status 3 if there is drift");
+  DeclareAllowMissingFlag(app, flags->allow_missing);
   DeclareDecimalFlag(app, flags->read.decimal);
   DeclareDateOrderFlag(app, flags->read.date_order);
   DeclareThreadsFlag(app, flags->threads);

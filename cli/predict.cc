@@ -231,7 +231,9 @@ absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
     if (const std::string warning = window->Warning(); !warning.empty()) Say(warning);
   }
   const v1::Schema& schema = model.summary.schema();
-  FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(flags.data, schema, flags.read));
+  ReadOptions reading = flags.read;
+  reading.allow_missing = flags.options.allow_missing;
+  FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(flags.data, schema, reading));
   const size_t batch_rows = BatchRows(schema, flags.options, model.batch_rows);
 
   Output output(flags, *format, destination, *reader, pool);
@@ -287,10 +289,7 @@ Command DeclarePredict(CLI::App& app) {
       ->check(Fraction(true));
   add("--format", flags->format, "csv|jsonl", "The output's format (default csv)")
       ->check(CLI::IsMember({"csv", "jsonl"}).description(""));
-  app.add_flag_callback(
-      "--allow-missing",
-      [flags] { flags->read.allow_missing = flags->options.allow_missing = true; },
-      "Impute a gap even in a column that had none in training");
+  DeclareAllowMissingFlag(app, flags->options.allow_missing);
   DeclareConnectionFlags(app, flags->client);
 
   app.option_defaults()->group("More options");

@@ -8,7 +8,7 @@ namespace {
 
 struct ReportFlags {
   TestFlags test;
-  std::string out, by;
+  std::string out;
 };
 
 absl::StatusOr<Exit> Report(const ReportFlags& flags) {
@@ -18,8 +18,7 @@ absl::StatusOr<Exit> Report(const ReportFlags& flags) {
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.test.model));
   FARPOINT_ASSIGN_OR_RETURN(const TestRequest request, flags.test.Request());
   const std::string title = std::filesystem::path(flags.test.model).stem();
-  FARPOINT_ASSIGN_OR_RETURN(const std::string page,
-                            ReportPage(predictor, request, title, flags.by, Say));
+  FARPOINT_ASSIGN_OR_RETURN(const std::string page, ReportPage(predictor, request, title, Say));
   FARPOINT_RETURN_IF_ERROR(WriteFileAtomically(flags.out, page, Access(inputs)));
   Say("wrote " + flags.out);
   return Exit::kDone;
@@ -30,8 +29,6 @@ absl::StatusOr<Exit> Report(const ReportFlags& flags) {
 Command DeclareReport(CLI::App& app) {
   const auto flags = std::make_shared<ReportFlags>();
   app.add_option("--out", flags->out, "The page to write")->required()->type_name("REPORT.html");
-  app.add_option("--by", flags->by, "Judge drift for each value, or each hour, day, week or month")
-      ->type_name("COLUMN[:PERIOD]");
   flags->test.DeclareRivals(app);
   flags->test.Declare(app, "Test rows, best with their targets; - is standard input");
   return [flags] { return Report(*flags); };

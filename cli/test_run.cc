@@ -10,6 +10,8 @@ void TestFlags::Declare(CLI::App& app, const std::string& about_data) {
   app.add_option("--labels", read.labels, "The targets of a .npy file's rows, or of IDX images")
       ->type_name("FILE")
       ->group("More options");
+  DeclareAllowMissingFlag(app, options.allow_missing);
+  DeclareCostFlags(app, options);
   DeclareTrustLabelsFlag(app, trust_labels);
   DeclareDecimalFlag(app, read.decimal);
   DeclareDateOrderFlag(app, read.date_order);
@@ -22,6 +24,8 @@ void TestFlags::DeclareRivals(CLI::App& app) {
       ->type_name("DATA");
   app.add_option("--against", against, "Compare with this model, on the same rows")
       ->type_name("OLDER_MODEL");
+  app.add_option("--by", by, "Judge each value, or each hour, day, week, month or year")
+      ->type_name("COLUMN[:PERIOD]");
 }
 
 std::vector<std::string> TestFlags::DataFiles() const {
@@ -35,17 +39,15 @@ absl::StatusOr<TestRequest> TestFlags::Request() const {
   TestRequest request{.data = data,
                       .ood = {ood.begin(), ood.end()},
                       .read = read,
+                      .options = options,
+                      .by = by,
                       .threads = threads,
                       .trust_labels = trust_labels};
   if (!against.empty()) {
     FARPOINT_ASSIGN_OR_RETURN(request.older, Predictor::Load(against));
+    request.older_name = against;
   }
   return request;
-}
-
-absl::StatusOr<TestRun> RunTest(const std::string& model, const TestRequest& request) {
-  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(model));
-  return RunTest(predictor, request, {}, Say);
 }
 
 }  // namespace farpoint::cli

@@ -13,19 +13,17 @@ namespace farpoint::cli {
 // MODEL, DATA and how to read it.
 struct TestFlags {
   void Declare(CLI::App& app, const std::string& about_data);
-  void DeclareRivals(CLI::App& app);  // --ood and --against.
+  void DeclareRivals(CLI::App& app);  // --ood, --against and --by.
   std::vector<std::string> DataFiles() const;
   absl::StatusOr<TestRequest> Request() const;
 
-  std::string model, against;
+  std::string model, against, by;
   Paths data;
   std::vector<std::string> ood;
   ReadOptions read;
+  PredictOptions options;
   int threads = 1;
   bool trust_labels = false;
 };
-
-// Loads the model, answers DATA and each --ood file, and tells the user of rows left out.
-absl::StatusOr<TestRun> RunTest(const std::string& model, const TestRequest& request);
 
 }  // namespace farpoint::cli

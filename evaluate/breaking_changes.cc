@@ -71,6 +71,13 @@ std::vector<std::string> BreakingChanges(const v1::ModelSummary& older,
   if (was.image().SerializeAsString() != is.image().SerializeAsString()) {
     changes.emplace_back("the images have another shape");
   }
+  const auto decides = [](const v1::Schema& schema) {
+    return !schema.costs().empty() || schema.has_review_cost();
+  };
+  if (decides(was) && !decides(is))
+    changes.emplace_back("decision is no longer given, since the model has no costs");
+  if (was.has_review_cost() && !is.has_review_cost())
+    changes.emplace_back("review is no longer given, since the model has no cost of review");
   if (older.calibration_rows() > 0 && newer.calibration_rows() == 0) {
     changes.emplace_back("is_ood and ood_p_value are empty, since the model is not calibrated");
   }

@@ -1,13 +1,25 @@
-// Whether a model is worse than an older one, by their answers to the same rows.
+// The release gate: how a model compares with an older one, by their answers to the same rows.
 #pragma once
+
+#include <string>
 
 #include "evaluate/evaluation.h"
 
 namespace farpoint {
 
-// The paired difference of each score with its 95% interval, the segments that got worse, and the
-// changes that could break a caller. `worse` is set if a score's whole interval lies beyond what
-// training with another seed may lose. The models must have the same targets.
-absl::StatusOr<Json> ComparisonJson(const TestRun& older, const TestRun& newer);
+struct ComparisonOptions {
+  std::string older_name;
+  // Says, as Folds reads them, whether the test rows are in time order or in groups.
+  Dataset layout;
+};
+
+// The models must have the same targets, and have answered the same rows.
+absl::Status CheckComparable(const TestRun& older, const TestRun& newer);
+
+// The verdict with its reasons, the paired difference of each score with its 95% interval, the
+// segments that got worse, and the changes that could break a caller. Without files of unfamiliar
+// rows, the flags are compared on planted faults.
+absl::StatusOr<Json> ComparisonJson(const TestRun& older, const TestRun& newer,
+                                    const ComparisonOptions& options, ThreadPool& pool);
 
 }  // namespace farpoint

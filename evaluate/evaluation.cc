@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "data/read/dataset_reader.h"
+#include "evaluate/decision_scores.h"
 #include "evaluate/scores.h"
 #include "model/likelihood/likelihood.h"
 
@@ -34,15 +35,63 @@ void NoteTargets(const Answered& file, std::vector<std::string>& notes) {
   }
 }
 
-Json ScoresJson(const v1::Schema& schema, const Answered& file, RowSet set, int target = -1) {
-  const Scores scores = Score(schema, file.predictions, file.batch.targets, set, target);
+double MeanOf(const std::vector<double>& values, const Indices& rows) {
+  double sum = 0;
+  for (const size_t row : rows) sum += values[row];
+  return rows.empty() ? kMissing : sum / static_cast<double>(rows.size());
+}
+
+Json ToJson(const ClassResult& result) {
+  return {{"precision", result.precision},
+          {"recall", result.recall},
+          {"average_precision", result.average_precision}};
+}
+
+// Of two classes, the positive one's. Of more, the mean over those that have rows.
+ClassResult Overall(const std::vector<ClassResult>& results, int positive) {
+  if (results.size() == 2) return results[positive];
+  const auto present = static_cast<double>(std::ranges::count_if(results, &ClassResult::rows));
+  const auto mean = [&](double ClassResult::*score) {
+    double sum = 0;
+    for (const ClassResult& result : results) sum += result.rows > 0 ? result.*score : 0;
+    return sum / present;
+  };
+  return {0, mean(&ClassResult::precision), mean(&ClassResult::recall),
+          mean(&ClassResult::average_precision)};
+}
+
+void AddDecisionScores(const Answered& file, const Indices& rows, Json& json) {
+  const Predictions& answers = file.predictions;
+  const Rows& labels = file.batch.targets;
+  const Indices labelled = WithTargets(rows, labels);
+  json.update(ToJson(Overall(ClassResults(answers, labels, labelled), answers.positive_class)));
+  if (answers.class_costs.empty()) return;
+  json["cost"] = MeanCost(answers, labels, labelled, answers.class_costs);
+  json["expected_cost"] = MeanOf(answers.expected_cost, rows);
+  if (answers.review.empty()) return;
+  json["review_rate"] = MeanOf(answers.review, rows);
+  json["cost_with_review"] = MeanCost(answers, labels, labelled, answers.class_costs, true);
+}
+
+// `rows` were answered.
+Json ScoresJson(const v1::Schema& schema, const Answered& file, const Indices& rows,
+                int target = -1) {
+  const Scores scores = Score(schema, file.predictions, file.batch.targets, rows, target);
   Json json = {{"rows", scores.rows}};
+  if (!schema.targets().empty()) json["labelled_rows"] = scores.labelled_rows;
   for (const auto& [name, value] : NamedScores(schema, scores)) json[name] = value;
+  if (schema.task() == v1::TASK_REGRESSION) {
+    json["interval_score"] = scores.interval_score;
+    json["expected_rmse"] = scores.expected_rmse;
+  } else if (schema.task() == v1::TASK_CLASSIFICATION) {
+    json["expected_accuracy"] = scores.expected_accuracy;
+    AddDecisionScores(file, rows, json);
+  }
   return json;
 }
 
 Json SeparationJson(const std::vector<double>& ordinary, const std::vector<double>& unfamiliar) {
-  const Separation separation = Separate(ordinary, unfamiliar);
+  const Separation separation = Separate(ordinary, WithErrorsOnTop(unfamiliar));
   return {{"auroc", separation.auroc}, {"fpr_at_95_tpr", separation.fpr_at_95_tpr}};
 }
 
@@ -53,6 +102,17 @@ Json List(const Repeated& values) {
 
 }  // namespace
 
+std::string Answered::Place(size_t row) const {
+  const auto next = batch.sources.upper_bound(row);
+  return next == batch.sources.begin() ? absl::StrCat("line ", batch.lines[row])
+                                       : std::prev(next)->second.Place(batch.lines[row]);
+}
+
+absl::Status Answered::CheckAnswered() const {
+  if (BadRows(predictions) < predictions.rows) return absl::OkStatus();
+  return Invalid(name, ": no row could be answered; see ", predictions.error[0]);
+}
+
 absl::StatusOr<Answered> AnswerFile(const Predictor& predictor, const Paths& paths,
                                     const ReadOptions& read, const PredictOptions& options,
                                     ThreadPool* pool, std::vector<std::string>& notes) {
@@ -61,41 +121,59 @@ absl::StatusOr<Answered> AnswerFile(const Predictor& predictor, const Paths& pat
   FARPOINT_ASSIGN_OR_RETURN(file.batch, ReadAll(*reader));
   for (const std::string& note : reader->Notes()) notes.push_back(file.name + ": " + note);
   FARPOINT_ASSIGN_OR_RETURN(file.predictions, predictor.Predict(file.batch.inputs, options, pool));
-  if (const size_t bad = BadRows(file.predictions); bad > 0) {
-    const std::string& first =
-        *std::ranges::find(file.predictions.error, false, &std::string::empty);
-    if (bad == file.predictions.rows) {
-      return Invalid(file.name, ": no row could be answered; see ", first);
-    }
-    notes.push_back(absl::StrCat(file.name, ": left out ", Count(bad, "bad row"), "; see ", first));
+  const std::vector<std::string>& errors = file.predictions.error;
+  if (const auto first = std::ranges::find(errors, false, &std::string::empty);
+      first != errors.end()) {
+    notes.push_back(absl::StrCat(file.name, ": ", "left out ",
+                                 Count(BadRows(file.predictions), "bad row"), "; see ", *first));
   }
   NoteTargets(file, notes);
   return file;
 }
 
-Json EvaluationJson(const v1::Schema& schema, const Answered& test,
-                    const std::vector<Answered>& unfamiliar) {
-  Json json = ScoresJson(schema, test, RowSet::kAll);
-  json["bad_rows"] = BadRows(test.predictions);
-  json["flagged"] = ScoresJson(schema, test, RowSet::kFlagged);
-  json["unflagged"] = ScoresJson(schema, test, RowSet::kUnflagged);
+Json EvaluationJson(const TestRun& run, const Indices& rows) {
+  const v1::Schema& schema = run.predictor->schema();
+  const Answered& test = run.test;
+  const Predictions& answers = test.predictions;
+  const Indices answered = RowsIn(RowSet::kAll, answers, rows);
+  Json json = ScoresJson(schema, test, answered);
+  json["flagged_rate"] = FlaggedRate(answers, rows);
+  json["bad_rows"] = rows.size() - answered.size();
+  json["flagged"] = ScoresJson(schema, test, RowsIn(RowSet::kFlagged, answers, rows));
+  json["unflagged"] = ScoresJson(schema, test, RowsIn(RowSet::kUnflagged, answers, rows));
   for (int t = 0; schema.targets_size() > 1 && t < schema.targets_size(); ++t) {
-    json["targets"][schema.targets(t)] = ScoresJson(schema, test, RowSet::kAll, t);
+    json["targets"][schema.targets(t)] = ScoresJson(schema, test, answered, t);
+  }
+  if (!schema.classes().empty()) {
+    if (schema.classes_size() == 2) json["positive_class"] = schema.classes(answers.positive_class);
+    const std::vector<ClassResult> results =
+        ClassResults(answers, test.batch.targets, WithTargets(answered, test.batch.targets));
+    for (int c = 0; c < schema.classes_size(); ++c) {
+      (json["classes"][schema.classes(c)] = {{"rows", results[c].rows}}).update(ToJson(results[c]));
+    }
   }
   json["ood"] = Json::array();
-  for (const Answered& file : unfamiliar) {
-    const Predictions &ordinary = test.predictions, &odd = file.predictions;
-    const Scores scores = Score(schema, odd, {});
-    json["ood"].push_back(
-        {{"file", file.name},
-         {"rows", scores.rows},
-         {"bad_rows", BadRows(odd)},
-         {"flagged_rate", scores.flagged_rate},
-         {"ood_score", SeparationJson(ordinary.ood_score, odd.ood_score)},
-         {"distributional_entropy",
-          SeparationJson(ordinary.distributional_entropy, odd.distributional_entropy)}});
+  for (const Answered& file : run.unfamiliar) {
+    const Predictions& odd = file.predictions;
+    json["ood"].push_back({{"file", file.name},
+                           {"rows", odd.rows - BadRows(odd)},
+                           {"bad_rows", BadRows(odd)},
+                           {"flagged_rate", FlaggedRate(odd, AllRows(odd.rows))},
+                           {"ood_score", SeparationJson(answers.ood_score, odd.ood_score)},
+                           {"distributional_entropy", SeparationJson(answers.distributional_entropy,
+                                                                     odd.distributional_entropy)}});
   }
   return json;
+}
+
+double FlaggedRate(const Predictions& answers, const Indices& rows) {
+  return MeanOf(answers.is_ood, rows);
+}
+
+std::vector<double> WithErrorsOnTop(std::vector<double> scores) {
+  std::ranges::replace_if(
+      scores, [](double score) { return std::isnan(score); }, HUGE_VAL);
+  return scores;
 }
 
 Json SummaryJson(const v1::ModelSummary& summary) {

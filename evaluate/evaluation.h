@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "data/read/row_reader.h"
+#include "data/table/subset.h"
 #include "farpoint/predictor.h"
 
 namespace farpoint {
@@ -18,6 +19,11 @@ struct Answered {
   std::string name;
   Batch batch;
   Predictions predictions;
+
+  // Where a row is, as in "line 41", or of several files "june.csv, line 41".
+  std::string Place(size_t row) const;
+  // Fails, with the first row's error, if no row was answered.
+  absl::Status CheckAnswered() const;
 };
 
 // A model's answers to test rows, and to each file of unfamiliar rows.
@@ -27,14 +33,20 @@ struct TestRun {
   std::vector<Answered> unfamiliar;
 };
 
-// Fails if no row could be answered. If only some could not, `notes` says so.
+// `notes` tells of the rows that could not be answered, and of labels that cannot be scored.
 absl::StatusOr<Answered> AnswerFile(const Predictor& predictor, const Paths& paths,
                                     const ReadOptions& read, const PredictOptions& options,
                                     ThreadPool* pool, std::vector<std::string>& notes);
 
-// The scores on `test`, and how well each file of unfamiliar rows is told from it.
-Json EvaluationJson(const v1::Schema& schema, const Answered& test,
-                    const std::vector<Answered>& unfamiliar);
+// The scores on some rows of `test`, and how well each file of unfamiliar rows is told from it.
+Json EvaluationJson(const TestRun& run, const Indices& rows);
+
+// The share of `rows` that are flagged or have an error; NaN for a model without a flag.
+double FlaggedRate(const Predictions& answers, const Indices& rows);
+
+// A score of unfamiliarity, with infinity for a row that has an error, since that is always
+// flagged.
+std::vector<double> WithErrorsOnTop(std::vector<double> scores);
 
 Json SummaryJson(const v1::ModelSummary& summary);
 

@@ -23,24 +23,6 @@ class Mean {
   size_t count_ = 0;
 };
 
-Indices RowsIn(RowSet set, const Predictions& predictions) {
-  Indices rows = AllRows(predictions.rows);
-  std::erase_if(rows, [&](size_t row) {
-    return !predictions.error[row].empty() ||
-           (set != RowSet::kAll && predictions.is_ood[row] != (set == RowSet::kFlagged ? 1 : 0));
-  });
-  return rows;
-}
-
-// Those of `rows` that have all their targets.
-Indices WithTargets(Indices rows, const Rows& targets) {
-  std::erase_if(rows, [&](size_t row) {
-    return row >= targets.size() ||
-           std::ranges::any_of(targets[row], [](double y) { return std::isnan(y); });
-  });
-  return rows;
-}
-
 double Probability(const Predictions& predictions, size_t row, size_t label) {
   const size_t classes = predictions.probabilities.size() / predictions.rows;
   return predictions.probabilities[row * classes + label];
@@ -68,7 +50,8 @@ std::vector<ConfidenceBin> ConfidenceBins(const Predictions& predictions, const 
 
 void ScoreMeans(const Predictions& predictions, const Rows& targets, const Indices& rows,
                 int target, Scores& scores) {
-  Mean squared, relative, covered;
+  const double penalty = 2 / (1 - predictions.options.interval_level);
+  Mean squared, relative, covered, interval;
   for (const size_t row : rows) {
     for (size_t t = 0; t < targets.width; ++t) {
       if (target >= 0 && t != target) continue;
@@ -76,12 +59,30 @@ void ScoreMeans(const Predictions& predictions, const Rows& targets, const Indic
       const double y = targets.values[i], error = y - predictions.mean[i];
       squared.Add(error * error);
       if (y != 0) relative.Add(std::abs(error / y));
-      covered.Add(predictions.lower[i] <= y && y <= predictions.upper[i]);
+      const double miss = std::max({predictions.lower[i] - y, y - predictions.upper[i], 0.0});
+      covered.Add(miss == 0);
+      interval.Add(predictions.upper[i] - predictions.lower[i] + penalty * miss);
     }
   }
   scores.rmse = std::sqrt(squared.value());
   scores.mrae = relative.value();
   scores.coverage = covered.value();
+  scores.interval_score = interval.value();
+}
+
+void ScoreExpectations(const Predictions& predictions, const Indices& rows, int target,
+                       Scores& scores) {
+  Mean variance, confidence;
+  for (const size_t row : rows) {
+    const size_t targets = predictions.variance.size() / predictions.rows;
+    for (size_t t = 0; t < targets; ++t) {
+      if (target < 0 || t == target) variance.Add(predictions.variance[row * targets + t]);
+    }
+    if (predictions.probabilities.empty()) continue;
+    confidence.Add(Probability(predictions, row, predictions.predicted_class[row]));
+  }
+  scores.expected_rmse = std::sqrt(variance.value());
+  scores.expected_accuracy = confidence.value();
 }
 
 void ScoreProbabilities(const Predictions& predictions, const Rows& targets, const Indices& rows,
@@ -105,9 +106,26 @@ void ScoreProbabilities(const Predictions& predictions, const Rows& targets, con
 
 }  // namespace
 
+Indices RowsIn(RowSet set, const Predictions& predictions, Indices rows) {
+  std::erase_if(rows, [&](size_t row) {
+    return !predictions.error[row].empty() ||
+           (set != RowSet::kAll && predictions.is_ood[row] != (set == RowSet::kFlagged ? 1 : 0));
+  });
+  return rows;
+}
+
+Indices WithTargets(Indices rows, const Rows& targets) {
+  std::erase_if(rows, [&](size_t row) {
+    return row >= targets.size() ||
+           std::ranges::any_of(targets[row], [](double y) { return std::isnan(y); });
+  });
+  return rows;
+}
+
 Scores Score(const v1::Schema& schema, const Predictions& predictions, const Rows& targets,
              RowSet set, int target) {
-  return Score(schema, predictions, targets, RowsIn(set, predictions), target);
+  return Score(schema, predictions, targets, RowsIn(set, predictions, AllRows(predictions.rows)),
+               target);
 }
 
 Scores Score(const v1::Schema& schema, const Predictions& predictions, const Rows& targets,
@@ -119,8 +137,11 @@ Scores Score(const v1::Schema& schema, const Predictions& predictions, const Row
     const double value = LogDensity(schema, predictions, targets, row, target);
     if (!std::isnan(value)) density.Add(value);
   }
-  Scores scores{
-      .rows = rows.size(), .log_likelihood = density.value(), .flagged_rate = flagged.value()};
+  Scores scores{.rows = rows.size(),
+                .labelled_rows = scored.size(),
+                .log_likelihood = density.value(),
+                .flagged_rate = flagged.value()};
+  ScoreExpectations(predictions, rows, target, scores);
   if (!predictions.mean.empty()) ScoreMeans(predictions, targets, scored, target, scores);
   if (!predictions.probabilities.empty()) {
     ScoreProbabilities(predictions, targets, scored, schema.classes_size(), scores);
@@ -159,8 +180,21 @@ std::vector<std::pair<std::string, double>> NamedScores(const v1::Schema& schema
 }
 
 std::vector<ConfidenceBin> Reliability(const Predictions& predictions, const Rows& targets) {
-  return ConfidenceBins(predictions, targets,
-                        WithTargets(RowsIn(RowSet::kAll, predictions), targets));
+  constexpr size_t kLeastRows = 20;
+  const Indices rows =
+      WithTargets(RowsIn(RowSet::kAll, predictions, AllRows(predictions.rows)), targets);
+  std::vector<ConfidenceBin> bins = ConfidenceBins(predictions, targets, rows);
+  while (bins.size() > 1) {
+    const auto small = std::ranges::min_element(bins, {}, &ConfidenceBin::rows);
+    if (small->rows >= kLeastRows) break;
+    ConfidenceBin& other = small + 1 == bins.end() ? small[-1] : small[1];
+    other.rows += small->rows;
+    const double share = static_cast<double>(small->rows) / static_cast<double>(other.rows);
+    other.confidence = std::lerp(other.confidence, small->confidence, share);
+    other.accuracy = std::lerp(other.accuracy, small->accuracy, share);
+    bins.erase(small);
+  }
+  return bins;
 }
 
 Separation Separate(const std::vector<double>& negatives, const std::vector<double>& positives) {

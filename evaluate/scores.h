@@ -14,7 +14,8 @@ namespace farpoint {
 
 // A score is NaN where it does not apply, or no row bears on it.
 struct Scores {
-  size_t rows = 0;  // Those that were answered. All but flagged_rate also need the row's targets.
+  size_t rows = 0;           // Those that were answered.
+  size_t labelled_rows = 0;  // Those of them that have all their targets, which most scores need.
   double log_likelihood = kMissing;  // Mean log predictive density of all targets, in their units.
   double flagged_rate = kMissing;
 
@@ -26,9 +27,21 @@ struct Scores {
   double accuracy = kMissing;
   double calibration_error = kMissing;  // Expected, over kConfidenceBins.
   double auc = kMissing;                // For two classes.
+
+  // Mean of the interval's width, plus 2 / (1 - level) times any miss (Gneiting and Raftery, 2007).
+  double interval_score = kMissing;
+
+  // What the model itself expects over all `rows`, without their targets.
+  double expected_rmse = kMissing, expected_accuracy = kMissing;
 };
 
 enum class RowSet { kAll, kFlagged, kUnflagged };
+
+// Those of the answered rows that are in the set.
+Indices RowsIn(RowSet set, const Predictions& predictions, Indices rows);
+
+// Those of `rows` that have all their targets.
+Indices WithTargets(Indices rows, const Rows& targets);
 
 // `targets` may be empty or have gaps. Several targets are pooled, unless `target` picks one.
 Scores Score(const v1::Schema& schema, const Predictions& predictions, const Rows& targets,
@@ -42,7 +55,7 @@ Scores Score(const v1::Schema& schema, const Predictions& predictions, const Row
 double LogDensity(const v1::Schema& schema, const Predictions& predictions, const Rows& targets,
                   size_t row, int target = -1);
 
-// The scores that apply to `schema`, under the names that `farpoint evaluate` gives them.
+// The main scores that apply to `schema`, under the names that `farpoint evaluate` gives them.
 std::vector<std::pair<std::string, double>> NamedScores(const v1::Schema& schema,
                                                         const Scores& scores);
 
@@ -54,7 +67,7 @@ struct ConfidenceBin {
   double confidence = 0, accuracy = 0;  // Means over the rows.
 };
 
-// The bins that hold any rows, in ascending order.
+// The bins in ascending order. One with too few rows to show its accuracy joins its neighbour.
 std::vector<ConfidenceBin> Reliability(const Predictions& predictions, const Rows& targets);
 
 struct RocPoint {

@@ -2,6 +2,7 @@
 
 #include "model/calibration/calibrate.h"
 #include "model/drift/p_value_tally.h"
+#include "model/outputs/decisions.h"
 #include "model/store/envelope.h"
 #include "train/refine/kept_rows.h"
 
@@ -12,7 +13,7 @@ absl::StatusOr<Recalibrated> RunCalibration(std::shared_ptr<const Predictor> pre
                                             std::optional<double> false_alarm_rate,
                                             const Note& note) {
   request.label_use = LabelCheck::Use::kChangeModel;
-  FARPOINT_ASSIGN_OR_RETURN(TestRun run, RunTest(std::move(predictor), request, {}, note));
+  FARPOINT_ASSIGN_OR_RETURN(TestRun run, RunTest(std::move(predictor), request, note));
   const v1::Model& old = run.predictor->model();
   const Predictions& answers = run.test.predictions;
   if (JudgePValues(old.calibration(), answers).unfamiliar()) {
@@ -29,6 +30,7 @@ absl::StatusOr<Recalibrated> RunCalibration(std::shared_ptr<const Predictor> pre
   Recalibrated result{old, Score(old.schema(), answers, {})};
   result.model.set_format_version(kFormatVersion);
   *result.model.mutable_calibration() = fresh.calibration;
+  FARPOINT_RETURN_IF_ERROR(StoreCosts(request.options, *result.model.mutable_schema()));
   KeepCalibrationRows(data, result.model);
   return result;
 }

@@ -14,7 +14,7 @@ struct Recalibrated {
 };
 
 // The model, with its flag and its intervals calibrated on the rows of `request`. By default it
-// keeps its false-alarm rate.
+// keeps its false-alarm rate and its costs.
 absl::StatusOr<Recalibrated> RunCalibration(std::shared_ptr<const Predictor> predictor,
                                             TestRequest request,
                                             std::optional<double> false_alarm_rate,

@@ -7,8 +7,8 @@
 namespace farpoint {
 namespace {
 
-absl::Status Stream(const Predictor& predictor, RowReader& reader, ThreadPool& pool,
-                    DriftCheck& check, const Note& note) {
+absl::Status Stream(const Predictor& predictor, RowReader& reader, const PredictOptions& options,
+                    ThreadPool& pool, DriftCheck& check, const Note& note) {
   // Wide rows go in smaller batches, so that memory is bounded whatever the model.
   const size_t values = RowWidth(predictor.schema()) + AnswerWidth(predictor.schema());
   const size_t batch_rows = std::clamp<size_t>((1 << 19) / values, 1, 4096);
@@ -19,7 +19,7 @@ absl::Status Stream(const Predictor& predictor, RowReader& reader, ThreadPool& p
     FARPOINT_RETURN_IF_ERROR(reader.Read(batch_rows, batch));
     if (batch.inputs.size() == 0) break;
     FARPOINT_ASSIGN_OR_RETURN(const Predictions answers,
-                              predictor.Predict(batch.inputs, {}, &pool));
+                              predictor.Predict(batch.inputs, options, &pool));
     FARPOINT_RETURN_IF_ERROR(At(reader.name(), check.Add(batch, answers)));
     rows += answers.rows;
     unread += batch.inputs.errors.size();
@@ -55,7 +55,8 @@ absl::StatusOr<std::unique_ptr<DriftCheck>> CheckDrift(const Predictor& predicto
   ThreadPool pool(request.threads);
   FARPOINT_ASSIGN_OR_RETURN(const auto reader,
                             RowReader::Open(request.data, model.schema(), request.read));
-  FARPOINT_RETURN_IF_ERROR(Stream(predictor, *reader, pool, *check, note));
+  FARPOINT_RETURN_IF_ERROR(
+      Stream(predictor, *reader, {.allow_missing = request.allow_missing}, pool, *check, note));
   return check;
 }
 

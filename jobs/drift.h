@@ -15,6 +15,7 @@ struct DriftRequest {
   // A gap is read, and so counted, even in a column where the model then refuses it.
   ReadOptions read{.targets = ReadOptions::Targets::kIgnored, .allow_missing = true};
   int threads = 1;
+  bool allow_missing = false;  // Whether the model imputes that gap instead.
 };
 
 // `predictor` must outlive the check. `name` is the model's, for messages.

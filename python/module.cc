@@ -35,6 +35,10 @@ TestRequest TestOf(const py::object& data, const py::dict& options) {
   TestRequest request{.data = PathsOf(data), .threads = ThreadsOf(options)};
   for (const py::handle table : options["ood"]) request.ood.push_back(PathsOf(table));
   Take(options, "labels", request.read.labels);
+  Take(options, "allow_missing", request.options.allow_missing);
+  TakeCosts(options, request.options);
+  Take(options, "by", request.by);
+  Take(options, "against_name", request.older_name);
   Take(options, "trust_labels", request.trust_labels);
   if (!options["against"].is_none())
     request.older = options["against"].cast<const Model&>().predictor;
@@ -60,16 +64,16 @@ std::unique_ptr<Model> Recalibrate(const Model& model, const py::object& data,
 
 std::string Report(const Model& model, const py::object& data, const py::dict& options) {
   const TestRequest request = TestOf(data, options);
-  std::string title, by;
+  std::string title;
   Take(options, "title", title);
-  Take(options, "by", by);
-  return Released([&] { return ReportPage(model.predictor, request, title, by, Tell); });
+  return Released([&] { return ReportPage(model.predictor, request, title, Tell); });
 }
 
 std::string Drift(const Model& model, const py::object& data, const py::dict& options) {
   DriftRequest request{.data = PathsOf(data), .threads = ThreadsOf(options)};
   double distance = kDefaultMinDistance;
   Take(options, "by", request.by);
+  Take(options, "allow_missing", request.allow_missing);
   Take(options, "min_distance", distance);
   TakeSpelling(options, request.read.decimal, request.read.date_order);
   if (!(distance >= 0 && distance <= 1)) Check(Invalid("--min-distance must be from 0 to 1"));

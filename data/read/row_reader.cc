@@ -77,6 +77,11 @@ class TableRows : public RowReader {
         const bool literal = cell.type != Cell::Type::kText && !std::isinf(cell.number);
         batch.kept.Add(cell.is_text() ? cell.text : std::string_view{cell.ToString()}, literal);
       }
+      if (const RowOrigins::Source& origin = table_.source().origin();
+          table_.several() &&
+          (batch.sources.empty() || batch.sources.rbegin()->second.name != origin.name)) {
+        batch.sources[batch.lines.size()] = origin;
+      }
       batch.lines.push_back(record_.line);
     }
     return absl::OkStatus();

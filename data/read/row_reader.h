@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "data/read/paths.h"
+#include "data/table/table_report.h"
 #include "data/table/text.h"
 #include "farpoint/rows.h"
 #include "farpoint/status.h"
@@ -63,6 +65,7 @@ struct Batch {
   Rows targets;  // Of width 0 without any. A target that cannot be read is kMissing, with an error.
   Cells kept;
   std::vector<size_t> lines;  // Where each row of a table begins; empty for images.
+  std::map<size_t, RowOrigins::Source> sources;  // Of several files, by the first row of each.
 };
 
 // Streams a table's rows, or images, in the form that a model takes.

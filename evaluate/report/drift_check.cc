@@ -1,6 +1,7 @@
 #include "evaluate/report/drift_check.h"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -15,6 +16,12 @@ namespace {
 constexpr size_t kMostGroups = 10'000, kMostBytes = 100 << 20;
 
 size_t KeptWidth(const Batch& batch) { return batch.kept.size() / batch.inputs.size(); }
+
+absl::Status TooManyGroups(const std::string& column, size_t most) {
+  return Invalid("column ", Quote(column), " makes more than ", most,
+                 " groups; if it holds times, add a longer period, as in ",
+                 OptionName("by", "COLUMN:week"));
+}
 
 Json ColumnsJson(const std::vector<ColumnVerdict>& columns) {
   Json list = Json::array();
@@ -50,27 +57,49 @@ void CategoryTexts(const v1::Schema& schema, const Batch& batch, size_t row,
   }
 }
 
+std::string_view LastKept(const Batch& batch, size_t row) {
+  return batch.kept[(row + 1) * KeptWidth(batch) - 1];
+}
+
+absl::StatusOr<std::vector<GroupKey>> RowGroups::Next(const Batch& batch) {
+  std::vector<GroupKey> keys(batch.inputs.size(), {HUGE_VAL, "(unreadable)"});
+  for (size_t row = 0; row < keys.size(); ++row) {
+    absl::StatusOr<GroupKey> key =
+        grouping_.Of(rows_++, column().empty() ? "" : LastKept(batch, row));
+    if (key.ok()) {
+      keys[row] = *std::move(key);
+    } else if (unreadable_++ == 0) {
+      first_fault_ = At(absl::StrCat("row ", rows_), key.status());
+    }
+  }
+  if (2 * unreadable_ > rows_) return first_fault_;
+  return keys;
+}
+
+absl::StatusOr<std::map<GroupKey, Indices>> GroupRows(const Grouping& grouping,
+                                                      const Answered& file) {
+  const absl::StatusOr<std::vector<GroupKey>> keys = RowGroups(grouping).Next(file.batch);
+  FARPOINT_RETURN_IF_ERROR(At(file.name, keys.status()));
+  std::map<GroupKey, Indices> groups;
+  for (size_t row = 0; row < keys->size(); ++row) groups[(*keys)[row]].push_back(row);
+  if (groups.size() > kMostGroups) return TooManyGroups(grouping.column(), kMostGroups);
+  return groups;
+}
+
 DriftCheck::DriftCheck(const v1::Model& model, Grouping grouping)
-    : schema_(model.schema()), grouping_(std::move(grouping)), baseline_(model) {
+    : schema_(model.schema()), row_groups_(std::move(grouping)), baseline_(model) {
   std::erase_if(baseline_.features,
-                [&](const Bins& bins) { return bins.feature().name() == grouping_.column(); });
+                [&](const Bins& bins) { return bins.feature().name() == row_groups_.column(); });
 }
 
 absl::Status DriftCheck::Add(const Batch& batch, const Predictions& answers) {
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<GroupKey> keys, row_groups_.Next(batch));
   std::vector<std::string_view> texts;
   for (size_t row = 0; row < answers.rows; ++row) {
-    const std::string_view cell =
-        grouping_.column().empty() ? "" : batch.kept[(row + 1) * KeptWidth(batch) - 1];
-    absl::StatusOr<GroupKey> key = grouping_.Of(rows_++, cell);
-    if (!key.ok() && !answers.error[row].empty()) key = grouping_.Of(0, "");
-    if (!key.ok()) return At(absl::StrCat("row ", rows_), key.status());
-    const auto [group, added] = groups_.try_emplace(*std::move(key), baseline_);
+    const auto [group, added] = groups_.try_emplace(keys[row], baseline_);
     if (added) bytes_ += group->second.bytes() + group->first.name.size();
-    if (groups_.size() > kMostGroups || bytes_ > kMostBytes) {
-      return Invalid("column ", Quote(grouping_.column()), " makes more than ", groups_.size() - 1,
-                     " groups; if it holds times, add a longer period, as in ",
-                     OptionName("by", "COLUMN:week"));
-    }
+    if (groups_.size() > kMostGroups || bytes_ > kMostBytes)
+      return TooManyGroups(row_groups_.column(), groups_.size() - 1);
     CategoryTexts(schema_, batch, row, texts);
     group->second.Add(batch.inputs, answers, row, texts);
   }

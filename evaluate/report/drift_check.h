@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "evaluate/evaluation.h"
@@ -20,6 +21,28 @@ std::vector<std::string> KeptForDrift(const v1::Schema& schema, const Grouping& 
 void CategoryTexts(const v1::Schema& schema, const Batch& batch, size_t row,
                    std::vector<std::string_view>& texts);
 
+// A row's cell in the last of the kept columns.
+std::string_view LastKept(const Batch& batch, size_t row);
+
+// Gives each row of a stream its group, by the last of the kept columns. Rows whose time cannot be
+// read make a group of their own, unless they are the most.
+class RowGroups {
+ public:
+  explicit RowGroups(Grouping grouping) : grouping_(std::move(grouping)) {}
+
+  absl::StatusOr<std::vector<GroupKey>> Next(const Batch& batch);
+  const std::string& column() const { return grouping_.column(); }
+
+ private:
+  const Grouping grouping_;
+  size_t rows_ = 0, unreadable_ = 0;
+  absl::Status first_fault_;
+};
+
+// The rows of each group of a whole file.
+absl::StatusOr<std::map<GroupKey, Indices>> GroupRows(const Grouping& grouping,
+                                                      const Answered& file);
+
 class DriftCheck {
  public:
   // `model` must outlive it. A feature that groups the rows is not tested, as it differs by design.
@@ -33,10 +56,10 @@ class DriftCheck {
 
  private:
   const v1::Schema& schema_;
-  const Grouping grouping_;
+  RowGroups row_groups_;
   Baseline baseline_;
   std::map<GroupKey, BatchTally> groups_;
-  size_t rows_ = 0, bytes_ = 0;
+  size_t bytes_ = 0;
 };
 
 // The verdict's grounds in a few words, as in "2 of 19 columns changed".

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -39,11 +41,11 @@ std::string DefaultPeriod(const v1::Schema& schema, const Rows& rows, size_t gro
   return last - first <= 3600 * 730.0 * kMostDefaultGroups ? "month" : "";
 }
 
-Json BeforeAndAfter(const Bins& fine, const Rows& rows) {
+Json BeforeAndAfter(const Bins& fine, const Rows& inputs, const Indices& rows) {
   const Bins bins = fine.Deciles();
   ColumnTally tally(bins);
-  for (size_t row = 0; row < rows.size(); ++row) {
-    if (!rows.errors.contains(row)) tally.Add(rows[row][bins.index()]);
+  for (const size_t row : rows) {
+    if (!inputs.errors.contains(row)) tally.Add(inputs[row][bins.index()]);
   }
   Json list = Json::array();
   for (size_t bin = 0; bin < bins.size(); ++bin) {
@@ -54,20 +56,41 @@ Json BeforeAndAfter(const Bins& fine, const Rows& rows) {
   return list;
 }
 
-absl::StatusOr<Json> Groups(const v1::Model& model, const Answered& test, Grouping grouping) {
-  DriftCheck check(model, std::move(grouping));
-  FARPOINT_RETURN_IF_ERROR(At(test.name, check.Add(test.batch, test.predictions)));
-  Json groups = Json::array();
-  for (const auto& [key, tally] : check.groups()) {
-    Json json = VerdictJson(tally.Judge(kDefaultMinDistance));
-    json["group"] = key.name;
-    json["worst"] = json["columns"].empty() ? Json() : json["columns"][0];
-    json.erase("columns");
-    json.erase("predictions");
-    groups.push_back(std::move(json));
-  }
-  return groups;
+// Whether most rows lie within the span of the training times, as those of a random split do. Each
+// of their periods then differs from the training rows only as it did among those.
+bool AmidTraining(const v1::Model& model, const Rows& rows) {
+  const int column = FirstTimestamp(model.schema());
+  if (column == model.schema().features_size()) return false;
+  if (!model.has_kept_rows()) return !model.schema().in_time_order();
+  const v1::Tensor& kept = model.kept_rows().inputs();
+  double last = -HUGE_VAL;
+  for (int i = 0; i < kept.rows(); ++i)
+    last = std::fmax(last, kept.values(i * kept.columns() + column));
+  size_t amid = 0;
+  for (size_t row = 0; row < rows.size(); ++row) amid += rows[row][column] <= last;
+  return 2 * amid > rows.size();
 }
+
+// The largest of a verdict's distances as a multiple of its limit, so at least 1 just if it is
+// drift.
+double Severity(const Verdict& verdict) {
+  double most = 0;
+  for (const ColumnVerdict& column : verdict.columns)
+    most = std::max(most, column.distance / column.limit);
+  for (const Finding& finding : {verdict.p_values.flagged, verdict.p_values.low}) {
+    if (verdict.calibrated && finding.drift()) most = std::max(most, finding.size / finding.limit);
+  }
+  return verdict.drift ? std::max(most, 1.0) : std::min(most, 1.0);
+}
+
+// Where one column drifted.
+struct ColumnDrift {
+  const Bins* bins;
+  std::string change;  // In the last of `groups`.
+  double distance = 0;
+  std::vector<std::string> groups;
+  Indices rows;
+};
 
 }  // namespace
 
@@ -85,22 +108,61 @@ absl::StatusOr<Json> DriftSection(const v1::Model& model, const Answered& test,
   const Verdict verdict = whole.groups().begin()->second.Judge(kDefaultMinDistance);
   Json json = VerdictJson(verdict);
   json["shortcoming"] = Shortcoming(model);
-  for (size_t i = 0; i < std::min(verdict.columns.size(), kMostCharts); ++i) {
-    const ColumnVerdict& column = verdict.columns[i];
-    if (column.drift) json["columns"][i]["bins"] = BeforeAndAfter(*column.bins, rows);
-  }
 
-  const size_t groups = std::clamp<size_t>(rows.size() / kLeastGroupRows, 1, kMostDefaultGroups);
+  size_t count = std::clamp<size_t>(rows.size() / kLeastGroupRows, 1, kMostDefaultGroups);
   std::string chosen = by;
-  if (const std::string period = DefaultPeriod(model.schema(), rows, groups);
-      by.empty() && !period.empty()) {
+  if (by.empty() && AmidTraining(model, rows)) {
+    count = 1;
+  } else if (const std::string period = DefaultPeriod(model.schema(), rows, count);
+             by.empty() && !period.empty()) {
     chosen = DefaultTimeColumn(model.schema()) + ":" + period;
   }
+  const Grouping grouping = chosen.empty() ? Grouping((rows.size() + count - 1) / count)
+                                           : Grouping(chosen, model.schema(), order);
+  DriftCheck parts(model, grouping);
+  FARPOINT_RETURN_IF_ERROR(At(test.name, parts.Add(test.batch, test.predictions)));
+  FARPOINT_ASSIGN_OR_RETURN(const auto rows_of, GroupRows(grouping, test));
   json["by"] = chosen;
-  FARPOINT_ASSIGN_OR_RETURN(json["groups"],
-                            Groups(model, test,
-                                   chosen.empty() ? Grouping((rows.size() + groups - 1) / groups)
-                                                  : Grouping(chosen, model.schema(), order)));
+  json["in_order"] = chosen != grouping.column() || chosen.empty();
+
+  std::map<size_t, ColumnDrift> drifted;  // By the column's index.
+  for (const auto& [key, tally] : parts.groups()) {
+    const Verdict part = tally.Judge(kDefaultMinDistance);
+    Json changes = Json::array();
+    for (const ColumnVerdict& column : part.columns) {
+      if (!column.drift || rows_of.size() == 1) continue;
+      changes.push_back({{"name", column.bins->feature().name()}, {"change", column.change}});
+      ColumnDrift& drift = drifted[column.bins->index()];
+      drift.bins = column.bins;
+      drift.change = column.change;
+      drift.distance = std::max(drift.distance, column.distance);
+      drift.groups.push_back(key.name);
+      drift.rows.insert(drift.rows.end(), rows_of.at(key).begin(), rows_of.at(key).end());
+    }
+    json["groups"].push_back({{"group", key.name},
+                              {"rows", part.rows},
+                              {"drift", part.drift},
+                              {"grounds", Grounds(part)},
+                              {"severity", Severity(part)},
+                              {"changes", changes}});
+  }
+  for (const ColumnVerdict& column : verdict.columns) {
+    if (!column.drift) continue;
+    drifted.try_emplace(
+        column.bins->index(),
+        ColumnDrift{column.bins, column.change, column.distance, {}, AllRows(rows.size())});
+  }
+
+  std::multimap<double, const ColumnDrift*, std::greater<>> by_distance;
+  for (const auto& [index, drift] : drifted) by_distance.emplace(drift.distance, &drift);
+  Json& changed = json["changed"] = Json::array();
+  for (const auto& [distance, drift] : by_distance) {
+    changed.push_back({{"name", drift->bins->feature().name()},
+                       {"change", drift->change},
+                       {"groups", drift->groups}});
+    if (changed.size() <= kMostCharts)
+      changed.back()["bins"] = BeforeAndAfter(*drift->bins, rows, drift->rows);
+  }
   return json;
 }
 

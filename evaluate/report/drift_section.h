@@ -10,9 +10,10 @@ namespace farpoint {
 // there is any.
 std::string DefaultTimeColumn(const v1::Schema& schema);
 
-// The verdict on `test`, each changed column before and after, and a verdict for each group of `by`
-// (see Grouping). Without `by`, the groups are periods or else stretches of the file, of a length
-// that suits it. The file must hold the columns of KeptForDrift.
+// The verdict on `test`, a verdict for each group of `by` (see Grouping), and for each changed
+// column where it changed and its values before and after. Without `by`, the groups are periods or
+// else stretches of the file, of a length that suits it. The file must hold the columns of
+// KeptForDrift.
 absl::StatusOr<Json> DriftSection(const v1::Model& model, const Answered& test,
                                   const std::string& by, v1::DateOrder order);
 

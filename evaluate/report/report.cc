@@ -6,14 +6,13 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_replace.h"
-#include "data/formats/image/image.h"
-#include "data/table/text.h"
-#include "evaluate/report/drift_check.h"
+#include "evaluate/decision_scores.h"
 #include "evaluate/report/drift_section.h"
+#include "evaluate/report/flagged_section.h"
+#include "evaluate/report/map_section.h"
+#include "evaluate/report/samples.h"
 #include "evaluate/scores.h"
-#include "model/drift/bins.h"
 
 namespace farpoint {
 
@@ -21,12 +20,8 @@ extern const char* const kReportPage;  // The build makes it from page/.
 
 namespace {
 
-constexpr size_t kMaxPoints = 1000;
 constexpr int kMaxTargets = 6;
 constexpr int kMaxConfusionClasses = 40;
-constexpr size_t kUnfamiliarRows = 10;
-constexpr size_t kMaxShownBytes = 200;
-constexpr int kMapSide = 96;
 
 // Answered rows that the page shows under one name.
 struct Group {
@@ -36,39 +31,7 @@ struct Group {
 };
 
 Group GroupOf(const Answered& file) {
-  Group group{file.name, &file};
-  for (size_t row = 0; row < file.predictions.rows; ++row) {
-    if (file.predictions.error[row].empty()) group.rows.push_back(row);
-  }
-  return group;
-}
-
-// At most kMaxPoints of `all`, evenly spaced, with the first and the last.
-template <typename T>
-std::vector<T> Thin(const std::vector<T>& all) {
-  if (all.size() <= kMaxPoints) return all;
-  std::vector<T> some;
-  for (size_t i = 0; i < kMaxPoints; ++i) {
-    some.push_back(all[i * (all.size() - 1) / (kMaxPoints - 1)]);
-  }
-  return some;
-}
-
-// The finite values, in ascending order, of one column of a row-major matrix.
-std::vector<double> Sorted(const std::vector<double>& matrix, const std::vector<size_t>& rows,
-                           size_t width = 1, size_t column = 0) {
-  std::vector<double> values;
-  for (const size_t row : rows) {
-    if (const double value = matrix[row * width + column]; std::isfinite(value)) {
-      values.push_back(value);
-    }
-  }
-  std::ranges::sort(values);
-  return values;
-}
-
-double Quantile(const std::vector<double>& sorted, double level) {
-  return sorted.empty() ? kMissing : sorted[std::lround(level * (sorted.size() - 1))];
+  return {file.name, &file, RowsIn(RowSet::kAll, file.predictions, AllRows(file.predictions.rows))};
 }
 
 // The share of `values` in each of `bins` equal ranges; the outer two also take what lies beyond.
@@ -82,19 +45,31 @@ std::vector<double> Histogram(const std::vector<double>& values, double low, dou
   return shares;
 }
 
-// The rows that the scores rest on, and those whose class the model does not know.
-Json Targeted(const Group& test) {
+size_t UnknownClasses(const Group& test) {
+  const Rows& labels = test.file->batch.targets;
+  if (labels.width == 0 || test.file->predictions.predicted_class.empty()) return 0;
+  return std::ranges::count(test.rows, kUnseen, [&](size_t row) { return labels.values[row]; });
+}
+
+// Cost and recall against the threshold on the positive class; null if no row has that class.
+Json Thresholds(const v1::Schema& schema, const Group& test) {
   const Predictions& answers = test.file->predictions;
-  const Rows& targets = test.file->batch.targets;
-  size_t all = 0, flagged = 0, unknown = 0;
-  for (const size_t row : test.rows) {
-    if (targets.width == 0) break;
-    if (std::ranges::any_of(targets[row], [](double y) { return std::isnan(y); })) continue;
-    ++all;
-    flagged += answers.is_ood[row] == 1;
-    unknown += !answers.predicted_class.empty() && targets[row][0] == kUnseen;
+  const Rows& labels = test.file->batch.targets;
+  const std::vector<ThresholdPoint> curve =
+      ThresholdCurve(answers, labels, WithTargets(test.rows, labels));
+  if (curve.empty() || std::isnan(curve[0].recall)) return {};
+  const int positive = answers.positive_class;
+  Json json = {{"class", schema.classes(positive)}};
+  for (const ThresholdPoint& point : Thin(curve)) {
+    json["points"].push_back({{"x", point.threshold},
+                              {"cost", point.cost},
+                              {"precision", point.precision},
+                              {"recall", point.recall}});
   }
-  return {{"all", all}, {"flagged", flagged}, {"unknown_class", unknown}};
+  if (schema.classes_size() > 2) return json;
+  const std::vector<double>& costs = answers.class_costs;
+  json["chosen"] = costs.empty() ? 0.5 : costs[1 - positive] / (costs[0] + costs[1]);
+  return json;
 }
 
 Json Fits(const v1::Schema& schema, const Group& test) {
@@ -121,7 +96,9 @@ Json Fits(const v1::Schema& schema, const Group& test) {
 Json Classes(const v1::Schema& schema, const Group& test) {
   const Predictions& answers = test.file->predictions;
   const Rows& targets = test.file->batch.targets;
-  Json json = {{"reliability", Json::array()}};
+  Json json = {{"reliability", Json::array()}, {"thresholds", Thresholds(schema, test)}};
+  const std::vector<int>& decided =
+      answers.decision.empty() ? answers.predicted_class : answers.decision;
   for (const ConfidenceBin& bin : Reliability(answers, targets)) {
     json["reliability"].push_back({{"x", bin.confidence}, {"y", bin.accuracy}, {"rows", bin.rows}});
   }
@@ -129,7 +106,7 @@ Json Classes(const v1::Schema& schema, const Group& test) {
   std::vector confusion(schema.classes_size(), std::vector<size_t>(schema.classes_size()));
   for (const size_t row : test.rows) {
     if (const double label = targets.values[row]; label >= 0) {
-      ++confusion[static_cast<size_t>(label)][answers.predicted_class[row]];
+      ++confusion[static_cast<size_t>(label)][decided[row]];
     }
   }
   json["confusion"] = confusion;
@@ -158,12 +135,12 @@ std::vector<double> VarianceShares(const Group& group) {
 
 Json Variances(const Group& group) {
   const Predictions& answers = group.file->predictions;
-  if (answers.variance_parametric.empty()) return {{"name", group.name}};  // A guard.
+  if (answers.variance_parametric.empty() || group.rows.empty()) return {{"name", group.name}};
   std::vector<double> layers;
   for (size_t k = 0; k < answers.detail_names.size(); ++k) {
     if (answers.detail_names[k].starts_with("variance_nonparametric_layer_")) {
       layers.push_back(
-          Quantile(Sorted(answers.detail, group.rows, answers.detail_names.size(), k), 0.5));
+          SortedQuantile(Sorted(answers.detail, group.rows, answers.detail_names.size(), k), 0.5));
     }
   }
   return {{"name", group.name}, {"shares", VarianceShares(group)}, {"layers", layers}};
@@ -171,131 +148,10 @@ Json Variances(const Group& group) {
 
 Json Curve(const std::vector<double>& ordinary, const std::vector<double>& unfamiliar) {
   Json points = Json::array();
-  for (const RocPoint& point : Thin(Separate(ordinary, unfamiliar).curve)) {
+  for (const RocPoint& point : Thin(Separate(ordinary, WithErrorsOnTop(unfamiliar)).curve)) {
     points.push_back({{"x", point.false_positive_rate}, {"y", point.true_positive_rate}});
   }
   return points;
-}
-
-std::string PngOf(const v1::ImageShape& shape, std::span<const double> pixels) {
-  return absl::Base64Escape(
-      EncodePng({shape.height(), shape.width(), shape.channels(), {pixels.begin(), pixels.end()}}));
-}
-
-// One feature of a row, beside its range in the training rows. `text` is the cell of a category.
-Json Reason(const v1::Model& model, int index, double value, std::string_view text) {
-  const v1::Feature& feature = model.schema().features(index);
-  Json reason = {{"name", feature.name()}, {"value", value}};
-  if (std::isnan(value)) {
-    reason["value"] = "missing";
-  } else if (!feature.categories().empty()) {
-    reason["value"] = std::string(Trim(text).substr(0, kMaxShownBytes));
-    reason["new"] = value == kUnseen;
-  } else if (feature.kind() == v1::FEATURE_KIND_TIMESTAMP) {
-    reason["time"] = feature.time_of_day() ? "of day" : "dated";
-  } else if (model.has_profile() && !model.profile().features(index).edges().empty()) {
-    const auto& edges = model.profile().features(index).edges();
-    reason["range"] = {JustAbove(edges[0]), *edges.rbegin()};
-  }
-  return reason;
-}
-
-absl::StatusOr<Json> MostUnfamiliar(const Predictor& predictor, const Group& group) {
-  const v1::Schema& schema = predictor.schema();
-  const Batch& batch = group.file->batch;
-  std::vector<size_t> worst = group.rows;
-  std::ranges::stable_sort(worst, std::greater(),
-                           [&](size_t row) { return group.file->predictions.ood_score[row]; });
-  worst.resize(std::min(worst.size(), kUnfamiliarRows));
-  Rows rows{batch.inputs.width};
-  for (const size_t row : worst) {
-    rows.values.insert(rows.values.end(), batch.inputs[row].begin(), batch.inputs[row].end());
-  }
-  FARPOINT_ASSIGN_OR_RETURN(const Predictions answers,
-                            predictor.Predict(rows, {.explain = schema.has_image() ? 0 : 3}));
-  Json list = Json::array();
-  for (size_t i = 0; i < worst.size(); ++i) {
-    Json entry = {{"score", answers.ood_score[i]},
-                  {"p", answers.ood_p_value[i]},
-                  {"flagged", answers.is_ood[i] == 1},
-                  {"reasons", Json::array()}};
-    if (!answers.mean.empty()) {
-      entry["prediction"] = answers.mean[i * schema.targets_size()];
-    } else if (!answers.predicted_class.empty()) {
-      entry["prediction"] = schema.classes(answers.predicted_class[i]);
-    }
-    if (schema.has_image()) {
-      entry["place"] = batch.kept.size() > 0 ? batch.kept[worst[i]] : "";
-      entry["png"] = PngOf(schema.image(), rows[i]);
-    } else {
-      entry["place"] = batch.lines[worst[i]];
-    }
-    std::vector<std::string_view> texts;
-    CategoryTexts(schema, batch, worst[i], texts);
-    for (size_t k = 0; k < answers.blamed; ++k) {
-      if (const int feature = answers.ood_features[i * answers.blamed + k]; feature >= 0) {
-        entry["reasons"].push_back(
-            Reason(predictor.model(), feature, rows[i][feature], texts[feature]));
-      }
-    }
-    list.push_back(std::move(entry));
-  }
-  return list;
-}
-
-// The model on a grid that reaches well past the test rows; null unless it has one or two numeric
-// inputs. The first input varies fastest.
-absl::StatusOr<Json> Map(const Predictor& predictor, const Group& test) {
-  const v1::Schema& schema = predictor.schema();
-  const Batch& batch = test.file->batch;
-  const size_t width = batch.inputs.width;
-  if (schema.has_image() || width > 2 || (width == 1 && schema.targets().empty())) return Json();
-  std::vector<std::pair<double, double>> ranges;
-  for (size_t d = 0; d < width; ++d) {
-    const std::vector<double> values = Sorted(batch.inputs.values, test.rows, width, d);
-    const double low = Quantile(values, 0.002), high = Quantile(values, 0.998);
-    const v1::Feature& feature = schema.features(static_cast<int>(d));
-    const bool number =
-        feature.categories().empty() && feature.kind() == v1::FEATURE_KIND_UNSPECIFIED;
-    if (!number || !(low < high)) return Json();
-    ranges.emplace_back(low - (high - low) / 3, high + (high - low) / 3);
-  }
-  const int side = width == 1 ? 4 * kMapSide : kMapSide;
-  Rows grid{width};
-  for (int cell = 0; cell < (width == 1 ? side : side * side); ++cell) {
-    for (size_t d = 0; d < width; ++d) {
-      const int step = d == 0 ? cell % side : cell / side;
-      grid.values.push_back(std::lerp(ranges[d].first, ranges[d].second, (step + 0.5) / side));
-    }
-  }
-  FARPOINT_ASSIGN_OR_RETURN(const Predictions answers, predictor.Predict(grid));
-  const auto column = [&](const std::vector<double>& matrix, size_t index = 0) {
-    std::vector<double> values;
-    for (size_t i = index; i < matrix.size(); i += matrix.size() / answers.rows) {
-      values.push_back(matrix[i]);
-    }
-    return values;
-  };
-  Json map = {{"side", side},
-              {"ranges", ranges},
-              {"variance", column(answers.variance_nonparametric)},
-              {"flagged", answers.is_ood},
-              {"points", Json::array()}};
-  if (schema.task() == v1::TASK_REGRESSION) {
-    map["mean"] = column(answers.mean);
-    map["lower"] = column(answers.lower);
-    map["upper"] = column(answers.upper);
-  } else if (schema.classes_size() == 2) {
-    map["mean"] = column(answers.probabilities, 1);
-  } else {
-    map["mean"] = answers.predicted_class;
-  }
-  for (const size_t row : Thin(test.rows)) {
-    const double target = batch.targets.width > 0 ? batch.targets[row][0] : kMissing;
-    map["points"].push_back(
-        {{"x", batch.inputs[row][0]}, {"y", width == 1 ? target : batch.inputs[row][1]}});
-  }
-  return map;
 }
 
 Json TrainingCurve(const v1::Training& training) {
@@ -322,9 +178,11 @@ absl::StatusOr<std::string> RenderReport(const ReportOptions& options, const Tes
   for (const Answered& file : run.unfamiliar) groups.push_back(GroupOf(file));
   Json data = {{"title", options.title},
                {"warning", options.warning},
-               {"targeted", Targeted(groups[0])},
+               {"asked_by", !options.by.empty()},
+               {"unknown_classes", UnknownClasses(groups[0])},
+               {"has_memory", predictor.model().has_memory()},
                {"model", SummaryJson(predictor.summary())},
-               {"scores", EvaluationJson(schema, test, run.unfamiliar)},
+               {"scores", EvaluationJson(run, AllRows(test.predictions.rows))},
                {"against", against},
                {"training", TrainingCurve(predictor.model().training())}};
   if (test.batch.targets.width > 0) {
@@ -336,14 +194,15 @@ absl::StatusOr<std::string> RenderReport(const ReportOptions& options, const Tes
   }
   FARPOINT_ASSIGN_OR_RETURN(data["drift"],
                             DriftSection(predictor.model(), test, options.by, options.date_order));
-  FARPOINT_ASSIGN_OR_RETURN(data["map"], Map(predictor, groups[0]));
+  FARPOINT_ASSIGN_OR_RETURN(data["map"], MapSection(predictor, test.batch, groups[0].rows));
+  ThreadPool pool(options.threads);
 
   std::vector<std::vector<double>> entropies;
   double low = HUGE_VAL, high = -HUGE_VAL;
   for (const Group& group : groups) {
     entropies.push_back(Sorted(group.file->predictions.distributional_entropy, group.rows));
-    low = std::min(low, Quantile(entropies.back(), 0.001));
-    high = std::max({high, Quantile(entropies.back(), 0.999), low + 0.01});
+    low = std::min(low, SortedQuantile(entropies.back(), 0.001));
+    high = std::max({high, SortedQuantile(entropies.back(), 0.999), low + 0.01});
   }
   data["entropy_range"] = {low, high};
   for (size_t i = 0; i < groups.size(); ++i) {
@@ -356,7 +215,8 @@ absl::StatusOr<std::string> RenderReport(const ReportOptions& options, const Tes
       file["entropy_roc"] =
           Curve(test.predictions.distributional_entropy, answers.distributional_entropy);
     }
-    FARPOINT_ASSIGN_OR_RETURN(file["unfamiliar"], MostUnfamiliar(predictor, groups[i]));
+    FARPOINT_ASSIGN_OR_RETURN(const Json causes, FlaggedSection(predictor, *groups[i].file, pool));
+    file.update(causes);
     data["files"].push_back(std::move(file));
   }
   Group flagged = groups[0];

@@ -12,6 +12,7 @@ struct ReportOptions {
   std::string warning;  // For the top of the page.
   std::string by;       // What the verdicts on drift go by; see DriftSection.
   v1::DateOrder date_order = v1::DATE_ORDER_UNSPECIFIED;
+  int threads = 1;
 };
 
 // One HTML page that needs no other file and no network. Its size does not grow with the rows. The

@@ -9,7 +9,7 @@
 #include "data/table/text.h"
 #include "model/calibration/conformal.h"
 #include "model/calibration/label_sets.h"
-#include "model/drift/p_value_tally.h"
+#include "model/calibration/training_rows.h"
 #include "model/likelihood/likelihood.h"
 #include "model/store/envelope.h"
 
@@ -91,10 +91,11 @@ absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data
   const v1::Calibration& old = model.calibration();
   FARPOINT_ASSIGN_OR_RETURN(std::vector<size_t> rows, UsableRows(data, false_alarm_rate));
   std::erase_if(rows, [&](size_t i) { return !answers.error[i].empty(); });
-  if (DataHash(data) == model.training().data_hash() || JudgePValues(old, answers).too_familiar()) {
-    result.notes.emplace_back(
-        "warning: these look like the training rows, which are more familiar than new ones will "
-        "be, so far too many rows will be flagged; calibrate on others");
+  if (const TrainingOverlap overlap = FindTrainingRows(model, data.inputs, data.targets);
+      overlap.large()) {
+    result.notes.push_back("warning: " + overlap.Describe() +
+                           ", which are more familiar than new ones will be, so too many rows will "
+                           "be flagged; calibrate on others");
   }
   for (const size_t i : rows) {
     calibration.add_ood_scores(answers.ood_score[i]);

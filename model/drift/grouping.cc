@@ -13,6 +13,7 @@ namespace {
 std::string PeriodOf(absl::CivilSecond time, const std::string& period) {
   const absl::CivilDay day(time);
   if (period == "hour") return absl::FormatCivilTime(absl::CivilMinute(absl::CivilHour(time)));
+  if (period == "year") return absl::FormatCivilTime(absl::CivilYear(time));
   if (period == "month") return absl::FormatCivilTime(absl::CivilMonth(time));
   return absl::FormatCivilTime(period == "day" ? day
                                                : absl::PrevWeekday(day + 1, absl::Weekday::monday));
@@ -23,7 +24,7 @@ std::string PeriodOf(absl::CivilSecond time, const std::string& period) {
 Grouping::Grouping(const std::string& by, const v1::Schema& schema, v1::DateOrder order)
     : column_(by) {
   if (by.empty()) return;
-  for (const std::string period : {"hour", "day", "week", "month"}) {
+  for (const std::string period : {"hour", "day", "week", "month", "year"}) {
     if (!by.ends_with(":" + period)) continue;
     period_ = period;
     column_.resize(by.rfind(':'));

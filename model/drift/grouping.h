@@ -27,7 +27,7 @@ class Grouping {
   // All rows together, or each `stretch` of consecutive rows.
   explicit Grouping(size_t stretch = 0) : stretch_(stretch) {}
 
-  // Reads COLUMN, COLUMN:hour|day|week|month, or nothing. The column need not be one of the
+  // Reads COLUMN, COLUMN:hour|day|week|month|year, or nothing. The column need not be one of the
   // features. Dates are read in `order`, if that is given, and otherwise as the feature's were.
   Grouping(const std::string& by, const v1::Schema& schema, v1::DateOrder order);
 

@@ -98,13 +98,20 @@ class Predictor:
         ood: Mapping[str, Data] | None = None,
         against: "Predictor | File | None" = None,
         trust_labels: bool = False,
+        by: str | None = None,
+        costs: Costs | None = None,
+        review_cost: float | None = None,
+        allow_missing: bool = False,
         decimal: Decimal | None = None,
         date_order: DateOrder | None = None,
         threads: int | None = None,
-    ) -> dict[str, Any]:
-        """What `farpoint evaluate --json` prints. `ood` holds unfamiliar tables by their names."""
+    ) -> Any:
+        """What `farpoint evaluate --json` prints: a dictionary, or with `by` a list of them.
+
+        `ood` holds unfamiliar tables by their names.
+        """
         options = self._test_options(locals())
-        return dict(json.loads(self._model.evaluate(self._table(data, labels), options)))
+        return json.loads(self._model.evaluate(self._table(data, labels), options))
 
     def report(
         self,
@@ -117,6 +124,9 @@ class Predictor:
         trust_labels: bool = False,
         title: str = "farpoint",
         by: str | None = None,
+        costs: Costs | None = None,
+        review_cost: float | None = None,
+        allow_missing: bool = False,
         decimal: Decimal | None = None,
         date_order: DateOrder | None = None,
         threads: int | None = None,
@@ -134,6 +144,7 @@ class Predictor:
         *,
         by: str | None = None,
         min_distance: float | None = None,
+        allow_missing: bool = False,
         decimal: Decimal | None = None,
         date_order: DateOrder | None = None,
         threads: int | None = None,
@@ -177,6 +188,8 @@ class Predictor:
         false_alarm_rate: float | None = None,
         trust_labels: bool = False,
         allow_missing: bool = False,
+        costs: Costs | None = None,
+        review_cost: float | None = None,
         decimal: Decimal | None = None,
         date_order: DateOrder | None = None,
         threads: int | None = None,
@@ -220,6 +233,8 @@ class Predictor:
             raise TypeError('ood= takes tables by their names, as in {"faults": frame}')
         unfamiliar = [self._table(table, name=str(name)) for name, table in tables.items()]
         labels, older = label_file(given["labels"]), native_model(given["against"])
+        name = os.fsencode(given["against"]) if _data.is_path(given["against"]) else None
+        given = given | {"against_name": name, "costs": costs_by_name(given["costs"])}
         return given | {"ood": unfamiliar, "labels": labels, "against": older}
 
     def __reduce__(self) -> tuple[Any, ...]:

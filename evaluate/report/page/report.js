@@ -6,6 +6,7 @@ const {model, scores, files} = data;
 const main = document.querySelector("main");
 const calibrated = model.false_alarm_rate !== null;
 const guard = model.targets.length === 0;
+const labelled = scores.labelled_rows ?? 0;
 
 const BLUE = "#2166c4", ALARM = "#d9541e", GREY = "#9aa4b2";
 const PALETTE = [BLUE, "#8b4fc2", "#14957a", "#d39a00", "#cf4f8c", "#3aa8d8", "#7a6a4f"];
@@ -39,17 +40,29 @@ const HALF_LABEL = innerWidth < 640 ? 8 : 15;
 const shorten = (name) => name.length <= 2 * HALF_LABEL + 1 ? name :
     `${name.slice(0, HALF_LABEL)}…${name.slice(-HALF_LABEL)}`;
 
+const ofPositive = scores.positive_class ? `of ${scores.positive_class}` : "mean over the classes";
 const SCORES = {
-  log_likelihood: ["Log-likelihood", number, "per row; higher is better"],
   rmse: ["RMSE", number, "in the target's units"],
+  expected_rmse: ["Expected RMSE", number, "by the model's own variances"],
   mrae: ["Relative error", percent, "of non-zero targets"],
   coverage: ["Coverage", percent, "of the 95% intervals"],
-  accuracy: ["Accuracy", percent, "of the predicted class"],
+  interval_score: ["Interval score", number, "width and misses; lower is better"],
+  cost: ["Cost", number, "of a row's decision"],
+  expected_cost: ["Expected cost", number, "by the model's own probabilities"],
+  review_rate: ["For review", percent, "of the rows"],
+  recall: ["Recall", percent, ofPositive],
+  precision: ["Precision", percent, ofPositive],
+  average_precision: ["Average precision", number, ofPositive],
+  accuracy: ["Accuracy", percent, "of the likeliest class"],
+  expected_accuracy: ["Expected accuracy", percent, "by the model's own probabilities"],
   calibration_error: ["Calibration error", percent, "lower is better"],
   auc: ["AUC", number, "of the class probability"],
+  log_likelihood: ["Log-likelihood", number, "per row; higher is better"],
   flagged_rate: ["Flagged", percent, `${percent(model.false_alarm_rate)} if all are ordinary`],
 };
-const shownScores = Object.keys(SCORES).filter((key) => typeof scores[key] === "number");
+// What the model expects stands in for what only labels can show.
+const shownScores = Object.keys(SCORES).filter(
+    (key) => typeof scores[key] === "number" && !(key.startsWith("expected_") && labelled > 0));
 
 // Why a score is alarming, if it is. Coverage is, when it falls short by over two points and by
 // three standard errors, to which the test rows and the calibration rows both add.
@@ -57,7 +70,7 @@ function alarmOf(key) {
   if (key === "flagged_rate" && scores[key] >= data.drift?.p_values?.flagged_limit) {
     return "far more than chance";
   }
-  const error = Math.sqrt(0.95 * 0.05 * (1 / data.targeted.all + 1 / (model.calibration_rows || Infinity)));
+  const error = Math.sqrt(0.95 * 0.05 * (1 / labelled + 1 / (model.calibration_rows || Infinity)));
   if (key === "coverage" && scores[key] < 0.95 - Math.max(0.02, 3 * error)) {
     return "too low: do not trust them";
   }
@@ -65,8 +78,9 @@ function alarmOf(key) {
 
 // The rows behind a score, if they are not all of the file's.
 function basisOf(key) {
-  const {all, unknown_class: unknown} = data.targeted;
-  const rows = key === "flagged_rate" ? scores.rows : key === "accuracy" ? all : all - unknown;
+  if (key === "flagged_rate") return scores.bad_rows > 0 ? `with ${count(scores.bad_rows, "bad row")}` : "";
+  if (key.startsWith("expected_") || key === "review_rate") return "";
+  const rows = labelled - (["log_likelihood", "auc"].includes(key) ? data.unknown_classes : 0);
   return rows < scores.rows ? `on ${whole(rows)} of ${count(scores.rows, "row")}` : "";
 }
 
@@ -155,24 +169,133 @@ function shareBars(card, labels, shares) {
        {type: "bar", labels: labels.map(shorten), indexAxis: "y"});
 }
 
+// Conclusions
+
+const list = (items) => element("ul", ...items.map((item) => element("li", item)));
+const both = (texts) => new Intl.ListFormat("en").format(texts);
+
+// Each conclusion is a heading, its grounds, and a tone: "alarm", "doubt", "good" or none.
+function gateConclusion() {
+  const {against} = data;
+  if (!against) return;
+  const tone = {worse: "alarm", unknown: "doubt", better: "good"}[against.verdict];
+  return {heading: against.summary, grounds: against.reasons, tone};
+}
+
+function catchConclusion(result, i) {
+  if (!calibrated) return;
+  const {name, causes} = files[i + 1], rows = result.rows + result.bad_rows;
+  const caught = Math.round(result.flagged_rate * rows);
+  return {
+    heading: `Caught ${percent(result.flagged_rate)} of ${name}`,
+    grounds: [
+      `${whole(caught)} of ${count(rows, "row")}, while ${percent(scores.flagged_rate)} of ${files[0].name} are flagged`,
+      causes.length > 0 && `the commonest cause is ${causes[0].name} (${count(causes[0].rows, "row")})`,
+    ],
+    tone: result.flagged_rate < 0.5 ? "alarm" : undefined,
+  };
+}
+
+// The groups of the drift section, less those without a time if the others are in order.
+function driftGroups() {
+  const {groups, in_order: inOrder, by} = data.drift;
+  const noun = !inOrder ? "group" : by ? by.split(":").at(-1) : "part";
+  const placed = inOrder ? groups.filter(({group}) => !group.startsWith("(")) : groups;
+  return {groups, placed, inOrder, noun};
+}
+
+// Where a change was seen, as in "since 2024-03-11" or "in north and south".
+function whereSeen(seen) {
+  const {placed, inOrder, noun} = driftGroups();
+  if (seen.length === 0) return "in the file as a whole";
+  if (seen.length === placed.length) return `in every ${noun}`;
+  const newest = placed.slice(-seen.length).map(({group}) => group);
+  if (inOrder && newest.every((group, i) => group === seen[i])) return `since ${seen[0].replace(/^from /, "")}`;
+  if (seen.length > 3) return `in ${count(seen.length, noun)}${inOrder ? `, last ${seen.at(-1)}` : ""}`;
+  return `in ${seen[0].startsWith("from ") ? "the part " : ""}${both(seen)}`;
+}
+
+function driftConclusion() {
+  const {drift} = data;
+  if (!drift) return;
+  const {groups, noun} = driftGroups();
+  const drifted = groups.length > 1 ? groups.filter((group) => group.drift) : [];
+  if (!drift.drift && drifted.length === 0) {
+    return {heading: "No drift from the training rows", grounds: [drift.shortcoming]};
+  }
+  const some = drifted.length > 0 && drifted.length < groups.length;
+  const where = whereSeen(drifted.map(({group}) => group));
+  const named = drift.changed.slice(0, 6);
+  return {
+    heading: some ? `Drift in ${drifted.length} of ${count(groups.length, noun)}${where.startsWith("since") ? `, ${where}` : ""}` :
+                    "These rows differ from the training rows",
+    grounds: [
+      ...named.map(({name, change, groups}) => `${name}, ${whereSeen(groups)}: ${change}`),
+      named.length < drift.changed.length && `and ${count(drift.changed.length - named.length, "more column")}`,
+      named.length === 0 && (drift.drift ? drift.grounds : drifted.at(-1).grounds),
+      drift.shortcoming,
+    ],
+    tone: "alarm",
+  };
+}
+
+function fitConclusion() {
+  if (scores.rows === 0) {
+    return {heading: "No row could be answered", grounds: [files[0].unfamiliar[0]?.error], tone: "alarm"};
+  }
+  if (guard) return;
+  const regression = model.task === "regression";
+  if (labelled === 0) {
+    return {
+      heading: regression ? `The model expects an RMSE of ${number(scores.expected_rmse)}` :
+                            `The model expects to be right about ${percent(scores.expected_accuracy)} of the rows`,
+      grounds: ["no row has a target, and without those a change in how the target follows the inputs cannot be seen"],
+      tone: "doubt",
+    };
+  }
+  if (regression) {
+    const low = alarmOf("coverage");
+    return {
+      heading: `The 95% intervals hold ${low ? "only " : ""}${percent(scores.coverage)} of the targets`,
+      grounds: [`the RMSE is ${number(scores.rmse)}, where the model expects ${number(scores.expected_rmse)}`],
+      tone: low && "alarm",
+    };
+  }
+  const found = typeof scores.recall === "number" && scores.positive_class &&
+      `it finds ${percent(scores.recall)} of the rows of ${scores.positive_class}`;
+  return "cost" in scores ?
+      {heading: `A decision costs ${number(scores.cost)} on average`,
+       grounds: [`the model expects ${number(scores.expected_cost)}`, found]} :
+      {heading: `The model is right about ${percent(scores.accuracy)} of the rows`,
+       grounds: [`it expects ${percent(scores.expected_accuracy)}`, found]};
+}
+
+// What the reader asked for comes first: the comparison, the faults, or the groups. Then any alarm.
+function conclusions() {
+  const rest = [fitConclusion(), driftConclusion()].filter(Boolean);
+  if (rest.at(-1)?.tone === "alarm" && scores.rows > 0 || data.asked_by) rest.reverse();
+  return [gateConclusion(), ...scores.ood.map(catchConclusion), ...rest].filter(Boolean);
+}
+
 // Sections
 
 function drawHeading() {
   document.title = `${data.title}: farpoint report`;
-  const bad = scores.bad_rows > 0 ? `, leaving out ${count(scores.bad_rows, "bad row")}` : "";
+  const bad = scores.bad_rows > 0 ? `, and ${count(scores.bad_rows, "bad row")} that could not be answered` : "";
   const kind = guard ? "A guard" : `${model.family} ${model.task} of ${model.targets.join(", ")}, ` +
       `with ${count(model.layers.length, "layer")}`;
   const about = `${kind}, trained on ${count(model.training_rows, "row")}. ` +
       `Tested on ${count(scores.rows, "row")} of ${files[0].name}${bad}. ` +
       `Checksum ${model.checksum}.`;
-  const {all, unknown_class: unknown} = data.targeted;
   const warnings = [
     sentence(data.warning),
-    all > 0 && all < scores.rows &&
-        `Only ${whole(all)} of the ${whole(scores.rows)} rows have a target to score.`,
-    unknown > 0 && `The model does not know the class of ${count(unknown, "row")}. ` +
+    labelled > 0 && labelled < scores.rows &&
+        `Only ${whole(labelled)} of the ${whole(scores.rows)} rows have a target to score.`,
+    data.unknown_classes > 0 && `The model does not know the class of ${count(data.unknown_classes, "row")}. ` +
         "Accuracy counts them as mistakes, and the confusion table leaves them out.",
   ].filter(Boolean).map((text) => element("p.warning", text));
+  const boxes = conclusions().map(({heading, grounds, tone}) => element(
+      tone ? `div.conclusion.${tone}` : "div.conclusion", element("h2", heading), list(grounds.filter(Boolean))));
   const tiles = shownScores.map((key) => {
     const [name, format, help] = SCORES[key];
     const alarm = alarmOf(key);
@@ -180,80 +303,86 @@ function drawHeading() {
         alarm ? "div.tile.alarm" : "div.tile", element("h3", name), element("strong", format(scores[key])),
         element("p", [help, alarm, basisOf(key)].filter(Boolean).join("; ")));
   });
-  main.append(element("h1", data.title), element("p", about), ...warnings, element("div.tiles", ...tiles));
+  main.append(element("h1", data.title), element("p", about), ...warnings, ...boxes, element("div.tiles", ...tiles));
 }
 
 function drawComparison() {
   const {against} = data;
   if (!against) return;
-  const card = section("Against the older model");
+  const card = section(`Against ${against.older}`);
   const head = ["Older", "This", "Difference", "95% interval"];
   const cells = ({older, newer, difference, lower, upper}) =>
-      [...[older, newer, difference].map(number), `${number(lower)} to ${number(upper)}`];
-  const verdict = card(against.worse ? "This model is worse" : "No loss beyond chance",
-                       `On the ${count(against.rows, "row")} that both answer.`, true);
-  verdict.classList.toggle("alarm", against.worse);
-  table(verdict, ["", ...head], Object.entries(against.scores).map(([key, score]) =>
-      [element(score.worse ? "span.flagged" : "span", SCORES[key]?.[0] ?? key), ...cells(score)]));
+      [...[older, newer, difference].map(number), lower === null ? "–" : `${number(lower)} to ${number(upper)}`];
+  const verdict = ({verdict}) => element(verdict === "worse" ? "span.flagged" : "span", verdict ?? "");
+  const rows = Object.entries(against.scores).map(([key, score]) => [key, ...cells(score), verdict(score)]);
+  if (rows.length > 0) {
+    table(card("Each score", `On the ${count(against.rows, "row")} that both answer and neither was trained on. ` +
+                             "A score without a verdict has no say.", true),
+          ["", ...head, "Verdict"], rows);
+  }
   if (against.segments.length > 0) {
-    table(card("Segments that got worse", `By ${against.segments[0].score}, worst first.`, true),
+    table(card("Segments that got worse", `By ${against.segments[0].score}, worst first. They have no say in the verdict.`, true),
           ["", "Rows", ...head], against.segments.map((segment) =>
               [`${segment.column}: ${segment.values}`, whole(segment.rows), ...cells(segment)]));
   }
   if (against.breaking_changes.length > 0) {
-    card("Changes that may break a caller", "", true)
-        .append(element("ul", ...against.breaking_changes.map((change) => element("li", change))));
+    card("Changes that may break a caller", "", true).append(list(against.breaking_changes));
   }
 }
 
-function drawVerdicts(card, {by, groups}) {
-  const size = (group) => group.worst?.drift || !group.p_values ? group.worst?.distance ?? 0 :
-      Math.max(group.worst?.distance ?? 0, group.p_values.distance);
+function drawVerdicts(card) {
+  const {groups, placed, inOrder, noun} = driftGroups();
   const bars = (label, drift, colour) => series(
-      label, groups.map((group) => group.drift === drift ? size(group) : null), colour,
+      label, groups.map((group) => group.drift === drift ? group.severity : null), colour,
       {maxBarThickness: 40, minBarLength: 3});
-  const drifted = groups.filter((group) => group.drift), shown = drifted.slice(0, 12);
+  const limit = ({ctx, chartArea, scales}) => {
+    ctx.fillStyle = "#1c2430";
+    for (let x = chartArea.left; x < chartArea.right; x += 9) ctx.fillRect(x, scales.y.getPixelForValue(1), 5, 1);
+  };
+  const drifted = groups.filter((group) => group.drift);
+  if (inOrder) drifted.sort((a, b) => placed.indexOf(b) - placed.indexOf(a));
   const where = card(
-      by ? `Verdicts by ${by}` : "Verdicts along the file",
-      `Drift in ${drifted.length} of ${groups.length}. Each is compared with all the training rows` +
-      (shown.length < drifted.length ? `; the first ${shown.length} are listed.` : "."), true);
+      data.drift.by ? `Verdicts by ${data.drift.by}` : "Verdicts along the file",
+      `Drift in ${drifted.length} of ${count(groups.length, noun)}${inOrder && drifted.length > 1 ? ", listed newest first" : ""}. ` +
+      "A bar that reaches the dashes is drift.", true);
   plot(where, [bars("no drift", false, BLUE), bars("drift", true, ALARM)],
-       {x: {stacked: true, grid: {display: false}}, y: axis("distance", {min: 0, suggestedMax: 0.2})},
-       {type: "bar", labels: groups.map(({group}) => shorten(group))});
-  if (shown.length === 0) return;
-  table(where, ["", "Rows", "Most changed"], shown.map(({group, rows, worst, grounds}) =>
-      [group, whole(rows), worst?.drift ? `${worst.name}: ${worst.change}` : grounds]), "table.words");
+       {x: {stacked: true, grid: {display: false}}, y: axis("change, over its limit", {min: 0, suggestedMax: 1.2})},
+       {type: "bar", labels: groups.map(({group}) => shorten(group)), underlay: limit});
+  if (drifted.length === 0) return;
+  const changes = ({changes, grounds}) => changes.length === 0 ? grounds :
+      element("span", ...changes.map(({name, change}) => element("span.reason", `${name}: ${change}`)));
+  table(where, ["", "Rows", "What changed"], drifted.map((group) => [group.group, whole(group.rows), changes(group)]),
+        "table.words");
 }
 
 function drawDrift() {
   const {drift} = data;
   if (!drift) return;
   const card = section("Drift");
-  const changed = drift.columns.filter((column) => column.drift);
-  const listed = drift.columns.slice(0, Math.max(changed.length, 3));
-  const verdict = card(
-      drift.drift ? "These rows differ from the training rows" : "No drift from the training rows",
-      [drift.grounds, drift.shortcoming].map(sentence).join(" "), true);
-  verdict.classList.toggle("alarm", drift.drift);
+  if (drift.groups.length > 1) drawVerdicts(card);
+  for (const {name, change, groups, bins} of drift.changed.filter((column) => column.bins)) {
+    const moved = (bin) => Math.abs(bin.after - bin.before);
+    const shown = bins.length <= 12 ? bins : [...bins].sort((a, b) => moved(b) - moved(a)).slice(0, 12);
+    const bars = (label, key, colour) =>
+        series(label, shown.map((bin) => bin[key]), colour, {maxBarThickness: 22});
+    plot(card(`${name}, before and after`, groups.length > 1 ? `${groups.at(-1)}: ${change}` : change),
+         [bars("training", "before", GREY), bars(shorten(whereSeen(groups)), "after", ALARM)],
+         {x: shareAxis("share of rows"), y: {grid: {display: false}, ticks: {autoSkip: false}}},
+         {type: "bar", labels: shown.map((bin) => shorten(bin.label)), indexAxis: "y"});
+  }
+
+  const listed = drift.columns.slice(0, Math.max(drift.columns.filter((column) => column.drift).length, 3));
   const row = (name, {drift, distance, limit, change}) => [
     element(drift ? "span.flagged" : "span", name), distance.toFixed(2),
     limit > 1 ? "–" : limit.toFixed(2), change,
   ];
   const rows = [...listed.map((column) => row(column.name, column)),
                 ...drift.predictions.map((target) => row(`predicted ${target.name}`, target))];
-  if (rows.length > 0) table(verdict, ["Column", "Distance", "Limit", "Change"], rows, "table.words");
-
-  for (const {name, change, bins} of changed.filter((column) => column.bins)) {
-    const moved = (bin) => Math.abs(bin.after - bin.before);
-    const shown = bins.length <= 12 ? bins : [...bins].sort((a, b) => moved(b) - moved(a)).slice(0, 12);
-    const bars = (label, key, colour) =>
-        series(label, shown.map((bin) => bin[key]), colour, {maxBarThickness: 22});
-    plot(card(`${name}, before and after`, change),
-         [bars("training", "before", GREY), bars(shorten(files[0].name), "after", ALARM)],
-         {x: shareAxis("share of rows"), y: {grid: {display: false}, ticks: {autoSkip: false}}},
-         {type: "bar", labels: shown.map((bin) => shorten(bin.label)), indexAxis: "y"});
+  const hidden = !drift.drift && drift.groups.some((group) => group.drift);
+  const help = hidden ? "Blended with the other rows, the drift is too small to show." : sentence(drift.grounds);
+  if (rows.length > 0) {
+    table(card("All rows together", help, true), ["Column", "Distance", "Limit", "Change"], rows, "table.words");
   }
-  if (drift.groups.length > 1) drawVerdicts(card, drift);
 }
 
 function drawFit(card, {target, points}) {
@@ -280,14 +409,15 @@ function drawFit(card, {target, points}) {
 }
 
 function drawConfusion(card, confusion) {
+  const kind = "cost" in scores ? "decision" : "predicted one";
   const node = table(
-      card("Confusion", "A row for each actual class, and a column for each predicted one.",
-           confusion.length > 12),
-      ["", ...model.classes], confusion.map((row, i) => [model.classes[i], ...row.map((n) => n || "")]),
-      "table.confusion");
-  // The columns are equal, and wide enough for the longest word. The table scrolls if need be.
+      card("Confusion", `A row for each actual class, and a column for each ${kind}.`, confusion.length > 4),
+      ["", ...model.classes.map((name) => element("span", name))],
+      confusion.map((row, i) => [model.classes[i], ...row.map((n) => n || "")]), "table.confusion");
+  // The table always fits its card, so long names over narrow columns stand upright.
   const letters = Math.max(...model.classes.flatMap((name) => name.split(" ").map((word) => word.length)));
-  node.style.minWidth = `${(confusion.length + 1) * (Math.min(letters, 20) + 1)}ch`;
+  node.classList.toggle("upright", letters * confusion.length > 60);
+  node.classList.toggle("dense", confusion.length > 16);
   confusion.forEach((row, actual) => row.forEach((n, predicted) => {
     if (n === 0) return;
     const share = n / row.reduce((a, b) => a + b);
@@ -298,14 +428,30 @@ function drawConfusion(card, confusion) {
   }));
 }
 
+function drawThresholds(card, {class: name, points, chosen}) {
+  const curve = (key) => points.map((point) => ({x: point.x, y: point[key]}));
+  const costed = "cost" in scores, mark = typeof chosen === "number";
+  plot(card("Cost and recall against the threshold",
+            `If every row from this probability up is called ${name}.` +
+            (costed ? "" : " Without costs, each mistake costs 1.") +
+            (mark ? ` The model decides at ${percent(chosen)}.` : "")),
+       [line("cost of a row", curve("cost"), ALARM, {yAxisID: "cost"}), line("recall", curve("recall"), BLUE),
+        line("precision", curve("precision"), GREY, {borderWidth: 1}),
+        ...mark ? [guide("", [chosen, 0], [chosen, 1])] : []],
+       {x: shareAxis(`probability of ${shorten(name)}`, {max: Math.min(1, Math.max(points[0].x, 1.2 * (chosen ?? 0)))}),
+        y: shareAxis("recall and precision", {max: 1}),
+        cost: axis("cost of a row", {position: "right", min: 0, grid: {display: false}})});
+}
+
 function drawPredictions() {
   const card = section("Predictions");
   for (const fit of data.fits ?? []) drawFit(card, fit);
-  if (data.targeted.all === 0 && !data.fits?.length) return;
+  if (labelled === 0) return;
+  if (data.classes?.thresholds) drawThresholds(card, data.classes.thresholds);
   if (data.classes?.confusion) drawConfusion(card, data.classes.confusion);
   if (data.classes) {
     const bins = data.classes.reliability;
-    const pointRadius = bins.map((bin) => 2 + 8 * Math.sqrt(bin.rows / data.targeted.all));
+    const pointRadius = bins.map((bin) => 2 + 8 * Math.sqrt(bin.rows / labelled));
     plot(card("Reliability", "On the diagonal, a probability means what it says. " +
                              "Larger dots hold more rows."),
          [line("", bins, BLUE, {pointRadius, clip: false}), guide("", [0, 0], [1, 1])],
@@ -320,8 +466,8 @@ function drawPredictions() {
         [SCORES[key][0], ...Object.values(columns).map((set) => SCORES[key][1](set[key]))]),
   ]);
   if (calibrated && keys.length > 0) {
-    const {all, flagged} = data.targeted;
-    const targeted = all < scores.rows ? [["With a target", ...[all, all - flagged, flagged].map(whole)]] : [];
+    const sets = [scores, scores.unflagged, scores.flagged];
+    const targeted = labelled < scores.rows ? [["With a target", ...sets.map((set) => whole(set.labelled_rows))]] : [];
     compare(card("Does the flag foretell errors?", "If it does, flagged rows score worse."),
             {"All": scores, "Not flagged": scores.unflagged, "Flagged": scores.flagged}, ...targeted);
   }
@@ -404,14 +550,18 @@ function drawMaps() {
 }
 
 function drawVariance() {
-  if (guard) return;
+  if (guard || scores.rows === 0) return;
   const card = section("Uncertainty");
-  const groups = files.map((file, i) => ({...file, colour: colourOf(i)}));
+  const groups = files.map((file, i) => ({...file, colour: colourOf(i)})).filter((file) => file.shares);
   if (data.flagged) groups.splice(1, 0, {...data.flagged, colour: ALARM});
   const parts = [["parametric", BLUE], ["non-parametric", ALARM], ["propagated", "#d39a00"],
                  ["noise", "#c3cad4"]].slice(0, files[0].shares.length);
-  plot(card("The variance split", "Parametric: too few rows nearby. Non-parametric: unlike the " +
-                                  "training rows. Propagated: doubt in the hidden layers."),
+  // A memory's GP is rough, so it takes most scatter between close rows for detail, and not for noise.
+  const nonparametric = data.has_memory && model.task === "regression" ?
+      "what the nearest training rows leave open. Ordinary rows have it too, and it holds any scatter that " +
+      "finer data might explain" : "how far the row is from the inducing points. Ordinary rows have some too";
+  plot(card("The variance split", `Parametric: too few rows. Non-parametric: ${nonparametric}. ` +
+                                  "Propagated: doubt in the hidden layers."),
        parts.map(([name, colour], i) =>
            series(name, groups.map((group) => group.shares[i]), colour, {maxBarThickness: 44})),
        {x: shareAxis("mean share of a row's variance", {stacked: true, max: 1}),
@@ -425,6 +575,7 @@ function drawVariance() {
 }
 
 function drawDetection() {
+  if (scores.rows === 0) return;
   const card = section("Telling unfamiliar rows");
   const histograms = (key, range) =>
       files.map((file, i) => histogram(shorten(file.name), file[key], range, colourOf(i)));
@@ -442,10 +593,10 @@ function drawDetection() {
   scores.ood.forEach((result, i) => {
     const file = files[i + 1];
     const flagged = calibrated ? `, of which ${percent(result.flagged_rate)} are flagged` : "";
-    const bad = result.bad_rows > 0 ? ` This leaves out ${count(result.bad_rows, "bad row")}.` : "";
+    const bad = result.bad_rows > 0 ? ` That includes ${count(result.bad_rows, "bad row")}, which cannot be answered.` : "";
     const curve = (key, points, colour) =>
         line(`${key}: AUROC ${result[key].auroc.toFixed(3)}`, points, colour, {clip: false});
-    plot(card(`ROC for ${file.name}`, `${count(result.rows, "row")}${flagged}.${bad}`),
+    plot(card(`ROC for ${file.name}`, `${count(result.rows + result.bad_rows, "row")}${flagged}.${bad}`),
          [curve("ood_score", file.score_roc, colourOf(i + 1)),
           curve("distributional_entropy", file.entropy_roc, GREY), guide("", [0, 0], [1, 1])],
          {x: shareAxis("test rows flagged", {max: 1}),
@@ -453,34 +604,43 @@ function drawDetection() {
   });
 }
 
-function drawUnfamiliar() {
-  const card = section(model.image ? "The most unfamiliar images" : "The most unfamiliar rows");
+function reasonOf({name, value, range, within, expected, time, new: unseen}, flagged) {
+  const date = (seconds) => new Date(1000 * seconds).toJSON()?.slice(time === "dated" ? 0 : 11, 19) ?? seconds;
+  const odd = flagged && (within || !range) && (expected ?? null) !== null;
+  const remark = unseen ? "new" : odd ? `odd with the other values, which suggest ${number(expected)}` :
+      range && !within ? `outside ${range.map(number).join(" to ")}` : "";
+  return element("span.reason", `${name} = `, element("b", time ? date(value) : number(value)),
+                 element("small", remark && ` (${remark})`));
+}
+
+function drawRows(card, rows) {
   const pValue = (row) => element(row.flagged ? "span.flagged" : "span", number(row.p));
-  const date = (seconds, time) =>
-      new Date(1000 * seconds).toJSON()?.slice(time === "dated" ? 0 : 11, 19) ?? seconds;
-  const reason = ({name, value, range, time, new: unseen}) => element(
-      "span.reason", `${name} = `, element("b", time ? date(value, time) : number(value)),
-      element("small", range ? ` (${range.map(number).join(" to ")})` : unseen ? " (new)" : ""));
   const figure = (row) => element(
       "figure",
       Object.assign(element("img"),
                     {src: `data:image/png;base64,${row.png}`, alt: row.place, title: row.place}),
       element("figcaption", element("b", row.place.match(/#\d+$|[^/#]*$/)[0]), element("br"),
               `read as ${row.prediction}`, element("br"), "p = ", pValue(row)));
-  for (const {name, unfamiliar} of files) {
-    if (model.image) {
-      card(name, "As the model sees them, worst first.", true)
-          .append(element("div.gallery", ...unfamiliar.map(figure)));
-      continue;
-    }
-    const ranged = unfamiliar.some((row) => row.reasons.some(({range}) => range));
-    const predicted = (cell) => guard ? [] : [cell];
-    table(card(name, `Worst first.${ranged ? " In brackets, the range of the training rows." : ""}`, true),
-          ["Line", "Score", "p-value", ...predicted("Prediction"), "Most to blame"],
-          unfamiliar.map((row) => [row.place, number(row.score), pValue(row),
-                                   ...predicted(number(row.prediction)),
-                                   element("span", ...row.reasons.map(reason))]),
-          "table.words");
+  if (model.image) return card.append(element("div.gallery", ...rows.map(figure)));
+  const predicted = (cell) => guard ? [] : [cell];
+  table(card, ["Where", "Score", "p-value", ...predicted("Prediction"), "Most to blame"],
+        rows.map((row) => [row.place, number(row.score), pValue(row), ...predicted(number(row.prediction)),
+                           row.error || element("span", ...row.reasons.map((reason) => reasonOf(reason, row.flagged)))]),
+        "table.words");
+}
+
+function drawFlagged(file, faults) {
+  const card = section(faults ? `The faults of ${file.name}` : `The most unfamiliar ${model.image ? "images" : "rows"}`);
+  if (file.causes.length > 0) {
+    const flagged = file.causes.reduce((sum, cause) => sum + cause.rows, 0);
+    table(card(`Causes in ${file.name}`, `The ${count(flagged, "flagged row")}, by the input most to blame.`, true),
+          ["Cause", "Rows", "Share"], file.causes.map(({name, rows}) => [name, whole(rows), percent(rows / flagged)]));
+  }
+  drawRows(card(file.name, model.image ? "As the model sees them, worst first." :
+                           "The worst of each cause in turn. A range is that of the training rows.", true),
+           file.unfamiliar);
+  if (faults && calibrated && file.missed.length > 0) {
+    drawRows(card(`Missed in ${file.name}`, "Some that were not flagged, from the nearest miss down.", true), file.missed);
   }
 }
 
@@ -519,11 +679,13 @@ function drawModel() {
 
 drawHeading();
 drawComparison();
+for (const file of files.slice(1)) drawFlagged(file, true);
+if (data.asked_by) drawDrift();
 drawPredictions();
-drawDrift();
+if (!data.asked_by) drawDrift();
 drawMaps();
 drawVariance();
 drawDetection();
-drawUnfamiliar();
+drawFlagged(files[0], false);
 drawModel();
 document.body.dataset.drawn = "true";
