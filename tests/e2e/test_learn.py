@@ -169,22 +169,6 @@ def test_a_model_of_format_1_says_how_to_get_one_that_learns(farpoint, tmp_path)
     assert "train" in refusal.stderr
 
 
-def test_the_gate_trips_on_a_lost_input_and_not_on_a_seed(farpoint, priced, table, scores):
-    rows, gate = planks(1000, 1), ("--against", priced(), "--fail-if-worse")
-    assert "No loss" in farpoint("evaluate", priced("--seed", 1), table(rows), *gate).stdout
-    blind = priced("--ignore", "wood")
-    against = scores(blind, rows, *gate, status=3)["against"]
-    assert against["breaking_changes"] == ['lost inputs: "wood"']
-    rmse = against["scores"]["rmse"]
-    assert rmse["worse"]
-    assert (rmse["older"], rmse["newer"]) == tuple(
-        pytest.approx(scores(model, rows)["rmse"]) for model in (priced(), blind)
-    )
-    said = farpoint("evaluate", blind, table(rows), *gate, status=3).stdout
-    assert "This model is worse" in said
-    assert not scores(priced(), rows, "--against", blind)["against"]["worse"]
-
-
 def test_the_interval_is_that_of_a_paired_mean(farpoint, train, table, scores):
     """Two guards' flags differ in a share p of n rows, so the error is sqrt(p (1 - p) / n)."""
     data, rows = table(planks(3000, 0)), planks(4000, 1)

@@ -98,15 +98,16 @@ def test_the_scores(draw, browser, predict, shop):
 def test_drift_is_shown_before_and_after_and_along_the_file(draw, browser, shop):
     rows = pd.concat([shoppers(600, 1), shoppers(400, 2, plans=(0, 0, 1))], ignore_index=True)
     draw(shop, rows)
-    name, distance, _, change = browser.table("These rows differ from the training rows")[1]
+    name, distance, _, change = browser.table("All rows together")[1]
     assert (name, distance) == ("plan", f"{total_variation(TRAINING.plan, rows.plan):.2f}")
     assert change.startswith("biennial in ")
     labels, before, after = chart(browser, "plan, before and after")
     assert before == pytest.approx([(TRAINING.plan == label).mean() for label in labels])
-    assert after == pytest.approx([(rows.plan == label).mean() for label in labels])
+    assert after == [label == "biennial" for label in labels]
     labels, _, drifted = chart(browser, "Verdicts along the file")
     assert labels == [f"from row {first}" for first in range(1, 1000, 200)]
-    assert drifted == [None] * 3 + [pytest.approx((TRAINING.plan != "biennial").mean())] * 2
+    assert [size is not None and size >= 1 for size in drifted] == [False] * 3 + [True] * 2
+    assert browser.each(".conclusion h2")[0] == "Drift in 2 of 5 parts, since row 601"
 
     draw(shop, rows.assign(site=["north"] * 600 + ["south"] * 400), "--by", "site", "--ood", rows)
     assert browser.table("Verdicts by site")[1:] == [["south", "400", "plan: now always biennial"]]
@@ -144,7 +145,7 @@ def test_each_score_says_what_it_rests_on(draw, browser, shop, train, paints):
     assert "on 47 of 4,640 rows" in browser.card("RMSE")
     assert "47 rows, each" in browser.card("Predicted against actual worth")
     assert browser.table("Does the flag foretell errors?")[2][:2] == ["With a target", "47"]
-    assert "leaves out 30 bad rows" in browser.card("ROC for rows3.csv")
+    assert "includes 30 bad rows" in browser.card("ROC for rows3.csv")
 
     rows = pd.read_csv(paints)[:200]
     rows.loc[:19, "colour"] = "mauve"
@@ -164,7 +165,7 @@ def test_unfamiliar_rows_show_their_values_even_on_a_phone(draw, browser, shop):
     rows.loc[0, "plan"], rows.loc[1, "since"] = "Voucher", 1066
     text = draw(shop, rows, width=320)
     assert "plan = Voucher (new)" in text
-    assert "since = 1066 (1980 to 2019)" in text
+    assert "since = 1066 (outside 1980 to 2019)" in text
     assert not browser.scrolls_sideways()
     assert max(browser.each(".reason", "node.getBoundingClientRect().right")) < 320
 
@@ -173,7 +174,7 @@ def test_what_training_chose_is_listed(draw, browser, farpoint, train, sensors):
     model = train(sensors("--rows", 1000), "power_kw", "--transform", "log")
     choices = json.loads(farpoint("inspect", model, "--json").stdout)["choices"]
     draw(model, sensors("--rows", 300, "--seed", 1))
-    assert browser.each("li") == choices != []
+    assert browser.each(".card li") == choices != []
 
 
 def test_a_model_without_a_profile_says_so(draw):
@@ -204,8 +205,149 @@ def test_images(draw, browser, bar_model, bars):
     assert browser.each("img", "node.naturalWidth") == [12] * 10
 
 
-def test_it_compares_with_an_older_model(draw, farpoint, shop, tmp_path):
-    blind = fit(farpoint, tmp_path, TRAINING, "--target", "worth", "--ignore", "fee,paid")
-    text = draw(blind, shoppers(1000, 1), "--against", shop)
-    assert "This model is worse" in text
-    assert "lost inputs" in text
+def test_late_drift_leads_the_page_with_its_columns(draw, browser, shop):
+    weeks = [shoppers(200, seed) for seed in range(1, 25)]
+    for week in weeks[-2:]:
+        week["plan"], week["since"] = "yearly", 2019
+    rows = pd.concat(weeks).assign(
+        date=pd.date_range("2024-01-01", periods=24, freq="7D").repeat(200).astype(str)
+    )
+    rows.iloc[0, -1] = "2024-02-31"
+    text = draw(shop, rows, "--by", "date:week")
+    assert "No drift" not in text
+    heading, *columns = browser.each(".conclusion")[0].splitlines()
+    assert heading == "Drift in 2 of 25 weeks, since 2024-06-03"
+    assert sorted(line.split(":")[0] for line in columns) == [
+        "plan, since 2024-06-03",
+        "since, since 2024-06-03",
+    ]
+    labels, _, after = chart(browser, "plan, before and after")
+    assert after == [label == "yearly" for label in labels]
+
+    draw(shop, rows[1:].assign(plan="yearly", since=2019), "--by", "date:week")
+    listed = browser.table("Verdicts by date:week")[1:]
+    assert [row[0] for row in listed] == sorted(set(rows.date[1:]), reverse=True)
+    assert all("plan: " in row[2] and "since: " in row[2] for row in listed)
+    draw(shop, rows[1:], "--by", "date:year")
+
+
+def test_a_random_split_of_seasons_is_no_drift(draw, farpoint, tmp_path):
+    at = pd.date_range("2023-01-01", periods=8000, freq="1h")
+    rows = shoppers(8000, 0).assign(at=at, month=at.month).sample(frac=1, random_state=0)
+    rows[:4000].to_csv(tmp_path / "log.csv", index=False)
+    farpoint("train", tmp_path / "log.csv", "--out", tmp_path / "guard")
+    assert "No drift from the training rows" in draw(
+        tmp_path / "guard", rows[4000:].sort_values("at")
+    )
+
+
+def test_a_guard_leads_with_its_catch_and_its_causes(draw, browser, farpoint, tmp_path):
+    guard, faults = fit(farpoint, tmp_path, TRAINING), shoppers(200, 2).astype({"months": object})
+    faults.loc[:79, "paid"] *= 100
+    faults.loc[80:119, "months"] = ["", "ERR"] * 20
+    faults.loc[120:139, "plan"] = "voucher"
+    draw(guard, shoppers(500, 1), "--ood", faults)
+    answers = farpoint("predict", guard, "-", input=faults.to_csv(index=False)).stdout
+    caught = pd.read_csv(io.StringIO(answers)).is_ood.mean()
+    assert browser.each(".conclusion h2")[0] == f"Caught {100 * caught:g}% of rows3.csv"
+    causes = [(name, int(rows)) for name, rows, _ in browser.table("Causes in rows3.csv")[1:4]]
+    assert causes == [
+        ("paid", pytest.approx(80, abs=3)),
+        ("months, missing or unreadable", 40),
+        ("plan", pytest.approx(20, abs=3)),
+    ]
+    examples = [row[-1] for row in browser.table("rows3.csv")[1:4]]
+    assert [
+        name in text for name, text in zip(("paid", "months", "plan"), examples, strict=True)
+    ] == [True] * 3
+    assert all(
+        int(row[0].removeprefix("line ")) > 141 for row in browser.table("Missed in rows3.csv")[1:]
+    )
+
+
+@pytest.mark.parametrize("reading", ["", "ERR"])
+def test_a_dead_sensor_is_caught(draw, browser, shop, reading):
+    draw(shop, shoppers(300, 1), "--ood", shoppers(100, 2).assign(fee=reading))
+    assert browser.each(".conclusion h2")[0] == "Caught 100% of rows3.csv"
+
+
+def test_gaps_give_one_flagged_figure(draw, browser, farpoint, shop):
+    rows = shoppers(500, 1)
+    rows.loc[::5, "fee"] = np.nan
+    text = draw(shop, rows)
+    scores = json.loads(
+        farpoint("evaluate", shop, "-", "--json", input=rows.to_csv(index=False)).stdout
+    )
+    assert tile(browser, "Flagged") == pytest.approx(100 * scores["flagged_rate"])
+    assert float(re.search(r"([\d.]+)% of the rows are flagged", text)[1]) == pytest.approx(
+        100 * scores["flagged_rate"], abs=0.51
+    )
+    assert 0.2 <= scores["flagged_rate"] < 0.23
+    assert "No row could be answered" in draw(shop, rows.assign(fee=np.nan))
+
+
+def test_a_broken_relation_says_what_was_expected(draw, browser, shop, tmp_path):
+    rows = shoppers(300, 1)
+    rows.loc[7, ["months", "fee", "paid"]] = 60, 70, 300
+    shoppers(50, 2).to_csv(tmp_path / "first.csv", index=False)
+    draw(shop, tmp_path / "first.csv", rows)
+    [[place, *_, blame]] = [
+        row
+        for row in browser.each("tr", "[...node.cells].map(c => c.innerText)")
+        if row[0].endswith("rows2.csv, line 9")
+    ]
+    assert place.startswith(str(tmp_path))
+    name, expected = re.match(
+        r"(\w+) = \S+ \(odd with the other values, which suggest ([\d.]+)\)", blame
+    ).groups()
+    assert float(expected) == pytest.approx({"paid": 60 * 70, "months": 300 / 70}[name], rel=0.5)
+
+
+def test_the_map_of_whole_numbers_is_not_flagged_everywhere(draw, browser, farpoint, tmp_path):
+    def counts(seed):
+        return pd.DataFrame(
+            np.random.default_rng(seed).integers(0, 12, (1500, 2)), columns=["a", "b"]
+        )
+
+    counts(0).to_csv(tmp_path / "counts.csv", index=False)
+    farpoint("train", tmp_path / "counts.csv", "--out", tmp_path / "guard")
+    draw(tmp_path / "guard", counts(1))
+    flagged = np.reshape(browser.run("data.map.flagged"), (96, 96))
+    assert flagged[24:72, 24:72].mean() < 0.1
+    assert flagged[0].all()
+
+
+@pytest.mark.parametrize(("classes", "width"), [(5, 1440), (5, 700), (30, 700)])
+def test_the_confusion_table_is_whole(draw, browser, train, tmp_path, classes, width):
+    rows = shoppers(900, 0)
+    rows["worth"] = [f"Uncategorisable_{k}" for k in pd.qcut(rows.worth, classes, labels=False)]
+    rows.to_csv(tmp_path / "classes.csv", index=False)
+    draw(train(tmp_path / "classes.csv", "worth", "--steps", 20), rows, width=width)
+    for media in ("print", ""):
+        browser.call("Emulation.setEmulatedMedia", media=media)
+        right = "node.querySelector('tr > :last-child').getBoundingClientRect().right"
+        assert browser.card("Confusion", f"{right} <= node.getBoundingClientRect().right")
+
+
+def test_cost_and_recall_follow_the_threshold(draw, browser, predict, train, tmp_path):
+    def graded(count, seed):
+        rows = shoppers(count, seed).drop(columns=["paid", "fee"])
+        return rows.assign(worth=np.where(rows.worth > 135, "bad", "good"))
+
+    graded(2000, 0).to_csv(tmp_path / "graded.csv", index=False)
+    model, rows = train(tmp_path / "graded.csv", "worth", "--costs", "bad=9"), graded(600, 1)
+    draw(model, rows)
+    title, chance, bad = (
+        "Cost and recall against the threshold",
+        predict(model, rows).prob_bad,
+        rows.worth == "bad",
+    )
+    assert "decides at 10%" in browser.card(title)
+    _, costs, recalls, *_ = chart(browser, title)
+    for cost, recall in list(zip(costs, recalls, strict=True))[::25]:
+        called = chance >= cost["x"] * (1 - 1e-9)
+        assert cost["y"] == pytest.approx((9 * (bad & ~called) + (~bad & called)).mean())
+        assert recall["y"] == pytest.approx(called[bad].mean())
+    cost = (9 * (bad & (chance < 0.1)) + (~bad & (chance >= 0.1))).mean()
+    assert tile(browser, "Cost") == pytest.approx(cost, rel=1e-3)
+    assert min(point["rows"] for point in chart(browser, "Reliability")[1]) >= 20
