@@ -1,4 +1,4 @@
-"""Measures what follows the flag: learning rows and faults, choosing rows, and the release gate."""
+"""Measures what follows the flag: learning rows and faults, and choosing rows."""
 
 import io
 
@@ -87,22 +87,3 @@ def selection() -> str:
             {"labels": "concrete, more cement than in training: RMSE"} | concrete,
         ]
     )
-
-
-def gate() -> str:
-    """Each seed's model is set against every other's, and without its most relevant input too."""
-    results = []
-    for name in ("boston", "concrete", "energy", "wine_red", "wisconsin"):
-        rows, test = (folder(name) / f"{part}.csv" for part in ("train", "test"))
-        models = [train(rows, "--seed", seed) for seed in SEEDS]
-        most = max(models[0].inspect()["features"], key=lambda x: x["relevance"])["name"]
-        blind = train(rows, "--ignore", most)
-        pairs = {
-            "another seed": [(a, b) for a in models for b in models if a is not b],
-            "an input lost": [(blind, b) for b in models],
-        }
-        results.append({"table": name})
-        for kind, some in pairs.items():
-            trips = sum(a.evaluate(test, "--against", b.path)["against"]["worse"] for a, b in some)
-            results[-1][kind] = f"{trips} of {len(some)}"
-    return markdown(results)

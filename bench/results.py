@@ -5,6 +5,7 @@ FARPOINT_BENCH_THREADS sets the threads of each training run, so that parts can 
 
 import accuracy
 import anomalies
+import decisions
 import guard_cost
 import images
 import learning
@@ -27,7 +28,7 @@ PARTS = [
     learning.learning_rounds,
     learning.learning_faults,
     learning.selection,
-    learning.gate,
+    *decisions.PARTS,
     images.mnist,
     images.table_1,
     papers.collapse,

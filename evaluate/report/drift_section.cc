@@ -78,7 +78,7 @@ double Severity(const Verdict& verdict) {
   for (const ColumnVerdict& column : verdict.columns)
     most = std::max(most, column.distance / column.limit);
   for (const Finding& finding : {verdict.p_values.flagged, verdict.p_values.low}) {
-    if (verdict.calibrated && finding.drift()) most = std::max(most, finding.size / finding.limit);
+    if (verdict.calibrated) most = std::max(most, finding.size / finding.limit);
   }
   return verdict.drift ? std::max(most, 1.0) : std::min(most, 1.0);
 }

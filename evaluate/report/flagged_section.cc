@@ -78,7 +78,8 @@ absl::StatusOr<Json> Examples(const Predictor& predictor, const Answered& file, 
     if (!answers.mean.empty()) {
       entry["prediction"] = answers.mean[row * schema.targets_size()];
     } else if (!answers.predicted_class.empty()) {
-      entry["prediction"] = SpellTarget(schema, answers.predicted_class[row]);
+      entry["prediction"] = SpellTarget(
+          schema, (answers.decision.empty() ? answers.predicted_class : answers.decision)[row]);
     }
     if (schema.has_image()) {
       entry["place"] =

@@ -133,6 +133,17 @@ std::vector<double> VarianceShares(const Group& group) {
   return shares;
 }
 
+// Of the first target, or of the logits.
+double MedianVariance(const Group& group) {
+  const Predictions& answers = group.file->predictions;
+  std::vector<double> total = answers.variance;
+  for (size_t i = total.size(); i < answers.variance_parametric.size(); ++i) {
+    total.push_back(answers.variance_parametric[i] + answers.variance_nonparametric[i] +
+                    answers.variance_propagated[i]);
+  }
+  return SortedQuantile(Sorted(total, group.rows, total.size() / answers.rows), 0.5);
+}
+
 Json Variances(const Group& group) {
   const Predictions& answers = group.file->predictions;
   if (answers.variance_parametric.empty() || group.rows.empty()) return {{"name", group.name}};
@@ -143,7 +154,10 @@ Json Variances(const Group& group) {
           SortedQuantile(Sorted(answers.detail, group.rows, answers.detail_names.size(), k), 0.5));
     }
   }
-  return {{"name", group.name}, {"shares", VarianceShares(group)}, {"layers", layers}};
+  return {{"name", group.name},
+          {"shares", VarianceShares(group)},
+          {"size", MedianVariance(group)},
+          {"layers", layers}};
 }
 
 Json Curve(const std::vector<double>& ordinary, const std::vector<double>& unfamiliar) {

@@ -158,7 +158,8 @@ def test_learn_and_select_are_those_of_the_commands(farpoint, model, path, rows,
     assert package.load(tmp_path / "m").summary.checksum == learned.summary.checksum
     rmse = learned.changes.xs("rmse", level="score").iloc[0]
     assert rmse.after < rmse.before / 2
-    assert model.evaluate(new, against=learned)["against"]["worse"]
+    [reason] = model.evaluate(new, against=learned)["against"]["reasons"]
+    assert "look like the training rows of the older model" in reason
     assert not learned.evaluate(new, against=path)["against"]["worse"]
 
     chosen = model.select(rows, 7)

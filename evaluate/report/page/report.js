@@ -232,7 +232,7 @@ function driftConclusion() {
     grounds: [
       ...named.map(({name, change, groups}) => `${name}, ${whereSeen(groups)}: ${change}`),
       named.length < drift.changed.length && `and ${count(drift.changed.length - named.length, "more column")}`,
-      named.length === 0 && (drift.drift ? drift.grounds : drifted.at(-1).grounds),
+      named.length === 0 && (drift.drift ? drift.grounds : `in ${drifted.at(-1).group}: ${drifted.at(-1).grounds}`),
       drift.shortcoming,
     ],
     tone: "alarm",
@@ -560,13 +560,15 @@ function drawVariance() {
   const nonparametric = data.has_memory && model.task === "regression" ?
       "what the nearest training rows leave open. Ordinary rows have it too, and it holds any scatter that " +
       "finer data might explain" : "how far the row is from the inducing points. Ordinary rows have some too";
+  const label = ({name, size}, i) =>
+      i === 0 ? shorten(name) : [shorten(name), `${Number((size / groups[0].size).toPrecision(2))} × the variance`];
   plot(card("The variance split", `Parametric: too few rows. Non-parametric: ${nonparametric}. ` +
                                   "Propagated: doubt in the hidden layers."),
        parts.map(([name, colour], i) =>
            series(name, groups.map((group) => group.shares[i]), colour, {maxBarThickness: 44})),
        {x: shareAxis("mean share of a row's variance", {stacked: true, max: 1}),
         y: {stacked: true, grid: {display: false}}},
-       {type: "bar", labels: groups.map((group) => shorten(group.name)), indexAxis: "y"});
+       {type: "bar", labels: groups.map(label), indexAxis: "y"});
   plot(card("Non-parametric variance by layer",
             "Unfamiliar rows should stay above the test rows in every layer."),
        groups.map((group) => line(shorten(group.name), group.layers, group.colour, {pointRadius: 4})),
@@ -623,9 +625,12 @@ function drawRows(card, rows) {
               `read as ${row.prediction}`, element("br"), "p = ", pValue(row)));
   if (model.image) return card.append(element("div.gallery", ...rows.map(figure)));
   const predicted = (cell) => guard ? [] : [cell];
+  // Beside a value that is out of its range, every other value looks odd.
+  const blame = ({error, reasons, flagged}) => error || element("span", ...reasons
+      .filter(({within}) => !(within && reasons[0].within === false)).map((reason) => reasonOf(reason, flagged)));
   table(card, ["Where", "Score", "p-value", ...predicted("Prediction"), "Most to blame"],
         rows.map((row) => [row.place, number(row.score), pValue(row), ...predicted(number(row.prediction)),
-                           row.error || element("span", ...row.reasons.map((reason) => reasonOf(reason, row.flagged)))]),
+                           blame(row)]),
         "table.words");
 }
 
