@@ -17,7 +17,7 @@ ProgressBar::ProgressBar(std::string label)
 void ProgressBar::Show(const Progress& progress) {
   constexpr int64_t kWidth = 20;
   const Clock::time_point now = Clock::now();
-  if (first_step_ < 0) {
+  if (first_step_ < 0 || progress.step <= first_step_) {  // A series has a second run.
     first_step_ = progress.step;
     began_ = shown_ = now;
   }

@@ -18,6 +18,12 @@ namespace {
 // What the reader found, then what the model made of it.
 std::string Remarks(const ColumnReport& column, const v1::Model& model) {
   std::vector<std::string> remarks = {column.detail};
+  if (column.feature >= 0 &&
+      model.schema().features(column.feature).calendar() != v1::CALENDAR_UNSPECIFIED) {
+    const bool cycle = model.schema().features(column.feature).calendar() == v1::CALENDAR_CYCLE;
+    return cycle ? "a calendar's cycle"
+                 : "moves on with time, so it is no input, and new values are ordinary";
+  }
   if (column.feature >= 0 && !model.stages().empty() && !model.scaling().features().empty()) {
     const Encoded encoded{model.schema().features(column.feature),
                           model.scaling().features(column.feature)};

@@ -64,6 +64,7 @@ absl::StatusOr<Trained> RunTraining(TrainRequest request, const Callbacks& callb
   TableReport own;
   FARPOINT_ASSIGN_OR_RETURN(job.data, request.Read(callbacks.note, report ? report : &own));
   job.origins = std::move((report ? *report : own).origins);
+  job.keys = std::move((report ? *report : own).keys);
   for (const std::string& note : NotesOnUnusedColumns(own)) callbacks.note(note);
   if (!request.calibration.empty()) {
     const ReadOptions read{.labels = request.calibration_labels,

@@ -34,6 +34,10 @@ absl::Status TrainOptions::Validate() const {
     return Invalid(OptionName("plain") + " is the papers' model alone, without " +
                    OptionName("memory") + " or " + OptionName("transform"));
   }
+  if (!time.empty() && split == v1::SPLIT_RANDOM) {
+    return Invalid(OptionName("time"), " makes the rows a series, which ",
+                   OptionName("split", "random"), " denies");
+  }
   if (!family) return absl::OkStatus();
   FARPOINT_ASSIGN_OR_RETURN(const Family found, FindFamily(*family));
   return CheckFamily(*this, found);

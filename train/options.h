@@ -42,6 +42,7 @@ struct TrainOptions {
   bool trust_labels = false;
   std::optional<std::string> costs;  // See ParseCosts.
   std::optional<double> review_cost;
+  std::string time;
   ColumnOptions columns;
 
   // What can be checked without the data.
@@ -118,7 +119,9 @@ void ForEachOption(Options& o, const Visit& visit) {
   add("false_alarm_rate", "X", o.false_alarm_rate,
       "The share of ordinary rows to flag (default: 0.01)");
   add("holdout", "FRACTION", o.holdout, "Rows that choose the checkpoint and calibrate");
-  add("split", "", o.split, "Which rows to hold out; last suits time series");
+  add("split", "", o.split,
+      "Hold out later rows or groups if the table has any (auto, the default)");
+  add("time", "COLUMN", o.time, "The timestamp or number that orders the rows of a series");
   add("group", "COLUMN", c.group, "Keep rows that agree in this column on one side");
   add("ood_score", "", o.ood_score, "Default: combined");
 }

@@ -9,18 +9,19 @@
 #include "model/flag/fit.h"
 #include "model/store/envelope.h"
 #include "train/optimise/initialise.h"
+#include "train/refine/forecast.h"
 #include "train/refine/kept_rows.h"
 #include "train/refine/refine.h"
 #include "train/refine/relevance.h"
 #include "train/refine/review.h"
 
 namespace farpoint {
-namespace {
 
-// The last step: ranks the calibration rows, as the serving predictor answers them.
 absl::StatusOr<Trained> CalibrateOnHeldOut(v1::Model model, const Prepared& job, ThreadPool& pool,
                                            const Callbacks& callbacks) {
   if (job.calibration.inputs.size() == 0) return Trained{std::move(model)};
+  if (!job.options.plain && !model.schema().in_time_order())
+    FARPOINT_RETURN_IF_ERROR(FitLaterVariance(job.calibration, pool, model));
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(model));
   FARPOINT_ASSIGN_OR_RETURN(const Predictions answers,
                             predictor->Predict(job.calibration.inputs, {}, &pool));
@@ -33,8 +34,6 @@ absl::StatusOr<Trained> CalibrateOnHeldOut(v1::Model model, const Prepared& job,
 
   return Trained{std::move(model), scores};
 }
-
-}  // namespace
 
 absl::StatusOr<Fitted> FitNetwork(const Prepared& job, v1::TrainingCheckpoint& checkpoint,
                                   ThreadPool& pool, const Callbacks& callbacks) {
@@ -51,16 +50,14 @@ absl::StatusOr<Fitted> FitNetwork(const Prepared& job, v1::TrainingCheckpoint& c
   return fitted;
 }
 
-absl::StatusOr<Trained> FitFlagAndCalibrate(v1::Model model, const Prepared& job,
-                                            const Indices& rows, ThreadPool& pool,
-                                            const Callbacks& callbacks) {
+absl::StatusOr<std::vector<double>> FitFlagAndProfile(const Prepared& job, const Indices& rows,
+                                                      v1::Model& model) {
   TrainingSet set(job.data, rows, model.scaling());
   set.Favour(job.novel);
   KeepRows(job, set, model);
   model.mutable_ood_score()->set_kind(job.options.ood_score.value_or(v1::OOD_SCORE_KIND_COMBINED));
-  FARPOINT_RETURN_IF_ERROR(FitFlag(set, job.faults, model));
   *model.mutable_profile() = FitProfile(job.data, rows);
-  return CalibrateOnHeldOut(std::move(model), job, pool, callbacks);
+  return FitFlag(set, job.faults, model);
 }
 
 }  // namespace farpoint

@@ -14,9 +14,13 @@ struct Fitted {
 absl::StatusOr<Fitted> FitNetwork(const Prepared& job, v1::TrainingCheckpoint& checkpoint,
                                   ThreadPool& pool, const Callbacks& callbacks);
 
-// Gives the model its kept rows, its flag and its profile, all from `rows`, and calibrates it.
-absl::StatusOr<Trained> FitFlagAndCalibrate(v1::Model model, const Prepared& job,
-                                            const Indices& rows, ThreadPool& pool,
-                                            const Callbacks& callbacks);
+// Gives the model its kept rows, its flag and its profile, all from `rows`. Returns what FitFlag
+// does.
+absl::StatusOr<std::vector<double>> FitFlagAndProfile(const Prepared& job, const Indices& rows,
+                                                      v1::Model& model);
+
+// The last step: ranks the calibration rows, as the serving predictor answers them.
+absl::StatusOr<Trained> CalibrateOnHeldOut(v1::Model model, const Prepared& job, ThreadPool& pool,
+                                           const Callbacks& callbacks);
 
 }  // namespace farpoint

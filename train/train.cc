@@ -9,9 +9,30 @@
 #include "train/prepare/labels.h"
 #include "train/prepare/prepare.h"
 #include "train/refine/review.h"
+#include "train/series.h"
 #include "train/steps.h"
 
 namespace farpoint {
+
+namespace {
+
+// All that follows the network.
+absl::StatusOr<Trained> Complete(v1::Model model, const Prepared& job, ThreadPool& pool,
+                                 const Callbacks& callbacks) {
+  if (job.forward()) {
+    // The rate falls over the second half of a run, so this goes about as far as the kept step did.
+    constexpr int64_t kLeastSteps = 200;
+    const int64_t steps = job.options.steps.value_or(
+        std::max<int64_t>(kLeastSteps, model.training().kept().step() * 4 / 3));
+    FARPOINT_ASSIGN_OR_RETURN(const ForwardRun forward, JudgeOnLaterRows(model, job, pool));
+    absl::StatusOr<Trained> trained = FitOnAllRows(forward, steps, job, pool, callbacks);
+    if (!absl::IsCancelled(trained.status())) return trained;
+  }
+  FARPOINT_RETURN_IF_ERROR(FitFlagAndProfile(job, job.split.training, model).status());
+  return CalibrateOnHeldOut(std::move(model), job, pool, callbacks);
+}
+
+}  // namespace
 
 absl::StatusOr<Trained> Train(TrainJob given, const Callbacks& callbacks) {
   FARPOINT_RETURN_IF_ERROR(given.options.Validate());
@@ -31,15 +52,17 @@ absl::StatusOr<Trained> Train(TrainJob given, const Callbacks& callbacks) {
   } else {
     FARPOINT_ASSIGN_OR_RETURN(fitted, FitNetwork(job, checkpoint, pool, callbacks));
   }
-  if (job.split.calibration.empty() && !job.options.trust_labels) {
+  if (job.calibrated_elsewhere && !job.options.trust_labels) {
     FARPOINT_RETURN_IF_ERROR(At("the calibration rows",
                                 CheckLabels(fitted.model, job.calibration, pool, callbacks.note)));
   }
   for (const std::string& note : NoteIdleOptions(asked, fitted.model)) callbacks.note(note);
-  fitted.model.mutable_training()->set_rows_given(job.origins.Number(job.data.inputs.size() - 1));
-  FARPOINT_ASSIGN_OR_RETURN(
-      Trained trained,
-      FitFlagAndCalibrate(std::move(fitted.model), job, job.split.training, pool, callbacks));
+  FARPOINT_ASSIGN_OR_RETURN(Trained trained,
+                            Complete(std::move(fitted.model), job, pool, callbacks));
+  size_t given_rows = 0;
+  for (size_t row = 0; row < job.data.inputs.size(); ++row)
+    given_rows = std::max(given_rows, job.origins.Number(row));
+  trained.model.mutable_training()->set_rows_given(static_cast<int64_t>(given_rows));
   for (const std::string& note : NoteUselessModel(job, trained.held_out)) callbacks.note(note);
   return trained;
 }

@@ -16,6 +16,7 @@ struct TrainJob {
   std::optional<Dataset> calibration;  // In the schema of `data`; takes the place of held-out rows.
   std::optional<v1::Model> init;       // Its stages and scaling are the starting point.
   RowOrigins origins;                  // Where each row of `data` came from, if that is known.
+  std::vector<KeyColumn> keys;
 };
 
 struct Trained {

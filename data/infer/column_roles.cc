@@ -47,6 +47,8 @@ absl::StatusOr<ColumnRoles> AssignRoles(const std::string& table,
   for (size_t column = 0; column < names.size(); ++column) {
     ColumnRoles::Unused& why = roles.why_unused[column];
     if (named[column]) continue;
+    if ((ignored[column] || !options.features.empty()) && NamedLikeAnId(names[column]))
+      roles.keys.push_back(column);
     if (ignored[column]) {
       why = {"named by " + OptionName("ignore"), true};
     } else if (!options.features.empty()) {

@@ -17,6 +17,7 @@ struct ColumnRoles {
   };
 
   std::vector<size_t> targets, features, group;
+  std::vector<size_t> keys;  // Identifiers that the user left out. They may still show groups.
   std::vector<bool> categorical, allow_missing;
   std::vector<Unused> why_unused;
 };

@@ -148,12 +148,18 @@ bool HoldsNumericTimes(const RawColumn& column) {
          most - least >= (digits ? 100 : 2.0 * column.number_cells());
 }
 
+bool NamedLikeAnId(const std::string& name) {
+  const std::vector<std::string> words = WordsOf(name);
+  const std::string last = words.empty() ? "" : words.back();
+  return IsAmong(last, {"id", "uid", "pid", "rowid", "rownames", "idx"}) ||
+         (words.size() == 1 && IsAmong(last, {"index", "row"})) ||
+         (words.size() > 1 && words[0] == "id");
+}
+
 Numbering NumberingOf(const std::string& name, std::span<const double> values) {
   const std::vector<std::string> words = WordsOf(name);
   const std::string last = words.empty() ? "" : words.back();
-  const bool named_id = IsAmong(last, {"id", "uid", "pid", "rowid", "rownames", "idx"}) ||
-                        (words.size() == 1 && IsAmong(last, {"index", "row"})) ||
-                        (words.size() > 1 && words[0] == "id");
+  const bool named_id = NamedLikeAnId(name);
   absl::flat_hash_set<double> distinct;
   size_t cells = 0;
   double least = HUGE_VAL, most = -HUGE_VAL;

@@ -40,6 +40,8 @@ bool HoldsCodes(const RawColumn& column);
 // Whether its numbers are the digits of dates, or Unix times that rise or are named as times.
 bool HoldsNumericTimes(const RawColumn& column);
 
+bool NamedLikeAnId(const std::string& name);
+
 enum class Numbering {
   kNone,
   kRepeatedId,  // Whole numbers named like an ID, which repeat.

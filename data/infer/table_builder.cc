@@ -64,6 +64,7 @@ TableBuilder::TableBuilder(std::string name, std::vector<std::string> columns,
     targets_.emplace_back(columns_[column], gaps_);
     if (options_.task == v1::TASK_CLASSIFICATION) roles_.categorical[column] = true;
   }
+  for (const size_t column : roles_.keys) keys_.push_back({columns_[column]});
   if (options_.sampling) sample_.emplace(*options_.sampling);
 }
 
@@ -123,6 +124,10 @@ absl::Status TableBuilder::Keep(std::span<const Cell> cells, const RowOrigins::R
       return TooManyValues(features_[j], false, name_);
     }
   }
+  for (size_t k = 0; k < keys_.size(); ++k) {
+    const std::string key(Trim(cells[roles_.keys[k]].ToString()));
+    keys_[k].values.push_back(key.empty() ? origin.number : std::hash<std::string>()(key));
+  }
   for (const size_t column : roles_.group) {
     const std::string group(Trim(cells[column].ToString()));
     if (group.empty()) {
@@ -155,7 +160,7 @@ absl::StatusOr<Dataset> TableBuilder::Finish(std::vector<std::string>& notes, Ta
   }
   schema_.set_exact_codes(std::ranges::any_of(features, HasCodes) ||
                           std::ranges::any_of(targets, HasCodes));
-  Dataset data = Gather(targets, features, report.origins);
+  Dataset data = Gather(targets, features, report);
   if (data.inputs.size() == 0) return no_rows;
   if (const size_t skipped = rows_offered_ - rows_passed_over_ - data.inputs.size(); skipped > 0) {
     notes.push_back("skipped " + Count(skipped, "row") + " without a target");
@@ -307,10 +312,11 @@ std::vector<ColumnReport> TableBuilder::Describe(const std::vector<TypedColumn>&
 }
 
 Dataset TableBuilder::Gather(const std::vector<TypedColumn>& targets,
-                             const std::vector<TypedColumn>& features, RowOrigins& origins) const {
+                             const std::vector<TypedColumn>& features, TableReport& report) const {
   Dataset data{schema_, {RowWidth(schema_)}, {targets.size()}};
   data.inputs.values.reserve(origins_.rows.size() * data.inputs.width);
-  origins = {origins_.sources};
+  RowOrigins& origins = report.origins = {origins_.sources};
+  for (const KeyColumn& key : keys_) report.keys.push_back({key.name});
   for (size_t row = 0; row < origins_.rows.size(); ++row) {
     // Only now is a target of "None" known to be a gap among numbers.
     if (std::ranges::any_of(targets, [&](auto& y) { return std::isnan(y.values[row]); })) continue;
@@ -320,6 +326,7 @@ Dataset TableBuilder::Gather(const std::vector<TypedColumn>& targets,
     for (const TypedColumn& y : targets) data.targets.values.push_back(y.values[row]);
     if (!groups_.empty()) data.metadata.groups.push_back(groups_[row]);
     origins.rows.push_back(origins_.rows[row]);
+    for (size_t k = 0; k < keys_.size(); ++k) report.keys[k].values.push_back(keys_[k].values[row]);
   }
   return data;
 }

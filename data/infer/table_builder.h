@@ -56,7 +56,7 @@ class TableBuilder {
   std::vector<ColumnReport> Describe(const std::vector<TypedColumn>& targets,
                                      const std::vector<TypedColumn>& features) const;
   Dataset Gather(const std::vector<TypedColumn>& targets, const std::vector<TypedColumn>& features,
-                 RowOrigins& origins) const;
+                 TableReport& report) const;
 
   std::string name_;
   std::vector<std::string> columns_;
@@ -67,6 +67,7 @@ class TableBuilder {
   std::vector<RawColumn> targets_, features_;
   absl::flat_hash_map<std::string, size_t> group_numbers_;
   std::vector<size_t> groups_;
+  std::vector<KeyColumn> keys_;
   RowOrigins origins_;
   std::optional<RowSample> sample_;
   size_t rows_offered_ = 0, rows_passed_over_ = 0;

@@ -73,6 +73,7 @@ absl::Status AddRows(TableReader& table, SizeWatch size, TableBuilder& builder) 
     }
   }
   for (const size_t column : roles.group) table.SetUse(column, {.needed = true});
+  for (const size_t column : roles.keys) table.SetUse(column, {.optional = true});
 
   std::optional<size_t> current;
   for (Record record;;) {

@@ -44,9 +44,16 @@ struct ColumnReport {
   bool asked = false;  // The user left it out.
 };
 
+// A column that is no input, but may say which rows belong together.
+struct KeyColumn {
+  std::string name;
+  std::vector<size_t> values;  // For each row; equal where its cells are.
+};
+
 struct TableReport {
   std::vector<ColumnReport> columns;  // In the table's order.
   RowOrigins origins;
+  std::vector<KeyColumn> keys;
 };
 
 }  // namespace farpoint

@@ -8,8 +8,10 @@
 #include "data/table/gap.h"
 #include "data/table/text.h"
 #include "model/calibration/conformal.h"
+#include "model/calibration/intervals.h"
 #include "model/calibration/label_sets.h"
 #include "model/calibration/training_rows.h"
+#include "model/likelihood/gaussian.h"
 #include "model/likelihood/likelihood.h"
 #include "model/store/envelope.h"
 
@@ -26,26 +28,23 @@ bool OnlyGaps(const v1::Schema& schema, std::span<const double> row) {
   return !schema.has_image();
 }
 
-// The targets' nonconformity, T x N, of the rows that have one for each target.
-v1::Tensor SortedResiduals(const Likelihood& likelihood, const Predictions& answers,
-                           const Rows& targets, std::vector<size_t> rows) {
+}  // namespace
+
+Matrix Residuals(const v1::Model& model, const Predictions& answers, const Rows& targets,
+                 std::vector<size_t> rows) {
   const auto residual = [&](size_t row, size_t t) {
-    return likelihood.Nonconformity(answers, row * targets.width + t, targets[row][t]);
+    return LikelihoodOf(model.schema())
+        .Nonconformity(answers, row * targets.width + t, targets[row][t]);
   };
   for (size_t t = 0; t < targets.width; ++t) {
     std::erase_if(rows, [&](size_t row) { return !std::isfinite(residual(row, t)); });
   }
-  v1::Tensor residuals;
-  residuals.set_rows(static_cast<int>(targets.width));
-  residuals.set_columns(static_cast<int>(rows.size()));
+  Matrix residuals(targets.width, rows.size());
   for (size_t t = 0; t < targets.width; ++t) {
-    for (const size_t row : rows) residuals.add_values(residual(row, t));
-    std::sort(residuals.mutable_values()->end() - rows.size(), residuals.mutable_values()->end());
+    for (size_t i = 0; i < rows.size(); ++i) residuals(t, i) = residual(rows[i], t);
   }
   return residuals;
 }
-
-}  // namespace
 
 uint32_t DataHash(const Dataset& data) {
   return Crc32Of(data.targets.values, Crc32Of(data.inputs.values));
@@ -87,7 +86,8 @@ absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data
                                      const Predictions& answers,
                                      std::optional<double> false_alarm_rate) {
   Calibrated result;
-  v1::Calibration& calibration = result.calibration;
+  v1::Calibration& calibration = result.calibration = model.calibration();
+  calibration.clear_distributional_entropies();
   const v1::Calibration& old = model.calibration();
   FARPOINT_ASSIGN_OR_RETURN(std::vector<size_t> rows, UsableRows(data, false_alarm_rate));
   std::erase_if(rows, [&](size_t i) { return !answers.error[i].empty(); });
@@ -97,8 +97,9 @@ absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data
                            ", which are more familiar than new ones will be, so too many rows will "
                            "be flagged; calibrate on others");
   }
+  std::vector<double> scores;
   for (const size_t i : rows) {
-    calibration.add_ood_scores(answers.ood_score[i]);
+    scores.push_back(answers.ood_score[i]);
     calibration.add_distributional_entropies(answers.distributional_entropy[i]);
   }
   if (rows.empty()) {
@@ -110,36 +111,44 @@ absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data
         "such rows are always flagged, on top of the false-alarm rate",
         answers.rows - rows.size(), answers.rows));
   }
-  const auto& scores = calibration.ood_scores();
-  calibration.mutable_scores_in_order()->Assign(
-      scores.end() - std::min(scores.size(), kMostScoresInOrder), scores.end());
 
-  std::ranges::sort(*calibration.mutable_ood_scores());
   std::ranges::sort(*calibration.mutable_distributional_entropies());
 
   CalibrateLabelSets(answers, data.targets, rows, old, calibration);
-  if (old.has_residuals()) *calibration.mutable_residuals() = old.residuals();
+
   if (data.targets.size() > 0) {
-    v1::Tensor residuals =
-        SortedResiduals(LikelihoodOf(model.schema()), answers, data.targets, rows);
-    if (residuals.columns() < std::min(old.residuals().columns(), kEnoughTargets)) {
+    const Matrix residuals = Residuals(model, answers, data.targets, rows);
+    if (residuals.cols() < std::min(old.residuals().columns(), kEnoughTargets)) {
       result.notes.push_back(absl::StrCat("the intervals keep their calibration: a target in ",
-                                          Count(residuals.columns(), "row"), " is too little"));
-    } else if (residuals.columns() > 0) {
-      *calibration.mutable_residuals() = std::move(residuals);
+                                          Count(residuals.cols(), "row"), " is too little"));
+    } else if (residuals.cols() > 0) {
+      StoreResiduals(residuals, model.schema().in_time_order() && !IsSymmetric(answers),
+                     calibration);
     }
   }
 
-  if (false_alarm_rate) FARPOINT_RETURN_IF_ERROR(CheckRate(*false_alarm_rate, rows.size()));
-  const double wanted = false_alarm_rate.value_or(ChosenRate(old).value_or(kDefaultFalseAlarmRate));
-  calibration.set_false_alarm_rate(std::max(wanted, LowestRate(rows.size())));
+  FARPOINT_RETURN_IF_ERROR(CalibrateFlag(scores, false_alarm_rate, result));
+  return result;
+}
+
+absl::Status CalibrateFlag(const std::vector<double>& scores,
+                           std::optional<double> false_alarm_rate, Calibrated& result) {
+  v1::Calibration& calibration = result.calibration;
+  if (false_alarm_rate) FARPOINT_RETURN_IF_ERROR(CheckRate(*false_alarm_rate, scores.size()));
+  const double wanted =
+      false_alarm_rate.value_or(ChosenRate(calibration).value_or(kDefaultFalseAlarmRate));
+  calibration.mutable_scores_in_order()->Assign(
+      scores.end() - std::min<ptrdiff_t>(std::ssize(scores), kMostScoresInOrder), scores.end());
+  calibration.mutable_ood_scores()->Assign(scores.begin(), scores.end());
+  std::ranges::sort(*calibration.mutable_ood_scores());
+  calibration.set_false_alarm_rate(std::max(wanted, LowestRate(scores.size())));
   if (calibration.false_alarm_rate() > wanted) {
     result.notes.push_back(
         absl::StrFormat("raised the false-alarm rate from %.3g%% to %.3g%%, the lowest that %d "
                         "calibration rows allow",
-                        100 * wanted, 100 * calibration.false_alarm_rate(), rows.size()));
+                        100 * wanted, 100 * calibration.false_alarm_rate(), scores.size()));
   }
-  return result;
+  return absl::OkStatus();
 }
 
 }  // namespace farpoint

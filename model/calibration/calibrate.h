@@ -9,6 +9,7 @@
 #include "farpoint/rows.h"
 #include "farpoint/status.h"
 #include "farpoint/v1/model.pb.h"
+#include "model/gp/matrix.h"
 
 namespace farpoint {
 
@@ -30,6 +31,10 @@ std::optional<double> ChosenRate(const v1::Calibration& calibration);
 absl::StatusOr<std::vector<size_t>> UsableRows(const Dataset& data,
                                                std::optional<double> false_alarm_rate);
 
+// The targets' nonconformity, T x N, of those of `rows` that have one for each target.
+Matrix Residuals(const v1::Model& model, const Predictions& answers, const Rows& targets,
+                 std::vector<size_t> rows);
+
 // Ranks the model's `answers` to the usable ones among rows that nothing was fitted on.
 // `data.targets` may be empty or have gaps; with too few targets the intervals keep the calibration
 // that they had. Without `false_alarm_rate` the model's own rate, or else the default, is raised to
@@ -37,5 +42,10 @@ absl::StatusOr<std::vector<size_t>> UsableRows(const Dataset& data,
 absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data,
                                      const Predictions& answers,
                                      std::optional<double> false_alarm_rate);
+
+// The part of Calibrate that sets the flag's threshold, from held-out `scores` in their rows'
+// order.
+absl::Status CalibrateFlag(const std::vector<double>& scores,
+                           std::optional<double> false_alarm_rate, Calibrated& result);
 
 }  // namespace farpoint

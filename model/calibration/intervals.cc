@@ -5,6 +5,7 @@
 
 #include "model/calibration/conformal.h"
 #include "model/gp/normal.h"
+#include "model/gp/tensors.h"
 #include "model/likelihood/errors.h"
 #include "model/likelihood/gaussian.h"
 #include "model/store/shapes.h"
@@ -26,6 +27,11 @@ bool PilesUp(const v1::Model& model, int target, int side) {
 // so the conformal rank alone would put all of its misses on the few rows far from it.
 double ErrorBound(const v1::Model& model, int target, double share, int side) {
   const v1::Tensor& sorted = model.calibration().residuals();
+  // Errors that come in runs show their tail no better than a few independent ones would. To first
+  // order this takes 1 / n from the tail, as the conformal rank does for n rows.
+  if (const double n = model.calibration().effective_rows(); n > 0 && share > 0.5) {
+    share += (1 - share) * (2 * share - 1) / (1 + n * (1 - share));
+  }
   const int rows = sorted.columns(), rank = ConformalRank(share, rows);
   const auto own = [&] { return ShapeOf(model, target).FromNormal(side * NormalQuantile(share)); };
   if (rows == 0) return own();
@@ -35,7 +41,41 @@ double ErrorBound(const v1::Model& model, int target, double share, int side) {
   return side * std::max(side * own(), side * ranked);
 }
 
+// How many independent rows would give as steady a share of errors in each tail, by the means of
+// ten batches.
+double EffectiveRows(const Eigen::ArrayXd& errors) {
+  constexpr Index kBatches = 10;
+  constexpr double kTail = 0.1;
+  const Index size = errors.size() / kBatches;
+  if (size < 2) return 0;
+  Eigen::ArrayXd sorted = errors;
+  std::ranges::sort(sorted);
+  double variance = 0;
+  for (Index b = 0; b < kBatches; ++b) {
+    const auto batch = errors.segment(b * size, size);
+    for (const Index count :
+         {(batch < sorted[size]).count(), (batch >= sorted[sorted.size() - size]).count()}) {
+      variance += std::pow(1.0 * count / size - kTail, 2) / (2 * (kBatches - 1));
+    }
+  }
+  return std::min<double>(errors.size(), kBatches * kTail * (1 - kTail) / (variance + 1e-12));
+}
+
 }  // namespace
+
+void StoreResiduals(Matrix residuals, bool in_time_order, v1::Calibration& calibration) {
+  if (in_time_order) {
+    Store(residuals, calibration.mutable_residuals_in_order());
+    calibration.set_effective_rows(EffectiveRows(residuals.row(0).transpose()));
+    // What the errors share is one error of the level, and the next may as well have the other
+    // sign.
+    const Matrix mirrored = residuals.colwise() - 2 * residuals.rowwise().mean();
+    residuals.conservativeResize(Eigen::NoChange, 2 * mirrored.cols());
+    residuals.rightCols(mirrored.cols()) = mirrored;
+  }
+  for (Index t = 0; t < residuals.rows(); ++t) std::ranges::sort(RowOf(Into(residuals), t));
+  Store(residuals, calibration.mutable_residuals());
+}
 
 double Quantile(const Predictions& answers, size_t i, double share) {
   const v1::Model& model = *answers.model;

@@ -4,8 +4,12 @@
 
 #include "farpoint/predictions.h"
 #include "farpoint/v1/model.pb.h"
+#include "model/gp/matrix.h"
 
 namespace farpoint {
+
+// Takes T x N standardised errors of held-out rows, in the order of those rows.
+void StoreResiduals(Matrix residuals, bool in_time_order, v1::Calibration& calibration);
 
 // The value that a `share` of targets stay below, for entry `i` of the N x T answers. It never
 // falls as the share rises.

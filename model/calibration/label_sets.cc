@@ -21,6 +21,7 @@ void CalibrateLabelSets(const Predictions& answers, const Rows& labels, const In
     scores[label].add_probabilities(answers.probabilities[row * classes + label]);
     labelled = true;
   }
+  calibration.clear_classes();
   const bool has_old = old.classes_size() == classes;
   for (int c = 0; c < classes && (labelled || has_old); ++c) {
     std::ranges::sort(*scores[c].mutable_probabilities(), std::greater());

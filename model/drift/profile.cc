@@ -100,7 +100,10 @@ v1::Profile FitProfile(const Dataset& data, std::span<const size_t> rows) {
   std::vector<double> values;
   for (int j = 0; j < data.schema.features_size(); ++j) {
     values.clear();
-    for (const size_t row : rows) values.push_back(data.inputs[row][j]);
+    // The next value of a calendar is expected, so it is not profiled.
+    const bool calendar = data.schema.features(j).calendar() != v1::CALENDAR_UNSPECIFIED;
+    for (const size_t row : rows.first(calendar ? 0 : rows.size()))
+      values.push_back(data.inputs[row][j]);
     *profile.add_features() = FitDistribution(data.schema.features(j), values);
   }
   return profile;

@@ -53,6 +53,7 @@ v1::FeatureEncoding FitFeature(const Dataset& data, const Indices& rows, int j,
   constexpr double kLeastGapShare = 0.01;
   const v1::Feature& feature = data.schema.features(j);
   v1::FeatureEncoding encoding;
+  if (feature.calendar() == v1::CALENDAR_RISING) return encoding;
   std::vector<double> values;
   for (const size_t row : rows) {
     if (IsKnown(feature, data.inputs[row][j])) values.push_back(data.inputs[row][j]);
@@ -60,6 +61,11 @@ v1::FeatureEncoding FitFeature(const Dataset& data, const Indices& rows, int j,
   if (values.empty()) return encoding;  // Nothing can be learned of it, so it gets no input.
   std::ranges::sort(values);
   KindOf(feature).Fit(feature, values, options, encoding);
+  // The level of a series stands for its trend.
+  if (encoding.has_timestamp() && data.schema.in_time_order() && options.warp &&
+      !feature.time_of_day()) {
+    encoding.mutable_timestamp()->set_first(encoding.timestamp().last());
+  }
   const size_t gaps = rows.size() - values.size();
   encoding.set_gap_indicator(options.gap_indicators && gaps >= kLeastGaps &&
                              gaps >= kLeastGapShare * rows.size() &&

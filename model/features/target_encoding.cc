@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "model/features/fit.h"
+#include "model/features/level.h"
 #include "model/features/training_set.h"
 #include "model/gp/additive.h"
 #include "model/gp/tensors.h"
@@ -63,6 +64,8 @@ class TargetEncoder {
   TargetEncoder(const TrainingSet& set, const Indices& rows, bool all_factors)
       : set_(set), rows_(rows), x_(set.Inputs(rows)) {
     const v1::Schema& schema = set.data().schema;
+    // The level of a series comes first, or slow inputs would be credited with its wandering.
+    if (schema.in_time_order()) terms_.push_back(LevelTerm(set.data(), rows).second);
     for (int j = 0; j < schema.features_size(); ++j) {
       const v1::FeatureEncoding& encoding = set.encoder().encoding(j);
       if (encoding.kind_case() == v1::FeatureEncoding::KIND_NOT_SET) continue;
@@ -77,7 +80,7 @@ class TargetEncoder {
   }
 
   void Fit(const RowLikelihood& likelihood, v1::Scaling& scaling) const {
-    if (terms_.empty()) return;
+    if (factors_.empty()) return;
     AdditiveModel model(x_, likelihood, terms_);
     model.Fit(kLeastEvidence);
 
@@ -225,6 +228,20 @@ void DropFolds(v1::Scaling& scaling) {
       effect.mutable_values()->mutable_values()->Truncate(effect.values().columns());
     }
   }
+}
+
+Matrix LinearResiduals(const TrainingSet& set, const Indices& rows) {
+  const Responses responses = ResponsesOf(set, rows);
+  const Matrix x = set.Inputs(rows);
+  Matrix residuals(x.rows(), responses.columns.size());
+  for (Index p = 0; p < residuals.cols(); ++p) {
+    const RowLikelihood likelihood = responses.likelihood(responses.columns[p]);
+    AdditiveModel model(x, likelihood, {});
+    model.Fit(0);
+    for (Index i = 0; i < x.rows(); ++i)
+      residuals(i, p) = likelihood.derivatives(i, model.scores()[i]).slope;
+  }
+  return residuals;
 }
 
 Matrix FitLinearMean(const Dataset& data, const Indices& rows, const v1::Scaling& scaling) {

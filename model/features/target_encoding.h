@@ -7,6 +7,7 @@
 #include "data/table/subset.h"
 #include "farpoint/status.h"
 #include "farpoint/v1/model.pb.h"
+#include "model/features/training_set.h"
 #include "model/gp/matrix.h"
 
 namespace farpoint {
@@ -17,6 +18,10 @@ absl::Status FitTargetEncodings(const Dataset& data, const Indices& rows, v1::Sc
 
 // Drops the folds, which only training rows need.
 void DropFolds(v1::Scaling& scaling);
+
+// The errors of ridge regressions on the inputs: of each numeric target, or of the commonest
+// classes.
+Matrix LinearResiduals(const TrainingSet& set, const Indices& rows);
 
 // (D + 1) x T: the ridge regression of the standardised numeric targets on [inputs, 1].
 Matrix FitLinearMean(const Dataset& data, const Indices& rows, const v1::Scaling& scaling);

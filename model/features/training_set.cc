@@ -3,6 +3,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "model/features/target.h"
+#include "model/gp/piecewise.h"
 
 namespace farpoint {
 namespace {
@@ -48,6 +49,12 @@ Matrix TrainingSet::Inputs(std::span<const size_t> rows) const {
   return inputs;
 }
 
+double TrainingSet::Level(size_t row, int target) const {
+  return target < scaling_.levels_size()
+             ? Interpolate(scaling_.levels(target), data_.metadata.times[row])
+             : 0;
+}
+
 Matrix TrainingSet::Targets(std::span<const size_t> rows) const {
   Matrix targets(rows.size(), data_.targets.width);
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -55,7 +62,8 @@ Matrix TrainingSet::Targets(std::span<const size_t> rows) const {
   }
   for (int t = 0; t < scaling_.target_scale_size(); ++t) {
     const TargetScale scale(scaling_, t);
-    for (double& y : targets.col(t)) y = scale.Standardise(y);
+    for (size_t i = 0; i < rows.size(); ++i)
+      targets(i, t) = scale.Standardise(targets(i, t)) - Level(rows[i], t);
   }
   return targets;
 }

@@ -33,8 +33,10 @@ class TrainingSet {
   int Fold(size_t row) const;
 
   Matrix Inputs(std::span<const size_t> rows) const;
-  // For a classifier, the class indices.
+  // Less their levels. For a classifier, the class indices.
   Matrix Targets(std::span<const size_t> rows) const;
+  // The level of a target at a row's time; 0 without any.
+  double Level(size_t row, int target) const;
 
  private:
   const Dataset& data_;

@@ -17,17 +17,6 @@
 namespace farpoint {
 namespace {
 
-// Over one column; 0 if no view has anything to say.
-double LogSumExp(simd::View<const double> evidence, size_t column) {
-  double most = -std::numeric_limits<double>::infinity(), sum = 0;
-  for (size_t v = 0; v < evidence.rows; ++v) {
-    if (!(evidence(v, column) <= most)) most = evidence(v, column);
-  }
-  if (most == -std::numeric_limits<double>::infinity()) return 0;
-  for (size_t v = 0; v < evidence.rows; ++v) sum += std::exp(evidence(v, column) - most);
-  return most + std::log(sum);
-}
-
 double Softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 
 }  // namespace

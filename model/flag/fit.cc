@@ -127,7 +127,8 @@ absl::StatusOr<StoredScorers> FitScorers(const Rows& table, const Indices& rows,
     FARPOINT_ASSIGN_OR_RETURN(*add(kFlagOptions.whitened, false)->mutable_support(),
                               FitWhitenedSupport(points(sample.inputs), layout));
     if (!wide) {
-      *add(kFlagOptions.plain, true)->mutable_support() = FitPlainSupport(points(sample.warped));
+      *add(kFlagOptions.plain, true)->mutable_support() =
+          FitPlainSupport(points(sample.warped), layout);
     }
   }
   if (layout.numbers.empty()) return views;
@@ -180,18 +181,22 @@ absl::Status ScoreRows(const StoredScorers& views, int index, const Layout& layo
 
 // Where ordinary rows often stray far past the range, as in a process that wanders, the upper
 // quartile of their excesses becomes the unit. `offences` are their scores, in descending order.
-void WidenUnits(const std::vector<double>& offences, v1::Limits& limits) {
+// Returns the factor.
+double WidenUnits(const std::vector<double>& offences, v1::Limits& limits) {
   constexpr size_t kEnough = 20;
-  if (offences.size() < kEnough) return;
+  if (offences.size() < kEnough) return 1;
   const double factor = std::max(1.0, std::expm1(offences[offences.size() / 4]));
   for (v1::Bounds& bounds : *limits.mutable_numbers()) {
     bounds.set_low_unit(factor * bounds.low_unit());
     bounds.set_high_unit(factor * bounds.high_unit());
   }
+  return factor;
 }
 
 // Turns the view's weight and prior into a line in its own score, given what ordinary rows score.
-void Weigh(std::vector<double> scores, v1::View& view) {
+// Those are kept in step with its units.
+void Weigh(std::vector<double>& in_order, v1::View& view) {
+  std::vector<double> scores = in_order;
   std::ranges::sort(scores, std::greater());
   double slope = 0, intercept = 0;  // Of the surprise.
   if (view.has_limits()) {
@@ -200,7 +205,9 @@ void Weigh(std::vector<double> scores, v1::View& view) {
     const double rows = static_cast<double>(scores.size());
     std::erase_if(scores, [](double score) { return std::isinf(score); });
     intercept = std::log((rows + 1) / (scores.size() + (view.limits().strict() ? 0.1 : 1)));
-    WidenUnits(scores, *view.mutable_limits());
+    const double factor = WidenUnits(scores, *view.mutable_limits());
+    for (double& score : in_order)
+      score = score > 0 ? std::log1p(std::expm1(score) / factor) : score;
     slope = 2;
   } else {
     // An exponential tail. One more excess of a usual size steadies the mean of a few, and the
@@ -216,8 +223,18 @@ void Weigh(std::vector<double> scores, v1::View& view) {
   view.set_slope(view.slope() * slope);
 }
 
+// The flag's score of row i, from each scorer's own.
+double TotalEvidence(const v1::Views& views, const std::vector<std::vector<double>>& scores,
+                     size_t i) {
+  std::vector<double> evidence(scores.size());
+  for (int v = 0; v < views.views_size(); ++v)
+    evidence[v] = views.views(v).slope() * scores[v][i] + views.views(v).intercept();
+  return LogSumExp({evidence.data(), evidence.size(), 1}, 0);
+}
+
 absl::Status FitTable(const TrainingSet& set, const TrainingSet& faults, const Layout& layout,
-                      const Indices& chosen, bool hold_rows, v1::Views& views) {
+                      const Indices& chosen, bool hold_rows, v1::Views& views,
+                      std::vector<double>& held_out_scores) {
   const Rows& table = set.data().inputs;
   const Matrix x = set.Inputs(chosen);
   Indices novel;
@@ -240,7 +257,11 @@ absl::Status FitTable(const TrainingSet& set, const TrainingSet& faults, const L
       std::min<size_t>(kFlagOptions.reference_rows, kFlagOptions.reference_values / x.cols());
   std::vector<std::vector<double>> scores(views.views_size());
   size_t scored = 0;
-  for (const Indices& stretch : Stretches(ordered, folds)) {
+  std::vector<Indices> stretches = Stretches(ordered, folds);
+  const bool series = set.folds().in_time_order();
+  if (series) std::ranges::reverse(stretches);  // The newest are most like those to come.
+
+  for (const Indices& stretch : stretches) {
     if (folds < 2 || scored >= enough) break;
     const auto others = [&](Indices rows) {
       std::erase_if(rows, [&](size_t i) { return i >= stretch.front() && i <= stretch.back(); });
@@ -258,6 +279,15 @@ absl::Status FitTable(const TrainingSet& set, const TrainingSet& faults, const L
     scored += stretch.size();
   }
   for (int v = 0; v < views.views_size(); ++v) Weigh(scores[v], *views.mutable_views(v));
+  if (!series || !hold_rows) return absl::OkStatus();
+  // They were scored from the last stretch back.
+  size_t end = 0;
+  for (size_t k = 0; end < scored; ++k) {
+    end += stretches[k].size();
+    for (size_t i = end; i-- > end - stretches[k].size();)
+      held_out_scores.push_back(TotalEvidence(views, scores, i));
+  }
+  std::ranges::reverse(held_out_scores);
   return absl::OkStatus();
 }
 
@@ -269,27 +299,53 @@ void FitImages(const TrainingSet& set, Random& random, v1::Support& support) {
   support.set_layer_weight(kFlagOptions.layer_weight);
 }
 
+// An input whose level wanders between stretches will wander further. With s the share of its
+// variance that lies between them, it gets room in proportion to (s / (1 - s))².
+std::vector<double> Slack(const TrainingSet& set) {
+  constexpr size_t kRowsOfAStretch = 2000;
+  const Index inputs = static_cast<Index>(set.encoder().inputs());
+  Eigen::ArrayXXd means(kFlagOptions.folds, inputs), variances = means;
+  Index k = 0;
+  for (const Indices& stretch : Stretches(set.rows(), kFlagOptions.folds)) {
+    if (stretch.empty()) return {};
+    Indices some(std::min(stretch.size(), kRowsOfAStretch));
+    for (size_t i = 0; i < some.size(); ++i) some[i] = stretch[i * stretch.size() / some.size()];
+    const Matrix x = set.Inputs(some);
+    means.row(k) = x.colwise().mean();
+    variances.row(k++) = Centred(x).array().square().colwise().mean();
+  }
+  const auto between = (means.rowwise() - means.colwise().mean()).square().colwise().mean().eval();
+  const auto within = variances.colwise().mean().eval();
+  const Eigen::ArrayXd slack =
+      ((between + within) *
+       (kFlagOptions.slack * (between / (within + 1e-12)).square()).min(kFlagOptions.most_slack))
+          .transpose();
+  return {slack.begin(), slack.end()};
+}
+
 absl::Status FitFeatures(const TrainingSet& given, const Rows& fault_rows, bool hold_rows,
-                         Random& random, v1::Views& views) {
+                         Random& random, v1::Views& views, std::vector<double>& held_out_scores) {
   const Dataset& data = given.data();
   FARPOINT_ASSIGN_OR_RETURN(*views.mutable_scaling(), FitInputs(data, given.rows()));
-  const Layout layout(data.schema, views.scaling());
+  Layout layout(data.schema, views.scaling());
   TrainingSet set(data, given.rows(), views.scaling());
   set.Favour(given.favoured());
   const size_t inputs = layout.encoder.inputs();
   if (inputs == 0) return absl::OkStatus();
+  if (set.folds().in_time_order() && !data.schema.embedding()) layout.slack = Slack(set);
   const Dataset fault_data{data.schema, fault_rows};
   const Indices all_faults = AllRows(fault_rows.size());
   const TrainingSet faults(fault_data, all_faults, views.scaling());
   if (!data.schema.embedding()) {
     return FitTable(set, faults, layout, set.Choose(2 * MostPoints(inputs), random), hold_rows,
-                    views);
+                    views, held_out_scores);
   }
   if (!hold_rows) return absl::OkStatus();
   // The whole vectors are in memory while they are reduced.
   const size_t most = MostPoints(std::max<size_t>(kFlagOptions.embedding_components, inputs / 8));
   const Indices chosen = set.Choose(most, random);
-  if (!all_faults.empty()) return FitTable(set, faults, layout, chosen, hold_rows, views);
+  if (!all_faults.empty() || set.folds().in_time_order())
+    return FitTable(set, faults, layout, chosen, hold_rows, views, held_out_scores);
   v1::View& view = *views.add_views();  // Alone, it needs no weighing.
   *view.mutable_support() = FitReducedSupport(DistinctRows(set.Inputs(chosen), most), true);
   view.set_slope(1);
@@ -298,25 +354,29 @@ absl::Status FitFeatures(const TrainingSet& given, const Rows& fault_rows, bool 
 
 }  // namespace
 
-absl::Status FitFlag(const TrainingSet& set, const Rows& faults, v1::Model& model) {
+absl::StatusOr<std::vector<double>> FitFlag(const TrainingSet& set, const Rows& faults,
+                                            v1::Model& model) {
   const simd::FlushDenormals flush;
   Random random(model.training().options().seed());
   v1::OodScore& score = *model.mutable_ood_score();
   const bool hold_rows = score.kind() != v1::OOD_SCORE_KIND_ENTROPY,
              images = model.schema().has_image();
+  std::vector<double> held_out_scores;
   if (!images) {
-    FARPOINT_RETURN_IF_ERROR(FitFeatures(set, faults, hold_rows, random, *score.mutable_views()));
+    FARPOINT_RETURN_IF_ERROR(
+        FitFeatures(set, faults, hold_rows, random, *score.mutable_views(), held_out_scores));
   } else if (hold_rows) {
     FitImages(set, random, *score.mutable_support());
   }
 
   if (!model.stages().empty()) {
-    score.set_entropy_weight(images ? kFlagOptions.entropy_weight
-                                    : kFlagOptions.views_entropy_weight);
+    score.set_entropy_weight(images                    ? kFlagOptions.entropy_weight
+                             : held_out_scores.empty() ? kFlagOptions.views_entropy_weight
+                                                       : 0);
     constexpr double kLeastFloor = 1e-30;  // A run that diverged may have next to no variance.
     const double variance = FirstLayer(*model.stages().rbegin()).kernel_variance();
     score.set_entropy_floor(std::max(kFlagOptions.entropy_floor * variance, kLeastFloor));
-    return absl::OkStatus();
+    return held_out_scores;
   }
   if (!hold_rows)
     return Invalid(OptionName("ood_score", "entropy") + " needs a network, and so a " +
@@ -326,7 +386,7 @@ absl::Status FitFlag(const TrainingSet& set, const Rows& faults, v1::Model& mode
     v1::Support& support = *score.mutable_views()->mutable_views(0)->mutable_support();
     AddLayer(ToMatrix(support.points()), support);
   }
-  return absl::OkStatus();
+  return held_out_scores;
 }
 
 }  // namespace farpoint

@@ -81,8 +81,25 @@ Matrix Steps(const Matrix& x, const Matrix& metric) {
   return steps;
 }
 
+// The metric M Mᵀ is a precision, up to its scale: under it the rows have a variance of 1 in all,
+// so 1 / D in each direction. This adds the slack to the covariance that it stands for.
+Matrix Loosened(const Matrix& metric, const Layout& layout) {
+  if (layout.slack.empty()) return metric;
+  const auto slack = Eigen::VectorXd::Map(layout.slack.data(), metric.rows());
+  Matrix inner = Gram(Matrix(slack.cwiseSqrt().asDiagonal() * metric)) * metric.rows();
+  inner.diagonal().array() += 1;
+  const absl::StatusOr<Matrix> inverse = InverseCholesky(inner, 0);
+  return inverse.ok() ? Product(ViewOf(metric), Transposed(*inverse)) : metric;
+}
+
+// Slack draws the points together, but makes no smaller step any more telling.
+double LeastFloor(const Layout& layout) {
+  return layout.slack.empty() ? kTiny : kFlagOptions.series_floor;
+}
+
 // Each point's offset is a `locality` share of the mean log squared distance to its neighbours.
-v1::Support SupportUnder(const Matrix& metric, const Matrix& x, double locality) {
+v1::Support SupportUnder(const Matrix& metric, const Matrix& x, double locality,
+                         double least_floor = kTiny) {
   v1::Support support;
   const Matrix points = Product(x, metric);
   Store(metric, support.mutable_metric());
@@ -93,7 +110,7 @@ v1::Support SupportUnder(const Matrix& metric, const Matrix& x, double locality)
   nearest.reserve(neighbours.size());
   for (const auto& own : neighbours) nearest.push_back(count > 0 ? own[1].squared_distance : 1);
   std::ranges::sort(nearest);
-  support.set_floor(std::max(kFlagOptions.floor * nearest[nearest.size() / 2], kTiny));
+  support.set_floor(std::max(kFlagOptions.floor * nearest[nearest.size() / 2], least_floor));
   support.set_neighbours(static_cast<int>(std::max<Index>(count, 1)));
   for (const auto& own : neighbours) {
     double sum = 0;
@@ -105,9 +122,9 @@ v1::Support SupportUnder(const Matrix& metric, const Matrix& x, double locality)
 
 }  // namespace
 
-v1::Support FitPlainSupport(const Matrix& x) {
-  return SupportUnder(Normalised(Matrix::Identity(x.cols(), x.cols()), x), x,
-                      kFlagOptions.plain_locality);
+v1::Support FitPlainSupport(const Matrix& x, const Layout& layout) {
+  return SupportUnder(Loosened(Normalised(Matrix::Identity(x.cols(), x.cols()), x), layout), x,
+                      kFlagOptions.plain_locality, LeastFloor(layout));
 }
 
 // Whitens the table, and then the directions between neighbours, which shows a thin sheet's normal
@@ -119,7 +136,7 @@ absl::StatusOr<v1::Support> FitWhitenedSupport(const Matrix& x, const Layout& la
     FARPOINT_ASSIGN_OR_RETURN(metric,
                               Whitening(Gram(Steps(x, metric)), kFlagOptions.local_softness, x));
   }
-  return SupportUnder(metric, x, kFlagOptions.locality);
+  return SupportUnder(Loosened(metric, layout), x, kFlagOptions.locality, LeastFloor(layout));
 }
 
 v1::Support FitReducedSupport(Matrix x, bool embedding) {

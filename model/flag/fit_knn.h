@@ -8,7 +8,7 @@
 namespace farpoint {
 
 // The inputs as they are.
-v1::Support FitPlainSupport(const Matrix& x);
+v1::Support FitPlainSupport(const Matrix& x, const Layout& layout);
 
 // Whitened, so that a step off the data's sheet counts for more than one along it.
 absl::StatusOr<v1::Support> FitWhitenedSupport(const Matrix& x, const Layout& layout);

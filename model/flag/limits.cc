@@ -91,6 +91,17 @@ v1::Limits FitLimits(const Rows& table, const Indices& rows, const Layout& layou
     bounds.set_most(std::ranges::max(values));
     bounds.set_low_unit(std::max(ranked(inner) - bounds.least(), kLeastUnit * deviation));
     bounds.set_high_unit(std::max(bounds.most() - ranked(last - inner), kLeastUnit * deviation));
+    // A slow number gets room, but no new sign.
+    const double room = deviation * std::sqrt(layout.SlackOf(layout.encoder.first_input(j)));
+    if (room > 0) {
+      const auto moved = [](double end, double by) {
+        return end * (end + by) > 0 || end * by > 0 ? end + by : end / 2;
+      };
+      bounds.set_least(moved(bounds.least(), -room));
+      bounds.set_most(moved(bounds.most(), room));
+      bounds.set_low_unit(std::max(bounds.low_unit(), room));
+      bounds.set_high_unit(std::max(bounds.high_unit(), room));
+    }
     bounds.set_whole(std::ranges::all_of(values, IsWhole));
   }
   return limits;

@@ -152,6 +152,8 @@ absl::StatusOr<v1::Relations> FitRelations(const ScorerRows& rows, const ScorerR
   const Matrix covariance = Gram(Centred(x)) / x.rows();
   Matrix spread = covariance + Gram(covariance);
   spread.diagonal().array() += kFlagOptions.exactness;
+  for (Index k = 0; k < x.cols(); ++k)
+    spread(k, k) += layout.SlackOf(layout.encoder.first_input(layout.numbers[k]));
   FARPOINT_ASSIGN_OR_RETURN(const Matrix inverse, InverseCholesky(spread, 0));
   v1::Relations relations;
   Matrix centres(1 + novel.inputs.rows, x.cols());

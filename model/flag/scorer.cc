@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "model/flag/faults.h"
 #include "model/flag/knn.h"
@@ -26,6 +27,16 @@ absl::StatusOr<std::unique_ptr<const Scorer>> MakeScorer(const v1::View& stored,
   if (stored.has_relations()) return MakeMahalanobisScorer(stored.relations(), layout);
   if (stored.has_limits()) return MakeLimits(stored.limits(), layout);
   return MakeKnnScorer(stored.support(), layout);
+}
+
+double LogSumExp(simd::View<const double> evidence, size_t column) {
+  double most = -std::numeric_limits<double>::infinity(), sum = 0;
+  for (size_t v = 0; v < evidence.rows; ++v) {
+    if (!(evidence(v, column) <= most)) most = evidence(v, column);
+  }
+  if (most == -std::numeric_limits<double>::infinity()) return 0;
+  for (size_t v = 0; v < evidence.rows; ++v) sum += std::exp(evidence(v, column) - most);
+  return most + std::log(sum);
 }
 
 void Warp(const v1::Views& views, simd::View<const double> inputs, simd::View<double> warped) {

@@ -23,6 +23,10 @@ struct Layout {
   const v1::Scaling& scaling;
   const Encoder encoder;
   std::vector<int> numbers;  // The features that are numbers and have an input.
+  // Only for fitting: the variance by which each input of a series may yet wander, or none.
+  std::vector<double> slack;
+
+  double SlackOf(size_t input) const { return slack.empty() ? 0 : slack[input]; }
 };
 
 // N rows, as Rows holds them and as a view's D inputs.
@@ -64,6 +68,9 @@ using StoredScorers = google::protobuf::RepeatedPtrField<v1::View>;
 absl::StatusOr<std::unique_ptr<const Scorer>> MakeScorer(const v1::View& stored,
                                                          const StoredScorers& all,
                                                          const Layout& layout);
+
+// The total of one column of evidence; 0 if no scorer has anything to say.
+double LogSumExp(simd::View<const double> evidence, size_t column);
 
 // `inputs` under Views.warps, written to `warped`.
 void Warp(const v1::Views& views, simd::View<const double> inputs, simd::View<double> warped);

@@ -70,6 +70,8 @@ class AdditiveModel {
 
   const Matrix& weights() const { return weights_; }  // β, (D + 1) x 1
 
+  const std::vector<double>& scores() const { return scores_; }
+
   std::vector<AdditiveTerm> terms;  // A dropped term has a freedom of 0, and values of 0.
 
  private:

@@ -209,13 +209,27 @@ ErrorShape ShapeOf(const v1::Model& model, int target) {
 }
 
 double Location(const Latents& f, size_t row, int target) {
-  return f.predictions[row * f.outputs + target] + f.corrections[row * f.outputs + target];
+  const size_t i = row * f.outputs + target;
+  return f.predictions[i] + f.corrections[i] + f.levels[i];
 }
 
 VarianceParts Variance(const v1::Model& model, const Latents& f, size_t row, int target) {
   const Unscaled variance(model, f, row, target);
   const v1::TargetErrors& errors = ErrorsOf(model, target);
-  return variance.Scaled(errors.noise_offset() + NoiseTerms(errors, f, row, target, variance));
+  VarianceParts parts =
+      variance.Scaled(errors.noise_offset() + NoiseTerms(errors, f, row, target, variance));
+  parts.usual = parts.total();
+  if (model.has_forecast()) {
+    // What grows with time is ignorance of the world, so it counts as non-parametric.
+    const v1::TargetForecast& forecast = model.forecast().targets(target);
+    for (double* part : {&parts.parametric, &parts.nonparametric, &parts.propagated, &parts.noise})
+      *part *= forecast.inflation();
+    if (f.ages[row] > 0)
+      parts.nonparametric +=
+          forecast.growth() * f.ages[row] * parts.total() + forecast.added_variance();
+  }
+  parts.nonparametric += f.far_variances[row * f.outputs + target];
+  return parts;
 }
 
 // Gauss-Hermite quadrature over z, with nine nodes.

@@ -29,6 +29,8 @@ ErrorShape ShapeOf(const v1::Model& model, int target);
 
 struct VarianceParts {
   double parametric, nonparametric, propagated, noise;
+  // The total amid the training rows: without what a later time or a far input adds.
+  double usual = 0;
   double total() const { return parametric + nonparametric + propagated + noise; }
 };
 

@@ -32,7 +32,10 @@ class GaussianLikelihood : public Likelihood {
   }
 
   Matrix Residuals(const LabelledLatents& rows) const override {
-    return rows.y - Matrix::Map(rows.latents.predictions.data(), rows.y.rows(), rows.y.cols());
+    const auto map = [&](const std::vector<double>& values) {
+      return Matrix::Map(values.data(), rows.y.rows(), rows.y.cols());
+    };
+    return rows.y - map(rows.latents.predictions) - map(rows.latents.levels);
   }
 
   std::string Refine(const LabelledLatents& training, const LabelledLatents& validation,
@@ -63,7 +66,12 @@ class GaussianLikelihood : public Likelihood {
       if (!scale.linear()) {
         const TargetMoments y =
             MomentsOfTarget(scale, ShapeOf(model, t), out.location[i], out.deviation[i]);
-        mean = y.mean;
+        // Doubt about later or far rows widens the interval, and is no reason to expect more.
+        mean =
+            parts.usual == parts.total()
+                ? y.mean
+                : MomentsOfTarget(scale, ShapeOf(model, t), out.location[i], std::sqrt(parts.usual))
+                      .mean;
         stretch = y.variance / parts.total();
       }
       out.mean[i] = scale.Clamp(Extrapolate(ErrorsOf(model, t).mean_correction(), mean));

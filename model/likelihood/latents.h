@@ -21,10 +21,11 @@ struct Latents {
     inputs = new_inputs;
     outputs = new_outputs;
     moments.resize(inputs.rows * outputs);
-    for (auto* matrix : {&predictions, &corrections, &gap_variances}) {
+    for (auto* matrix : {&predictions, &corrections, &levels, &gap_variances, &far_variances}) {
       matrix->assign(inputs.rows * outputs, 0);
     }
     locals.assign(inputs.rows, {});
+    ages.assign(inputs.rows, 0);
   }
 
   simd::View<const double> inputs;  // N x D
@@ -33,8 +34,11 @@ struct Latents {
   std::vector<PathAverage> moments;
   std::vector<double> predictions;    // The network's E[y]: standardised means, or probabilities.
   std::vector<double> corrections;    // What the memory adds to them.
+  std::vector<double> levels;         // What the time adds.
+  std::vector<double> far_variances;  // From following the linear mean beyond the training rows.
   std::vector<double> gap_variances;  // From not knowing the inputs that were imputed.
   std::vector<LocalVariance> locals;  // N
+  std::vector<double> ages;           // N: the time since the last training row, in horizons.
 };
 
 // Rows of training or validation.

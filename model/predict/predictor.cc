@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "data/table/clock.h"
 #include "farpoint/model_file.h"
 #include "model/calibration/intervals.h"
 #include "model/calibration/label_sets.h"
@@ -19,6 +20,7 @@
 #include "model/outputs/decisions.h"
 #include "model/outputs/outputs.h"
 #include "model/predict/detail.h"
+#include "model/predict/extrapolation.h"
 #include "model/predict/gaps.h"
 #include "model/store/shapes.h"
 #include "model/store/summary.h"
@@ -90,7 +92,8 @@ struct Predictor::Parts {
         summary(Summarize(model)),
         class_counts(ClassCounts(model)),
         encoder(model.schema(), model.scaling()),
-        likelihood(LikelihoodOf(model.schema())) {}
+        likelihood(LikelihoodOf(model.schema())),
+        clock(model.schema()) {}
 
   size_t tile_rows() const { return network ? network->tile_rows() : kTileRows; }
 
@@ -107,6 +110,7 @@ struct Predictor::Parts {
   const std::vector<size_t> class_counts;
   const Encoder encoder;
   const Likelihood& likelihood;
+  const Clock clock;
   std::optional<FastNetwork> network;  // A guard has none.
   std::optional<ResidualGp> memory;
   std::unique_ptr<const Detector> detector;
@@ -149,6 +153,8 @@ void Predictor::Parts::Predict(Tile& tile, Predictions& out, Scratch& scratch) c
     if (tile.outcomes[i].imputed > 0) {
       AddGapVariances(*network, encoder, model, tile.rows[at], i, f, scratch.relevance);
     }
+    Forecast(model, clock.Time(tile.rows[at]), i, f);
+    AddFarVariances(model, i, f);
     if (!likelihood.Predict(model, f, i, at, out) || !WriteIntervals(at, out)) {
       out.error[at] = kOverflow;
     }

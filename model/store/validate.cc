@@ -52,6 +52,10 @@ class Validator : Checker {
       names.push_back(feature.name());
       Require(Distinct(feature.categories()), "categories");
     }
+    const v1::Clock& clock = schema.clock();
+    for (const int j : {clock.time(), clock.year(), clock.month(), clock.day()}) {
+      Require(!schema.has_clock() || Within(j + int64_t{1}, schema.features_size()), "clock");
+    }
     const bool classes = schema.task() == v1::TASK_CLASSIFICATION && schema.targets_size() == 1 &&
                          schema.classes_size() >= 2;
     const bool numbers = schema.task() == v1::TASK_REGRESSION && schema.classes().empty();

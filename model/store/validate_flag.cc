@@ -145,12 +145,17 @@ bool CheckCalibration(const v1::Model& model, Checker& check) {
       !check.Check(calibration.scores_in_order(),
                    std::min(calibration.scores_in_order_size(), rows), kFinite,
                    "calibration scores") ||
-      !check.Check(calibration.distributional_entropies(), rows, kFinite,
+      !check.Check(calibration.distributional_entropies(),
+                   std::max(1, calibration.distributional_entropies_size()), kFinite,
                    "calibration entropies") ||
       !check.CheckIf(count > 0, residuals, NumericTargets(model.schema()), count, kFinite,
                      "residuals")) {
     return false;
   }
+  const v1::Tensor& recent = calibration.residuals_in_order();
+  check.CheckIf(recent.columns() > 0, recent, NumericTargets(model.schema()), recent.columns(),
+                kFinite, "residuals");
+  check.Require(Range{0, kLargest}.Holds(calibration.effective_rows()), "residuals");
   bool sorted = std::ranges::is_sorted(calibration.ood_scores()) &&
                 std::ranges::is_sorted(calibration.distributional_entropies());
   for (auto row = residuals.values().begin(); row != residuals.values().end(); row += count) {

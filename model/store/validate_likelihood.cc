@@ -45,6 +45,22 @@ bool CheckLikelihood(const v1::Model& model, Checker& check) {
   for (const v1::TargetErrors& errors : model.target_errors()) {
     check.Require(IsValid(errors, InputCount(model)), "errors of the targets");
   }
+  check.Require(one_each(scaling.levels()) && std::ranges::all_of(scaling.levels(), IsFunction),
+                "levels");
+  if (const v1::Forecast& forecast = model.forecast(); model.has_forecast()) {
+    check.Require(forecast.targets_size() == targets && kFinite.Holds(forecast.last_time()) &&
+                      kScale.Holds(forecast.horizon()),
+                  "forecast");
+    for (const v1::TargetForecast& f : forecast.targets()) {
+      constexpr Range kSize{0, 1e15};
+      check.Require(kSize.Holds(f.network_weight()) && kSize.Holds(f.memory_weight()) &&
+                        kPositive.Holds(f.inflation()) && kSize.Holds(f.growth()) &&
+                        kSize.Holds(f.added_variance()),
+                    "forecast");
+    }
+  }
+  check.CheckIf(model.has_input_range() && model.has_linear_mean(), model.input_range(), 2,
+                InputCount(model), kModerate, "range of the inputs");
   if (const v1::ClassCalibration& classes = model.class_calibration();
       model.has_class_calibration()) {
     check.Require(

@@ -157,8 +157,6 @@ TEST(ColumnTest, ANewDateIsNotDriftButAMissingOneIs) {
   const Values dates = Make(500, [](size_t i) { return 1.6e9 + 3600 * i; });
   EXPECT_EQ(Compare(Profiled(dates, feature), Values(500, 1.7e9)).distance, 0);
   EXPECT_TRUE(Compare(Profiled(dates, feature), Values(500, kMissing)).drift);
-  feature.set_kind(v1::FEATURE_KIND_IGNORED);
-  EXPECT_TRUE(FeatureBins(Profiled(dates, feature)).empty());
 }
 
 TEST(ColumnTest, ALongTailIsQuietUntilOneOfItsCategoriesTakesOver) {

@@ -4,7 +4,7 @@ import re
 
 from harness import ROOT
 
-ROW = re.compile(r"^\| `((?:model/)?(\w+))` \|.*\|([\w, ]*)\|$", re.M)
+ROW = re.compile(r"^\| `((?:\w+/)?(\w+))` \|.*\|([\w, ]*)\|$", re.M)
 INCLUDE = re.compile(r'^#include "((?!absl/|hwy/|google/|grpc|inference/|farpoint/v1/).*)"', re.M)
 TABLE = ROW.findall((ROOT / "docs/architecture.md").read_text())
 PATHS = {name: path for path, name, _ in TABLE}
@@ -17,29 +17,30 @@ def allowed(folder):
     return {folder}.union(*(allowed(other) for other in BELOW[folder]))
 
 
+def folder_of(path):
+    """The innermost folder of the table that holds the path."""
+    holders = [name for name, folder in PATHS.items() if path.startswith(folder + "/")]
+    return max(holders, key=lambda name: len(PATHS[name]), default=None)
+
+
 def wrong_includes(folder, text):
     def owner(header):
-        first, second, *_ = header.split("/")
-        return {"farpoint": OWNERS.get(second, folder), "model": second}.get(first, first)
+        public = header.startswith("farpoint/")
+        return OWNERS.get(header.partition("/")[2], folder) if public else folder_of(header)
 
     return [header for header in INCLUDE.findall(text) if owner(header) not in allowed(folder)]
 
 
-def test_every_folder_is_in_the_table():
-    folders = {path.parent for path in (ROOT / "model").glob("*/*.cc")}
-    assert {folder.name for folder in folders} | {"server", "client", "cli", "python"} == set(PATHS)
-
-
-def test_no_include_points_the_wrong_way():
-    for folder, path in PATHS.items():
-        for source in [*(ROOT / path).glob("*.cc"), *(ROOT / path).glob("*.h")]:
+def test_every_source_is_in_the_table_and_no_include_points_the_wrong_way():
+    for top in {path.partition("/")[0] for path in PATHS.values()}:
+        for source in [*(ROOT / top).rglob("*.cc"), *(ROOT / top).rglob("*.h")]:
+            folder = folder_of(str(source.relative_to(ROOT)))
+            assert folder, source
             assert wrong_includes(folder, source.read_text()) == [], source
 
 
 def test_a_wrong_include_would_be_seen():
-    text = (
-        '#include "data/formats/image/image.h"\n#include "farpoint/predictor.h"\n#include "farpoint/rows.h"'
-    )
+    text = '#include "data/formats/image/image.h"\n#include "farpoint/predictor.h"\n#include "farpoint/rows.h"'
     assert wrong_includes("client", text) == ["data/formats/image/image.h", "farpoint/predictor.h"]
     assert wrong_includes("train", text) == []
 

@@ -95,7 +95,7 @@ TEST(AdviceTest, ConstantColumnsGetAWarningAndNoAdviceOnTimeOrder) {
   const std::string notes = Notes({data});
   EXPECT_THAT(notes, HasSubstr("same value in \"x1\" and \"x2\""));
   EXPECT_THAT(notes, HasSubstr("the target \"y\" is constant"));
-  EXPECT_THAT(notes, Not(HasSubstr("--split last")));
+  EXPECT_THAT(notes, Not(HasSubstr("time order")));
 }
 
 TEST(AdviceTest, AWarmStartOnNewerRowsAloneIsWarnedOf) {

@@ -125,7 +125,7 @@ TEST(ViewsTest, ALaterDateAndANewIdentifierAreNoReasonToFlag) {
       return std::vector{dice.Normal(), start += 3600, start};
     });
     data.schema.mutable_features(1)->set_kind(v1::FEATURE_KIND_TIMESTAMP);
-    data.schema.mutable_features(2)->set_kind(v1::FEATURE_KIND_IGNORED);
+    data.schema.mutable_features(2)->set_calendar(v1::CALENDAR_RISING);
     return data;
   };
   EXPECT_LT(Mean(Guard(dated(1.7e9))->Predict(dated(1.9e9).inputs)->is_ood), 0.05);

@@ -151,10 +151,10 @@ TEST(GapTest, OneThatTellsSomethingIsLearned) {
   EXPECT_LT(ScoreOn(QuickModel(table(1500, 0)), table(1000, 1)).rmse, 0.25);
 }
 
-TEST(EncoderTest, AStandInIsAGapAndAnIgnoredColumnIsNothing) {
+TEST(EncoderTest, ASentinelIsAGapAndARisingCalendarIsNothing) {
   Dataset data = Sensors(200, 0, 0.9);
   data.schema.mutable_features(0)->add_stand_ins(-999);
-  data.schema.mutable_features(2)->set_kind(v1::FEATURE_KIND_IGNORED);
+  data.schema.mutable_features(2)->set_calendar(v1::CALENDAR_RISING);
   const Indices rows = All(data);
   v1::Scaling scaling = FitScaling(data, rows, {}).value();
   ASSERT_TRUE(FitImputation(data, rows, scaling).ok());

@@ -163,9 +163,10 @@ TEST(FlagTest, OnASeriesOnlyTheLastRowsKeepThePromise) {
         (*Predictor::Create(Train({past, options}, callbacks)->model))->Predict(future)->is_ood);
   };
   EXPECT_GT(flagged(v1::SPLIT_RANDOM), 0.5);
-  EXPECT_THAT(notes, HasSubstr("--split last"));
+
   EXPECT_LT(flagged(v1::SPLIT_LAST), 0.2);
-  EXPECT_THAT(notes, ::testing::Not(HasSubstr("--split last")));
+  EXPECT_LT(flagged(v1::SPLIT_AUTO), 0.2);
+  EXPECT_THAT(notes, HasSubstr("in time order"));
 }
 
 }  // namespace

@@ -95,10 +95,9 @@ TEST(RegressionTest, AmountsGetALogAndStillAddUp) {
   EXPECT_NEAR((second - first * first) / p.variance[0], 1, 0.05);
   EXPECT_DOUBLE_EQ(p.variance[0], p.variance_parametric[0] + p.variance_nonparametric[0] +
                                       p.variance_propagated[0] + p.variance_noise[0]);
-  ASSERT_EQ(p.detail_names.back(), "variance_latent");
-  EXPECT_DOUBLE_EQ(
-      p.distributional_entropy[0],
-      0.5 * std::log(2 * std::numbers::pi * std::numbers::e * p.detail[p.detail_names.size() - 1]));
+
+  EXPECT_DOUBLE_EQ(p.distributional_entropy[0],
+                   0.5 * std::log(2 * std::numbers::pi * std::numbers::e * p.variance_latent[0]));
   EXPECT_EQ(ToColumns(fresh.schema, p).rbegin()[1].name, "error");
 }
 

@@ -206,8 +206,8 @@ TEST(TrainTest, NotesIdleFlagsAndAUselessModel) {
       .family = "svgp", .width = 3, .inducing = 4, .steps = 100, .learning_rate = 0.1};
   ASSERT_TRUE(
       Train({noise, options}, {.note = [&](const std::string& note) { notes += note; }}).ok());
-  EXPECT_THAT(notes, HasSubstr("--width does not apply"));
-  EXPECT_THAT(notes, HasSubstr("no better than a constant; try a smaller --learning-rate"));
+  EXPECT_THAT(notes, HasSubstr("width does not apply"));
+  EXPECT_THAT(notes, HasSubstr("no better than a constant; try a smaller learning_rate"));
 }
 
 TEST(TrainTest, DegenerateTablesTrain) {
@@ -317,14 +317,16 @@ TEST(TrainTest, WarnsOfWhatWouldSpoilTheModel) {
   Dataset classes = ClassificationData(100);
   classes.schema.add_classes("late");
   classes.targets[99][0] = 3;
-  EXPECT_THAT(notes({classes, {.split = v1::SPLIT_LAST}}), HasSubstr("never predict"));
+  EXPECT_THAT(notes({classes, {.split = v1::SPLIT_LAST, .plain = true}}),
+              HasSubstr("never predict"));
 }
 
 TEST(TrainTest, RefusesWhatCouldNotBeCalibratedOrNamed) {
   Dataset months = ClassificationData(100), targets = TwoTargetData(50, 0);
   months.schema.mutable_features(2)->add_categories("late");
   for (size_t i = 85; i < 98; ++i) months.inputs[i][2] = 3;
-  EXPECT_THAT(Complaint({months, {.split = v1::SPLIT_LAST}}), HasSubstr("column \"colour\""));
+  EXPECT_THAT(Complaint({months, {.split = v1::SPLIT_LAST, .plain = true}}),
+              HasSubstr("column \"colour\""));
   targets.schema.set_targets(1, "noise_y");
   EXPECT_THAT(Complaint({targets}), HasSubstr("variance_noise_y"));
 }
@@ -335,7 +337,7 @@ TEST(SplitTest, HeldOutRowsLeaveNoTraceInTheScalingOrTheCategories) {
   data.inputs[99][2] = 3;
   data.inputs[98][0] = 1e6;
   const v1::Model model =
-      Train({data, {.inducing = 4, .steps = 1, .split = v1::SPLIT_LAST, .keep_wild = true}})->model;
+      Train({data, {.inducing = 4, .steps = 1, .split = v1::SPLIT_LAST, .plain = true}})->model;
   EXPECT_EQ(model.schema().features(2).categories_size(), 3);
   EXPECT_LT(model.scaling().input_scale(0), 2);
   EXPECT_EQ(model.calibration().ood_scores_size(), 14);

@@ -9,6 +9,7 @@
 #include "model/gp/tensors.h"
 #include "model/store/envelope.h"
 #include "train/learn/merge.h"
+#include "train/learn/series.h"
 #include "train/optimise/initialise.h"
 #include "train/prepare/encoding.h"
 #include "train/refine/refine.h"
@@ -21,6 +22,7 @@ namespace {
 v1::Model Unfinished(v1::Model model) {
   model.clear_kept_rows();
   model.clear_calibration();
+  model.clear_forecast();
   model.clear_profile();
   model.mutable_ood_score()->Clear();
   model.mutable_ood_score()->set_kind(v1::OOD_SCORE_KIND_ENTROPY);
@@ -107,6 +109,19 @@ absl::StatusOr<v1::Model> ChooseNetwork(const v1::Model& old, const Prepared& jo
   return std::move(fresh->model);
 }
 
+absl::StatusOr<Trained> LearnRows(const v1::Model& old, const Prepared& job, ThreadPool& pool,
+                                  const Callbacks& callbacks, v1::Update& update) {
+  FARPOINT_ASSIGN_OR_RETURN(
+      v1::Model model, old.stages().empty() ? EncodedModel(job)
+                       : update.rows() == 0 ? Unfinished(old)
+                                            : ChooseNetwork(old, job, pool, callbacks, update));
+  // The flag has no use for validation rows but to know them.
+  const Indices known =
+      Union(job.split.training, Without(job.split.validation, job.split.calibration));
+  FARPOINT_RETURN_IF_ERROR(FitFlagAndProfile(job, known, model).status());
+  return CalibrateOnHeldOut(std::move(model), job, pool, callbacks);
+}
+
 void RecordDescent(const v1::Training& old, const v1::Update& update, size_t offered,
                    v1::Training& training) {
   constexpr int kMostUpdates = 100;
@@ -162,20 +177,13 @@ absl::StatusOr<Learned> Learn(LearnJob given, const Callbacks& callbacks) {
   update.set_parent(old->summary().checksum());
   ThreadPool pool(given.threads);
   FARPOINT_ASSIGN_OR_RETURN(const Prepared job, Merge(*old, given, pool, callbacks));
-
-  FARPOINT_ASSIGN_OR_RETURN(v1::Model model,
-                            old->model().stages().empty() ? EncodedModel(job)
-                            : update.rows() == 0
-                                ? Unfinished(old->model())
-                                : ChooseNetwork(old->model(), job, pool, callbacks, update));
-  model.set_format_version(kFormatVersion);
-  RecordDescent(old->model().training(), update, given.rows.offered, *model.mutable_training());
-  // The flag has no use for validation rows but to know them.
-  const Indices known =
-      Union(job.split.training, Without(job.split.validation, job.split.calibration));
   FARPOINT_ASSIGN_OR_RETURN(Trained trained,
-                            FitFlagAndCalibrate(std::move(model), job, known, pool, callbacks));
-
+                            job.forward() ? LearnSeries(*old, job, pool, callbacks)
+                                          : LearnRows(old->model(), job, pool, callbacks, update));
+  if (job.forward()) update.set_refitted(!old->model().stages().empty());
+  trained.model.set_format_version(kFormatVersion);
+  RecordDescent(old->model().training(), update, given.rows.offered,
+                *trained.model.mutable_training());
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(trained.model));
   const Indices fresh =
       Without(job.split.calibration, AllRows(old->model().kept_rows().numbers_size()));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/option_name.h"
+#include "data/table/clock.h"
 #include "model/calibration/calibrate.h"
 #include "model/drift/p_value_tally.h"
 #include "train/optimise/budget.h"
@@ -97,6 +98,10 @@ void SplitNewRows(const Indices& rows, Prepared& job) {
   constexpr size_t kLeastToSpare = 250;
   constexpr double kShare = 0.1;
   Split& split = job.split;
+  if (job.forward()) {
+    split.training = Union(split.training, rows);
+    return;
+  }
   const Indices all =
       Union(Union(split.training, rows), Union(split.validation, split.calibration));
   const bool series = job.data.schema.in_time_order();
@@ -182,8 +187,10 @@ absl::StatusOr<Prepared> Merge(const Predictor& old, const LearnJob& given, Thre
 
   if (given.rows.data.inputs.size() > 0) {
     if (!job.data.metadata.groups.empty() && given.rows.data.metadata.groups.empty()) {
-      callbacks.note("warning: the model was trained with " + OptionName("group") +
-                     ", so give that here too");
+      callbacks.note(
+          "warning: the model's rows came in groups, and these count as independent; name their "
+          "groups with " +
+          OptionName("group"));
     }
     const size_t first = job.data.inputs.size();
     AppendNewRows(given.rows, old.model().training().rows_given(), job);
@@ -203,6 +210,14 @@ absl::StatusOr<Prepared> Merge(const Predictor& old, const LearnJob& given, Thre
     for (const size_t row : Without(rows, Union(job.split.validation, job.split.calibration))) {
       if (answers.is_ood[row - first] == 1) job.novel.push_back(row);
     }
+  }
+  if (job.data.schema.in_time_order())
+    job.data.metadata.times = Clock(job.data.schema).Times(job.data.inputs);
+  if (job.forward()) {
+    // All its rows are trained on, but for those that only calibrated.
+    Split& split = job.split;
+    split = {Union(split.training, Union(split.validation, split.calibration))};
+    std::erase_if(split.training, [&](size_t row) { return job.origins.Number(row) == 0; });
   }
   job.validation = Subset(job.data, job.split.validation);
   job.calibration = Subset(job.data, job.split.calibration);

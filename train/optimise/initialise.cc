@@ -42,6 +42,15 @@ void AddLinearMean(const Prepared& job, v1::Model& model) {
     Store(FitLinearMean(job.data, job.split.training, model.scaling()),
           model.mutable_linear_mean());
   }
+  if (!model.has_linear_mean()) return;
+  const TrainingSet set(job.data, job.split.training, model.scaling());
+  Matrix range = set.Inputs(std::span(set.rows()).first(1)).replicate(2, 1);
+  for (const Indices& rows : Stretches(set.rows(), 1 + set.rows().size() / 4096)) {
+    const Matrix x = set.Inputs(rows);
+    range.row(0) = range.row(0).cwiseMin(x.colwise().minCoeff());
+    range.row(1) = range.row(1).cwiseMax(x.colwise().maxCoeff());
+  }
+  Store(range, model.mutable_input_range());
 }
 
 }  // namespace

@@ -230,7 +230,10 @@ void Optimiser::FallBack() {
 // many held-out rows to tell by, it is judged sooner.
 void Optimiser::DecayIfStalled() {
   const bool remembers = options_.memory() > 0;
-  const int64_t least_steps = remembers && validation_.inputs.size() >= 500 ? 1000 : 1500;
+  // Errors forward in time stop falling early, and are too unsteady to show a small gain.
+  const int64_t least_steps = start_.schema().in_time_order() && remembers    ? 400
+                              : remembers && validation_.inputs.size() >= 500 ? 1000
+                                                                              : 1500;
   const double least_gain = remembers ? 0.05 : 0.002;
   const int64_t step = run_.step();
   if (!options_.early_stopping() || !run_.kept().has_held_out_log_likelihood() ||

@@ -32,12 +32,6 @@ bool IsConstant(const Eigen::ArrayXd& x) {
   return x.size() > 1 && x.maxCoeff() - x.minCoeff() <= kRounding * std::abs(x[0]);
 }
 
-// Between each value and the next.
-double NeighbourCorrelation(Eigen::ArrayXd x) {
-  x -= x.mean();
-  return (x.head(x.size() - 1) * x.tail(x.size() - 1)).sum() / x.square().sum();
-}
-
 // Rows of one group are alike, so it is the number of groups that makes a calibration sure.
 void NoteFewGroups(const Dataset& data, const Indices& calibration, Notes& notes) {
   constexpr size_t kEnough = 20;
@@ -49,14 +43,6 @@ void NoteFewGroups(const Dataset& data, const Indices& calibration, Notes& notes
                                ", so on new groups the false-alarm rate and the intervals may be "
                                "far off; a larger " +
                                    OptionName("holdout") + " takes more"));
-}
-
-bool SortedByClass(const Dataset& data) {
-  int runs = 1;
-  for (size_t i = 1; i < data.targets.size(); ++i) {
-    runs += data.targets[i][0] != data.targets[i - 1][0];
-  }
-  return runs == data.schema.classes_size();
 }
 
 void NoteUntrainedClasses(const Dataset& data, const Indices& training, Notes& notes) {
@@ -87,7 +73,6 @@ bool HasTableOf(const v1::Model& model, const Dataset& data) {
 }  // namespace
 
 std::vector<std::string> Advise(const TrainJob& job, const Split& split) {
-  constexpr Index kLeastValues = 50;
   const v1::Schema& schema = job.data.schema;
 
   Indices rows;  // All that are used, in order.
@@ -97,17 +82,16 @@ std::vector<std::string> Advise(const TrainJob& job, const Split& split) {
 
   Notes notes;
   std::vector<std::string> constant;
-  std::vector<double> correlations;
+
   for (int j = 0; j < schema.features_size() && !schema.embedding(); ++j) {
     const v1::Feature& feature = schema.features(j);
-    if (feature.kind() != v1::FEATURE_KIND_UNSPECIFIED) continue;
+    if (feature.kind() != v1::FEATURE_KIND_UNSPECIFIED ||
+        feature.calendar() != v1::CALENDAR_UNSPECIFIED)
+      continue;
     const Eigen::ArrayXd values = Present(job.data.inputs, j, rows);
     if (IsConstant(values)) {
       // Beside gaps, one value is a mark that tells something.
       if (values.size() == std::ssize(rows)) constant.push_back(feature.name());
-    } else if (feature.categories().empty() && values.size() >= kLeastValues) {
-      if (const double r = NeighbourCorrelation(values); std::isfinite(r))
-        correlations.push_back(r);
     }
   }
   if (!constant.empty()) {
@@ -125,7 +109,8 @@ std::vector<std::string> Advise(const TrainJob& job, const Split& split) {
           Quote(schema.targets(t)), values[0], OptionName("target")));
     }
   }
-  NoteUntrainedClasses(job.data, split.training, notes);
+  NoteUntrainedClasses(job.data,
+                       schema.in_time_order() && !job.options.plain ? rows : split.training, notes);
   NoteFewGroups(job.data, split.calibration, notes);
   if (job.init && !HasTableOf(*job.init, job.data)) {
     notes.emplace_back(
@@ -135,15 +120,6 @@ std::vector<std::string> Advise(const TrainJob& job, const Split& split) {
         "knew; if older rows are still normal, use farpoint learn, or give their file too");
   }
 
-  std::ranges::sort(correlations);
-  const double median = correlations.empty() ? 0 : correlations[correlations.size() / 2];
-  if (median > 0.5 && !schema.in_time_order() && job.data.metadata.groups.empty() &&
-      !split.calibration.empty() && !SortedByClass(job.data)) {
-    notes.push_back(absl::StrFormat(
-        "neighbouring rows are alike (correlation %.2f); if they are in time order, a random split "
-        "promises too few false alarms, so use %s",
-        median, OptionName("split", "last")));
-  }
   return notes;
 }
 

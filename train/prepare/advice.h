@@ -9,7 +9,7 @@
 
 namespace farpoint {
 
-// Notes on rows in time order, constant columns,  a split with untrained
+// Notes on  constant columns,  a split with untrained
 // classes or few groups, and a warm start that loses its older rows.
 std::vector<std::string> Advise(const TrainJob& job, const Split& split);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/features/fit.h"
+#include "model/features/level.h"
 #include "model/features/target_encoding.h"
 #include "train/prepare/transform.h"
 
@@ -50,6 +51,7 @@ absl::Status FitEncoding(const Prepared& job, v1::Model& model) {
     }
   }
   FARPOINT_RETURN_IF_ERROR(FitImputation(job.data, rows, scaling));
+  if (!job.options.plain) FitLevels(job.data, rows, scaling);
   if (job.options.plain) scaling.clear_gap_deviations();  // There an imputed value counts as exact.
   return absl::OkStatus();
 }

@@ -68,7 +68,7 @@ Indices OutlyingLabels(const v1::Model& model, const Dataset& data, const Indice
 // first. Seasons can do both a few times over, but not by the factor of ten between units.
 std::string WrongUnit(const Sample& y, const Sample& mean, const Sample& variance, double missed,
                       double training_deviation) {
-  constexpr double kLeastMissed = 0.25, kLeastFactor = 6, kLeastShift = 30;
+  constexpr double kLeastMissed = 0.25, kLeastFactor = 6, kLeastShift = 100;
   constexpr Index kLeastToSpread = 5;
   if (missed < kLeastMissed) return "";
   const double size = std::sqrt(y.square().mean() / (mean.square() + variance).mean());

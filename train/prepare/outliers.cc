@@ -307,21 +307,14 @@ std::string Report(const RowOrigins& origins, const Causes& outliers) {
 
 }  // namespace
 
-std::vector<std::string> WarnOfOutliers(Dataset data, const RowOrigins& origins) {
-  Split all{AllRows(data.inputs.size())};
-  if (RemoveOutliers(data, origins, all).empty()) return {};
-  return {
-      "warning: the table holds wild values, which were kept and will blunt the model and the "
-      "flag; mend them, or name them with " +
-      OptionName("na_values")};
-}
+namespace {
 
-std::vector<std::string> RemoveOutliers(Dataset& data, const RowOrigins& origins, Split& split) {
+// `columns` are those of `data`.
+Causes FindOutliers(const Dataset& data, const std::vector<Column>& columns,
+                    std::vector<std::string>& notes) {
   constexpr int kPasses = 4;
   if (data.schema.has_image() || data.schema.embedding()) return {};
   const size_t rows = data.inputs.size();
-  const std::vector<Column> columns = NumericColumns(data);
-  std::vector<std::string> notes;
   Causes outliers;
   for (const Column& column : columns) HandleSentinels(column, outliers, notes);
   const size_t coded = outliers.size();
@@ -342,6 +335,36 @@ std::vector<std::string> RemoveOutliers(Dataset& data, const RowOrigins& origins
   const Indices ranked = Ranked(outliers);
   for (size_t i = coded + rows / 10; i < ranked.size(); ++i) outliers.erase(ranked[i]);
 
+  return outliers;
+}
+
+}  // namespace
+
+std::vector<std::string> WarnOfOutliers(Dataset data) {
+  const std::vector<Column> columns = NumericColumns(data);
+  std::vector<std::string> unused, notes;
+  std::map<const Column*, double> examples;
+  for (const auto& [row, cause] : FindOutliers(data, columns, unused)) {
+    if (cause.column != nullptr) examples.emplace(cause.column, (*cause.column)[row]);
+  }
+  for (const Column& column : columns) {
+    if (column.feature != nullptr && !column.feature->stand_ins().empty())
+      examples[&column] = column.feature->stand_ins(0);
+  }
+  notes.reserve(examples.size());
+  for (const auto& [column, value] : examples) {
+    notes.push_back(
+        absl::StrFormat("column %s holds %g, far from its other values, which will blunt the model "
+                        "and the flag; mend such values, or name them with %s",
+                        Quote(column->name), value, OptionName("na_values")));
+  }
+  return notes;
+}
+
+std::vector<std::string> RemoveOutliers(Dataset& data, const RowOrigins& origins, Split& split) {
+  const std::vector<Column> columns = NumericColumns(data);
+  std::vector<std::string> notes;
+  const Causes outliers = FindOutliers(data, columns, notes);
   const auto is_outlier = [&](size_t row) { return outliers.contains(row); };
   if (outliers.empty() || std::ranges::all_of(split.training, is_outlier)) return notes;
   for (Indices* part : {&split.training, &split.validation, &split.calibration}) {

@@ -19,7 +19,7 @@ namespace farpoint {
 // are not. Nor is what sets a class or a category apart.
 std::vector<std::string> RemoveOutliers(Dataset& data, const RowOrigins& origins, Split& split);
 
-// A warning if RemoveOutliers would have changed the table.
-std::vector<std::string> WarnOfOutliers(Dataset data, const RowOrigins& origins);
+// A warning for each column that RemoveOutliers would have found fault with.
+std::vector<std::string> WarnOfOutliers(Dataset data);
 
 }  // namespace farpoint

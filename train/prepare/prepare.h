@@ -12,6 +12,13 @@ namespace farpoint {
 
 // A job whose data is in the model's schema, and whose options include those of an `init` model.
 struct Prepared {
+  // Whether it is a series that is judged on its later rows and then fitted on all. The papers'
+  // models are fitted once.
+  bool forward() const {
+    return data.schema.in_time_order() && !options.plain && !data.schema.has_image() &&
+           options.holdout != 0;
+  }
+
   TrainOptions options;
   std::optional<v1::Model> init;
   uint32_t data_hash = 0;  // Of the data as it was given.
@@ -19,6 +26,8 @@ struct Prepared {
   Split split;
   Dataset validation, calibration;  // Either may have no rows.
   RowOrigins origins;
+  std::vector<double> powers;         // Of the targets' transforms, if those are already chosen.
+  bool calibrated_elsewhere = false;  // If so, `calibration` is no part of `data`.
   // Only `learn` has these: training rows that were unfamiliar, and rows confirmed as faults.
   Indices novel;
   Rows faults;

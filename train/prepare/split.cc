@@ -75,8 +75,12 @@ absl::StatusOr<Split> SplitRows(const Dataset& data, const TrainOptions& options
   const size_t rows = data.inputs.size();
   if (rows < 2) return Invalid("training needs at least 2 rows, and there are ", rows);
   const bool guard = data.schema.targets().empty();
-  const bool two_parts = rows >= kSmallTable && !calibrated_elsewhere && !guard;
+  // A series is fitted again on all its rows, so it can spare more, and they need not be kept
+  // apart.
+  const bool forward = data.schema.in_time_order() && !options.plain && !data.schema.has_image();
+  const bool two_parts = !forward && rows >= kSmallTable && !calibrated_elsewhere && !guard;
   size_t part = rows < kSmallTable ? rows * 15 / 100 : std::min(rows / 10, kMostHeldOut);
+  if (forward) part = std::min(rows / 5, 2 * kMostHeldOut);
   if (options.holdout) part = std::llround(*options.holdout * rows / (two_parts ? 2 : 1));
   if (guard && calibrated_elsewhere) part = 0;
 

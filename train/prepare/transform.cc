@@ -8,6 +8,7 @@
 #include "base/option_name.h"
 #include "data/table/text.h"
 #include "model/features/fit.h"
+#include "model/features/level.h"
 #include "model/features/target.h"
 #include "model/features/target_encoding.h"
 #include "model/features/training_set.h"
@@ -76,6 +77,7 @@ absl::StatusOr<std::vector<double>> PilotScores(const Prepared& job, v1::Scaling
   std::ranges::sort(rows);
   FARPOINT_RETURN_IF_ERROR(Standardise(job.data, rows, scaling));
   FARPOINT_RETURN_IF_ERROR(FitTargetEncodings(job.data, rows, scaling));
+  FitLevels(job.data, rows, scaling);
   const Matrix weights = FitLinearMean(job.data, rows, scaling);
   const Matrix trained_on = TrainingSet(job.data, rows, scaling).Targets(rows);
   DropFolds(scaling);
@@ -93,7 +95,10 @@ absl::StatusOr<std::vector<double>> PilotScores(const Prepared& job, v1::Scaling
     for (Index i = 0; i < x.rows(); ++i) {
       const double y = job.validation.targets[i][t];
       jacobian += std::log(scale.Slope(y)) / count;
-      const double mean = MomentsOfTarget(scale, {0, 0}, means(i, t), deviation).mean;
+      const double mean =
+          MomentsOfTarget(scale, {0, 0}, means(i, t) + held_out.Level(held_out.rows()[i], t),
+                          deviation)
+              .mean;
       squares += std::pow(y - scale.Clamp(mean), 2) / count;
     }
     const double of_mean = -std::log(squares) / 2, of_intervals = jacobian - std::log(deviation);
@@ -142,6 +147,7 @@ absl::Status ChooseTransforms(const Prepared& job, v1::Model& model) {
   }
   for (int t = 0; t < sorted.size(); ++t) {
     double power = asked == v1::TRANSFORM_LOG ? 0 : 1, gain = kMissing;
+    if (t < job.powers.size()) power = job.powers[t];
     for (size_t k = 1; k < scores.size(); ++k) {
       const double over_none = scores[k][t] - scores[0][t];
       if (!(over_none * held_out > kLeastEvidence) || over_none <= gain) continue;

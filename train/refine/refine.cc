@@ -51,6 +51,8 @@ class Examples {
       }
       RelevanceScratch nudges;
       for (size_t i = begin; i < end; ++i) {
+        for (int t = 0; t < model.scaling().levels_size(); ++t)
+          labelled.y(i, t) += f.levels[i * f.outputs + t] = set.Level(rows[i], t);
         AddGapVariances(network, set.encoder(), model, set.data().inputs[rows[i]], i, f, nudges);
       }
     });
@@ -99,14 +101,16 @@ absl::StatusOr<double> MeanLogDensity(const v1::Model& model, const Dataset& row
 
 absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, ThreadPool& pool,
                               v1::Model& model) {
-  const bool validated = !job.split.validation.empty();
+  // A series' errors forward in time are allowed for afterwards, by its forecast.
+  const bool forecast = job.forward() && NumericTargets(model.schema()) > 0;
+  const bool validated = !job.split.validation.empty() && !forecast;
   const size_t width = InputCount(model) + 2 * OutputCount(model.schema());
   const size_t most = job.options.memory
                           ? std::min<size_t>(*job.options.memory, kMostAskedValues / width)
                           : std::min<size_t>(kDefaultMemoryRows, kMostValues / width);
   const bool remembers = std::min(most, set.rows().size()) >= kLeastRows;
   if (job.options.plain || model.schema().has_image() ||
-      !(validated || (job.options.memory && remembers))) {
+      !(validated || job.forward() || (job.options.memory && remembers))) {
     return model.schema().has_image() ? kMissing : MeanLogDensity(model, job.validation, pool);
   }
   const simd::FlushDenormals flush;
@@ -151,7 +155,8 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   }
 
   // The validation rows have done their work, so they join, unless they also calibrate.
-  const Indices joining = Without(job.split.validation, job.split.calibration);
+  const Indices joining =
+      job.forward() ? Indices() : Without(job.split.validation, job.split.calibration);
   if (!joining.empty() && rows.size() + joining.size() <= most) {
     const Examples more(model, network, held_out, joining, pool);
     Remember(more.labelled.latents, likelihood.Residuals(more.labelled),

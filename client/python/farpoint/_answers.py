@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farpoint._messages import respell
 
 # What pandas makes of text: objects, or from version 3 on its own type.
 _TEXT = pd.Series(np.array([""], dtype=object)).dtype
@@ -22,7 +21,7 @@ def to_frame(
     for column, place in others:
         row, kind = table[column], kinds[column]
         if kind == "t":
-            block = _texts(texts, row.astype(np.intp), names[column] == "error")
+            block = _texts(texts, row.astype(np.intp))
         elif kind == "f":
             block = pd.arrays.BooleanArray(row == 1, np.isnan(row))
         else:
@@ -42,8 +41,8 @@ def _layout(
     return pd.Index(names), numbers, others
 
 
-def _texts(texts: list[str], places: np.ndarray, are_errors: bool) -> Any:
-    cells = np.array(list(map(respell, texts)) if are_errors else texts, dtype=object)[places]
+def _texts(texts: list[str], places: np.ndarray) -> Any:
+    cells = np.array(texts, dtype=object)[places]
     return cells[np.newaxis] if isinstance(_TEXT, np.dtype) else pd.array(cells, dtype=_TEXT)
 
 

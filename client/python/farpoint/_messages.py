@@ -4,7 +4,6 @@ import contextlib
 import errno
 import logging
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import NoReturn, TypeAlias
@@ -13,38 +12,17 @@ from farpoint._errors import InvalidRequestError
 
 Progress: TypeAlias = Callable[[int, int], object]
 
-# A quoted name or cell, or else a flag and perhaps its value.
-_FLAG = re.compile(
-    r'"(?:[^"\\]|\\.)*"|(?<![^\s(])--([a-z][a-z-]*)(?: (\d+|regression|classification|collapsed'
-    r"|entropy|last|log|point|comma|dmy|COLUMN:week)\b)?"
-)
-_SWITCHES = {"allow_missing", "embedding", "keep_wild", "plain"}
-
-
-def respell(message: str) -> str:
-    """Turns "use --date-order dmy" into 'use date_order="dmy"'."""
-
-    def keyword(match: re.Match[str]) -> str:
-        if match[1] is None:
-            return match[0]
-        name, value = match[1].replace("-", "_"), match[2] or ""
-        if name in _SWITCHES:
-            return f"{name}=True"
-        return f'{name}="{value}"' if value[:1].isalpha() else f"{name}={value}"
-
-    return _FLAG.sub(keyword, message) if "--" in message else message
-
 
 def fail(raw: bytes) -> NoReturn:
     message = raw.decode(errors="backslashreplace")
     for code in errno.errorcode:
         if message.endswith(f": {os.strerror(code)}"):
             raise OSError(code, message)
-    raise InvalidRequestError(respell(message))
+    raise InvalidRequestError(message)
 
 
 def tell(raw: bytes) -> None:
-    logging.getLogger("farpoint").warning(respell(raw.decode(errors="backslashreplace")))
+    logging.getLogger("farpoint").warning(raw.decode(errors="backslashreplace"))
 
 
 @contextlib.contextmanager

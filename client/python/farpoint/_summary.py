@@ -46,6 +46,4 @@ def _features(summary: pb.ModelSummary) -> str:
 def _holds(feature: pb.Feature) -> str:
     if feature.kind == pb.FEATURE_KIND_TIMESTAMP:
         return "timestamps"
-    if feature.kind == pb.FEATURE_KIND_IGNORED:
-        return "identifiers, which are not used"
     return f"{len(feature.categories)} categories" if feature.categories else "numbers"

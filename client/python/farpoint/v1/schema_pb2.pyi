@@ -4,6 +4,9 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
+CALENDAR_CYCLE: Calendar
+CALENDAR_RISING: Calendar
+CALENDAR_UNSPECIFIED: Calendar
 DATE_ORDER_DAY_FIRST: DateOrder
 DATE_ORDER_MONTH_FIRST: DateOrder
 DATE_ORDER_UNSPECIFIED: DateOrder
@@ -12,7 +15,6 @@ DECIMAL_MARK_COMMA: DecimalMark
 DECIMAL_MARK_POINT: DecimalMark
 DECIMAL_MARK_UNSPECIFIED: DecimalMark
 DESCRIPTOR: _descriptor.FileDescriptor
-FEATURE_KIND_IGNORED: FeatureKind
 FEATURE_KIND_TIMESTAMP: FeatureKind
 FEATURE_KIND_UNSPECIFIED: FeatureKind
 TASK_CLASSIFICATION: Task
@@ -27,8 +29,21 @@ class ClassCost(_message.Message):
     label: str
     def __init__(self, label: _Optional[str] = ..., cost: _Optional[float] = ...) -> None: ...
 
+class Clock(_message.Message):
+    __slots__ = ["day", "month", "time", "year"]
+    DAY_FIELD_NUMBER: _ClassVar[int]
+    MONTH_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    YEAR_FIELD_NUMBER: _ClassVar[int]
+    day: int
+    month: int
+    time: int
+    year: int
+    def __init__(self, time: _Optional[int] = ..., year: _Optional[int] = ..., month: _Optional[int] = ..., day: _Optional[int] = ...) -> None: ...
+
 class Feature(_message.Message):
-    __slots__ = ["categories", "date_order", "kind", "may_be_missing", "name", "open_categories", "stand_ins", "time_of_day", "utc_offset_seconds"]
+    __slots__ = ["calendar", "categories", "date_order", "kind", "may_be_missing", "name", "open_categories", "stand_ins", "time_of_day", "utc_offset_seconds"]
+    CALENDAR_FIELD_NUMBER: _ClassVar[int]
     CATEGORIES_FIELD_NUMBER: _ClassVar[int]
     DATE_ORDER_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -38,6 +53,7 @@ class Feature(_message.Message):
     STAND_INS_FIELD_NUMBER: _ClassVar[int]
     TIME_OF_DAY_FIELD_NUMBER: _ClassVar[int]
     UTC_OFFSET_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    calendar: Calendar
     categories: _containers.RepeatedScalarFieldContainer[str]
     date_order: DateOrder
     kind: FeatureKind
@@ -47,7 +63,7 @@ class Feature(_message.Message):
     stand_ins: _containers.RepeatedScalarFieldContainer[float]
     time_of_day: bool
     utc_offset_seconds: int
-    def __init__(self, name: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., may_be_missing: bool = ..., kind: _Optional[_Union[FeatureKind, str]] = ..., open_categories: bool = ..., stand_ins: _Optional[_Iterable[float]] = ..., utc_offset_seconds: _Optional[int] = ..., date_order: _Optional[_Union[DateOrder, str]] = ..., time_of_day: bool = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., may_be_missing: bool = ..., kind: _Optional[_Union[FeatureKind, str]] = ..., open_categories: bool = ..., stand_ins: _Optional[_Iterable[float]] = ..., utc_offset_seconds: _Optional[int] = ..., date_order: _Optional[_Union[DateOrder, str]] = ..., time_of_day: bool = ..., calendar: _Optional[_Union[Calendar, str]] = ...) -> None: ...
 
 class ImageShape(_message.Message):
     __slots__ = ["channels", "height", "width"]
@@ -114,8 +130,9 @@ class ModelSummary(_message.Message):
     def __init__(self, family: _Optional[str] = ..., checksum: _Optional[str] = ..., format_version: _Optional[int] = ..., schema: _Optional[_Union[Schema, _Mapping]] = ..., layers: _Optional[_Iterable[_Union[LayerSummary, _Mapping]]] = ..., samples: _Optional[int] = ..., ood_score: _Optional[str] = ..., false_alarm_rate: _Optional[float] = ..., calibration_rows: _Optional[int] = ..., training_rows: _Optional[int] = ..., training_steps: _Optional[int] = ..., data_hash: _Optional[str] = ..., held_out_log_likelihood: _Optional[float] = ..., feature_relevance: _Optional[_Iterable[float]] = ..., latent_relevance: _Optional[_Iterable[float]] = ..., choices: _Optional[_Iterable[str]] = ..., calibration_scores: _Optional[_Iterable[float]] = ..., calibration_in_time_order: bool = ..., descent: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Schema(_message.Message):
-    __slots__ = ["classes", "costs", "decimal_mark", "embedding", "exact_codes", "features", "group", "image", "in_time_order", "na_values", "not_na", "review_cost", "targets", "task"]
+    __slots__ = ["classes", "clock", "costs", "decimal_mark", "embedding", "exact_codes", "features", "group", "image", "in_time_order", "na_values", "not_na", "review_cost", "targets", "task"]
     CLASSES_FIELD_NUMBER: _ClassVar[int]
+    CLOCK_FIELD_NUMBER: _ClassVar[int]
     COSTS_FIELD_NUMBER: _ClassVar[int]
     DECIMAL_MARK_FIELD_NUMBER: _ClassVar[int]
     EMBEDDING_FIELD_NUMBER: _ClassVar[int]
@@ -130,6 +147,7 @@ class Schema(_message.Message):
     TARGETS_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
     classes: _containers.RepeatedScalarFieldContainer[str]
+    clock: Clock
     costs: _containers.RepeatedCompositeFieldContainer[ClassCost]
     decimal_mark: DecimalMark
     embedding: bool
@@ -143,7 +161,7 @@ class Schema(_message.Message):
     review_cost: float
     targets: _containers.RepeatedScalarFieldContainer[str]
     task: Task
-    def __init__(self, task: _Optional[_Union[Task, str]] = ..., features: _Optional[_Iterable[_Union[Feature, _Mapping]]] = ..., image: _Optional[_Union[ImageShape, _Mapping]] = ..., targets: _Optional[_Iterable[str]] = ..., classes: _Optional[_Iterable[str]] = ..., na_values: _Optional[_Iterable[str]] = ..., embedding: bool = ..., not_na: _Optional[_Iterable[str]] = ..., decimal_mark: _Optional[_Union[DecimalMark, str]] = ..., exact_codes: bool = ..., in_time_order: bool = ..., group: _Optional[str] = ..., costs: _Optional[_Iterable[_Union[ClassCost, _Mapping]]] = ..., review_cost: _Optional[float] = ...) -> None: ...
+    def __init__(self, task: _Optional[_Union[Task, str]] = ..., features: _Optional[_Iterable[_Union[Feature, _Mapping]]] = ..., image: _Optional[_Union[ImageShape, _Mapping]] = ..., targets: _Optional[_Iterable[str]] = ..., classes: _Optional[_Iterable[str]] = ..., na_values: _Optional[_Iterable[str]] = ..., embedding: bool = ..., not_na: _Optional[_Iterable[str]] = ..., decimal_mark: _Optional[_Union[DecimalMark, str]] = ..., exact_codes: bool = ..., in_time_order: bool = ..., group: _Optional[str] = ..., costs: _Optional[_Iterable[_Union[ClassCost, _Mapping]]] = ..., review_cost: _Optional[float] = ..., clock: _Optional[_Union[Clock, _Mapping]] = ...) -> None: ...
 
 class Task(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
@@ -155,4 +173,7 @@ class DateOrder(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
 
 class DecimalMark(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class Calendar(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
