@@ -299,8 +299,8 @@ void FitImages(const TrainingSet& set, Random& random, v1::Support& support) {
   support.set_layer_weight(kFlagOptions.layer_weight);
 }
 
-// An input whose level wanders between stretches will wander further. With s the share of its
-// variance that lies between them, it gets room in proportion to (s / (1 - s))².
+// An input whose level wanders between stretches will wander further. FlagOptions says how much
+// room it gets.
 std::vector<double> Slack(const TrainingSet& set) {
   constexpr size_t kRowsOfAStretch = 2000;
   const Index inputs = static_cast<Index>(set.encoder().inputs());
@@ -318,7 +318,8 @@ std::vector<double> Slack(const TrainingSet& set) {
   const auto within = variances.colwise().mean().eval();
   const Eigen::ArrayXd slack =
       ((between + within) *
-       (kFlagOptions.slack * (between / (within + 1e-12)).square()).min(kFlagOptions.most_slack))
+       (kFlagOptions.slack * (between / (within + 1e-12) - kFlagOptions.steady).max(0).square())
+           .min(kFlagOptions.most_slack))
           .transpose();
   return {slack.begin(), slack.end()};
 }

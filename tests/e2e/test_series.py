@@ -197,3 +197,11 @@ def test_a_slow_sensor_gets_room_and_a_fast_one_none(fit):
     later = rows[600:].assign(t=hours(900)[600:])
     assert fit.predict(later).is_ood.mean() < 0.05
     assert fit.predict(later.assign(a=8)).is_ood.all()
+
+
+def test_blocks_are_no_series_but_a_held_reading_is(fit):
+    rows = normal(1200, "abcd").drop(columns="y")
+    centres = normal(24, "abcd", 1).drop(columns="y").to_numpy()
+    assert "time order" not in fit(rows / 50 + centres.repeat(50, axis=0)).said
+    held = {name: wandering(400, 0.95, seed).repeat(3) for seed, name in enumerate("abc")}
+    assert "time order" in fit(rows.assign(**held)).said

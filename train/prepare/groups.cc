@@ -119,7 +119,9 @@ std::string FindGroups(const std::vector<KeyColumn>& keys, Dataset& data) {
     data.metadata.groups = std::move(key.values);
     data.schema.set_group(key.name);
     return Count(count, "group") +
-           (key.name.empty() ? " that share " + QuoteList(shared) : " by " + Quote(key.name));
+           (key.name.empty()
+                ? " that share " + Count(shared.size(), "input") + " such as " + Quote(shared[0])
+                : " by " + Quote(key.name));
   }
   return "";
 }

@@ -7,6 +7,7 @@
 #include "base/option_name.h"
 #include "data/table/clock.h"
 #include "data/table/column_index.h"
+#include "data/table/folds.h"
 #include "data/table/text.h"
 #include "model/gp/matrix.h"
 #include "train/prepare/calendar.h"
@@ -80,14 +81,22 @@ bool NeighboursAreAlike(const Dataset& data) {
     if (y.size() <= data.schema.classes_size()) return false;  // One class after another.
   }
   int numbers = 0, lingering = 0;
+  Eigen::ArrayXd steps = Eigen::ArrayXd::Zero(std::min(data.inputs.size(), kMostRows) - 1);
   for (int j = 0; j < data.schema.features_size() && numbers < kMostColumns; ++j) {
     if (!data.schema.features(j).categories().empty()) continue;
     const std::vector<double> x = head(data.inputs, j);
     keyed = keyed || IsSorted(x);
     if (!(std::abs(RisingShare(x) - 0.5) < 0.3)) continue;
     ++numbers;
-    lingering += Lingers(x);
+    if (!Lingers(x)) continue;
+    ++lingering;
+    if (std::ssize(x) <= steps.size()) continue;
+    const Eigen::ArrayXd ranks = Ranks(x);
+    steps += (ranks.tail(steps.size()) - ranks.head(steps.size())).square();
   }
+  // A series wanders. A table that moves in a few jumps was put together from blocks.
+  std::ranges::sort(steps);
+  if (steps.tail(steps.size() / 20).sum() > steps.sum() * 2 / 3) return false;
   if (keyed) return lingering >= 2 && 2 * lingering >= numbers;
   return target_lingers || (lingering > 0 && 5 * lingering >= numbers);
 }
@@ -167,10 +176,20 @@ absl::StatusOr<std::string> FindFolds(TrainJob& job) {
   const bool clocked = Clock(schema).exists();
   if (!clocked) schema.clear_clock();
   if (automatic && !clocked) {
-    if (const std::string groups = FindGroups(job.keys, data); !groups.empty()) {
-      return absl::StrCat("the rows come in ", groups, ", so whole groups are held out", overrule);
+    // A sensor that holds its reading makes groups too, but each is like the next.
+    const std::string groups = FindGroups(job.keys, data);
+    Indices firsts;
+    if (!groups.empty()) {
+      for (const Indices& group : Folds(data).Inseparable()) firsts.push_back(group[0]);
+      if (!NeighboursAreAlike(Subset(data, firsts))) {
+        return absl::StrCat("the rows come in ", groups, ", so whole groups are held out",
+                            overrule);
+      }
+      data.metadata.groups.clear();
+      schema.clear_group();
+    } else if (!NeighboursAreAlike(data)) {
+      return "";
     }
-    if (!NeighboursAreAlike(data)) return "";
   }
   const std::string sign =
       clocked ? "by " + NamesOf(schema.clock(), schema) : "as neighbouring rows are alike";
