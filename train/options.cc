@@ -13,10 +13,11 @@ namespace farpoint {
 absl::Status TrainOptions::Validate() const {
   absl::Status status;
   ForEachOption(*this, [&]<typename T>(const OptionInfo& info, const T& field) {
-    if constexpr (std::is_integral_v<OptionValue<T>>) {
+    if constexpr (std::is_arithmetic_v<OptionValue<T>>) {
+      using Number = std::conditional_t<std::is_integral_v<OptionValue<T>>, int64_t, double>;
       if (std::isinf(info.least)) return;
       status.Update(
-          CheckRange<int64_t>(info.name, std::optional<int64_t>(field), info.least, info.most));
+          CheckRange<Number>(info.name, std::optional<Number>(field), info.least, info.most));
     }
   });
   FARPOINT_RETURN_IF_ERROR(status);

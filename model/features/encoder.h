@@ -36,7 +36,7 @@ class Encoder {
   size_t lead_input(size_t feature) const { return slots_[feature].lead; }
   const v1::FeatureEncoding& encoding(size_t feature) const { return *slots_[feature].encoding; }
 
-  // Whether a value is NaN, or a logger's stand-in for "no reading".
+  // Whether a value is NaN, or a logger's sentinel for "no reading".
   bool IsGap(size_t value, double number) const;
 
   // Writes finite inputs, whatever the row holds. A training row gets the effects of its `fold`,

@@ -11,6 +11,7 @@
 #include "train/optimise/budget.h"
 #include "train/prepare/labels.h"
 #include "train/prepare/outliers.h"
+#include "train/prepare/warm_start.h"
 #include "train/refine/kept_rows.h"
 
 namespace farpoint {
@@ -25,14 +26,9 @@ TrainOptions OptionsThatMade(const v1::Model& model, int threads) {
                        .ood_score = model.ood_score().kind(),
                        .plain = old.plain()};
   if (model.stages().empty()) return options;
-  options.family = model.family();
-  options.layers = old.layers();
-  options.width = old.width();
-  options.inducing = old.inducing();
-  options.samples = model.samples();
-  options.mean_function = old.mean_function();
+  InheritShape(model, options);
   options.steps = BriefStepBudget(model);
-  options.restarts = 0;
+
   options.learning_rate = old.learning_rate();
   if (old.transform() != v1::TRANSFORM_UNSPECIFIED) options.transform = old.transform();
   if (!old.plain() && old.memory() != kDefaultMemoryRows) options.memory = old.memory();
@@ -54,21 +50,21 @@ Indices WithoutCopies(const Dataset& data, size_t first, Indices rows) {
   return rows;
 }
 
-// Those of `suspects` that are wild beside the rows of `company`.
+// Those of `suspects` that are outliers beside the rows of `company`.
 Indices OutliersAmong(const Dataset& data, const Indices& suspects, const Indices& company) {
   const Indices rows = Union(suspects, company);
   Dataset some = Subset(data, rows);
-  Split tame{AllRows(rows.size())};
-  RemoveOutliers(some, {}, tame);
-  for (size_t& row : tame.training) row = rows[row];
-  // A stand-in that is new to the model became a gap only in the copy.
+  Split inliers{AllRows(rows.size())};
+  RemoveOutliers(some, {}, inliers);
+  for (size_t& row : inliers.training) row = rows[row];
+  // A sentinel that is new to the model became a gap only in the copy.
   for (int j = 0; j < data.schema.features_size(); ++j) {
     for (const double code : some.schema.features(j).stand_ins()) {
       if (std::ranges::count(data.schema.features(j).stand_ins(), code) > 0) continue;
-      std::erase_if(tame.training, [&](size_t row) { return data.inputs[row][j] == code; });
+      std::erase_if(inliers.training, [&](size_t row) { return data.inputs[row][j] == code; });
     }
   }
-  return Without(suspects, tame.training);
+  return Without(suspects, inliers.training);
 }
 
 // A `share` of `rows`, as training would hold them out.
@@ -134,8 +130,8 @@ void AppendNewRows(const NewRows& rows, uint64_t given, Prepared& job) {
   }
 }
 
-// The new rows that are worth learning. A row is wild only if it is so both among the new rows and
-// beside the old ones, since a new kind of row is the very thing to learn.
+// The new rows that are worth learning. A row is an outlier only if it is one both among the new
+// rows and beside the old ones, since a new kind of row is the very thing to learn.
 Indices SoundRows(const Prepared& job, const LearnJob& given, size_t first, bool too_familiar,
                   const Callbacks& callbacks) {
   const Indices all = Without(AllRows(job.data.inputs.size()), AllRows(first));
@@ -144,14 +140,14 @@ Indices SoundRows(const Prepared& job, const LearnJob& given, size_t first, bool
     callbacks.note("left out " + Count(all.size() - rows.size(), "row") + " that the model holds");
   }
   if (given.keep_wild || job.options.plain) return rows;
-  Indices wild = OutliersAmong(job.data, rows, {});
-  if (!wild.empty()) wild = OutliersAmong(job.data, wild, job.split.training);
-  if (!wild.empty()) {
-    callbacks.note(absl::StrCat("set aside ", Count(wild.size(), "wild row"), ", the first at ",
-                                given.rows.origins.Place(wild[0] - first),
+  Indices outliers = OutliersAmong(job.data, rows, {});
+  if (!outliers.empty()) outliers = OutliersAmong(job.data, outliers, job.split.training);
+  if (!outliers.empty()) {
+    callbacks.note(absl::StrCat("set aside ", Count(outliers.size(), "wild row"), ", the first at ",
+                                given.rows.origins.Place(outliers[0] - first),
                                 "; " + OptionName("keep_wild") + " keeps them"));
   }
-  return Without(rows, wild);
+  return Without(rows, outliers);
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ struct Column {
   double& operator[](size_t row) const { return (*table)[row][index]; }
 };
 
-// Why a row is wild.
+// Why a row is an outlier.
 struct Cause {
   const Column* column;  // Null if it is the row as a whole.
   double excess;         // Its distance over the limit; infinite for a sentinel.
@@ -57,7 +57,7 @@ std::vector<Column> NumericColumns(Dataset& data) {
   return columns;
 }
 
-// Evenly spaced rows, less the wild ones.
+// Evenly spaced rows, less the outliers.
 Indices SampleRows(size_t rows, const Causes& outliers) {
   const size_t count = std::min(rows, kSampleRows);
   Indices sample;
@@ -91,7 +91,7 @@ struct Spread {
     if (distances.size() < kLeastValues) return;
     std::ranges::sort(distances, std::greater());
     // Under a power law the k-th largest distance falls as k^-ξ. ξ comes from the ranks at 2% and
-    // 10%, which wild values do not reach, and is at least a Gaussian's there.
+    // 10%, which outliers do not reach, and is at least a Gaussian's there.
     const size_t near = std::max<size_t>(3, distances.size() / 50);
     const size_t far = std::min(5 * near, distances.size() / 2);
     const double xi = std::log(distances[near] / distances[far]) / std::log(1.0 * far / near);
@@ -161,7 +161,7 @@ std::map<double, size_t> FindSentinels(const Column& column) {
   return candidates;
 }
 
-// An input's frequent sentinels become gaps. Rare ones, and a target's, make their rows wild.
+// An input's frequent sentinels become gaps. Rare ones, and a target's, make their rows outliers.
 void HandleSentinels(const Column& column, Causes& outliers, std::vector<std::string>& notes) {
   const size_t rows = column.table->size();
   const std::map<double, size_t> sentinels = FindSentinels(column);
@@ -188,7 +188,7 @@ void HandleSentinels(const Column& column, Causes& outliers, std::vector<std::st
   }
 }
 
-// The large losses of a target are what its model is for, so there the wild values must also stand
+// The large losses of a target are what its model is for, so there the outliers must also stand
 // apart from the others.
 void FindOutlyingCells(const Column& column, const Indices& sample, Causes& outliers) {
   const Spread spread(Present(column, sample), column.table->size());
@@ -209,10 +209,10 @@ void FindOutlyingCells(const Column& column, const Indices& sample, Causes& outl
   }
 }
 
-// A fault that makes wild cells also has milder fits, in which each value is possible but they do
-// not go together. So as many rows again may go, if their Mahalanobis distance is five times the
+// A fault that makes outlying cells also has milder forms, in which each value is possible but they
+// do not go together. So as many rows again may go, if their Mahalanobis distance is five times the
 // median. A clean table loses none, however long its tails.
-void FindKin(const std::vector<Column>& columns, size_t rows, Causes& outliers) {
+void FindJointOutliers(const std::vector<Column>& columns, size_t rows, Causes& outliers) {
   constexpr double kFar = 5, kRidge = 1e-3;
   constexpr size_t kMostColumns = 256, kRowsPerColumn = 5;
   const Indices sample = SampleRows(rows, outliers);
@@ -253,7 +253,7 @@ void FindKin(const std::vector<Column>& columns, size_t rows, Causes& outliers) 
   for (const auto& entry : far) outliers[entry.second] = {nullptr, 1};
 }
 
-// Spares the rows of each kind, in that column, that is often wild: fraud, or amounts in yen. A
+// Spares the rows of each kind, in that column, that is often outlying: fraud, or amounts in yen. A
 // class is never emptied.
 void SpareKinds(const Rows& table, size_t column, size_t kinds, bool classes, Causes& outliers) {
   if (kinds == 0 || outliers.empty()) return;
@@ -326,7 +326,7 @@ Causes FindOutliers(const Dataset& data, const std::vector<Column>& columns,
     for (const Column& column : columns) FindOutlyingCells(column, sample, outliers);
     if (outliers.size() == before) break;
   }
-  FindKin(columns, rows, outliers);
+  FindJointOutliers(columns, rows, outliers);
   SpareKinds(data.targets, 0, data.schema.classes_size(), true, outliers);
   for (int j = 0; j < data.schema.features_size(); ++j) {
     SpareKinds(data.inputs, j, data.schema.features(j).categories_size(), false, outliers);

@@ -27,6 +27,17 @@ void InheritColumns(const v1::Model& init, ColumnOptions& columns) {
   }
 }
 
+void InheritShape(const v1::Model& older, TrainOptions& options) {
+  const v1::TrainingOptions& old = older.training().options();
+  options.family = older.family();
+  options.layers = old.layers();
+  options.width = old.width();
+  options.inducing = old.inducing();
+  options.samples = older.samples();
+  options.mean_function = old.mean_function();
+  options.restarts = 0;
+}
+
 absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, TrainOptions& options) {
   if (init.stages().empty()) return Invalid("it is a guard, which has no network; train afresh");
   if (options.family.value_or(init.family()) != init.family() || options.layers || options.width ||
@@ -51,13 +62,7 @@ absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, Trai
     }
   }
   const v1::TrainingOptions& old = init.training().options();
-  options.family = init.family();
-  options.layers = old.layers();
-  options.width = old.width();
-  options.inducing = old.inducing();
-  options.samples = init.samples();
-  options.mean_function = old.mean_function();
-  options.restarts = 0;
+  InheritShape(init, options);
   options.plain |= old.plain();
   if (!options.memory && old.memory() != kDefaultMemoryRows) options.memory = old.memory();
   if (!options.ood_score) options.ood_score = init.ood_score().kind();

@@ -10,6 +10,9 @@ namespace farpoint {
 // Has the new table read as the older model's was.
 void InheritColumns(const v1::Model& init, ColumnOptions& columns);
 
+// Asks for one run of a network like the older model's.
+void InheritShape(const v1::Model& older, TrainOptions& options);
+
 // Fails if the options or the `fresh` schema ask for a model of another shape.
 absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, TrainOptions& options);
 
