@@ -187,7 +187,6 @@ bool Optimiser::Step() {
     return false;
   Validate();
   DecayIfStalled();
-  ResumeIfDecayGained();
   return true;
 }
 
@@ -247,20 +246,6 @@ void Optimiser::DecayIfStalled() {
   if (!stalled) return;
   run_.set_cooling_from(step);
   run_.set_end(std::min(run_.end(), step + step / 3));
-}
-
-// If an early decay of the learning rate gained much, it was the rate that stalled the run, and not
-// the data. The run then gets the rest of its steps, for a slower decay.
-void Optimiser::ResumeIfDecayGained() {
-  constexpr double kLargeGain = 0.1;
-  if (!Ended() || run_.end() >= options_.steps() || !run_.divergences().empty()) return;
-  const bool gained = std::ranges::none_of(run_.curve(), [&](const v1::CurvePoint& point) {
-    return point.step() <= run_.cooling_from() &&
-           point.held_out_log_likelihood() > run_.kept().held_out_log_likelihood() - kLargeGain;
-  });
-  if (!gained) return;
-  run_.set_cooling_from(run_.step());
-  run_.set_end(options_.steps());
 }
 
 }  // namespace farpoint

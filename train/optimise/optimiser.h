@@ -42,7 +42,6 @@ class Optimiser {
   double LearningRate() const;
   void FallBack();
   void DecayIfStalled();
-  void ResumeIfDecayGained();
 
   const v1::Model start_;
   const v1::TrainingOptions& options_;
