@@ -25,7 +25,9 @@ using Columns = std::vector<OutputColumn>;
 struct PredictFlags {
   std::string model, out, format, only;
   Paths data;
-  ReadOptions read{.targets = ReadOptions::Targets::kIgnored, .live = true};
+  ReadOptions read{.targets = ReadOptions::Targets::kIgnored,
+                   .live = true,
+                   .kept_numbers = ReadOptions::KeptNumbers::kWithPoint};
   PredictOptions options;
   std::map<std::string, std::string> spellings;  // As typed, of columns such as quantile_0.1.
   std::optional<double> fail_on_ood;

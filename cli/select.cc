@@ -12,8 +12,10 @@ namespace {
 struct SelectFlags {
   std::string model, out;
   Paths data;
-  ReadOptions read{
-      .targets = ReadOptions::Targets::kIgnored, .keep_all = true, .allow_missing = true};
+  ReadOptions read{.targets = ReadOptions::Targets::kIgnored,
+                   .keep_all = true,
+                   .allow_missing = true,
+                   .kept_numbers = ReadOptions::KeptNumbers::kAsInFirstFile};
   int rows = 0, threads = 1;
 };
 
@@ -33,7 +35,7 @@ absl::StatusOr<Exit> RunSelect(const SelectFlags& flags) {
   FARPOINT_ASSIGN_OR_RETURN(const Selected selected,
                             SelectRows(*predictor, *reader, flags.rows, pool, Say));
 
-  const TableWriter writer(OutputFormat::kCsv, reader->kept_columns(), {});
+  const TableWriter writer(OutputFormat::kCsv, reader->kept_columns(), {}, reader->separator());
   std::string text = writer.header();
   for (size_t i = 0; i < selected.rows.size(); ++i) writer.AppendRow(selected.kept, {}, i, text);
   destination.Write(text);

@@ -51,6 +51,7 @@ absl::StatusOr<std::unique_ptr<DriftCheck>> CheckDrift(const Predictor& predicto
 
   const Grouping grouping(request.by, model.schema(), request.read.date_order);
   request.read.keep = KeptForDrift(model.schema(), grouping);
+  request.read.kept_dates = grouping.time_column();
   auto check = std::make_unique<DriftCheck>(model, grouping);
   ThreadPool pool(request.threads);
   FARPOINT_ASSIGN_OR_RETURN(const auto reader,

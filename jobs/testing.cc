@@ -186,6 +186,7 @@ absl::StatusOr<std::string> ReportPage(std::shared_ptr<const Predictor> predicto
                           request.read.date_order);
   request.read.keep = KeptForDrift(schema, Grouping());
   request.data_column = grouping.column();
+  request.read.kept_dates = grouping.time_column();
   request.read.allow_missing = true;  // To count the gaps that the model refuses.
   request.options.detail = true;
   FARPOINT_ASSIGN_OR_RETURN(const Tested tested,

@@ -2,11 +2,30 @@
 
 #include <cstring>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "data/formats/arrow/arrow_source.h"
+#include "data/formats/parquet/parquet.h"
 #include "data/read/column_source.h"
 #include "data/read/typed_cells.h"
+
+namespace farpoint {
+
+// Parquet goes through pyarrow, so that the process holds one Arrow and not two. This takes the
+// place of the weak function in without_parquet.cc.
+absl::Status ReadParquet(const std::string& path, ArrowArrayStream& stream) {
+  namespace py = pybind11;
+  const py::gil_scoped_acquire held;
+  const py::object capsule =
+      py::module_::import("farpoint._data").attr("parquet_stream")(py::bytes(path));
+  void* exported = PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream");
+  if (exported == nullptr) throw py::error_already_set();
+  stream = std::exchange(*static_cast<ArrowArrayStream*>(exported), {});
+  return absl::OkStatus();
+}
+
+}  // namespace farpoint
 
 namespace farpoint::python {
 namespace {

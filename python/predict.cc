@@ -20,13 +20,17 @@ class DecodedRows : public RowReader {
   DecodedRows(std::unique_ptr<TableSource> source, const v1::Schema& schema,
               const RowDecoder& decoder)
       : source_(std::move(source)), decoder_(decoder) {
-    const std::vector<std::string>& columns = source_->columns();
+    std::vector<std::string> columns = source_->columns();
     if (schema.has_image() || columns == FeatureNames(schema)) {
       for (size_t j = 0; j < columns.size(); ++j) positions_.push_back(j);
     } else {
+      lists_ = decoder.AddItems(columns);
       positions_ = Checked(ColumnIndex(columns).Find(FeatureNames(schema), source_->origin().name));
     }
-    for (const size_t column : positions_) source_->Use(column);
+    for (const ListColumn& list : lists_) source_->Use(list.column);
+    for (const size_t column : positions_) {
+      if (column < source_->columns().size()) source_->Use(column);
+    }
   }
 
   absl::Status Read(size_t count, Batch& batch) override {
@@ -37,7 +41,11 @@ class DecodedRows : public RowReader {
       if (step != Step::kGot) break;
       rows.values.resize((row + 1) * rows.width);
       if (!record_.error.empty()) rows.errors[row] = record_.error;
+      for (const ListColumn& list : lists_) {
+        decoder_.SetList(rows, row, list.vector, record_.cells[list.column].ToString());
+      }
       for (size_t j = 0; j < rows.width; ++j) {
+        if (positions_[j] >= record_.cells.size()) continue;  // An item of a list.
         const Cell& cell = record_.cells[positions_[j]];
         cell.is_text() ? decoder_.SetText(rows, row, j, cell.text)
                        : decoder_.SetNumber(rows, row, j, cell.number);
@@ -50,6 +58,7 @@ class DecodedRows : public RowReader {
   std::unique_ptr<TableSource> source_;
   const RowDecoder& decoder_;
   std::vector<size_t> positions_;
+  std::vector<ListColumn> lists_;
   Record record_;
 };
 

@@ -5,6 +5,8 @@
 #include <iterator>
 #include <string>
 
+#include "data/table/column_kind.h"
+#include "data/table/timestamp.h"
 #include "model/store/shapes.h"
 
 namespace farpoint {
@@ -19,9 +21,28 @@ std::string UnseenText(const v1::Feature& feature) {
   return text;
 }
 
+// Seconds of 1970, or of the year 9999, would be taken for another kind of number.
+bool NeedsDatesAsText(const v1::Feature& feature, const Rows& rows, size_t index, size_t begin,
+                      size_t end) {
+  if (ColumnKindOf(feature) != ColumnKind::kTimestamp || feature.time_of_day()) return false;
+  for (size_t row = begin; row < end; ++row) {
+    const double seconds = rows[row][index];
+    if ((seconds > 0 && seconds < 1e8) || std::abs(seconds) >= 1e11) return true;
+  }
+  return false;
+}
+
 void PackColumn(const v1::Feature& feature, const Rows& rows, size_t index, size_t begin,
                 size_t end, v1::Column& column) {
   column.set_name(feature.name());
+  if (NeedsDatesAsText(feature, rows, index, begin, end)) {
+    for (size_t row = begin; row < end; ++row) {
+      const double seconds = rows[row][index];
+      column.add_texts(
+          std::isnan(seconds) ? "" : FormatTimestamp(seconds, feature.utc_offset_seconds()));
+    }
+    return;
+  }
   if (!HasCategories(feature)) {
     for (size_t row = begin; row < end; ++row) column.add_numbers(rows[row][index]);
     return;
@@ -67,7 +88,10 @@ void PackRows(const v1::Schema& schema, const Rows& rows, size_t begin, size_t e
   request.clear_columns();
   v1::PackedRows& packed = *request.mutable_packed();
   packed.Clear();
-  if (std::ranges::any_of(schema.features(), HasCategories)) {
+  const auto is_number = [](const v1::Feature& feature) {
+    return ColumnKindOf(feature) == ColumnKind::kNumber;
+  };
+  if (!std::ranges::all_of(schema.features(), is_number)) {
     for (int i = 0; i < schema.features_size(); ++i) {
       PackColumn(schema.features(i), rows, i, begin, end, *packed.add_columns());
     }

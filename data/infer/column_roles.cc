@@ -1,8 +1,11 @@
 #include "data/infer/column_roles.h"
 
+#include <algorithm>
+
 #include "base/option_name.h"
 #include "data/infer/column_signs.h"
 #include "data/table/column_index.h"
+#include "data/table/vectors.h"
 
 namespace farpoint {
 
@@ -12,15 +15,25 @@ absl::StatusOr<ColumnRoles> AssignRoles(const std::string& table,
                                         const std::vector<std::string>& names,
                                         const ColumnOptions& options) {
   const ColumnIndex index(names);
+  // The items of a vector, as a model lists them, stand for its column of lists.
+  const auto find = [&](std::vector<std::string> named) {
+    for (const VectorFeature& vector : VectorsAmong(named)) {
+      if (!index.Candidates(vector.items[0]).empty() || index.Candidates(vector.name).empty())
+        continue;
+      std::ranges::replace(named, vector.items[0], vector.name);
+      for (const std::string& item : vector.items) std::erase(named, item);
+    }
+    return index.Find(named, table);
+  };
   const auto mask = [&](const auto& named) -> absl::StatusOr<std::vector<bool>> {
-    FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> columns, index.Find(named, table));
+    FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> columns, find(named));
     std::vector<bool> chosen(names.size());
     for (const size_t column : columns) chosen[column] = true;
     return chosen;
   };
   ColumnRoles roles;
   FARPOINT_ASSIGN_OR_RETURN(roles.targets, index.Find(options.targets, table));
-  FARPOINT_ASSIGN_OR_RETURN(roles.features, index.Find(options.features, table));
+  FARPOINT_ASSIGN_OR_RETURN(roles.features, find(options.features));
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<bool> ignored, mask(options.ignore));
   FARPOINT_ASSIGN_OR_RETURN(roles.categorical, mask(options.categorical));
   FARPOINT_ASSIGN_OR_RETURN(roles.allow_missing, mask(options.allow_missing));

@@ -68,7 +68,43 @@ bool HasFewUnits(const RawColumn& column) {
   return 2 * quantities > column.words().size();
 }
 
+bool NameHas(const std::string& name, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(WordsOf(name),
+                             [&](const std::string& word) { return IsAmong(word, words); });
+}
+
+// As with the postcode 01234. Months, hours, bearings, times such as 0830 and the amounts of a file
+// with fixed widths have leading zeros too, so short or ever-changing codes need a name that says
+// so.
+bool HasCodesWithZeros(const RawColumn& column) {
+  size_t width = 0;  // Of the longest that has a leading zero.
+  bool clock = true;
+  for (size_t row = 0; row < column.size(); ++row) {
+    if (!column.is_number(row)) continue;
+    const double value = column.values()[row];
+    if (value < 0 || value != std::trunc(value)) return false;
+    clock &= value <= 2400 && std::fmod(value, 100) < 60;
+    if (column.padding(row).leading > 0) width = std::max(width, column.Code(row).size());
+  }
+  if (width == 0) return false;
+  if (NameHas(column.name(), {"code", "zip", "zipcode", "postcode", "postal", "plz", "fips"}))
+    return true;
+  return width >= (clock ? 5 : 4) && !NameHas(column.name(), {"time", "date"}) &&
+         2 * column.DistinctNumbers(column.number_cells()) <= column.number_cells();
+}
+
 }  // namespace
+
+bool IsPlaceCode(std::string_view word) {
+  if (word.size() == 2) return std::ranges::all_of(word, absl::ascii_isupper);
+  return word.size() <= 7 &&
+         IsAmong(FoldCase(word), {"emea", "apac", "apj", "latam", "amer", "anz", "mea", "mena",
+                                  "row", "europe", "asia", "africa", "oceania", "other"});
+}
+
+bool IsNamedAsBirthDate(const std::string& name) {
+  return NameHas(name, {"birth", "birthdate", "birthday", "born", "dob"});
+}
 
 bool HasManyWords(const RawColumn& column) {
   const size_t words = column.words().size();
@@ -120,32 +156,42 @@ bool HoldsCodes(const RawColumn& column) {
       return true;
     }
   }
-  return false;
+  return HasCodesWithZeros(column);
 }
 
 bool HoldsNumericTimes(const RawColumn& column) {
-  const std::vector<std::string> words = WordsOf(column.name());
-  const bool named = std::ranges::any_of(words, [](const std::string& word) {
-    return IsAmong(word, {"time", "timestamp", "date", "datetime", "day", "ts", "epoch", "unix",
-                          "unixtime", "at", "when", "created", "updated"});
-  });
+  const std::string& name = column.name();
+  const std::vector<std::string> words = WordsOf(name);
   if (!words.empty() && words.back() == "id") return false;
+  const bool rate = NameHas(name, {"per", "to"});  // As in revenue_per_day or sales_to_date.
+  const bool named =
+      (!rate && NameHas(name, {"date", "datetime", "time", "timestamp", "day", "ts", "epoch",
+                               "unix", "unixtime", "when", "created", "updated"})) ||
+      (!words.empty() && words.back() == "at");
   // From 2001 to 2039 or, if the name speaks of time, from 1990 to 2100.
   const double earliest = named ? 6.3e8 : 1e9, latest = named ? 4.1e9 : 2.2e9;
-  bool digits = true, unix_times = true;
+  bool digits = true, unix_times = true,
+       serial = NameHas(name, {"date", "datetime", "birthdate", "dob"}) && !rate;
+  bool scheduled = true;  // All on the quarter hour.
   double least = HUGE_VAL, most = -HUGE_VAL;
-  for (size_t row = 0; row < column.size() && (digits || unix_times); ++row) {
+  for (size_t row = 0; row < column.size() && (digits || unix_times || serial); ++row) {
     if (!column.is_number(row)) continue;
     const double number = column.values()[row], seconds = UnixSeconds(number);
     digits &= DateOfDigits(number).has_value();
-    unix_times &= seconds >= earliest && seconds <= latest && (named || number >= most);
+    serial &= IsSerialDate(number);
+    unix_times &= !IsSerialDate(number) && seconds >= earliest && seconds <= latest &&
+                  (named || number >= most);
+    scheduled &= std::fmod(seconds, 900) == 0;
     least = std::min(least, number);
     most = std::max(most, number);
   }
-  if (named || (!digits && !unix_times)) return digits || unix_times;
-  // Serial numbers that count up from 1000000001 or 20240101 are no times.
+  if (serial || named || (!digits && !unix_times)) return digits || unix_times || serial;
+  // Serial numbers that count up from 1000000001 or 20240101 are no times. Nor are sorted amounts:
+  // those that differ by a tenth would be five years apart.
+  constexpr double kLongestLog = 3 * 365 * 86400.0;
   return column.DistinctNumbers(kManyValues) == kManyValues &&
-         most - least >= (digits ? 100 : 2.0 * column.number_cells());
+         most - least >= (digits ? 100 : 2.0 * column.number_cells()) &&
+         (digits || scheduled || UnixSeconds(most) - UnixSeconds(least) <= kLongestLog);
 }
 
 bool NamedLikeAnId(const std::string& name) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "data/infer/raw_column.h"
@@ -31,13 +32,19 @@ bool SeldomRepeats(std::span<const size_t> counts);
 // Whether its words are sentences, most of them different.
 bool HoldsFreeText(const RawColumn& column);
 
+// Whether `word` is a fellow of NA for North America or Namibia: two capitals, or a region's name.
+bool IsPlaceCode(std::string_view word);
+
+bool IsNamedAsBirthDate(const std::string& name);
+
 // The following are for a column without words.
 
 // Whether its numbers cannot be amounts: they have 16 digits or more, or one value is padded in two
-// ways, as 042 and 0042.
+// ways, as 042 and 0042, or they are codes with leading zeros.
 bool HoldsCodes(const RawColumn& column);
 
-// Whether its numbers are the digits of dates, or Unix times that rise or are named as times.
+// Whether its numbers are the digits of dates, Unix times, or a spreadsheet's days. Unless the name
+// says so, they must behave as a log's times do.
 bool HoldsNumericTimes(const RawColumn& column);
 
 bool NamedLikeAnId(const std::string& name);

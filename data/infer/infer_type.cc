@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -10,6 +11,7 @@
 #include "data/infer/column_roles.h"
 #include "data/infer/column_signs.h"
 #include "data/infer/time_column.h"
+#include "data/table/amount.h"
 #include "data/table/timestamp.h"
 #include "farpoint/rows.h"
 
@@ -31,13 +33,15 @@ class Inference {
   absl::StatusOr<TypedColumn> Infer() {
     const auto is_gap = [&](const Word& word) { return column_.gaps().AmongNumbers(word.text); };
     if (std::ranges::all_of(column_.words(), is_gap)) return FromNumbers();
+    if (HoldsAmounts()) return FromAmounts();
     if (!is_target_ || HasManyWords(column_)) {
       FARPOINT_ASSIGN_OR_RETURN(std::optional<TypedColumn> times,
                                 InferTimestamps(column_, context_));
       if (times && is_target_) return Unfit("looks like a timestamp");
       if (times) return *std::move(times);
     }
-    if (HasStrayWords(column_)) return StrayWord();
+    if (HasStrayWords(column_))
+      return StrayWord(*std::ranges::find_if_not(column_.words(), is_gap));
     if (HoldsQuantities(column_)) {
       return Unfit("holds numbers with units", "move the unit to the header, or ");
     }
@@ -47,12 +51,17 @@ class Inference {
 
   absl::StatusOr<TypedColumn> Categories(bool declared) {
     required_ |= declared;
+    if (NaIsCategory()) {
+      column_.KeepNa();
+      typed_.feature.set_may_be_missing(true);  // In case it was a gap after all.
+      typed_.detail = "; \"NA\" is one of them, unless " + OptionName("na_values") + " names it";
+    }
     if (column_.words().size() > kMaxCategories) return TooMany();
     std::vector<std::string> names;  // Of the words, and then of the different codes.
     for (const Word& word : column_.words()) names.push_back(word.text);
     if (!declared) MergeSpellings(names);
     std::vector<double> values = column_.values();
-    if (!AppendCodes(declared, names, values)) return TooMany();
+    if (!AppendCodes(declared || column_.words().empty(), names, values)) return TooMany();
 
     std::vector<std::string> categories = names;
     SortCategories(categories);
@@ -82,10 +91,58 @@ class Inference {
   }
 
  private:
+  bool NaIsCategory() const {
+    return column_.na_cells() > 0 && column_.number_cells() == 0 && column_.word_cells() > 0 &&
+           std::ranges::count(context_.options.na_values, "NA") == 0 &&
+           std::ranges::all_of(column_.words(), IsPlaceCode, &Word::text);
+  }
+
+  // Whether most of its words are numbers with a currency or percent sign. A few different words
+  // must all be so, with one sign; and as a target they are classes.
+  bool HoldsAmounts() const {
+    std::set<std::string> units;
+    size_t amounts = 0, others = 0;
+    for (const Word& word : column_.words()) {
+      if (column_.gaps().AmongNumbers(word.text)) continue;
+      const std::string unit = ParseAmount(word.text, DecimalMark::kPoint).unit;
+      ++(unit.empty() ? others : amounts);
+      units.insert(unit);
+    }
+    if (HasManyWords(column_)) return amounts > others;
+    return others == 0 && units.size() == 1 &&
+           (!is_target_ || context_.options.task == v1::TASK_REGRESSION);
+  }
+
+  absl::StatusOr<TypedColumn> FromAmounts() {
+    std::string& unit = *typed_.feature.mutable_unit();
+    for (const Word& word : column_.words()) {
+      if (column_.gaps().AmongNumbers(word.text)) continue;
+      if (std::isnan(word.amount)) return StrayWord(word);
+      const std::string own = ParseAmount(word.text, DecimalMark::kPoint).unit;
+      if (unit.empty()) unit = own;
+      if (own == unit) continue;
+      return AtWord(
+          word, Invalid("column ", Quote(column_.name()), " holds ", Quote(word.text),
+                        ", but above it is in ", Quote(unit), "; convert the column to one unit"));
+    }
+    for (size_t row = 0; row < column_.size() && unit == "%"; ++row) {
+      if (!column_.is_number(row) || column_.values()[row] == 0) continue;
+      return Invalid(
+          context_.origins.Place(row), ": column ", Quote(column_.name()), " holds ",
+          column_.Code(row),
+          " among percentages, which could be one or a fraction; write all with % or none");
+    }
+    column_.ResolveWords();
+    typed_.values = column_.values();
+    typed_.detail = "in " + unit;
+    return std::move(typed_);
+  }
+
   // The column's only words are gaps, such as "None".
   absl::StatusOr<TypedColumn> FromNumbers() {
-    column_.DropWords();
-    const bool plain = is_target_ || column_.number_cells() == 0;
+    column_.ResolveWords();
+    const bool plain = is_target_ || column_.number_cells() == 0 ||
+                       std::ranges::count(context_.options.numeric, column_.name()) > 0;
     const bool times = !plain && HoldsNumericTimes(column_);
     if (!plain && !times && HoldsCodes(column_)) return Categories(false);
     // A target's cells stay, in case its numbers turn out to be classes.
@@ -107,26 +164,27 @@ class Inference {
       size_t& best = usual.try_emplace(keys.back(), keys.size() - 1).first->second;
       if (word.count > words[best].count) best = keys.size() - 1;
     }
+    std::string remark;
     for (size_t i = 0; i < words.size(); ++i) {
       names[i] = words[usual[keys[i]]].text;
       if (names[i] == words[i].text) continue;
-      typed_.detail =
-          absl::StrCat("; read ", Quote(words[i].text, 20), " as ", Quote(names[i], 20),
-                       " and the like, which ", OptionName("categorical"), " keeps apart");
+      remark = absl::StrCat("; read ", Quote(words[i].text, 20), " as ", Quote(names[i], 20),
+                            " and the like, which ", OptionName("categorical"), " keeps apart");
     }
+    typed_.detail += remark;
   }
 
   // Appends a name for each different number, and puts its index in `values`. A code is named by
   // its value, as 1 for 1.0, unless that would merge two or lose digits. False if there are too
   // many.
-  bool AppendCodes(bool declared, std::vector<std::string>& names, std::vector<double>& values) {
+  bool AppendCodes(bool keep_zeros, std::vector<std::string>& names, std::vector<double>& values) {
     absl::flat_hash_map<std::string, size_t> indices, uses;
     for (size_t row = 0; row < values.size(); ++row) {
       if (!column_.is_number(row)) continue;
       const auto [entry, added] = indices.try_emplace(column_.Code(row), names.size());
       if (added) {
         const std::string& code = entry->first;
-        const bool in_full = (declared && IsDigits(code)) || IsLongCode(code);
+        const bool in_full = (keep_zeros && IsDigits(code)) || IsLongCode(code);
         names.push_back(in_full ? code : FormatNumber(values[row]));
         ++uses[names.back()];
         if (names.size() > kMaxCategories) return false;
@@ -159,10 +217,8 @@ class Inference {
     return is_target_ ? OptionName("task", "classification") : OptionName("categorical");
   }
 
-  absl::Status StrayWord() const {
-    const Word& stray = *std::ranges::find_if(
-        column_.words(), [&](const Word& word) { return !column_.gaps().AmongNumbers(word.text); });
-    const ParsedNumber parsed = ParseNumber(stray.text, DecimalMark::kUnknown);
+  absl::Status StrayWord(const Word& stray) const {
+    const ParsedNumber parsed = ParseAmount(stray.text, DecimalMark::kUnknown);
     const absl::Status fault = NotANumber(column_.name(), stray.text, parsed);
     if (parsed.kind == ParsedNumber::Kind::kAmbiguous) return AtWord(stray, fault);
     const bool may_be_unit = column_.is_word(0) && column_.word_cells() == 1 &&

@@ -23,8 +23,10 @@ struct TypedColumn {
 
   v1::Feature feature;
   std::vector<double> values;
+  size_t column = 0;  // Its position in the table.
   bool used = true;
-  std::string detail;  // As in ColumnReport.
+  bool in_vector = false;  // It is an item of a column of lists.
+  std::string detail;      // As in ColumnReport.
 };
 
 // What inference knows besides the cells.

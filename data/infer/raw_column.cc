@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "data/table/amount.h"
 #include "data/table/column_options.h"
 #include "data/table/timestamp.h"
+#include "data/table/vectors.h"
 #include "farpoint/rows.h"
 
 namespace farpoint {
@@ -34,7 +36,9 @@ void RawColumn::Add(const Cell& cell, DecimalMark mark) {
   const std::string_view text = Trim(cell.text);
   const ParsedNumber parsed = ParseNumber(text, mark);
   if (parsed.kind == Kind::kNumber) return AddNumber(parsed.value, text);
-  return gaps_->AmongWords(text) ? AddNumber(kMissing, "") : AddWord(text);
+  if (!gaps_->AmongWords(text)) return AddWord(text, mark);
+  if (text == "NA") na_rows_.push_back(size());
+  AddNumber(kMissing, "");
 }
 
 void RawColumn::AddNumber(double number, std::string_view text) {
@@ -54,20 +58,24 @@ void RawColumn::AddNumber(double number, std::string_view text) {
   is_word_.push_back(false);
 }
 
-void RawColumn::AddWord(std::string_view text) {
+void RawColumn::AddWord(std::string_view text, DecimalMark mark) {
   size_t index = words_.size();
   if (words_.size() <= kMaxCategories) {
     index =
         word_indices_.try_emplace(absl::string_view(text.data(), text.size()), index).first->second;
-  } else if (!words_are_times_) {
+  } else if (!words_are_values_) {
     index = kMaxCategories;
   }
   if (index == words_.size()) {
-    words_.push_back({std::string(text), size()});
+    const Amount amount = ParseAmount(text, mark);
+    const bool is_amount = amount.kind == Kind::kNumber && !amount.unit.empty();
+    words_.push_back({std::string(text), size(), 0, is_amount ? amount.value : kMissing});
     if (index == kMaxCategories) {
       word_indices_ = {};
-      const auto is_time = [](const Word& word) { return ParseTimestamp(word.text).has_value(); };
-      words_are_times_ = 2 * std::ranges::count_if(words_, is_time) > words_.size();
+      const auto is_value = [](const Word& word) {
+        return !std::isnan(word.amount) || ParseTimestamp(word.text) || ParseList(word.text);
+      };
+      words_are_values_ = 2 * std::ranges::count_if(words_, is_value) > words_.size();
     }
   }
   ++words_[index].count;
@@ -76,9 +84,22 @@ void RawColumn::AddWord(std::string_view text) {
   is_word_.push_back(true);
 }
 
-void RawColumn::DropWords() {
+void RawColumn::KeepNa() {
+  for (const size_t row : na_rows_) {
+    values_[row] = words_.size();
+    is_word_[row] = true;
+  }
+  words_.push_back({"NA", na_rows_.front(), na_rows_.size()});
+  word_cells_ += na_rows_.size();
+  na_rows_.clear();
+}
+
+void RawColumn::ResolveWords() {
   for (size_t row = 0; row < size() && word_cells_ > 0; ++row) {
-    if (is_word_[row]) values_[row] = kMissing;
+    if (!is_word_[row]) continue;
+    const double amount = words_[static_cast<size_t>(values_[row])].amount;
+    values_[row] = gaps_->Has(amount) ? kMissing : amount;
+    number_cells_ += !gaps_->Has(amount);
   }
   is_word_.assign(size(), false);
   words_.clear();

@@ -24,6 +24,7 @@ class RawColumn {
     std::string text;
     size_t first_row;
     size_t count = 0;
+    double amount = NAN;  // If it is a number with a currency or percent sign.
   };
 
   // `gaps` must outlive it.
@@ -31,17 +32,20 @@ class RawColumn {
 
   bool IsGap(const Cell& cell, DecimalMark mark) const;
   void Add(const Cell& cell, DecimalMark mark);
-  // Makes a gap of every word.
-  void DropWords();
+  // Makes a number of every word that is an amount, and a gap of the others.
+  void ResolveWords();
+  // Makes a word of the gaps that were spelt NA.
+  void KeepNa();
 
   const std::string& name() const { return name_; }
   const Gaps& gaps() const { return *gaps_; }
   size_t size() const { return values_.size(); }
   size_t number_cells() const { return number_cells_; }
   size_t word_cells() const { return word_cells_; }
+  size_t na_cells() const { return na_rows_.size(); }
   size_t long_codes() const { return spellings_.size(); }
 
-  // Past kMaxCategories of them, only timestamps are told apart.
+  // Past kMaxCategories of them, only timestamps, amounts and lists are told apart.
   const std::deque<Word>& words() const { return words_; }
   bool is_word(size_t row) const { return is_word_[row]; }
   bool is_number(size_t row) const { return !is_word_[row] && !std::isnan(values_[row]); }
@@ -58,7 +62,7 @@ class RawColumn {
 
  private:
   void AddNumber(double number, std::string_view text);
-  void AddWord(std::string_view text);
+  void AddWord(std::string_view text, DecimalMark mark = DecimalMark::kPoint);
 
   std::string name_;
   const Gaps* gaps_;
@@ -66,10 +70,11 @@ class RawColumn {
   std::vector<bool> is_word_;
   std::vector<Padding> paddings_;                          // Up to the last row that has any.
   std::vector<std::pair<size_t, std::string>> spellings_;  // By row: codes that no padding spells.
+  std::vector<size_t> na_rows_;
   std::deque<Word> words_;
   absl::flat_hash_map<std::string, size_t> word_indices_;
   size_t number_cells_ = 0, word_cells_ = 0;
-  bool words_are_times_ = false;
+  bool words_are_values_ = false;
 };
 
 }  // namespace farpoint

@@ -1,8 +1,10 @@
 #include "data/infer/row_sample.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/mix.h"
@@ -12,7 +14,7 @@ namespace {
 
 // A sample of fewer groups or runs would miss too much of the table.
 constexpr size_t kEnoughUnits = 100;
-// A rare class keeps this many rows, as long as all such rows are at most half of the sample.
+// A class that is due this many rows or fewer gets just its due, since chance could lose it.
 constexpr size_t kClassRows = 20;
 
 RowSample::Row Copy(std::span<const Cell> cells, const RowOrigins::Row& origin, DecimalMark mark) {
@@ -46,7 +48,9 @@ void RowSample::Offer(std::span<const Cell> cells, const RowOrigins::Row& origin
   offer(offered_ / run, options_.rows, rows_);
   if (!group.empty()) offer(hash(group), options_.rows, groups_);
   if (!target.empty() && !many_targets_) {
-    offer(offered_, kClassRows, classes_[absl::string_view(target.data(), target.size())]);
+    Class& own = classes_[absl::string_view(target.data(), target.size())];
+    ++own.count;
+    offer(offered_, kClassRows, own.rows);
     many_targets_ = classes_.size() > kMaxClasses;
     if (many_targets_) classes_.clear();
   }
@@ -71,14 +75,22 @@ std::vector<RowSample::Row> RowSample::Take(bool classes) {
 
   std::map<size_t, Row> kept;
   if (!classes) classes_.clear();
+  std::set<uint64_t> complete;  // The classes that have all their rows.
   for (auto& [value, own] : classes_) {
-    std::ranges::sort(own, {}, &Entry::rank);
-    own.resize(std::clamp<size_t>(options_.rows / 2 / classes_.size(), 1, own.size()));
-    // The first half of `chosen` is always kept. A class with enough rows there needs no more.
+    const double share = static_cast<double>(own.count) / offered_;
+    const size_t due = std::clamp<size_t>(std::lround(share * options_.rows), 1, own.count);
+    const uint64_t target = own.rows[0].target;
+    // Groups are not broken up, so a class gets rows of its own only if it may be in none of them.
     const std::span sure(chosen.data(), chosen.size() / 2);
-    if (std::ranges::count(sure, own[0].target, &Entry::target) >= own.size()) continue;
-    for (Entry& entry : own) kept.emplace(entry.row.origin.number, std::move(entry.row));
+    if (due > kClassRows || (whole_groups && std::ranges::count(sure, target, &Entry::target) > 0))
+      continue;
+    std::ranges::sort(own.rows, {}, &Entry::rank);
+    for (Entry& entry : std::span(own.rows).first(due))
+      kept.emplace(entry.row.origin.number, std::move(entry.row));
+    complete.insert(target);
   }
+  if (!whole_groups)
+    std::erase_if(chosen, [&](const Entry& entry) { return complete.contains(entry.target); });
   for (auto first = chosen.begin(), end = first; first != chosen.end(); first = end) {
     end = whole_groups ? std::ranges::upper_bound(chosen, first->key, {}, &Entry::key) : first + 1;
     const bool cut_short = whole_groups && end == chosen.end();

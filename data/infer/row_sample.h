@@ -36,7 +36,7 @@ class RowSample {
   std::vector<std::string> targets() const;
   size_t offered() const { return offered_; }
 
-  // The rows in their order. With `classes`, a few rows of each are among them, however rare.
+  // The rows in their order. With `classes`, a rare one has its true share, and at least one row.
   std::vector<Row> Take(bool classes);
 
  private:
@@ -46,11 +46,15 @@ class RowSample {
     auto rank() const { return std::tuple(key, row.origin.number); }
   };
   using Heap = std::vector<Entry>;  // With the highest key on top.
+  struct Class {
+    size_t count = 0;
+    Heap rows;
+  };
 
   Sampling options_;
   size_t offered_ = 0;
   Heap rows_, groups_;
-  absl::flat_hash_map<std::string, Heap> classes_;
+  absl::flat_hash_map<std::string, Class> classes_;
   bool many_targets_ = false;
 };
 

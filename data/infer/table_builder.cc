@@ -7,6 +7,7 @@
 
 #include "base/option_name.h"
 #include "data/infer/column_signs.h"
+#include "data/infer/list_column.h"
 
 namespace farpoint {
 namespace {
@@ -24,6 +25,19 @@ bool HasCodes(const TypedColumn& column) {
   return std::ranges::any_of(column.feature.categories(), [](const std::string& category) {
     return IsPaddedCode(category) || IsLongCode(category);
   });
+}
+
+// One input, or those of a vector.
+absl::StatusOr<std::vector<TypedColumn>> InferInputs(RawColumn& column, bool categorical,
+                                                     const InferenceContext& context) {
+  std::vector<TypedColumn> inputs;
+  if (!categorical) {
+    FARPOINT_ASSIGN_OR_RETURN(inputs, InferVector(column, context));
+  }
+  if (inputs.empty()) {
+    FARPOINT_ASSIGN_OR_RETURN(inputs.emplace_back(), InferFeature(column, categorical, context));
+  }
+  return inputs;
 }
 
 void AddDetail(const std::string& more, TypedColumn& column) {
@@ -72,11 +86,24 @@ void TableBuilder::BeginSource(RowOrigins::Source source) {
   origins_.sources.push_back(std::move(source));
 }
 
+// A row whose target is NA stays for as long as the other targets are codes like it.
+bool TableBuilder::LacksTarget(std::span<const Cell> cells, DecimalMark mark) {
+  for (size_t t = 0; t < targets_.size(); ++t) {
+    const Cell& cell = cells[roles_.targets[t]];
+    const std::string_view text = Trim(cell.text);
+    if (!targets_[t].IsGap(cell, mark)) {
+      na_may_be_class_ = na_may_be_class_ && IsPlaceCode(text);
+      continue;
+    }
+    saw_na_target_ |= text == "NA";
+    if (text != "NA" || !na_may_be_class_) return true;
+  }
+  return false;
+}
+
 absl::Status TableBuilder::Add(std::span<const Cell> cells, size_t line, DecimalMark mark) {
   ++rows_offered_;
-  for (size_t t = 0; t < targets_.size(); ++t) {
-    if (targets_[t].IsGap(cells[roles_.targets[t]], mark)) return absl::OkStatus();
-  }
+  if (LacksTarget(cells, mark)) return absl::OkStatus();
   const RowOrigins::Row origin{origins_.sources.size() - 1, line, rows_offered_};
   if (!sample_) return Keep(cells, origin, mark);
   const auto text = [&](const std::vector<size_t>& columns) {
@@ -158,12 +185,29 @@ absl::StatusOr<Dataset> TableBuilder::Finish(std::vector<std::string>& notes, Ta
   for (const TypedColumn& column : features) {
     if (column.used) *schema_.add_features() = column.feature;
   }
+  if (RowWidth(schema_) > kMaxFeatures) {
+    return Invalid(name_, " has more than the limit of ", kMaxFeatures,
+                   " inputs, with the items of its lists");
+  }
+  // An item of a list may not take the name of another input.
+  FARPOINT_RETURN_IF_ERROR(
+      ColumnIndex(FeatureNames(schema_)).Find(FeatureNames(schema_), name_).status());
+  if (std::ranges::any_of(targets,
+                          [](const TypedColumn& y) { return !y.feature.unit().empty(); })) {
+    for (const TypedColumn& y : targets) schema_.add_target_units(y.feature.unit());
+  }
   schema_.set_exact_codes(std::ranges::any_of(features, HasCodes) ||
                           std::ranges::any_of(targets, HasCodes));
   Dataset data = Gather(targets, features, report);
   if (data.inputs.size() == 0) return no_rows;
   if (const size_t skipped = rows_offered_ - rows_passed_over_ - data.inputs.size(); skipped > 0) {
-    notes.push_back("skipped " + Count(skipped, "row") + " without a target");
+    const bool doubtful = saw_na_target_ && !schema_.classes().empty() &&
+                          std::ranges::count(schema_.classes(), "NA") +
+                                  std::ranges::count(options_.na_values, "NA") ==
+                              0;
+    notes.push_back(
+        absl::StrCat("skipped ", Count(skipped, "row"), " without a target",
+                     doubtful ? "; if \"NA\" is a class, use " + OptionName("not_na", "NA") : ""));
   }
   return data;
 }
@@ -203,7 +247,8 @@ absl::StatusOr<std::vector<TypedColumn>> TableBuilder::InferTargets(
   }
   if (targets.empty()) return targets;
 
-  const bool open = !options_.task && targets.size() == 1 && targets[0].is_numeric();
+  const bool open = !options_.task && targets.size() == 1 && targets[0].is_numeric() &&
+                    targets[0].feature.unit().empty();
   if (open && NumbersAreClasses(targets_[0])) {
     FARPOINT_ASSIGN_OR_RETURN(targets[0], NumbersAsClasses(targets_[0], context));
   }
@@ -237,22 +282,25 @@ absl::StatusOr<std::vector<TypedColumn>> TableBuilder::InferFeatures(
   std::vector<std::string> also_refused;  // Naming them all at once saves the user a run for each.
   for (size_t j = 0; j < features_.size(); ++j) {
     RawColumn raw = std::move(features_[j]);  // Its memory is freed as the typed column's grows.
-    absl::StatusOr<TypedColumn> column =
-        InferFeature(raw, IsCategorical(roles_.features[j]), context);
-    if (!column.ok()) {
+    const size_t position = roles_.features[j];
+    auto columns = InferInputs(raw, IsCategorical(position), context);
+    if (!columns.ok()) {
       if (!refusal.ok()) also_refused.push_back(raw.name());
-      refusal.Update(column.status());
+      refusal.Update(columns.status());
       continue;
     }
-    const size_t gaps =
-        std::ranges::count_if(column->values, [](double x) { return std::isnan(x); });
-    if (gaps == origins_.rows.size()) {
-      column->LeaveOut("empty");
-    } else if (gaps > 0 || roles_.allow_missing[roles_.features[j]]) {
-      column->feature.set_may_be_missing(true);
-      if (gaps > 0) AddDetail(Count(gaps, "gap"), *column);
+    for (TypedColumn& column : *columns) {
+      column.column = position;
+      const size_t gaps =
+          std::ranges::count_if(column.values, [](double x) { return std::isnan(x); });
+      if (gaps == origins_.rows.size() && !column.in_vector) {
+        column.LeaveOut("empty");
+      } else if (gaps > 0 || roles_.allow_missing[position]) {
+        column.feature.set_may_be_missing(true);
+        if (gaps > 0) AddDetail(Count(gaps, "gap"), column);
+      }
+      features.push_back(std::move(column));
     }
-    features.push_back(*std::move(column));
   }
   if (!also_refused.empty()) {
     return Invalid(refusal.message(), ". You may need to correct or leave out ",
@@ -267,7 +315,7 @@ absl::StatusOr<std::vector<TypedColumn>> TableBuilder::InferFeatures(
 void TableBuilder::LeaveOutNumberings(const std::vector<TypedColumn>& targets,
                                       std::vector<TypedColumn>& features) const {
   for (TypedColumn& column : features) {
-    if (!column.is_numeric()) continue;
+    if (!column.is_numeric() || column.in_vector) continue;
     const Numbering numbering = NumberingOf(column.feature.name(), column.values);
     const auto follows = [&](const TypedColumn& y) { return Follows(y.values, column.values); };
     const bool counts =
@@ -301,14 +349,20 @@ std::vector<ColumnReport> TableBuilder::Describe(const std::vector<TypedColumn>&
   for (size_t t = 0; t < targets.size(); ++t) {
     reports[roles_.targets[t]] = {targets[t].feature.name(), "target", targets[t].detail};
   }
-  for (int j = 0, index = 0; j < std::ssize(features); ++j) {
-    const TypedColumn& column = features[j];
-    reports[roles_.features[j]] = {
-        column.feature.name(),
-        column.used ? ColumnKindName(ColumnKindOf(column.feature)) : "left out", column.detail,
-        column.used ? index++ : -1};
+  std::vector<std::vector<ColumnReport>> inputs(columns_.size());  // Several for a vector.
+  int index = 0;
+  for (const TypedColumn& column : features) {
+    inputs[column.column].push_back(
+        {column.feature.name(),
+         column.used ? ColumnKindName(ColumnKindOf(column.feature)) : "left out", column.detail,
+         column.used ? index++ : -1});
   }
-  return reports;
+  std::vector<ColumnReport> all;
+  for (size_t column = 0; column < columns_.size(); ++column) {
+    if (inputs[column].empty()) all.push_back(reports[column]);
+    all.insert(all.end(), inputs[column].begin(), inputs[column].end());
+  }
+  return all;
 }
 
 Dataset TableBuilder::Gather(const std::vector<TypedColumn>& targets,

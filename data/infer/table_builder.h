@@ -45,6 +45,7 @@ class TableBuilder {
   TableBuilder(std::string name, std::vector<std::string> columns, ColumnOptions options,
                ColumnRoles roles);
 
+  bool LacksTarget(std::span<const Cell> cells, DecimalMark mark);
   absl::Status Keep(std::span<const Cell> cells, const RowOrigins::Row& origin, DecimalMark mark);
   absl::Status KeepSample(std::vector<std::string>& notes);
   absl::StatusOr<std::vector<TypedColumn>> InferTargets(const InferenceContext& context);
@@ -71,6 +72,7 @@ class TableBuilder {
   RowOrigins origins_;
   std::optional<RowSample> sample_;
   size_t rows_offered_ = 0, rows_passed_over_ = 0;
+  bool na_may_be_class_ = true, saw_na_target_ = false;
 };
 
 }  // namespace farpoint

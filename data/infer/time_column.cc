@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "base/option_name.h"
 #include "data/infer/column_signs.h"
 #include "data/table/timestamp.h"
@@ -28,6 +30,7 @@ struct TimeEvidence {
       dates += time->has_date;
       offsets[time->utc_offset] += word.count;
       evidence.Add(*time);
+      if (!time->has_century) without_century.push_back(&word);
       if (!doubtful && !time->Seconds({})) doubtful = &word;
       if (!contrary && !evidence.consistent()) contrary = &word;
     }
@@ -37,9 +40,32 @@ struct TimeEvidence {
   bool has_stray = false;
   const Word* doubtful = nullptr;  // The first that reads in two ways.
   const Word* contrary = nullptr;  // The first that suits no order of those above it.
+  std::vector<const Word*> without_century;
   DateOrderEvidence evidence;
   std::map<int, size_t> offsets;  // The cells that have each.
 };
+
+// The first of the hundred years that a column's years of two digits lie in. They form a run, which
+// begins after the widest gap between them. Births end by this year. Any other run is put as late
+// as it can be with its middle at most 15 years ahead, which leaves room for dates that fall due.
+int FirstYear(const RawColumn& column, const std::vector<const Word*>& dates, v1::DateOrder order) {
+  const int now = YearOf(static_cast<double>(absl::ToUnixSeconds(absl::Now())));
+  if (IsNamedAsBirthDate(column.name())) return now - 99;
+  std::set<int> years;
+  for (const Word* word : dates) {
+    const Timestamp time = ParseTimestamp(word->text).value_or(Timestamp{});
+    if (const auto seconds = time.Seconds(order))
+      years.insert(YearOf(*seconds + time.utc_offset) % 100);
+  }
+  if (years.empty()) return 0;
+  int start = 0, widest = 0, previous = *years.rbegin() - 100;
+  for (const int year : years) {
+    if (year - previous > widest) start = year;
+    widest = std::max(widest, year - std::exchange(previous, year));
+  }
+  const int middle = start + (100 - widest) / 2, latest = now + 15;
+  return latest - (latest - middle) % 100 - 49;
+}
 
 // Reads each cell just as prediction will.
 absl::StatusOr<std::vector<double>> Seconds(const RawColumn& column, const v1::Feature& feature,
@@ -64,7 +90,7 @@ absl::StatusOr<std::vector<double>> Seconds(const RawColumn& column, const v1::F
   for (size_t row = 0; row < column.size(); ++row) {
     if (column.is_word(row)) seconds[row] = of_word[static_cast<size_t>(seconds[row])];
     if (!column.is_number(row)) continue;
-    const absl::StatusOr<double> time = parser.FromText(FormatNumber(seconds[row]));
+    const absl::StatusOr<double> time = parser.FromNumber(seconds[row]);
     if (!time.ok()) return At(origins.Place(row), time.status());
     seconds[row] = *time;
   }
@@ -105,21 +131,30 @@ absl::StatusOr<std::optional<TypedColumn>> InferTimestamps(const RawColumn& colu
   feature.set_time_of_day(2 * found.dates < found.times);
   feature.set_utc_offset_seconds(
       std::ranges::max_element(found.offsets, {}, [](auto& one) { return one.second; })->first);
+  if (found.offsets.size() > 1 || feature.utc_offset_seconds() != 0) {
+    for (const auto& [offset, cells] : found.offsets) feature.add_local_offsets(offset);
+  }
+  if (2 * found.without_century.size() > found.times) {
+    feature.set_first_year(FirstYear(column, found.without_century, order));
+  }
   FARPOINT_ASSIGN_OR_RETURN(typed.values, Seconds(column, feature, context.origins));
   return AsTimestamps(std::move(typed));
 }
 
 TypedColumn AsTimestamps(TypedColumn column) {
-  double earliest = HUGE_VAL, latest = -HUGE_VAL;
-  for (const double seconds : column.values) {
-    earliest = std::fmin(earliest, seconds);
-    latest = std::fmax(latest, seconds);
+  std::vector<double> times = column.values;
+  std::erase_if(times, [](double seconds) { return std::isnan(seconds); });
+  std::ranges::sort(times);
+  if (times.empty()) return column;
+  // A later file may have lost its centuries in a spreadsheet.
+  if (column.feature.first_year() == 0 && !column.feature.time_of_day()) {
+    column.feature.set_first_year(YearOf(times[times.size() / 2]) - 49);
   }
   const v1::DateOrder order = column.feature.date_order();
   column.feature.set_kind(v1::FEATURE_KIND_TIMESTAMP);
   column.detail = column.feature.time_of_day()
                       ? "times of day"
-                      : absl::StrCat(FormatDate(earliest), " to ", FormatDate(latest),
+                      : absl::StrCat(FormatDate(times.front()), " to ", FormatDate(times.back()),
                                      order ? ", " + DateOrderName(order) : "");
   return column;
 }

@@ -23,6 +23,19 @@ void ColumnSource::Use(size_t column) {
                           OptionName("ignore"), " in training"));
 }
 
+DateOrderEvidence ColumnSource::FirstDates(size_t column) const {
+  DateOrderEvidence evidence;
+  CellBuffer buffer;
+  for (size_t row = 0; row < rows_ && columns_[column].read; ++row) {
+    const std::optional<Timestamp> time =
+        ParseTimestamp(Trim(columns_[column].read(row, buffer).text));
+    if (!time) continue;
+    evidence.Add(*time);
+    if (!evidence.matters()) break;  // As for ISO dates.
+  }
+  return evidence;
+}
+
 absl::StatusOr<Step> ColumnSource::Next(bool /*wait*/, Record& record) {
   if (!refusal_.ok()) return refusal_;
   if (row_ == rows_) {

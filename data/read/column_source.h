@@ -37,6 +37,7 @@ class ColumnSource : public TableSource {
   void Use(size_t column) override;
   bool IsCategorical(size_t column) const override { return columns_[column].categorical; }
   std::string ArrowFormat(size_t column) const override { return columns_[column].format; }
+  DateOrderEvidence FirstDates(size_t column) const override;
 
  private:
   // Points `columns` at the next batch, and gives its rows. 0 is the end.

@@ -1,12 +1,14 @@
 #include "data/read/decimal_evidence.h"
 
+#include "data/table/amount.h"
+
 namespace farpoint {
 namespace {
 
 using Kind = ParsedNumber::Kind;
 
 Kind KindOf(std::string_view text, DecimalMark mark = DecimalMark::kUnknown) {
-  return ParseNumber(Trim(text), mark).kind;
+  return ParseAmount(Trim(text), mark).kind;
 }
 
 }  // namespace

@@ -22,6 +22,9 @@ struct Format {
 
 constexpr const char* kPickleAdvice =
     "a Python pickle, which is never read, since it can run code; save the data as CSV or .npy";
+constexpr const char* kUtf16Advice =
+    "UTF-16 text, as Excel's Unicode Text and PowerShell write it; save it as CSV in UTF-8, or "
+    "pipe it in, as with iconv -f UTF-16 -t UTF-8 FILE | farpoint ... -";
 constexpr const char* kImageAdvice = "an image, not a table; images need a model of images";
 
 constexpr auto kFormats = std::to_array<Format>({
@@ -47,6 +50,8 @@ constexpr auto kFormats = std::to_array<Format>({
     {"\x80\x03", nullptr, kPickleAdvice},
     {"\x80\x04", nullptr, kPickleAdvice},
     {"\x80\x05", nullptr, kPickleAdvice},
+    {"\xff\xfe", nullptr, kUtf16Advice},
+    {"\xfe\xff", nullptr, kUtf16Advice},
     {"\x89PNG", nullptr, kImageAdvice},
     {"\xff\xd8\xff", nullptr, kImageAdvice},
     {"\0\0\x08"sv, nullptr,
@@ -66,9 +71,15 @@ OpenedSource OpenTable(const TablePart& part, const SourceOptions& options) {
   std::error_code absent;
   if (std::filesystem::is_directory(part.path, absent)) return FolderIsNoTable(part.path);
   FARPOINT_ASSIGN_OR_RETURN(std::unique_ptr<ByteStream> stream, ByteStream::Open(part.path));
-  FARPOINT_ASSIGN_OR_RETURN(const std::string_view start, stream->Peek(16));
+  constexpr size_t kTarMagicAt = 257;
+  const bool is_file = std::filesystem::is_regular_file(part.path, absent);
+  FARPOINT_ASSIGN_OR_RETURN(const std::string_view start, stream->Peek(is_file ? 512 : 16));
+  if (start.find('\0') < kTarMagicAt && start.find("ustar", kTarMagicAt) == kTarMagicAt) {
+    return Invalid(stream->name(),
+                   " is a tar archive; unpack it with tar -xf, and give the tables in it");
+  }
   if (start.starts_with("PAR1\x15")) {
-    if (std::filesystem::is_regular_file(part.path, absent)) return OpenParquet(part);
+    if (is_file) return OpenParquet(part);
     return Invalid(stream->name(), " is Parquet, which is read from its end; give the file's name");
   }
   const Format* format = kFormats.data();

@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "base/option_name.h"
+#include "data/formats/csv/csv_splitter.h"
 #include "data/formats/image/image_reader.h"
+#include "data/read/kept_cells.h"
 #include "data/read/line_reader.h"
 #include "data/read/table_reader.h"
 #include "data/table/column_options.h"
 #include "data/table/feature_parser.h"
+#include "data/table/subset.h"
+#include "data/table/vectors.h"
 
 namespace farpoint {
 namespace {
@@ -35,31 +38,24 @@ struct Selection {
 
 class TableRows : public RowReader {
  public:
-  TableRows(TableReader table, bool live) : table_(std::move(table)), live_(live) {
+  TableRows(TableReader table, const v1::Schema& schema, bool live)
+      : table_(std::move(table)), gaps_(schema), live_(live) {
     name_ = table_.name();
+    const char separator = table_.source().separator();
+    if (separator != 0 && separator != kNoSeparator) separator_ = separator;
   }
 
   absl::Status Select(const v1::Schema& schema, const ReadOptions& options) {
-    for (const v1::Feature& feature : schema.features()) {
-      table_.source().Expect(feature.name(), feature.may_be_missing());
-    }
-    for (const std::string& name : options.keep) table_.source().Expect(name, false);
-    const std::vector<std::string> columns = table_.columns();
+    const std::vector<VectorFeature> vectors = VectorsAmong(FeatureNames(schema));
+    ExpectColumns(schema, vectors, options.keep);
+    std::vector<std::string> columns = table_.columns();
+    width_ = columns.size();
+    lists_ = AddItemsOfLists(vectors, columns);
+    for (const ListColumn& list : lists_) table_.SetUse(list.column, {.needed = true});
     const ColumnIndex index(columns);
-    FARPOINT_RETURN_IF_ERROR(SelectInputs(schema, index, options.date_order));
+    FARPOINT_RETURN_IF_ERROR(SelectInputs(schema, index, options));
     FARPOINT_RETURN_IF_ERROR(SelectTargets(schema, index, options.targets));
-    if (options.keep_all) {
-      kept_.resize(columns.size());
-      std::iota(kept_.begin(), kept_.end(), 0);
-    } else {
-      FARPOINT_ASSIGN_OR_RETURN(kept_, index.Find(options.keep, name_));
-    }
-    for (const size_t column : kept_) {
-      const bool is_label = column >= table_.source().columns().size();
-      kept_columns_.push_back(columns[column]);
-      kept_formats_.push_back(is_label ? "u" : table_.source().ArrowFormat(column));
-      table_.SetUse(column, {.needed = !options.keep_all});
-    }
+    FARPOINT_RETURN_IF_ERROR(SelectKept(schema, columns, options));
     return CheckArrayWidth(schema);
   }
 
@@ -69,19 +65,15 @@ class TableRows : public RowReader {
       FARPOINT_ASSIGN_OR_RETURN(const Step step,
                                 table_.Next(!live_ || batch.lines.empty(), record_));
       if (step != Step::kGot) break;
+      SpreadLists();
       Append(inputs_, batch.inputs);
       Append(targets_, batch.targets);
-      for (const size_t column : kept_) {
-        const Cell& cell = record_.cells[column];
-        // JSON has no way to write infinity, except as text.
-        const bool literal = cell.type != Cell::Type::kText && !std::isinf(cell.number);
-        batch.kept.Add(cell.is_text() ? cell.text : std::string_view{cell.ToString()}, literal);
-      }
       if (const RowOrigins::Source& origin = table_.source().origin();
           table_.several() &&
           (batch.sources.empty() || batch.sources.rbegin()->second.name != origin.name)) {
         batch.sources[batch.lines.size()] = origin;
       }
+      for (const Kept& kept : kept_) Keep(kept, batch.kept);
       batch.lines.push_back(record_.line);
     }
     return absl::OkStatus();
@@ -94,19 +86,95 @@ class TableRows : public RowReader {
   }
 
  private:
-  // The order of dates is the user's, or else the model's, or else that of the table's first rows.
+  struct Kept {
+    size_t column;
+    std::optional<ColumnKind> respelt_as;  // See ReadOptions::kept_numbers and kept_dates.
+  };
+
+  // See TableSource::Expect. A vector that comes as lists needs no columns for its items.
+  void ExpectColumns(const v1::Schema& schema, const std::vector<VectorFeature>& vectors,
+                     const std::vector<std::string>& kept) {
+    std::vector<std::string> columns = table_.columns();
+    std::vector<bool> in_list(schema.features_size());
+    for (const ListColumn& list : AddItemsOfLists(vectors, columns)) {
+      for (size_t i = 0; i < list.vector.items.size(); ++i) in_list[list.vector.first + i] = true;
+    }
+    for (int j = 0; j < schema.features_size(); ++j) {
+      const v1::Feature& feature = schema.features(j);
+      if (!in_list[j]) table_.source().Expect(feature.name(), feature.may_be_missing());
+    }
+    for (const std::string& name : kept) table_.source().Expect(name, false);
+  }
+
+  // The order of dates is the user's, or else the model's, or else that which the table shows.
+  void SettleDateOrder(v1::DateOrder given, size_t column, v1::Feature& feature) const {
+    if (given || !feature.date_order())
+      feature.set_date_order(given ? given : table_.DateOrder(column));
+  }
+
   absl::Status SelectInputs(const v1::Schema& schema, const ColumnIndex& index,
-                            v1::DateOrder given_order) {
+                            const ReadOptions& options) {
     FARPOINT_ASSIGN_OR_RETURN(inputs_.columns, index.Find(FeatureNames(schema), name_));
     for (int j = 0; j < schema.features_size(); ++j) {
       v1::Feature feature = schema.features(j);
       const size_t column = inputs_.columns[j];
-      if (given_order || !feature.date_order()) {
-        feature.set_date_order(given_order ? given_order : table_.source().date_order(column));
-      }
+      const ColumnKind kind = ColumnKindOf(feature);
+      if (kind == ColumnKind::kTimestamp) SettleDateOrder(options.date_order, column, feature);
       inputs_.parsers.emplace_back(feature, schema);
-      table_.SetUse(
-          column, {true, feature.may_be_missing(), ColumnKindOf(feature) != ColumnKind::kCategory});
+      table_.SetUse(column, {true, feature.may_be_missing(), kind != ColumnKind::kCategory});
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status SelectKept(const v1::Schema& schema, const std::vector<std::string>& columns,
+                          const ReadOptions& options) {
+    const ColumnIndex index(columns);
+    std::vector<size_t> kept = AllRows(width_);
+    if (!options.keep_all) {
+      FARPOINT_ASSIGN_OR_RETURN(kept, index.Find(options.keep, name_));
+    }
+    std::vector<std::optional<ColumnKind>> kinds(columns.size());
+    if (options.kept_numbers != ReadOptions::KeptNumbers::kAsWritten) {
+      for (int j = 0; j < schema.features_size(); ++j) {
+        const ColumnKind kind = ColumnKindOf(schema.features(j));
+        if (kind != ColumnKind::kTimestamp) kinds[inputs_.columns[j]] = kind;
+      }
+      for (const std::string& name : schema.targets()) {
+        for (const size_t column : index.Candidates(name)) {
+          kinds[column] = schema.classes().empty() ? ColumnKind::kNumber : ColumnKind::kCategory;
+        }
+      }
+      const bool as_first = options.kept_numbers == ReadOptions::KeptNumbers::kAsInFirstFile;
+      const char separator = as_first ? separator_ : ',';
+      if (separator != ',' && table_.source().decimal_mark() == DecimalMark::kComma)
+        style_.mark = ',';
+      if (style_.mark == ',' || separator == ';' || UsualDecimal(schema) == DecimalMark::kComma) {
+        style_.presumed = DecimalMark::kUnknown;
+      }
+      // The mark that the model remembers settles a table in the same style.
+      if (separator != ',' && UsualDecimal(schema) == (style_.mark == ',' ? DecimalMark::kComma
+                                                                          : DecimalMark::kPoint)) {
+        style_.presumed = *UsualDecimal(schema);
+      }
+    }
+    for (const size_t column : kept) {
+      const bool from_source = column < table_.source().columns().size();
+      kept_.push_back({column, kinds[column]});
+      kept_columns_.push_back(columns[column]);
+      kept_formats_.push_back(from_source ? table_.source().ArrowFormat(column) : "u");
+      table_.SetUse(column, {.needed = !options.keep_all});
+    }
+    if (!options.kept_dates
+             .empty()) {  // The last copy, since the column may also be kept as a category.
+      const auto named =
+          std::ranges::find(options.keep.rbegin(), options.keep.rend(), options.kept_dates);
+      if (named == options.keep.rend()) return absl::OkStatus();
+      Kept& dates = kept_[options.keep.rend() - named - 1];
+      const auto input = std::ranges::find(inputs_.columns, dates.column);
+      if (input != inputs_.columns.end())
+        dates_ = schema.features(static_cast<int>(input - inputs_.columns.begin()));
+      SettleDateOrder(options.date_order, dates.column, dates_);
+      dates.respelt_as = ColumnKind::kTimestamp;
     }
     return absl::OkStatus();
   }
@@ -150,6 +218,37 @@ class TableRows : public RowReader {
     return absl::OkStatus();
   }
 
+  // Appends the items of the record's lists to its cells.
+  void SpreadLists() {
+    record_.cells.resize(width_);
+    for (const ListColumn& list : lists_) {
+      const std::string text = record_.cells[list.column].ToString();
+      const auto items = list.vector.Read(text, gaps_.AmongNumbers(Trim(text)));
+      if (!items.ok() && record_.error.empty())
+        record_.error = std::string{items.status().message()};
+      for (size_t i = 0; i < list.vector.items.size(); ++i) {
+        record_.cells.push_back(Cell::Number(items.ok() ? (*items)[i] : kMissing));
+      }
+    }
+  }
+
+  void Keep(const Kept& kept, Cells& cells) const {
+    const Cell& cell = record_.cells[kept.column];
+    const std::string number = cell.is_text() ? "" : cell.ToString();
+    const std::string_view text = cell.is_text() ? cell.text : number;
+    std::optional<std::string> respelt;
+    if (kept.respelt_as == ColumnKind::kTimestamp) {
+      respelt = RespellDate(text, dates_);
+    } else if (kept.respelt_as && record_.error.empty()) {
+      const DecimalMark mark =
+          cell.type == Cell::Type::kText ? table_.source().decimal_mark() : DecimalMark::kPoint;
+      respelt = RespellNumber(text, mark, style_, kept.respelt_as == ColumnKind::kCategory);
+    }
+    // JSON has no way to write infinity, except as text.
+    cells.Add(respelt ? *respelt : text,
+              cell.type != Cell::Type::kText && !std::isinf(cell.number));
+  }
+
   void Append(const Selection& selection, Rows& rows) const {
     const TableSource& source = table_.source();
     const std::string error = selection.Append(record_, source.decimal_mark(), rows);
@@ -163,9 +262,14 @@ class TableRows : public RowReader {
   }
 
   TableReader table_;
+  Gaps gaps_;
   bool live_;
+  size_t width_ = 0;  // The columns of the table, without the items of its lists.
+  std::vector<ListColumn> lists_;
   Selection inputs_, targets_;
-  std::vector<size_t> kept_;
+  std::vector<Kept> kept_;
+  NumberStyle style_;
+  v1::Feature dates_;  // How ReadOptions::kept_dates is read.
   std::string width_note_;
   Record record_;
 };
@@ -182,7 +286,7 @@ absl::StatusOr<std::unique_ptr<RowReader>> RowReader::Open(const Paths& paths,
       TableReader table,
       TableReader::Open(paths, source,
                         {options.labels, {schema.targets().begin(), schema.targets().end()}}));
-  auto reader = std::make_unique<TableRows>(std::move(table), options.live);
+  auto reader = std::make_unique<TableRows>(std::move(table), schema, options.live);
   FARPOINT_RETURN_IF_ERROR(
       reader->Select(options.allow_missing ? AllowingMissing(schema) : schema, options));
   return reader;

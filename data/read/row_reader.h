@@ -19,6 +19,13 @@ namespace farpoint {
 
 struct ReadOptions {
   enum class Targets { kIgnored, kOptional, kRequired };
+  // For kept cells that are to be written out and read back the same. A number of the model's
+  // columns is spelt anew if, without the other rows, it could be misread.
+  enum class KeptNumbers {
+    kAsWritten,
+    kWithPoint,
+    kAsInFirstFile,  // For a table with RowReader::separator().
+  };
 
   Targets targets = Targets::kOptional;
   std::string labels;  // The targets: an IDX file for IDX images, or a .npy file for a table.
@@ -28,6 +35,8 @@ struct ReadOptions {
   bool live = false;              // Hand over rows as they arrive, without waiting for more.
   bool allow_missing = false;     // Any column may have a gap.
   v1::DateOrder date_order = v1::DATE_ORDER_UNSPECIFIED;  // By default, the model's.
+  KeptNumbers kept_numbers = KeptNumbers::kAsWritten;
+  std::string kept_dates;  // A kept column whose dates, if like 03/04/2024, are passed on as ISO.
 
   // Takes the columns as a user lists them, where "all" alone is every column.
   void KeepAsTyped(std::vector<std::string> names) {
@@ -82,6 +91,9 @@ class RowReader {
   // The TableSource::ArrowFormat of each; none for images.
   const std::vector<std::string>& kept_formats() const { return kept_formats_; }
 
+  // That of the first file if it is CSV, and otherwise a comma.
+  char separator() const { return separator_; }
+
   // Appends rows until `batch` has `rows` of them or the data ends. A live reader stops sooner,
   // after at least one row, if no more have arrived or the kept text is large. A bad row gets an
   // error of its own. After a fault of the stream, `batch` holds the rows before it.
@@ -93,6 +105,7 @@ class RowReader {
  protected:
   std::string name_;
   std::vector<std::string> kept_columns_, kept_formats_;
+  char separator_ = ',';
 };
 
 }  // namespace farpoint

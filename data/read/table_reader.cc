@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <utility>
 
 #include "base/interrupt.h"
@@ -12,14 +13,7 @@
 namespace farpoint {
 
 TableReader::TableReader(const Paths& paths, SourceOptions options)
-    : options_(std::move(options)), name_(paths.name()) {
-  for (const std::string& path : paths) {
-    std::vector<TablePart> parts;
-    if (!paths.in_memory) parts = ParquetParts(path);
-    if (parts.empty()) parts.push_back({path});
-    parts_.insert(parts_.end(), parts.begin(), parts.end());
-  }
-}
+    : options_(std::move(options)), name_(paths.name()), in_memory_(paths.in_memory) {}
 
 absl::StatusOr<TableReader> TableReader::Open(const Paths& paths, const SourceOptions& options,
                                               const Labels& labels) {
@@ -30,6 +24,13 @@ absl::StatusOr<TableReader> TableReader::Open(const Paths& paths, const SourceOp
     return absl::ErrnoToStatus(errno, "cannot read " + path);
   }
   TableReader reader(paths, options);
+  for (const std::string& path : paths) {
+    std::vector<TablePart> parts;
+    if (!paths.in_memory) parts = ParquetParts(path);
+    FARPOINT_RETURN_IF_ERROR(RefuseVersionedTable(parts));
+    if (parts.empty()) parts.push_back({path});
+    reader.parts_.insert(reader.parts_.end(), parts.begin(), parts.end());
+  }
   if (!labels.path.empty()) FARPOINT_RETURN_IF_ERROR(reader.OpenLabels(labels));
   FARPOINT_ASSIGN_OR_RETURN(reader.source_, paths.in_memory
                                                 ? OpenedSource(paths.in_memory())
@@ -56,8 +57,32 @@ std::vector<std::string> TableReader::columns() const {
   return names;
 }
 
+v1::DateOrder TableReader::DateOrder(size_t column) const {
+  if (column >= source_->columns().size()) return v1::DATE_ORDER_UNSPECIFIED;
+  DateOrderEvidence evidence = source_->FirstDates(column);
+  if (evidence.order() || !evidence.matters() || in_memory_) return evidence.order();
+  for (const TablePart& part : parts_) {
+    std::error_code absent;
+    if (!std::filesystem::is_regular_file(part.path, absent)) continue;
+    // A fault of a file is told when its rows are read.
+    const OpenedSource file = OpenTable(part, options_);
+    if (!file.ok()) continue;
+    const std::vector<size_t> found =
+        ColumnIndex((*file)->columns()).Candidates(source_->columns()[column]);
+    if (found.size() != 1) continue;
+    (*file)->Use(found[0]);
+    for (Record record; (*file)->Next(true, record).value_or(Step::kEnd) == Step::kGot;) {
+      if (record.line % 64 == 0) Interruptible::Poll();
+      const std::optional<Timestamp> time = ParseTimestamp(Trim(record.cells[found[0]].text));
+      if (time && record.error.empty()) evidence.Add(*time);
+      if (evidence.settled()) return evidence.order();
+    }
+  }
+  return evidence.order();
+}
+
 void TableReader::SetUse(size_t column, Use use) {
-  if (column >= source_->columns().size()) return;  // A label.
+  if (column >= source_->columns().size()) return;  // A label, or an item of a list.
   uses_.resize(source_->columns().size());
   Use& all = uses_[column];
   all = {all.needed || use.needed, all.optional || use.optional, all.numbers || use.numbers};

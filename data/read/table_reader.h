@@ -39,6 +39,9 @@ class TableReader {
   // The first file's columns, and then the labels'.
   std::vector<std::string> columns() const;
   const std::vector<std::string>& label_columns() const { return label_columns_; }
+  // The order of a column's dates. If the first rows leave it open, files are read ahead until a
+  // date settles it. To be asked before the first row is read.
+  v1::DateOrder DateOrder(size_t column) const;
   // To be said of every column that is used, before the first row is read.
   void SetUse(size_t column, Use use);
 
@@ -58,6 +61,7 @@ class TableReader {
   std::vector<TablePart> parts_;
   SourceOptions options_;
   std::string name_;
+  bool in_memory_;
   std::unique_ptr<TableSource> source_, labels_;
   size_t next_path_ = 1, rows_ = 0;
   std::vector<std::string> first_columns_, label_columns_;

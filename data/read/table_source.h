@@ -11,6 +11,7 @@
 #include "data/read/byte_stream.h"
 #include "data/table/cell.h"
 #include "data/table/table_report.h"
+#include "data/table/timestamp.h"
 #include "farpoint/v1/schema.pb.h"
 
 namespace farpoint {
@@ -71,8 +72,10 @@ class TableSource {
   virtual DecimalMark decimal_mark() const { return DecimalMark::kLikelyPoint; }
   // The mark, if a model should remember it: the user gave it, or it is not the one to be presumed.
   virtual std::optional<DecimalMark> notable_mark() const { return std::nullopt; }
-  // The order that the first rows' dates show in a column.
-  virtual v1::DateOrder date_order(size_t /*column*/) const { return v1::DATE_ORDER_UNSPECIFIED; }
+  // Of CSV, or else 0.
+  virtual char separator() const { return 0; }
+  // What the first rows show of the order of a column's dates.
+  virtual DateOrderEvidence FirstDates(size_t /*column*/) const { return {}; }
 
   // The lines that were passed over so far, other than blank ones.
   virtual std::vector<std::string> Notes() const { return {}; }
@@ -89,6 +92,9 @@ struct TablePart {
 
 // The Parquet files in a folder and below it, in order; none if it is no folder of Parquet.
 std::vector<TablePart> ParquetParts(const std::string& folder);
+
+// Fails if `parts` belong to a table whose log says which of its files are live.
+absl::Status RefuseVersionedTable(const std::vector<TablePart>& parts);
 
 // Opens a file, or standard input for "-", in the format that its first bytes show.
 OpenedSource OpenTable(const TablePart& part, const SourceOptions& options);

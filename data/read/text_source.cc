@@ -1,7 +1,9 @@
 // Streams the rows of a CSV or JSON Lines table, in constant memory.
 #include <algorithm>
+#include <array>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "data/read/decimal_evidence.h"
 #include "data/read/text_format.h"
 #include "data/table/feature_parser.h"
@@ -43,6 +45,15 @@ std::string Describe(SkippedLineKind kind, TextFormat::Tally tally) {
   return "";
 }
 
+// By its first tag, since a header may have names such as <DATE>.
+bool IsMarkup(std::string_view line) {
+  constexpr std::array kTags = {"<!",     "<?xml", "<html",  "<head>", "<body",
+                                "<table", "<div",  "<style", "<meta"};
+  return std::ranges::any_of(kTags, [&](const char* tag) {
+    return absl::StartsWithIgnoreCase({line.data(), line.size()}, tag);
+  });
+}
+
 absl::StatusOr<std::unique_ptr<TextFormat>> ChooseFormat(LineReader& lines,
                                                          const SourceOptions& options) {
   for (LineReader::Position start; start.offset <= kMaxLineBytes; start = lines.position()) {
@@ -51,6 +62,11 @@ absl::StatusOr<std::unique_ptr<TextFormat>> ChooseFormat(LineReader& lines,
     if (step == Step::kEnd) break;
     line = Trim(line);
     if (line.empty() || IsRemark(line)) continue;
+    if (IsMarkup(line)) {
+      return Invalid(lines.name(),
+                     " is HTML or XML, not a table of text; open it in a spreadsheet and save it "
+                     "as CSV, or if it is a web page, download the raw file");
+    }
     const bool array = line == "[" || (line[0] == '[' && Trim(line.substr(1)).starts_with('{'));
     if (!array && line[0] != '{') break;
     std::unique_ptr<TextFormat> format = OpenJson(array || line == "{");
@@ -70,7 +86,7 @@ class TextSource : public TableSource {
         live_(options.live),
         marks_(format_->separator, options) {}
 
-  absl::Status Sample() {
+  absl::Status Sample(const HeaderHint& hint) {
     const LineReader::Position start = lines_.position();
     Record record;
     absl::Status first_error;
@@ -80,6 +96,12 @@ class TextSource : public TableSource {
       if (!step.ok() && (row == 0 || columns().size() > kMaxColumns)) return step.status();
       // A later fault of the stream comes again, once the rows before it have been read.
       sample_cut_short_ = step.ok() && *step == Step::kPending;
+      if (step.ok() && *step == Step::kEnd && row == 1 && IsTableInOneObject(hint, first_error)) {
+        return Invalid(
+            origin_.name,
+            " holds one JSON object of columns, as pandas' to_json writes by default, and not an "
+            "object for each row; write it with to_json(orient=\"records\", lines=True)");
+      }
       if (!step.ok() || *step != Step::kGot) break;
       marks_.Weigh(record);
       WeighDates(record);
@@ -121,8 +143,9 @@ class TextSource : public TableSource {
   void ReadAsNumbers(size_t column) override { marks_.ReadAsNumbers(column); }
   DecimalMark decimal_mark() const override { return marks_.mark(); }
   std::optional<DecimalMark> notable_mark() const override { return marks_.notable_mark(); }
-  v1::DateOrder date_order(size_t column) const override {
-    return column < dates_.size() ? dates_[column].order() : v1::DATE_ORDER_UNSPECIFIED;
+  char separator() const override { return format_->separator; }
+  DateOrderEvidence FirstDates(size_t column) const override {
+    return column < dates_.size() ? dates_[column] : DateOrderEvidence();
   }
 
   std::vector<std::string> Notes() const override {
@@ -135,6 +158,18 @@ class TextSource : public TableSource {
   }
 
  private:
+  // Of JSON with just one row: it is too large for a row, or it has nested values and none of the
+  // expected columns.
+  bool IsTableInOneObject(const HeaderHint& hint, const absl::Status& error) const {
+    if (format_->separator != 0) return false;
+    if (!error.ok()) return absl::StrContains(error.message(), "the limit of");
+    const ColumnIndex index(columns());
+    const auto found = [&](const std::string& name) { return !index.Candidates(name).empty(); };
+    const auto nested = [](const std::string& name) { return absl::StrContains(name, '.'); };
+    return 2 * std::ranges::count_if(columns(), nested) > std::ssize(columns()) &&
+           std::ranges::none_of(hint.names, found);
+  }
+
   void WeighDates(const Record& record) {
     if (!record.error.empty()) return;
     dates_.resize(record.cells.size());
@@ -174,7 +209,7 @@ OpenedSource OpenText(std::unique_ptr<ByteStream> stream, const SourceOptions& o
   LineReader lines(std::move(stream));
   FARPOINT_ASSIGN_OR_RETURN(std::unique_ptr<TextFormat> format, ChooseFormat(lines, options));
   auto source = std::make_unique<TextSource>(std::move(lines), std::move(format), options);
-  FARPOINT_RETURN_IF_ERROR(source->Sample());
+  FARPOINT_RETURN_IF_ERROR(source->Sample(options.header));
   return source;
 }
 

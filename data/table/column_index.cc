@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "data/table/text.h"
+#include "data/table/vectors.h"
 
 namespace farpoint {
 namespace {
@@ -12,7 +13,9 @@ namespace {
 // "Flow Rate" is both "flowrate" and "flow_rate", though these two are not each other.
 std::array<std::string, 2> LooseNames(const std::string& name) {
   // NumPy writes "# " before the header.
-  const std::string folded = FoldCase(name.starts_with("# ") ? name.substr(2) : name);
+  std::string folded = FoldCase(name.starts_with("# ") ? name.substr(2) : name);
+  // An item of a list is v.0 in JSON, and v_0 elsewhere.
+  if (const std::string vector = VectorName(folded); !vector.empty()) folded[vector.size()] = '_';
   return {Respace(folded, " \t\r\n", ""), Respace(folded, " \t\r\n_-", "_")};
 }
 

@@ -43,6 +43,7 @@ struct ColumnOptions {
   std::vector<std::string> not_na;
   std::string labels;  // The .npy file with the targets of a .npy file's rows.
   bool embedding = false;
+  std::vector<std::string> numeric;  // A model's numbers, though they may look like codes or times.
   std::optional<DecimalMark> usual_decimal;  // A model's, for a table that shows none.
   std::optional<Sampling> sampling;          // By default all rows are kept.
 };

@@ -7,7 +7,9 @@
 
 #include "absl/strings/match.h"
 #include "base/option_name.h"
+#include "data/table/amount.h"
 #include "data/table/codes.h"
+#include "data/table/column_options.h"
 #include "data/table/timestamp.h"
 #include "farpoint/rows.h"
 
@@ -42,6 +44,7 @@ std::string LooseCategory(std::string_view text, DecimalMark mark) {
   const ParsedNumber parsed = ParseNumber(text, mark);
   if (parsed.kind == Kind::kNumber) return FormatNumber(parsed.value);
   if (text.ends_with('.')) text.remove_suffix(1);
+  while (text.starts_with('\'') && IsFormula(text)) text.remove_prefix(1);
   return Respace(FoldCase(text), " \t\r\n", " ");
 }
 
@@ -77,6 +80,12 @@ FeatureParser::FeatureParser(const v1::Feature& feature, const v1::Schema& schem
     : name_(feature.name()),
       kind_(ColumnKindOf(feature)),
       date_order_(feature.date_order()),
+      usual_offset_(feature.utc_offset_seconds()),
+      first_year_(feature.first_year()),
+      unit_(feature.unit()),
+      usual_decimal_(UsualDecimal(schema)),
+      local_clock_(!feature.local_offsets().empty()),
+      zero_offset_is_local_(std::ranges::count(feature.local_offsets(), 0) > 0),
       time_of_day_(feature.time_of_day()),
       may_be_missing_(feature.may_be_missing()),
       exact_codes_(schema.exact_codes()),
@@ -100,7 +109,20 @@ absl::StatusOr<double> FeatureParser::FromText(std::string_view text, DecimalMar
   if (parsed.kind == Kind::kNumber) return FromNumber(parsed.value);
   if (gaps_.AmongNumbers(text)) return Gap();
   if (SameWord(text, "true") || SameWord(text, "false")) return FromNumber(SameWord(text, "true"));
-  return NotANumber(name_, text, parsed);
+  return FromAmount(text, mark);
+}
+
+absl::StatusOr<double> FeatureParser::FromAmount(std::string_view text, DecimalMark mark) const {
+  Amount amount = ParseAmount(text, mark);
+  if (!amount.unit.empty() && mark == DecimalMark::kLikelyPoint && usual_decimal_) {
+    amount = ParseAmount(text, *usual_decimal_);
+  }
+  if (amount.kind != Kind::kNumber) return NotANumber(name_, text, amount);
+  // To a model of plain numbers, 51% could be 51 or 0.51.
+  if (unit_.empty() ? amount.unit != "%" : amount.unit == unit_) return FromNumber(amount.value);
+  return Invalid("column ", Quote(name_), " holds ", Quote(text), ", but in training it was ",
+                 unit_.empty() ? "plain numbers" : "in " + Quote(unit_),
+                 "; write it as it was then");
 }
 
 absl::StatusOr<double> FeatureParser::FromNumber(double number) const {
@@ -111,7 +133,11 @@ absl::StatusOr<double> FeatureParser::FromNumber(double number) const {
     return entry != exact_.end() ? entry->second : FindLoosely(text);
   }
   if (std::isinf(number)) return NotANumber(name_, "", {Kind::kNumber, number});
-  return kind_ == ColumnKind::kTimestamp ? UnixSeconds(number) : number;
+  if (kind_ != ColumnKind::kTimestamp || time_of_day_) return number;
+  // As Unix time this would be the first day of 1970. It is more likely a year, or a count.
+  if (number <= 0 || number >= 86400 || IsSerialDate(number)) return UnixSeconds(number);
+  return Invalid("column ", Quote(name_), " holds ", FormatNumber(number),
+                 ", which is too small for Unix time; write it as a date, such as 2024-01-31");
 }
 
 absl::StatusOr<double> FeatureParser::FromTime(std::string_view text, DecimalMark mark) const {
@@ -120,18 +146,17 @@ absl::StatusOr<double> FeatureParser::FromTime(std::string_view text, DecimalMar
   };
   if (gaps_.AmongTimes(text)) return Gap();
   if (const ParsedNumber parsed = ParseNumber(text, mark); parsed.kind == Kind::kNumber) {
-    // As Unix time this would be the first day of 1970. It is a year, or a spreadsheet's day.
-    if (parsed.value <= 0 || parsed.value >= 86400 || time_of_day_ || gaps_.Has(parsed.value)) {
-      return FromNumber(parsed.value);
-    }
-    return fault(", which is too small for Unix time; write it as a date, such as 2024-01-31");
+    return FromNumber(parsed.value);
   }
-  const std::optional<Timestamp> time = ParseTimestamp(text);
+  const std::optional<Timestamp> time = ParseTimestamp(text, first_year_);
   if (!time || time->has_date == time_of_day_) {
     return fault(time_of_day_ ? ", which is not a time of day, such as 12:30"
                               : ", which is not a date, such as 2024-01-31 or 2024-01-31 12:30");
   }
-  if (const std::optional<double> seconds = time->Seconds(date_order_)) return *seconds;
+  if (const std::optional<double> seconds = time->Seconds(date_order_)) {
+    const bool local = local_clock_ && (time->utc_offset != 0 || zero_offset_is_local_);
+    return local ? *seconds + time->utc_offset - usual_offset_ : *seconds;
+  }
   return fault(date_order_ ? ", which is not a date with the " + DateOrderName(date_order_)
                            : ", whose day and month could be in either order",
                "; write it as in 2024-01-31, or use ", OptionName("date_order", "dmy"),
@@ -186,7 +211,9 @@ std::vector<FeatureParser> TargetParsers(const v1::Schema& schema) {
   *target.mutable_categories() = schema.classes();
   std::vector<FeatureParser> parsers;
   for (const std::string& name : schema.targets()) {
+    const int index = static_cast<int>(parsers.size());
     target.set_name(name);
+    target.set_unit(index < schema.target_units_size() ? schema.target_units(index) : "");
     parsers.emplace_back(target, schema);
   }
   return parsers;

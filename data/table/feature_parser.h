@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,7 +43,9 @@ class FeatureParser {
   // Each gives a finite number, a category's index, kUnseen or kMissing, or else the row's error:
   // a word for a number, infinity, or a forbidden gap. Categories match exactly if they can, and
   // otherwise by value (3, "3" and "3.0") or in another letter case. True and false are 1 and 0.
-  // NaN is a gap. A timestamp gives Unix seconds.
+  // NaN is a gap. A timestamp gives Unix seconds. With `local_offsets`, they are moved by the
+  // difference of the cell's offset from the usual one, so that adding the usual one gives the
+  // cell's own clock.
   absl::StatusOr<double> FromText(std::string_view text,
                                   DecimalMark mark = DecimalMark::kLikelyPoint) const;
   absl::StatusOr<double> FromNumber(double number) const;
@@ -53,6 +56,7 @@ class FeatureParser {
  private:
   absl::StatusOr<double> Gap() const;
   absl::StatusOr<double> FromTime(std::string_view text, DecimalMark mark) const;
+  absl::StatusOr<double> FromAmount(std::string_view text, DecimalMark mark) const;
   absl::StatusOr<double> FromCategory(std::string_view text, DecimalMark mark) const;
   absl::StatusOr<double> FromCode(std::string_view text, double number) const;
   double FindLoosely(const std::string& key) const;
@@ -60,6 +64,10 @@ class FeatureParser {
   std::string name_;
   ColumnKind kind_;
   v1::DateOrder date_order_;
+  int usual_offset_, first_year_;
+  std::string unit_;
+  std::optional<DecimalMark> usual_decimal_;
+  bool local_clock_, zero_offset_is_local_;
   bool time_of_day_, may_be_missing_, exact_codes_;
   Gaps gaps_;
   // Category indices. In `loose_`, kUnseen stands for a key that several categories share.

@@ -22,6 +22,8 @@ RowDecoder::RowDecoder(const v1::Schema& schema, bool allow_missing)
     : schema_(schema),
       width_(RowWidth(schema)),
       names_(FeatureNames(schema)),
+      vectors_(VectorsAmong(names_)),
+      gaps_(schema),
       parsers_(FeatureParsers(allow_missing ? AllowingMissing(schema) : schema)) {}
 
 absl::StatusOr<std::vector<size_t>> RowDecoder::Locate(std::vector<std::string> columns) const {
@@ -50,6 +52,21 @@ void RowDecoder::SetText(Rows& rows, size_t row, size_t feature, std::string_vie
   } else {
     Store(rows, row, feature, parsers_[feature].FromText(text));
   }
+}
+
+void RowDecoder::SetList(Rows& rows, size_t row, const VectorFeature& vector,
+                         std::string_view text) const {
+  const absl::StatusOr<std::vector<double>> items =
+      vector.Read(text, gaps_.AmongNumbers(Trim(text)));
+  if (!items.ok()) return Store(rows, row, vector.first, items.status());
+  SetList(rows, row, vector, *items);
+}
+
+void RowDecoder::SetList(Rows& rows, size_t row, const VectorFeature& vector,
+                         const std::vector<double>& items) const {
+  const absl::Status length = vector.CheckLength(items.size());
+  if (!length.ok()) return Store(rows, row, vector.first, length);
+  for (size_t i = 0; i < items.size(); ++i) SetNumber(rows, row, vector.first + i, items[i]);
 }
 
 void RowDecoder::SetFlag(Rows& rows, size_t row, size_t feature, bool flag) const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "data/table/feature_parser.h"
+#include "data/table/vectors.h"
 #include "farpoint/rows.h"
 #include "farpoint/status.h"
 
@@ -32,10 +33,20 @@ class RowDecoder {
   // The category "true" or "false" if there is one, and otherwise 1 or 0.
   void SetFlag(Rows& rows, size_t row, size_t feature, bool flag) const;
 
+  // The vectors that `columns` hold as lists. The names of their items are appended, for Locate.
+  std::vector<ListColumn> AddItems(std::vector<std::string>& columns) const {
+    return AddItemsOfLists(vectors_, columns);
+  }
+  void SetList(Rows& rows, size_t row, const VectorFeature& vector, std::string_view text) const;
+  void SetList(Rows& rows, size_t row, const VectorFeature& vector,
+               const std::vector<double>& items) const;
+
  private:
   const v1::Schema& schema_;
   size_t width_;
   std::vector<std::string> names_;
+  std::vector<VectorFeature> vectors_;
+  Gaps gaps_;
   std::vector<FeatureParser> parsers_;  // None for an image.
 };
 

@@ -15,6 +15,7 @@ using Names = google::protobuf::RepeatedPtrField<std::string>;
 struct Source {
   size_t column;
   std::vector<double> codes;
+  double shift = 0;  // For local times, which are relative to the usual offset.
 };
 
 // Categories match as they do in prediction.
@@ -38,7 +39,7 @@ void Rewrite(const std::vector<Source>& sources, Rows& rows) {
     for (size_t j = 0; j < sources.size(); ++j) {
       const double value = old[sources[j].column];
       const bool coded = value >= 0 && value < sources[j].codes.size();
-      rows[i][j] = coded ? sources[j].codes[static_cast<size_t>(value)] : value;
+      rows[i][j] = coded ? sources[j].codes[static_cast<size_t>(value)] : value + sources[j].shift;
     }
   }
 }
@@ -83,6 +84,9 @@ absl::Status RemapToSchema(const v1::Schema& schema, Dataset& data) {
     }
     inputs.push_back(MakeSource(found - old.features().begin(), found->categories(),
                                 feature.categories(), schema.exact_codes()));
+    if (!found->local_offsets().empty() && !feature.local_offsets().empty()) {
+      inputs.back().shift = found->utc_offset_seconds() - feature.utc_offset_seconds();
+    }
   }
   const Source labels = MakeSource(0, old.classes(), schema.classes(), schema.exact_codes());
   for (int c = 0; c < old.classes_size(); ++c) {

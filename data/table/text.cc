@@ -150,6 +150,15 @@ std::string_view Trim(std::string_view text) {
   return text.empty() || (visible(text.front()) && visible(text.back())) ? text : TrimSlowly(text);
 }
 
+bool IsFormula(std::string_view text) {
+  const std::string_view bare =
+      Trim(text.substr(std::min(text.find_first_not_of('\''), text.size())));
+  if (bare.empty() || std::string_view("=+-@").find(bare[0]) == std::string_view::npos)
+    return false;
+  const ParsedNumber parsed = ParseNumber(bare, DecimalMark::kPoint);
+  return parsed.kind != Kind::kNumber || std::isinf(parsed.value);
+}
+
 bool IsUtf8(std::string_view text) {
   return IsAscii(text) || utf8proc_decompose(Bytes(text), text.size(), nullptr, 0, {}) >= 0;
 }

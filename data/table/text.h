@@ -34,6 +34,10 @@ std::string FormatNumber(double value);
 // `text` without the spaces around it, no-break spaces included.
 std::string_view Trim(std::string_view text);
 
+// Whether a spreadsheet would run `text`, or would once the apostrophes before it were taken off.
+// In CSV such text is written with one more apostrophe, and read with one fewer.
+bool IsFormula(std::string_view text);
+
 bool IsUtf8(std::string_view text);
 
 // Appends a code point. One that Unicode lacks gives bytes that are not UTF-8.

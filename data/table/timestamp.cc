@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/time/civil_time.h"
+#include "absl/time/time.h"
 
 namespace farpoint {
 namespace {
@@ -109,11 +110,9 @@ class Cursor {
 };
 
 std::optional<double> Midnight(Field year, Field month, Field day) {
-  if ((year.digits != 2 && year.digits != 4) || month.digits > 2 || day.digits == 0 ||
-      day.digits > 2) {
+  if (year.digits != 4 || month.digits > 2 || day.digits == 0 || day.digits > 2) {
     return std::nullopt;
   }
-  if (year.digits == 2) year.value += year.value < 69 ? 2000 : 1900;
   const absl::CivilSecond date(year.value, month.value, day.value);
   if (date.month() != month.value || date.day() != day.value) return std::nullopt;
   return date - kEpoch;
@@ -167,7 +166,11 @@ Date TakeDate(Cursor& cursor) {
 bool IsModern(Field year) { return year.digits == 4 && year.value >= 1900 && year.value < 2100; }
 
 // The date's midnight in each of kDateOrders.
-std::array<std::optional<double>, 3> Readings(const Date& date) {
+std::array<std::optional<double>, 3> Readings(const Date& date, int64_t first_year) {
+  const auto in_full = [&](Field year) {
+    return year.digits != 2 ? year
+                            : Field{first_year + ((year.value - first_year) % 100 + 100) % 100, 4};
+  };
   const auto& [a, b, c] = date.fields;
   constexpr Field kFirst = {1, 1};
   std::optional<double> only;
@@ -180,9 +183,9 @@ std::array<std::optional<double>, 3> Readings(const Date& date) {
   } else if (date.size == 3 && a.digits == 4) {
     only = Midnight(a, b, c);
   } else if (date.size == 3 && date.named_month) {
-    only = a.digits == 0 ? Midnight(c, a, b) : Midnight(c, b, a);
+    only = a.digits == 0 ? Midnight(in_full(c), a, b) : Midnight(in_full(c), b, a);
   } else if (date.size == 3) {
-    return {Midnight(c, b, a), Midnight(c, a, b), Midnight(a, b, c)};
+    return {Midnight(in_full(c), b, a), Midnight(in_full(c), a, b), Midnight(in_full(a), b, c)};
   }
   return {only, only, only};
 }
@@ -249,6 +252,11 @@ std::optional<int> TakeOffset(Cursor& cursor) {
   return (east ? 60 : -60) * (digits / 100 * 60 + digits % 100);
 }
 
+absl::CivilDay DayOf(double seconds) {
+  return absl::CivilDay(kEpoch +
+                        static_cast<int64_t>(std::floor(std::clamp(seconds, -1e12, 1e12))));
+}
+
 }  // namespace
 
 std::optional<double> Timestamp::Seconds(v1::DateOrder order) const {
@@ -262,7 +270,7 @@ std::optional<double> Timestamp::Seconds(v1::DateOrder order) const {
   return agreed;
 }
 
-std::optional<Timestamp> ParseTimestamp(std::string_view text) {
+std::optional<Timestamp> ParseTimestamp(std::string_view text, int first_year) {
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
   Cursor cursor(text);
   if (cursor.Name(kWeekdays)) cursor.Take(".");
@@ -295,7 +303,9 @@ std::optional<Timestamp> ParseTimestamp(std::string_view text) {
   if (!time || !offset || !cursor.done()) return std::nullopt;
 
   timestamp.utc_offset = *offset;
-  timestamp.readings = timestamp.has_date ? Readings(date) : decltype(Readings(date)){0, 0, 0};
+  timestamp.has_century = date.size < 3 || date.fields[0].digits == 4 || date.fields[2].digits == 4;
+  timestamp.readings = {0, 0, 0};
+  if (timestamp.has_date) timestamp.readings = Readings(date, first_year != 0 ? first_year : 1969);
   for (std::optional<double>& seconds : timestamp.readings) {
     if (seconds) *seconds += *time - *offset;
   }
@@ -314,6 +324,8 @@ std::optional<double> DateOfDigits(double number) {
 
 double UnixSeconds(double number) {
   if (const std::optional<double> date = DateOfDigits(number)) return *date;
+  constexpr double kSerialOfEpoch = 25569;
+  if (IsSerialDate(number)) return std::round((number - kSerialOfEpoch) * 86400);
   double unit = 1;
   while (std::abs(number) >= 1e11 * unit && unit < 1e9) unit *= 1000;
   return number / unit;
@@ -338,6 +350,10 @@ bool DateOrderEvidence::consistent() const {
   return !std::ranges::all_of(candidates_, &Candidate::refuted);
 }
 
+bool DateOrderEvidence::settled() const {
+  return std::ranges::count(candidates_, true, &Candidate::refuted) >= 2;
+}
+
 v1::DateOrder DateOrderEvidence::order() const {
   const auto& [day, month, year] = candidates_;
   if (!matters_ || !consistent()) return v1::DATE_ORDER_UNSPECIFIED;
@@ -359,9 +375,13 @@ std::string DateOrderName(v1::DateOrder order) {
                                                : "year first";
 }
 
-std::string FormatDate(double seconds) {
-  const auto whole = static_cast<int64_t>(std::floor(std::clamp(seconds, -1e12, 1e12)));
-  return absl::FormatCivilTime(absl::CivilDay(kEpoch + whole));
+int YearOf(double seconds) { return static_cast<int>(DayOf(seconds).year()); }
+
+std::string FormatTimestamp(double seconds, int utc_offset) {
+  return absl::FormatTime("%E4Y-%m-%dT%H:%M:%E*S%Ez", absl::UnixEpoch() + absl::Seconds(seconds),
+                          absl::FixedTimeZone(utc_offset));
 }
+
+std::string FormatDate(double seconds) { return absl::FormatCivilTime(DayOf(seconds)); }
 
 }  // namespace farpoint

@@ -11,22 +11,17 @@
 #include <set>
 #include <string_view>
 
+#include "data/read/text_format.h"
+
 namespace farpoint {
 namespace {
 
-bool IsFormula(std::string_view text) {
-  const std::string_view bare = Trim(text);
-  if (bare.empty() || std::string_view("=+-@").find(bare[0]) == std::string_view::npos) {
-    return false;
-  }
-  const ParsedNumber parsed = ParseNumber(bare, DecimalMark::kPoint);
-  return parsed.kind != ParsedNumber::Kind::kNumber || std::isinf(parsed.value);
-}
-
-void AppendCsvText(std::string_view text, std::string& out) {
+void AppendCsvText(std::string_view text, char separator, std::string& out) {
   std::string guarded;
   if (IsFormula(text)) text = guarded.append("'").append(text);
-  if (text.find_first_of(",\"\r\n") == std::string_view::npos) {
+  // Unquoted, a row that begins like a comment would be read as one.
+  if (text.find_first_of("\"\r\n") == std::string_view::npos &&
+      text.find(separator) == std::string_view::npos && !IsRemark(text)) {
     out += text;
     return;
   }
@@ -69,15 +64,15 @@ std::vector<std::string> OutputNames(const std::vector<std::string>& kept,
 }
 
 TableWriter::TableWriter(OutputFormat format, const std::vector<std::string>& kept,
-                         const std::vector<OutputColumn>& columns)
-    : json_(format == OutputFormat::kJsonLines), kept_(kept.size()) {
+                         const std::vector<OutputColumn>& columns, char separator)
+    : json_(format == OutputFormat::kJsonLines), separator_(separator), kept_(kept.size()) {
   for (const std::string& name : OutputNames(kept, columns)) {
-    std::string opening = !openings_.empty() ? "," : json_ ? "{" : "";
+    std::string opening = !openings_.empty() ? std::string(1, separator) : json_ ? "{" : "";
     if (json_) {
       AppendJsonText(name, opening);
       opening += ':';
     } else {
-      AppendCsvText(name, header_ += opening);
+      AppendCsvText(name, separator, header_ += opening);
     }
     openings_.push_back(opening);
   }
@@ -87,7 +82,9 @@ TableWriter::TableWriter(OutputFormat format, const std::vector<std::string>& ke
 void TableWriter::AppendRow(const Cells& kept, const std::vector<OutputColumn>& columns, size_t row,
                             std::string& out) const {
   const std::string_view absent = json_ ? "null" : "";
-  const auto append_text = json_ ? AppendJsonText : AppendCsvText;
+  const auto append_text = [&](std::string_view text) {
+    json_ ? AppendJsonText(text, out) : AppendCsvText(text, separator_, out);
+  };
   auto opening = openings_.begin();
   const auto open_cell = [&] {
     const std::string& text = *opening++;
@@ -98,7 +95,7 @@ void TableWriter::AppendRow(const Cells& kept, const std::vector<OutputColumn>& 
     if (kept.literal(i)) {
       out += kept[i].empty() ? absent : kept[i];
     } else {
-      append_text(kept[i], out);
+      append_text(kept[i]);
     }
   }
   for (const OutputColumn& column : columns) {
@@ -107,7 +104,7 @@ void TableWriter::AppendRow(const Cells& kept, const std::vector<OutputColumn>& 
     if (text ? column.texts[row].empty() : std::isnan(column.numbers[row])) {
       out += absent;
     } else if (text) {
-      append_text(column.texts[row], out);
+      append_text(column.texts[row]);
     } else if (column.kind == OutputColumn::Kind::kFlag) {
       out += column.numbers[row] != 0 ? "true" : "false";
     } else {

@@ -16,12 +16,13 @@ std::vector<std::string> OutputNames(const std::vector<std::string>& kept,
                                      const std::vector<OutputColumn>& columns);
 
 // Writes answers as text, each after the cells that were kept from its input row. Numbers read back
-// to the bit. In CSV, text that a spreadsheet would run as a formula gets an apostrophe before it.
+// to the bit. In CSV, text that a spreadsheet would run as a formula gets an apostrophe before it,
+// which the reader takes off again.
 class TableWriter {
  public:
   // Only the names of `columns` matter. Parquet is not text, and has a writer of its own.
   TableWriter(OutputFormat format, const std::vector<std::string>& kept,
-              const std::vector<OutputColumn>& columns);
+              const std::vector<OutputColumn>& columns, char separator = ',');
 
   // Empty for JSON Lines.
   const std::string& header() const { return header_; }
@@ -31,6 +32,7 @@ class TableWriter {
 
  private:
   bool json_;
+  char separator_;
   size_t kept_;
   std::string header_;
   std::vector<std::string> openings_;  // What goes before each cell of a row.

@@ -35,7 +35,7 @@ Grouping::Grouping(const std::string& by, const v1::Schema& schema, v1::DateOrde
     const v1::Feature& feature = schema.features(static_cast<int>(found[0]));
     column_ = feature.name();
     utc_offset_seconds_ = feature.utc_offset_seconds();
-    time.set_date_order(feature.date_order());
+    if (ColumnKindOf(feature) == ColumnKind::kTimestamp && !feature.time_of_day()) time = feature;
   }
   if (order != v1::DATE_ORDER_UNSPECIFIED) time.set_date_order(order);
   time.set_name(column_);

@@ -34,6 +34,9 @@ class Grouping {
   // Empty if no column is needed. A feature has the schema's spelling.
   const std::string& column() const { return column_; }
 
+  // The same if it is cut into periods, for ReadOptions::kept_dates. Otherwise empty.
+  std::string time_column() const { return period_.empty() ? "" : column_; }
+
   // For the row with this index, and this cell in the column. Fails if a time cannot be read.
   absl::StatusOr<GroupKey> Of(size_t row, std::string_view cell) const;
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "data/table/column_index.h"
 #include "data/table/text.h"
 #include "server/codec/limits.h"
@@ -43,10 +44,11 @@ void ReadValues(const RowDecoder& decoder, const Layout& layout, const double* v
 }
 
 // The key of each feature in the rows' `features`. A feature that no row names is a missing column,
-// unless it may be missing.
+// unless it may be missing. The items of each of `lists` have the key of their list.
 absl::StatusOr<std::vector<std::string>> FeatureKeys(const v1::PredictRequest& request,
                                                      const v1::Row& first,
-                                                     const RowDecoder& decoder) {
+                                                     const RowDecoder& decoder,
+                                                     std::vector<ListColumn>& lists) {
   std::vector<std::string> keys = FeatureNames(decoder.schema());
   const auto in_first = [&](const std::string& name) { return first.features().contains(name); };
   if (!keys.empty() && std::ranges::all_of(keys, in_first)) return keys;
@@ -60,6 +62,7 @@ absl::StatusOr<std::vector<std::string>> FeatureKeys(const v1::PredictRequest& r
     FARPOINT_RETURN_IF_ERROR(CheckNameBytes(name_bytes));
   }
   std::vector<std::string> columns(named.begin(), named.end());
+  lists = decoder.AddItems(columns);
   const ColumnIndex index(columns);
   for (const v1::Feature& feature : decoder.schema().features()) {
     if ((feature.may_be_missing() || request.allow_missing()) &&
@@ -69,6 +72,9 @@ absl::StatusOr<std::vector<std::string>> FeatureKeys(const v1::PredictRequest& r
   }
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, decoder.Locate(columns));
   for (size_t i = 0; i < keys.size(); ++i) keys[i] = columns[positions[i]];
+  for (const auto& [column, vector] : lists) {
+    for (size_t i = 0; i < vector.items.size(); ++i) keys[vector.first + i] = columns[column];
+  }
   return keys;
 }
 
@@ -110,12 +116,42 @@ Cell CellOf(const v1::Column& column, int row) {
   return column.texts().empty() ? Cell::Number(column.numbers(row)) : Cell{column.texts(row)};
 }
 
+// As a table holds a list in a cell.
+std::string ListText(const Value& list) {
+  const auto append = [](std::string* text, const Value& item) {
+    *text += item.has_number_value() ? FormatNumber(item.number_value()) : "null";
+  };
+  return "[" + absl::StrJoin(list.list_value().values(), ",", append) + "]";
+}
+
+void ReadList(const RowDecoder& decoder, const VectorFeature& vector, const Value& value,
+              Rows& rows, size_t row) {
+  if (value.has_string_value() || value.has_null_value() ||
+      value.kind_case() == Value::KIND_NOT_SET) {
+    return decoder.SetList(rows, row, vector, value.string_value());
+  }
+  bool numbers = value.has_list_value();
+  std::vector<double> items;
+  items.reserve(value.list_value().values_size());
+  for (const Value& item : value.list_value().values()) {
+    numbers &= item.has_number_value() || item.has_null_value();
+    items.push_back(item.has_number_value() ? item.number_value() : kMissing);
+  }
+  if (numbers) return decoder.SetList(rows, row, vector, items);
+  rows.errors.try_emplace(row, "column " + Quote(vector.name) + " is not a list of numbers");
+}
+
 void ReadFeatures(const RowDecoder& decoder, const std::vector<std::string>& keys,
-                  const v1::Row& given, Rows& rows, size_t row) {
+                  const std::vector<ListColumn>& lists, const v1::Row& given, Rows& rows,
+                  size_t row) {
   const std::vector<const Value*> values = ValuesOf(keys, given);
+  auto list = lists.begin();
   for (size_t i = 0; i < keys.size(); ++i) {
     const Value& value = values[i] ? *values[i] : Value::default_instance();
-    if (value.has_list_value() || value.has_struct_value()) {
+    if (list != lists.end() && list->vector.first == i) {
+      ReadList(decoder, list->vector, value, rows, row);
+      i += (list++)->vector.items.size() - 1;
+    } else if (value.has_list_value() || value.has_struct_value()) {
       rows.errors.try_emplace(row, "column " + Quote(keys[i]) + " is neither a number nor text");
     } else {
       SetCell(decoder, rows, row, i, CellOf(value));
@@ -127,6 +163,7 @@ absl::Status ReadMessages(const v1::PredictRequest& request, const RowDecoder& d
                           Rows& rows) {
   FARPOINT_ASSIGN_OR_RETURN(const Layout layout, LayoutOf(request, decoder));
   std::vector<std::string> keys;
+  std::vector<ListColumn> lists;
   for (int row = 0; row < request.rows_size(); ++row) {
     const v1::Row& given = request.rows(row);
     if (given.features().empty() && given.values_size() == layout.size) {
@@ -139,9 +176,9 @@ absl::Status ReadMessages(const v1::PredictRequest& request, const RowDecoder& d
       rows.errors[row] = "the row has both values and features; give one or the other";
     } else {
       if (keys.empty()) {
-        FARPOINT_ASSIGN_OR_RETURN(keys, FeatureKeys(request, given, decoder));
+        FARPOINT_ASSIGN_OR_RETURN(keys, FeatureKeys(request, given, decoder, lists));
       }
-      ReadFeatures(decoder, keys, given, rows, row);
+      ReadFeatures(decoder, keys, lists, given, rows, row);
     }
   }
   return absl::OkStatus();
@@ -178,8 +215,16 @@ absl::Status ReadColumns(const v1::PackedRows& packed, const RowDecoder& decoder
     }
     names.push_back(column.name());
   }
+  const std::vector<ListColumn> lists = decoder.AddItems(names);
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> positions, decoder.Locate(std::move(names)));
+  for (const auto& [position, vector] : lists) {
+    const v1::Column& column = packed.columns(static_cast<int>(position));
+    for (int row = 0; row < Length(column); ++row) {
+      decoder.SetList(rows, row, vector, CellOf(column, row).ToString());
+    }
+  }
   for (size_t i = 0; i < positions.size(); ++i) {
+    if (positions[i] >= packed.columns_size()) continue;  // An item of a list.
     const v1::Column& column = packed.columns(positions[i]);
     for (int row = 0; row < count; ++row) SetCell(decoder, rows, row, i, CellOf(column, row));
   }
@@ -284,7 +329,9 @@ SentRows AsSent(const v1::PredictRequest& request, const RowDecoder& decoder) {
     const int index = static_cast<int>(row);
     if (!request.has_packed()) {
       const v1::Row& given = request.rows(index);
-      for (const auto& [name, value] : given.features()) visit(name, CellOf(value));
+      for (const auto& [name, value] : given.features()) {
+        value.has_list_value() ? visit(name, Cell{ListText(value)}) : visit(name, CellOf(value));
+      }
       if (given.features().empty() && given.values_size() == width) {
         visit_values(given.values().data());
       }

@@ -7,6 +7,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "data/table/column_options.h"
 #include "data/table/text.h"
 #include "data/write/table_writer.h"
 #include "model/outputs/decisions.h"
@@ -24,8 +25,14 @@ void ReadCell(Json& cell, google::protobuf::Value& value) {
     value.set_number_value(cell.get<double>());
   } else if (cell.is_boolean()) {
     value.set_bool_value(cell.get<bool>());
+  } else if (cell.is_array() && cell.size() <= kMaxFeatures &&
+             std::ranges::all_of(cell,
+                                 [](const Json& item) { return NumberOrGap(item).has_value(); })) {
+    google::protobuf::ListValue& list = *value.mutable_list_value();
+    for (const Json& item : cell)
+      list.add_values()->set_number_value(NumberOrGap(item).value_or(NAN));
   } else if (cell.is_structured()) {
-    value.mutable_list_value();  // In a feature, this becomes the row's error.
+    value.mutable_struct_value();  // In a feature, this becomes the row's error.
   }
 }
 

@@ -2,9 +2,11 @@
 #include <cmath>
 #include <functional>
 #include <random>
+#include <tuple>
 
 #include "absl/strings/str_format.h"
 #include "data/infer/table_builder.h"
+#include "data/table/amount.h"
 #include "tests/data/table_fixture.h"
 
 namespace farpoint {
@@ -118,6 +120,106 @@ TEST_F(Columns, ClassesThatDifferStayApart) {
   EXPECT_THAT(
       Train("x,y\n1,250.1\n2,250.10\n3,7.0\n", {.task = v1::TASK_CLASSIFICATION})->schema.classes(),
       ElementsAre("7", "250.1", "250.10"));
+}
+
+TEST_F(Columns, CodesWithLeadingZerosAreCategories) {
+  const auto data = Train(With("area", Cycle({"01234", "98101", "20500"})));
+  EXPECT_THAT(data->schema.features(0).categories(), ElementsAre("01234", "20500", "98101"));
+  EXPECT_EQ(*FeatureParser(data->schema.features(0), data->schema).FromNumber(1234), 0);
+  EXPECT_EQ(Fate("dialling code", Cycle({"030", "089"})), "category: 2 values");
+  EXPECT_EQ(Fate("month", Cycle({"01", "02", "11"})), "number: ");
+  EXPECT_EQ(Fate("departs", Cycle({"0830", "1745"})), "number: ");
+  EXPECT_EQ(Fate("cents", [](int i) { return absl::StrFormat("%07d", i * 7919 % 10007); }),
+            "number: ");
+  EXPECT_EQ(Fate("area", Cycle({"01234", "98101"}), {.numeric = {"area"}}), "number: ");
+}
+
+TEST_F(Columns, NaAmongPlaceCodesIsOneOfThem) {
+  const std::string text = "region,x,y\nNA,1,NA\nEU,NA,EU\n,2,APAC\nAS,3,\n";
+  const auto data = Train(text);
+  EXPECT_THAT(data->schema.classes(), ElementsAre("APAC", "EU", "NA"));
+  EXPECT_THAT(data->inputs.values, ElementsAre(1, 1, 0, IsNan(), IsNan(), 2));
+  EXPECT_THAT(ReadDataset(path_, data->schema)->targets.values, ElementsAre(2, 1, 0, IsNan()));
+  EXPECT_THAT(Train(text, {.na_values = {"NA"}})->schema.classes(), ElementsAre("APAC", "EU"));
+  EXPECT_THAT(Train("x,y\n1,NA\n2,TRUE\n3,FALSE\n")->schema.classes(),
+              ElementsAre("FALSE", "TRUE"));
+  EXPECT_THAT(notes_, Contains(HasSubstr("if \"NA\" is a class, use not_na NA")));
+  EXPECT_EQ(Fate("quality", Cycle({"Gd", "TA", "NA", "Gd"})), "category: 2 values; 50 gaps");
+}
+
+TEST(Amounts, AreReadWithTheirSigns) {
+  for (const auto& [text, value, unit] :
+       std::vector<std::tuple<std::string, double, std::string>>{{"$1,728.74", 1728.74, "$"},
+                                                                 {"$1,728", 1728, "$"},
+                                                                 {"-$12", -12, "$"},
+                                                                 {"$-12", -12, "$"},
+                                                                 {"($12.50)", -12.5, "$"},
+                                                                 {"$ (12.50)", -12.5, "$"},
+                                                                 {"$.50", 0.5, "$"},
+                                                                 {"1.728,74\u00a0€", 1728.74, "€"},
+                                                                 {"12.5 EUR", 12.5, "€"},
+                                                                 {"CHF 1'234.50", 1234.5, "CHF"},
+                                                                 {"R$ 7,5", 7.5, "R$"},
+                                                                 {"51%", 51, "%"},
+                                                                 {"−2,5 %", -2.5, "%"},
+                                                                 {"7", 7, ""}}) {
+    const Amount amount = ParseAmount(text, DecimalMark::kLikelyPoint);
+    EXPECT_EQ(std::tie(amount.value, amount.unit), std::tie(value, unit)) << text;
+  }
+  EXPECT_EQ(ParseAmount("1.728 €", DecimalMark::kLikelyPoint).kind, ParsedNumber::Kind::kAmbiguous);
+  for (const char* text :
+       {"$", "$5k", "$5-$10", "5-10%", "<5%", "PC 17599", "$5%", "1$2", "\xe2 1"}) {
+    EXPECT_EQ(ParseAmount(text, DecimalMark::kPoint).kind, ParsedNumber::Kind::kOther) << text;
+  }
+}
+
+TEST_F(Columns, AmountsAreNumbersInOneUnit) {
+  const auto data = Train("price;rate;y\n1.728 €;5%;1\n0,5 €;None;2\n3;0;4\n");
+  ASSERT_TRUE(data.ok()) << data.status();
+  EXPECT_THAT(data->inputs.values, ElementsAre(1728, 5, 0.5, IsNan(), 3, 0));
+  const FeatureParser price(data->schema.features(0), data->schema);
+  EXPECT_EQ(*price.FromText("2.500 €"), 2500);
+  EXPECT_THAT(std::string{price.FromText("$2").status().message()}, HasSubstr("it was in \"€\""));
+  EXPECT_THAT(Read("a,flow rate\n$1,51%\n")->inputs.errors,
+              ElementsAre(Pair(0, HasSubstr("\"51%\", but"))));
+
+  const auto with = [](const char* odd) {
+    return [=](int i) { return i == 9 ? odd : absl::StrCat(i, "%"); };
+  };
+  EXPECT_THAT(Fate("v", with("$9")), HasSubstr("line 11: column \"v\" holds \"$9\", but above"));
+  EXPECT_THAT(Fate("v", with("0.09")), HasSubstr("line 11: column \"v\" holds 0.09 among"));
+  EXPECT_THAT(Fate("v", with("oops")), HasSubstr("line 11: column \"v\" holds \"oops\""));
+  EXPECT_EQ(Fate("plan", Cycle({"$5", "$10", "free"})), "category: 3 values");
+
+  const auto target = Train(With("v", with("9%")), {.targets = {"v"}});
+  EXPECT_EQ(ReadDataset(path_, target->schema)->targets.values[51], 51);
+  const int rows = kMaxCategories + 50;
+  EXPECT_EQ(
+      Train(Column(rows, [](int i) { return absl::StrCat("$", i, ".5"); }))->inputs.values.back(),
+      rows - 0.5);
+}
+
+TEST_F(Columns, ListsOfOneLengthAreAVector) {
+  const CellOf list =
+      Cycle({"\"[0.1, 2, -3]\"", "\"{4,NULL,6}\"", "[ 7.  8.e+00 9. ]", "", "\"(1, 2, 3)\""});
+  const auto data = Train(With("v", list));
+  ASSERT_THAT(FeatureNames(data->schema), ElementsAre("v_0", "v_1", "v_2", "x"));
+  EXPECT_THAT(data->inputs[0], ElementsAre(0.1, 2, -3, 0.5));
+  EXPECT_THAT(data->inputs[1], ElementsAre(4, IsNan(), 6, 1.5));
+  EXPECT_THAT(data->inputs[2], ElementsAre(7, 8, 9, 2.5));
+  EXPECT_THAT(data->inputs[3], ElementsAre(IsNan(), IsNan(), IsNan(), 3.5));
+  EXPECT_EQ(Train(With("v", list), {.features = FeatureNames(data->schema)})->inputs.width, 4);
+
+  for (const char* text : {"x,v\n4,[1 2 3]\n", "x,v_2,v_1,v_0\n4,3,2,1\n", R"({"v":[1,2,3],"x":4})",
+                           R"({"v":"{1,2,3}","x":4})"}) {
+    EXPECT_THAT(ReadDataset(Write(text), data->schema)->inputs.values, ElementsAre(1, 2, 3, 4))
+        << text;
+  }
+  EXPECT_THAT(
+      ReadDataset(Write("x,v\n4,[1 2]\n4,[1 2 3]\n4,5\n"), data->schema)->inputs.errors,
+      ElementsAre(Pair(0, HasSubstr("a list of 2, not of 3")), Pair(2, HasSubstr("not a list"))));
+  EXPECT_THAT(Fate("v", [](int i) { return i == 9 ? "[1]" : "[1 2]"; }), HasSubstr("line 11"));
+  EXPECT_EQ(Fate("tags", Cycle({"[1]", "[1 2]"})), "category: 2 values");
 }
 
 TEST_F(Columns, NotNaFreesASpelling) {

@@ -14,6 +14,7 @@
 #include "absl/strings/str_split.h"
 #include "data/read/line_reader.h"
 #include "data/table/feature_parser.h"
+#include "data/write/table_writer.h"
 #include "tests/data/table_fixture.h"
 
 namespace farpoint {
@@ -116,6 +117,48 @@ TEST_F(Lines, ADamagedRowIsAnErrorRow) {
               ElementsAre(Pair(1, HasSubstr("no value"))));
 }
 
+TEST_F(Lines, TwoStrayQuotesSwallowNoRows) {
+  const Batch batch = Answer("a,note,flow rate\n1,\"big,2\n" + Repeat("3,ok,4\n", 37) +
+                             "5,12\",6\n7,\"two\nlines, or, three\",8\n");
+  EXPECT_THAT(batch.inputs.errors, ElementsAre(Pair(0, HasSubstr("line 2: a quote"))));
+  ASSERT_EQ(batch.inputs.size(), 40);
+  EXPECT_THAT(batch.inputs[38], ElementsAre(5, 6));
+  EXPECT_THAT(batch.inputs[39], ElementsAre(7, 8));
+  EXPECT_THAT(Refusal("a,b,y\nu,\"v,yes\nu,v\",no\n"), HasSubstr("line 2: a quote"));
+}
+
+TEST_F(Lines, KeptCellsReadBackTheSame) {
+  v1::Schema schema = Schema();
+  v1::Feature& sign = *schema.add_features();
+  sign.set_name("sign");
+  for (const char* category : {"+ve", "'+ve", "# 1", "1234", "=a;b"}) sign.add_categories(category);
+  using enum ReadOptions::KeptNumbers;
+  for (const char* text : {"sign;a;flow rate\n+ve;0,5;1\n''+ve;1.234;2\n\"# "
+                           "1\";1,234;3\n1.234;1.234,5 €;4\n\"=a;b\";-2;5\n",
+                           "sign,a,flow rate\n+ve,0.5,1\n'+ve,\"1,234\",2\n\"# "
+                           "1\",1.234,3\n\"1,234\",\"$1,234\",4\n"}) {
+    for (const auto style : {kWithPoint, kAsInFirstFile}) {
+      for (int mark = 0; mark < 3; ++mark) {
+        schema.set_decimal_mark(static_cast<v1::DecimalMark>(mark));
+        const auto reader =
+            RowReader::Open(Write(text), schema, {.keep_all = true, .kept_numbers = style}).value();
+        const Batch batch = ReadAll(*reader).value();
+        ASSERT_THAT(batch.inputs.errors, ElementsAre());
+        const TableWriter writer(OutputFormat::kCsv, reader->kept_columns(), {},
+                                 style == kWithPoint ? ',' : reader->separator());
+        for (size_t row = 0; row < batch.inputs.size(); ++row) {  // Alone, with no other evidence.
+          std::string written = writer.header();
+          writer.AppendRow(batch.kept, {}, row, written);
+          EXPECT_THAT(written, ::testing::Not(::testing::ContainsRegex("\n\"?[+=]")));
+          EXPECT_THAT(Answer(written, schema).inputs.values,
+                      ::testing::ElementsAreArray(batch.inputs[row]))
+              << written;
+        }
+      }
+    }
+  }
+}
+
 TEST_F(Lines, AHashBeginsACommentOnlyBeforeASpace) {
   const auto data = Train("city,y\nRome,1\n# Oslo,2\n#Paris,3\n#end\n");
   EXPECT_THAT(data->schema.features(0).categories(), ElementsAre("#Paris", "Rome"));
@@ -167,15 +210,20 @@ TEST_F(Lines, GzipMayBePaddedWithZeros) {
 }
 
 TEST_F(Lines, OtherFormatsAreNamed) {
-  for (const auto& [start, name] :
-       std::vector<std::pair<std::string, std::string>>{{"PAR1\x15\x04", "Parquet"},
-                                                        {"PK\x03\x04", ".xlsx"},
-                                                        {"\xfd\x37zXZ", "xz -dc"},
-                                                        {"\x28\xb5\x2f\xfd", "zstd -dc"},
-                                                        {"\x80\x04\x95", "pickle"}}) {
+  for (const auto& [start, name] : std::vector<std::pair<std::string, std::string>>{
+           {"PAR1\x15\x04", "Parquet"},
+           {"PK\x03\x04", ".xlsx"},
+           {"\ufeff <TABLE>\n<tr><td>x,y</td></tr>\n1,2\n", "is HTML"},
+           {R"({"x":{"0":1,"1":2},"y":{"0":3,"1":4}})", "orient=\"records\""},
+           {R"({"x":[)" + Repeat("1,", 30000) + "1]}", "orient=\"records\""},
+           {std::string(257, '\0') + "ustar", "tar -xf"},
+           {"\xfd\x37zXZ", "xz -dc"},
+           {"\x28\xb5\x2f\xfd", "zstd -dc"},
+           {"\x80\x04\x95", "pickle"}}) {
     EXPECT_THAT(Refusal(start), HasSubstr(name));
   }
   EXPECT_TRUE(Train("PAR1,y\n1,2\n").ok());
+  EXPECT_TRUE(Train("<TICKER>,y\n1,2\n").ok());
 }
 
 TEST_F(Lines, SeveralFilesAreMatchedByName) {

@@ -29,16 +29,22 @@ TEST_F(Sample, OfATableThatFitsIsTheTable) {
   EXPECT_EQ(Train(text, {.sampling = {{300}}})->inputs.values, Train(text)->inputs.values);
 }
 
-TEST_F(Sample, KeepsRareClasses) {
+TEST_F(Sample, KeepsRareClassesAtTheirTrueShare) {
   std::string text = "x,y\n";
   for (int i = 0; i < 20'000; ++i) {
-    absl::StrAppend(&text, i % 97, ",", i % 4000 == 7 ? "rare" : i % 4 ? "many" : "few", "\n");
+    absl::StrAppend(&text, i % 97, ",",
+                    i == 7         ? "lone"
+                    : i % 100 == 3 ? "rare"
+                    : i % 4        ? "many"
+                                   : "few",
+                    "\n");
   }
   const Dataset data = *Train(text, {.sampling = {{400}}});
   std::map<std::string, int> counts;
   for (const double y : Targets(data)) ++counts[data.schema.classes(static_cast<int>(y))];
-  EXPECT_EQ(data.inputs.size(), 400);
-  EXPECT_EQ(counts["rare"], 5);
+  EXPECT_NEAR(data.inputs.size(), 395, 5);
+  EXPECT_EQ(counts["lone"], 1);
+  EXPECT_EQ(counts["rare"], 4);
   EXPECT_NEAR(counts["few"], 100, 30);
 }
 

@@ -140,7 +140,7 @@ TEST_F(Table, RefusalsNameTheirCause) {
            {"x,x,y\n1,2,3\n", "more than one column"},
            {"y\n1\n2\n3\n", "no column left"},
            {"x,y\n1,a\n2,a\n", "two classes"},
-           {std::string("\xff\xfex\0,\0y\0\n\0", 10), "not UTF-8"},
+           {std::string("\xff\xfex\0,\0y\0\n\0", 10), "is UTF-16"},
            {"caf\xe9,y\n1,2\n", "line 1: the text is not UTF-8"},
            {"x,y\n1,1\n2,2\noops,3\n", "line 4: column \"x\" holds \"oops\""},
            {"x,y\n1,1\n2,2\ninf,3\n", "line 4: column \"x\" is infinite"},
@@ -161,7 +161,7 @@ TEST_F(Table, RefusalsNameTheirCause) {
 TEST_F(Table, OneRefusalNamesEveryUnfitColumn) {
   std::string text = "price,colour,x,weight,y\n";
   for (int i = 0; i < 30; ++i) {
-    absl::StrAppend(&text, "$", i, ",red,", i == 9 ? "oops" : "1", ",", i, " kg,", i, "\n");
+    absl::StrAppend(&text, i, " m,red,", i == 9 ? "oops" : "1", ",", i, " kg,", i, "\n");
   }
   EXPECT_THAT(Refusal(text),
               ::testing::ContainsRegex(R"("price" holds.*leave out "x" and "weight" as well)"));

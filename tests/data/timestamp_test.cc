@@ -160,7 +160,7 @@ TEST_F(Dates, AnOrderIsNeverGuessed) {
 TEST_F(Dates, TheModelRemembersTheOrder) {
   const v1::Schema day_first = Train(Daily("%d/%m/%Y"))->schema, iso = Train(Daily("%F"))->schema;
   const auto read =
-      ReadDataset(Write("x\n01/02/2024\n2024-01-31\n01/31/2024\n45322\n12:30\n"), day_first);
+      ReadDataset(Write("x\n01/02/2024\n2024-01-31\n01/31/2024\n2024\n12:30\n"), day_first);
   EXPECT_THAT(read->inputs.values, ElementsAre(kDay + 86400, kDay, IsNan(), IsNan(), IsNan()));
   EXPECT_THAT(read->inputs.errors,
               ElementsAre(Pair(2, HasSubstr("day first")), Pair(3, HasSubstr("too small")),
@@ -176,6 +176,74 @@ TEST_F(Dates, TheModelRemembersTheOrder) {
   EXPECT_EQ(*FeatureParser(iso.features(0), iso).FromNumber(kAfternoon), kAfternoon);
 }
 
+TEST_F(Dates, ANumberMeansTheSameInAFileAndInARequest) {
+  const auto data = Train("date,y\n45322,1\n45322.545139,2\n45323,4\n");
+  EXPECT_THAT(data->inputs.values, ElementsAre(kDay, kAfternoon, kDay + 86400));
+  const FeatureParser parser(data->schema.features(0), data->schema);
+  for (const double number : {45322.0, 20240131.0, kDay, 1000 * kDay}) {
+    EXPECT_EQ(*parser.FromNumber(number), kDay);
+    EXPECT_EQ(*parser.FromText(FormatNumber(number)), kDay);
+  }
+  EXPECT_FALSE(parser.FromNumber(2024).ok());
+  EXPECT_EQ(Train("salary,y\n45322,1\n45323,4\n45324,5\n")->inputs.values[0], 45322);
+}
+
+TEST_F(Dates, SortedAmountsAreNoUnixTimes) {
+  const auto kind = [&](const char* name, int64_t first, int64_t step) {
+    const std::string rows = Column(100, [&](int64_t i) { return first + step * i + i * i; });
+    return ColumnKindOf(Train(name + rows.substr(1))->schema.features(0));
+  };
+  EXPECT_EQ(kind("revenue", 1'100'000'000, 9'000'000), ColumnKind::kNumber);
+  EXPECT_EQ(kind("revenue_per_day", 1'100'000'000, 9'000'000), ColumnKind::kNumber);
+  EXPECT_EQ(kind("created_at", 1'100'000'000, 9'000'000), ColumnKind::kTimestamp);
+  EXPECT_EQ(kind("t", 1'700'000'000, 5000), ColumnKind::kTimestamp);
+}
+
+TEST_F(Dates, TwoDigitYearsTakeTheCenturyThatTheColumnBearsOut) {
+  const auto span = [&](const char* name, int first, int years) {
+    const std::string rows = Column(100, [&](int i) {
+      return absl::StrFormat("%02d-Mar-%02d", i % 28 + 1, (first + i % years) % 100);
+    });
+    const auto data = Train(name + rows.substr(1));
+    EXPECT_EQ(ReadDataset(path_, data->schema)->inputs.values, data->inputs.values);
+    const auto [earliest, latest] = std::ranges::minmax(data->inputs.values);
+    return std::pair(YearOf(earliest), YearOf(latest));
+  };
+  EXPECT_THAT(span("x", 45, 24), Pair(1945, 1968));
+  EXPECT_THAT(span("x", 45, 60), Pair(1945, 2004));
+  EXPECT_THAT(span("x", 19, 6), Pair(2019, 2024));
+  EXPECT_THAT(span("due", 24, 30), Pair(2024, 2053));
+  EXPECT_THAT(span("date of birth", 36, 6), Pair(1936, 1941));
+  const v1::Schema schema = Train("x,y\n1950-03-01,1\n1960-03-01,2\n1970-03-01,4\n")->schema;
+  EXPECT_EQ(YearOf(*FeatureParser(schema.features(0), schema).FromText("01-Mar-55")), 1955);
+}
+
+TEST_F(Dates, ALateDateSettlesTheOrderOfAFile) {
+  const v1::Schema iso = Train(Daily("%F"))->schema;
+  const auto data = ReadDataset(
+      Write(Column(3000, [](int i) { return i < 2999 ? "01/02/2024" : "13/02/2024"; })), iso);
+  EXPECT_THAT(data->inputs.errors, ElementsAre());
+  EXPECT_EQ(data->inputs.values[0], kDay + 86400);
+}
+
+TEST_F(Dates, FollowTheirOwnClock) {
+  v1::Schema schema = Train(Daily("%FT01:00+01:00"))->schema;
+  const auto clock = [&](const char* text) {
+    const v1::Feature& feature = schema.features(0);
+    return (*FeatureParser(feature, schema).FromText(text) + feature.utc_offset_seconds() - kDay) /
+           3600;
+  };
+  EXPECT_EQ(clock("2024-01-31T08:00+01:00"), 8);
+  EXPECT_EQ(clock("2024-01-31T08:00+02:00"), 8);
+  EXPECT_EQ(clock("2024-01-31T07:00Z"), 8);
+  schema.mutable_features(0)->clear_local_offsets();  // As in a model of 0.2.
+  EXPECT_EQ(clock("2024-01-31T08:00+02:00"), 7);
+  schema = Train(Daily("%FT01:00+01:00") + "2024-01-31T00:00+00:00,1\n")->schema;  // London.
+  EXPECT_EQ(clock("2024-01-31T08:00+00:00"), 8);
+  schema = Train(Daily("%FT01:00Z"))->schema;
+  EXPECT_EQ(clock("2024-01-31T08:00+02:00"), 6);
+}
+
 TEST_F(Dates, KeepTheCommonestOffsetAndTheirGaps) {
   const auto data =
       Train(Daily("%FT01:00+01:00") + "2024-01-31T00:00Z,1\nNaT,1\n0000-00-00,1\n,1\n");
@@ -183,7 +251,7 @@ TEST_F(Dates, KeepTheCommonestOffsetAndTheirGaps) {
   EXPECT_EQ(feature.utc_offset_seconds(), 3600);
   EXPECT_TRUE(feature.may_be_missing());
   EXPECT_EQ(data->inputs.values[0], kDay);
-  EXPECT_EQ(report_.columns[0].detail, "2024-01-31 to 2024-05-09; 3 gaps");
+  EXPECT_EQ(report_.columns[0].detail, "2024-01-30 to 2024-05-09; 3 gaps");
   EXPECT_EQ(Train(Daily("%F"), {.categorical = {"x"}})->schema.features(0).categories_size(), 100);
 }
 

@@ -157,7 +157,7 @@ def test_a_model_without_a_profile_is_judged_by_its_p_values(farpoint):
 
 
 def test_unreadable_rows_count_as_flagged(drift):
-    verdict = drift(DAY.assign(fee=DAY.fee.mask(DAY.index % 5 == 0, "12 EUR")))
+    verdict = drift(DAY.assign(fee=DAY.fee.mask(DAY.index % 5 == 0, "12 kg")))
     assert (verdict["drift"], verdict["bad_rows"]) == (True, 200)
     assert 0.2 <= verdict["flagged_rate"] < 0.23
 

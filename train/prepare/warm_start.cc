@@ -24,6 +24,7 @@ void InheritColumns(const v1::Model& init, ColumnOptions& columns) {
     if (columns.date_order == v1::DATE_ORDER_UNSPECIFIED) columns.date_order = feature.date_order();
     if (choose) columns.features.push_back(feature.name());
     if (!feature.categories().empty()) columns.categorical.push_back(feature.name());
+    if (ColumnKindOf(feature) == ColumnKind::kNumber) columns.numeric.push_back(feature.name());
   }
 }
 

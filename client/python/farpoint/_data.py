@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -46,7 +45,7 @@ def whole(
             raise InvalidRequestError("labels= as an array goes with an array or a DataFrame")
         if is_arrow(data):
             return "arrow", name, data.__arrow_c_stream__
-        return _files([Path(path) for path in ([data] if is_path(data) else data)])
+        return "files", [os.fsencode(path) for path in ([data] if is_path(data) else data)]
     frame = as_frame(data, features)
     columns = _tables.spread(frame)
     if labelled:
@@ -99,13 +98,20 @@ def as_frame(data: Data, features: Sequence[str] | None = None) -> pd.DataFrame:
     return frame
 
 
-def _files(paths: list[Path]) -> Native:
-    """Parquet goes through pyarrow, so that the process holds one Arrow and not two."""
-    if not all(path.suffix == ".parquet" or any(path.rglob("*.parquet")) for path in paths):
-        return "files", [os.fsencode(path) for path in paths]
+def parquet_stream(path: bytes) -> Any:
+    """One file's batches, for python/data.cc. They are read as the command reads them."""
+    name = os.fsdecode(path)
     try:
-        from pyarrow import dataset
+        import pyarrow as pa
+        from pyarrow import parquet
     except ImportError:
-        raise ImportError(f"{paths[0]} is Parquet; install pyarrow to read it") from None
-    table = dataset.dataset([dataset.dataset(path, partitioning="hive") for path in paths])
-    return "arrow", str(paths[0]), lambda: table.scanner().to_reader().__arrow_c_stream__()
+        raise ImportError(f"{name} is Parquet; install pyarrow to read it") from None
+    try:
+        # Spark's dates such as 9999-12-31 overflow in nanoseconds.
+        file = parquet.ParquetFile(
+            name, coerce_int96_timestamp_unit="us", page_checksum_verification=True
+        )
+    except (pa.ArrowException, OSError) as error:
+        raise InvalidRequestError(f"{name} cannot be read: {error}") from None
+    batches = pa.RecordBatchReader.from_batches(file.schema_arrow, file.iter_batches(4096))
+    return batches.__arrow_c_stream__()

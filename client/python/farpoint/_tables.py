@@ -1,5 +1,6 @@
 """The forms that callers' data may take, as a table or as rows of pixels."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -68,19 +69,32 @@ def spread(frame: pd.DataFrame) -> list[tuple[str, Column]]:
     return [part for name, column in frame.items() for part in _items(str(name), column)]
 
 
-def _items(name: str, column: Column) -> list[tuple[str, Column]]:
-    """A column of lists of one length is a vector: name_0, name_1 and so on. Others stay whole."""
+def _items(name: str, column: Column, length: int | None = None) -> list[tuple[str, Column]]:
+    """A column of lists is a vector, name_0, name_1 and so on, if they have the model's `length`
+    or nine in ten have the same. Others stay whole."""
     dtype = getattr(column, "dtype", np.dtype(object))
     if dtype.kind != "O" or isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
         return [(name, column)]
-    first = next((cell for cell in column if cell is not None and cell is not pd.NA), None)
-    if not isinstance(first, _VECTOR):
+    if not any(isinstance(cell, _VECTOR) for cell in column):
         return [(name, column)]
-    gap = [None] * len(first)
-    lists = [gap if cell is None or cell is pd.NA else cell for cell in column]
-    if not all(isinstance(x, _VECTOR) and len(x) == len(gap) for x in lists):
+    lengths = Counter(len(x) if isinstance(x, _VECTOR) else -1 for x in column if not _is_gap(x))
+    [(usual, count)] = lengths.most_common(1)
+    if length is None and (usual < 1 or 10 * count < 9 * lengths.total()):
         return [(name, column)]
-    return [(f"{name}_{i}", items) for i, items in pd.DataFrame(lists).items()]
+    size = length or usual
+
+    def items(cell: Any) -> Any:
+        """A bad cell becomes text that is no number, so that only its row is an error."""
+        if isinstance(cell, _VECTOR):
+            return cell if len(cell) == size else [f"a list of {len(cell)}, not of {size}"] * size
+        return [None if _is_gap(cell) else f"{cell}, not a list of {size}"] * size
+
+    table = pd.DataFrame([list(items(cell)) for cell in column])
+    return [(f"{name}_{i}", values) for i, values in table.items()]
+
+
+def _is_gap(cell: Any) -> bool:
+    return pd.isna(cell) is True
 
 
 def _is_record(row: Any) -> bool:
@@ -91,10 +105,22 @@ def _wanted(names: Iterable[str], inputs: Inputs) -> list[int]:
     """The positions of the names that could mean a feature or a vector, in the model's order."""
     places = inputs.places
     found = [
-        (places.get(key := letters(name), places.get(key + "0")), position)
+        (
+            places.get(
+                key := letters(name), places.get(key + "0") if key in inputs.vectors else None
+            ),
+            position,
+        )
         for position, name in enumerate(names)
     ]
     return [position for _, position in sorted(pair for pair in found if pair[0] is not None)]
+
+
+def _given(names: Iterable[str], inputs: Inputs) -> set[str]:
+    """The letters of the features that these columns could give, as themselves or as lists."""
+    keys = set(map(letters, names))
+    vectors = keys & inputs.vectors.keys()
+    return keys.union(f"{key}{i}" for key in vectors for i in range(inputs.vectors[key]))
 
 
 def _table(
@@ -105,10 +131,9 @@ def _table(
     table = []
     for i in _wanted(names, inputs):
         column = columns.iloc[:, i] if isinstance(columns, pd.DataFrame) else columns[i]
-        is_feature = letters(names[i]) in inputs.places
-        table += [(names[i], column)] if is_feature else _items(names[i], column)
-    table = [part for part in table if letters(part[0]) in inputs.places]
-    if lacking := inputs.places.keys() - {letters(name) for name, _ in table}:
+        length = inputs.vectors.get(letters(names[i]))
+        table += _items(names[i], column, length) if length else [(names[i], column)]
+    if lacking := inputs.places.keys() - _given([name for name, _ in table], inputs):
         missing = sorted(name for name in inputs.features if letters(name) in lacking)
         raise InvalidRequestError(f"the data lacks the columns {missing}; it has {names}")
     return Table(table, rows, index)
@@ -135,9 +160,7 @@ def _from_records(records: Sequence[Any], inputs: Inputs, allow_missing: bool) -
             columns[str(first)] = [row.get(label, cell) for row, cell in cells]
         else:
             columns[name] = [row.get(label) for row in rows]
-    given = {
-        letters(part) for name in columns.keys() - exact for part, _ in _items(name, columns[name])
-    }
+    given = _given(columns.keys() - exact, inputs)
     for name in exact - columns.keys():
         if letters(name) not in given and (allow_missing or name in inputs.optional):
             columns[name] = [None] * len(rows)

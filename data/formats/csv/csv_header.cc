@@ -10,6 +10,7 @@
 #include "base/option_name.h"
 #include "data/table/column_index.h"
 #include "data/table/text.h"
+#include "data/table/vectors.h"
 
 namespace farpoint {
 namespace {
@@ -24,7 +25,9 @@ bool IsWord(const std::string& cell) {
 size_t CountAmong(const std::vector<std::string>& names, const std::vector<std::string>& cells) {
   if (names.empty()) return 0;
   const ColumnIndex index(cells);
-  return std::ranges::count_if(names, [&](auto& name) { return !index.Candidates(name).empty(); });
+  return std::ranges::count_if(names, [&](auto& name) {
+    return !index.Candidates(name).empty() || !index.Candidates(VectorName(name)).empty();
+  });
 }
 
 // A line, split by one separator.

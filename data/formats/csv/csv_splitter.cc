@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "data/table/text.h"
 
 namespace farpoint {
@@ -15,6 +17,33 @@ std::string FaultOf(std::string_view line) {
   if (!IsUtf8(line)) return "the text is not UTF-8; save the table as CSV in UTF-8";
   if (line.find('\0') == std::string_view::npos) return "";
   return "the text holds a NUL byte; save the table as CSV in UTF-8";
+}
+
+std::string_view Unguarded(std::string_view cell) {
+  return cell.starts_with('\'') && IsFormula(cell) ? cell.substr(1) : cell;
+}
+
+// For each cell of a line, with its quotes ignored, whether it is a number.
+std::vector<bool> NumberPattern(std::string_view line, char separator) {
+  std::vector<bool> pattern;
+  for (const absl::string_view cell :
+       absl::StrSplit(absl::string_view(line.data(), line.size()), separator)) {
+    const std::string bare = absl::StrReplaceAll(cell, {{"\"", ""}});
+    pattern.push_back(ParseNumber(Trim(bare), DecimalMark::kPoint).kind ==
+                      ParsedNumber::Kind::kNumber);
+  }
+  return pattern;
+}
+
+// Whether a line that seems to be inside a quoted cell is a row like the one that opened the quote:
+// it has a row's cells, and a number where that has one. Without numbers, it takes three cells.
+bool IsLikeRow(const std::vector<bool>& line, const std::vector<bool>& first, size_t fewest,
+               size_t most) {
+  if (fewest == 0 || line.size() < fewest || line.size() > most) return false;
+  for (size_t i = 0; i < std::min(line.size(), first.size()); ++i) {
+    if (line[i] && first[i]) return true;
+  }
+  return fewest >= 3 && first.size() >= fewest && std::ranges::count(first, true) == 0;
 }
 
 }  // namespace
@@ -46,7 +75,7 @@ absl::StatusOr<Step> CsvSplitter::Next(LineReader& lines, char separator, bool w
   if (line.find('"') == std::string_view::npos) {
     for (size_t begin = 0; begin <= line.size() && row.cells.size() <= kMaxColumns;) {
       const size_t end = std::min(line.find(separator, begin), line.size());
-      row.cells.push_back(Trim(line.substr(begin, end - begin)));
+      row.cells.push_back(Unguarded(Trim(line.substr(begin, end - begin))));
       begin = end + 1;
     }
     return step;
@@ -56,25 +85,32 @@ absl::StatusOr<Step> CsvSplitter::Next(LineReader& lines, char separator, bool w
   Feed(line);
   if (!closed_) {
     const LineReader::Position second = lines.position();
+    const std::vector<bool> first = NumberPattern(line, separator);
+    int rows_over_text = 0;  // Of the later lines, those like rows less the others.
     Restart(separator, CSV_STRICT);
     for (size_t count = 1; Feed(line) && !closed_ && count < kMaxLinesInRow; ++count) {
       if (ends_.size() > most || text_.size() > kMaxLineBytes) break;
       FARPOINT_ASSIGN_OR_RETURN(step, lines.Next(wait, line));
       if (step != Step::kGot || !IsUtf8(line)) break;
       if (lines.position().offset - start.offset > kMaxLineBytes) break;
+      if (line.empty()) continue;
+      // Cells in quotes of their own show a writer that quotes with care.
+      const bool like_row = std::ranges::count(line, '"') <= 1 &&
+                            IsLikeRow(NumberPattern(line, separator), first, fewest, most);
+      rows_over_text += like_row ? 1 : -1;
     }
     if (step == Step::kPending) {
       lines.Rewind(start);
       return step;
     }
-    if (!closed_ || ends_.size() < fewest || ends_.size() > most) {
+    if (!closed_ || ends_.size() < fewest || ends_.size() > most || rows_over_text > 0) {
       lines.Rewind(second);
-      row.error = "a quote opens a cell, but none closes it";
+      row.error = "a quote opens a cell, but none closes it in this row";
       return Step::kGot;
     }
   }
   for (size_t i = 0, begin = 0; i < ends_.size(); begin = ends_[i++]) {
-    row.cells.push_back(std::string_view{text_}.substr(begin, ends_[i] - begin));
+    row.cells.push_back(Unguarded(std::string_view{text_}.substr(begin, ends_[i] - begin)));
   }
   return Step::kGot;
 }

@@ -33,8 +33,9 @@ class CsvSplitter {
   CsvSplitter(const CsvSplitter&) = delete;
   ~CsvSplitter() { csv_free(&parser_); }
 
-  // A row of several lines must have from `fewest` to `most` cells. Otherwise its first line is a
-  // bad row by itself, so that a stray quote does not swallow the rows below it.
+  // A row of several lines must have from `fewest` to `most` cells, and its later lines must
+  // not look like rows. Otherwise its first line is a bad row by itself, so that stray quotes do
+  // not swallow the rows below it.
   absl::StatusOr<Step> Next(LineReader& lines, char separator, bool wait, size_t fewest,
                             size_t most, CsvRow& row);
 

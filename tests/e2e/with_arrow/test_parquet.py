@@ -1,5 +1,6 @@
 """The program with Parquet, against pyarrow. $FARPOINT_WITH_ARROW names another build of it."""
 
+import datetime
 import functools
 import os
 import sys
@@ -77,6 +78,23 @@ def test_a_folder_of_parts_is_one_table(farpoint, files, table, tmp_path):
         for data in (tmp_path, "rows.parquet")
     )
     assert sorted(parts) == sorted(whole)
+
+
+def test_python_reads_a_folder_as_the_command_does(farpoint, tmp_path):
+    folder = tmp_path / "table"
+    for x, part in enumerate(["k=00123/part-2.parquet", "k=00123/part-10.parquet", "k=0123/00_0"]):
+        (folder / part).parent.mkdir(parents=True, exist_ok=True)
+        until = pa.array([datetime.datetime(9999, 12, 31)], pa.timestamp("us"))
+        table = pa.table({"x": [x / 2], "until": until})
+        pq.write_table(table, folder / part, use_deprecated_int96_timestamps=True)
+    (folder / "README.md").write_text("About these rows")
+    guard = guard_of(farpoint, "x", tmp_path)
+    printed = csv_rows(farpoint("predict", guard, folder, "--keep=all").stdout)
+    rows = [[row["x"], row["until"], row["k"]] for row in printed]
+    assert rows == [
+        [x, "9999-12-31 00:00:00", k] for x, k in [("0", "00123"), ("0.5", "00123"), ("1", "0123")]
+    ]
+    assert package.load(guard).select(folder, 3).sort_index().to_numpy().tolist() == rows
 
 
 def test_a_list_of_one_length_is_a_vector(farpoint, tmp_path):
