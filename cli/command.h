@@ -23,6 +23,7 @@ Exit WrongUsage(const std::string& message);
 
 Command DeclareTrain(CLI::App& app);
 Command DeclarePredict(CLI::App& app);
+Command DeclareFilter(CLI::App& app);
 Command DeclareDrift(CLI::App& app);
 Command DeclareEvaluate(CLI::App& app);
 Command DeclareCompare(CLI::App& app);

@@ -43,6 +43,17 @@ void DeclareDateOrderFlag(CLI::App& app, v1::DateOrder& order) {
       ->group("More options");
 }
 
+void DeclareLabelFlags(CLI::App& app, ReadOptions& read) {
+  app.add_option("--labels", read.labels,
+                 "The targets: a table with --on, or else a .npy or IDX file")
+      ->type_name("FILE")
+      ->group("More options");
+  app.add_option("--on", read.on, "The column, such as an ID, that joins --labels to the rows")
+      ->needs("--labels")
+      ->type_name("COLUMN")
+      ->group("More options");
+}
+
 void DeclareTrustLabelsFlag(CLI::App& app, bool& trust) {
   app.add_flag("--trust-labels", trust, "Take the labels as they are, however absurd they seem")
       ->group("More options");

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "cli/command.h"
-#include "data/read/paths.h"
+#include "data/read/row_reader.h"
 #include "data/table/text.h"
 #include "farpoint/predictions.h"
 #include "farpoint/v1/schema.pb.h"
@@ -18,6 +18,9 @@ CLI::Validator Fraction(bool with_ends = false);
 void DeclareDecimalFlag(CLI::App& app, std::optional<DecimalMark>& decimal);
 
 void DeclareDateOrderFlag(CLI::App& app, v1::DateOrder& order);
+
+// --labels and --on.
+void DeclareLabelFlags(CLI::App& app, ReadOptions& read);
 
 void DeclareTrustLabelsFlag(CLI::App& app, bool& trust);
 

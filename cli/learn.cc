@@ -71,8 +71,7 @@ Command DeclareLearn(CLI::App& app) {
       ->type_name("COLUMN");
   app.add_flag("--keep-wild", flags->keep_wild, "Learn wild rows too");
   DeclareTrustLabelsFlag(app, flags->trust_labels);
-  app.add_option("--labels", flags->read.labels, "The targets of a .npy file's rows")
-      ->type_name("FILE");
+  DeclareLabelFlags(app, flags->read);
   DeclareDecimalFlag(app, flags->read.decimal);
   DeclareDateOrderFlag(app, flags->read.date_order);
   DeclareThreadsFlag(app, flags->threads);

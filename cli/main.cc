@@ -28,6 +28,8 @@ std::vector<Subcommand> Subcommands() {
        "readings.csv --target power_kw --out pump.farpoint", DeclareTrain},
       {"predict", "Answer rows, from a model file or a server",
        "pump.farpoint today.csv --only ood --keep all --explain 2", DeclarePredict},
+      {"filter", "Pass ordinary rows on unchanged, and set the others aside",
+       "pump.farpoint today.csv --out clean.csv --rejected held.csv", DeclareFilter},
       {"drift", "Say whether rows differ from the training rows, and how",
        "pump.farpoint today.csv --fail-on-drift", DeclareDrift},
       {"evaluate", "Score a model on test rows", "pump.farpoint test.csv --ood faulty.csv",

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <forward_list>
 
 #include "base/files.h"
 #include "farpoint/model_file.h"
@@ -16,12 +17,12 @@ absl::Status OpenOut(const std::string& out, const std::vector<std::string>& inp
   if (out.empty() || out == "-") return absl::OkStatus();
   FARPOINT_RETURN_IF_ERROR(CheckWritable(out, inputs));
   FARPOINT_RETURN_IF_ERROR(destination.Open(out, Access(inputs)));
-  static std::string& partial = *new std::string;
-  partial = destination.partial();
+  static auto& partials = *new std::forward_list<std::string>;
+  partials.push_front(destination.partial());
   for (const int signal : {SIGINT, SIGTERM}) {
     if (std::signal(signal, SIG_IGN) == SIG_IGN) continue;  // As in a shell's background job.
     std::signal(signal, [](int caught) {
-      unlink(partial.c_str());
+      for (const std::string& partial : partials) unlink(partial.c_str());
       std::signal(caught, SIG_DFL);
       std::raise(caught);
     });

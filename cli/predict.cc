@@ -4,9 +4,9 @@
 #include <memory>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "cli/answerer.h"
 #include "cli/common_flags.h"
 #include "cli/connection_flags.h"
 #include "cli/out_file.h"
@@ -35,59 +35,20 @@ struct PredictFlags {
   ClientOptions client;
 };
 
-// A local or a served model.
-struct Answerer {
-  v1::ModelSummary summary;
-  size_t batch_rows = 0;
-  std::function<absl::StatusOr<Columns>(const Rows&)> answer;
-};
-
-absl::StatusOr<Answerer> Local(const PredictFlags& flags, ThreadPool& pool) {
-  FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.model));
-  return Answerer{predictor->summary(), size_t{2048} * pool.threads(),
-                  [&flags, &pool, predictor](const Rows& rows) -> absl::StatusOr<Columns> {
-                    FARPOINT_ASSIGN_OR_RETURN(const Predictions predictions,
-                                              predictor->Predict(rows, flags.options, &pool));
-                    return ToColumns(predictor->schema(), predictions);
-                  }};
-}
-
-// One version answers the whole run, even if the server gets a newer one meanwhile.
-absl::StatusOr<Answerer> Served(const PredictFlags& flags) {
-  FARPOINT_ASSIGN_OR_RETURN(const Client client, Client::Create(flags.client));
-  FARPOINT_ASSIGN_OR_RETURN(ModelId id, ParseModelId(flags.model));
-  FARPOINT_ASSIGN_OR_RETURN(const v1::GetModelResponse model, client.GetModel(id));
-  id.version = model.version();
-  return Answerer{
-      model.summary(), flags.client.batch_rows,
-      [&flags, client, id, model](const Rows& rows) -> absl::StatusOr<Columns> {
-        FARPOINT_ASSIGN_OR_RETURN(
-            Answers answers, client.Predict(id, model.summary().schema(), rows, flags.options));
-        if (answers.checksum != model.summary().checksum()) {
-          return absl::AbortedError("the served model was replaced during the run; run it again");
-        }
-        return std::move(answers.columns);
-      }};
-}
-
 // By --format, or else by the extension of --out.
 absl::StatusOr<OutputFormat> FormatOf(const PredictFlags& flags) {
-  const std::string extension =
-      absl::AsciiStrToLower(std::filesystem::path(flags.out).extension().string());
-  if (extension == ".parquet" && flags.format.empty()) return OutputFormat::kParquet;
-  const std::string implied = extension == ".csv"                               ? "csv"
-                              : extension == ".jsonl" || extension == ".ndjson" ? "jsonl"
-                                                                                : "";
-  if (extension == ".parquet" ||
-      (!implied.empty() && !flags.format.empty() && implied != flags.format)) {
+  const std::optional<OutputFormat> implied = FormatOfName(flags.out);
+  const OutputFormat asked =
+      flags.format == "jsonl" ? OutputFormat::kJsonLines : OutputFormat::kCsv;
+  if (implied && !flags.format.empty() && implied != asked) {
     return Invalid("--format ", flags.format, " does not suit the name ", flags.out);
   }
-  if (implied.empty() && flags.format.empty() && !extension.empty()) {
+  const std::string extension = std::filesystem::path(flags.out).extension();
+  if (!implied && flags.format.empty() && !extension.empty()) {
     return Invalid("--out writes .csv, .jsonl or .parquet, not ", extension,
                    "; choose one of those names, or give --format");
   }
-  return implied == "jsonl" || flags.format == "jsonl" ? OutputFormat::kJsonLines
-                                                       : OutputFormat::kCsv;
+  return implied.value_or(asked);
 }
 
 // A list of numbers, each of which adds a column whose name is `stem` and the number as typed.
@@ -219,8 +180,7 @@ absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
   inputs.insert(inputs.end(), {flags.model, flags.read.labels});
   FARPOINT_RETURN_IF_ERROR(OpenOut(flags.out, inputs, destination));
   ThreadPool pool(flags.threads);
-  FARPOINT_ASSIGN_OR_RETURN(const Answerer model,
-                            flags.client.server.empty() ? Local(flags, pool) : Served(flags));
+  FARPOINT_ASSIGN_OR_RETURN(const Answerer model, OpenAnswerer(flags.model, flags.client, pool));
   if (model.summary.calibration_rows() == 0 && (!flags.only.empty() || flags.fail_on_ood)) {
     return WrongUsage(
         "--only and --fail-on-ood need the flag, and this model has no calibration; give it one "
@@ -243,7 +203,7 @@ absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
     Batch batch;
     const absl::Status read = reader->Read(batch_rows, batch);
     if (batch.inputs.size() > 0) {
-      FARPOINT_ASSIGN_OR_RETURN(Columns columns, model.answer(batch.inputs));
+      FARPOINT_ASSIGN_OR_RETURN(Columns columns, model.answer(batch.inputs, flags.options));
       Respell(flags.spellings, columns);
       if (window) FARPOINT_RETURN_IF_ERROR(window->Extend(columns));
       FARPOINT_RETURN_IF_ERROR(output.Print(batch.kept, columns));

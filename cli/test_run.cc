@@ -7,9 +7,7 @@ namespace farpoint::cli {
 void TestFlags::Declare(CLI::App& app, const std::string& about_data) {
   app.add_option("MODEL", model, "A model file")->required()->type_name("");
   DeclareDataArgument(app, data, about_data);
-  app.add_option("--labels", read.labels, "The targets of a .npy file's rows, or of IDX images")
-      ->type_name("FILE")
-      ->group("More options");
+  DeclareLabelFlags(app, read);
   DeclareAllowMissingFlag(app, options.allow_missing);
   DeclareCostFlags(app, options);
   DeclareTrustLabelsFlag(app, trust_labels);

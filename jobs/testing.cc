@@ -157,6 +157,7 @@ absl::StatusOr<Json> Evaluate(std::shared_ptr<const Predictor> predictor, TestRe
   const v1::Schema& schema = predictor->schema();
   const Grouping grouping(request.by, schema, request.read.date_order);
   request.data_column = grouping.column();
+  request.read.kept_dates = grouping.time_column();
   FARPOINT_ASSIGN_OR_RETURN(const Tested tested,
                             TestAndCompare(std::move(predictor), request, note));
   const Answered& test = tested.run.test;

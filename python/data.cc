@@ -132,4 +132,13 @@ Paths PathsOf(const py::handle& data) {
   return paths;
 }
 
+void TakeLabels(const py::dict& options, ReadOptions& read) {
+  Take(options, "on", read.on);
+  if (read.on.empty()) return Take(options, "labels", read.labels);
+  const Paths table = PathsOf(options["labels"]);
+  if (table.size() != 1) Check(Invalid("labels= takes one file"));
+  read.labels = table.front();
+  read.labels_in_memory = table.in_memory;
+}
+
 }  // namespace farpoint::python

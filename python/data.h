@@ -10,4 +10,7 @@ namespace farpoint::python {
 // exports a stream). The result needs no GIL, and can be read while `data` lives.
 Paths PathsOf(const py::handle& data);
 
+// The options `labels` and `on`. With `on`, the labels are data as above.
+void TakeLabels(const py::dict& options, ReadOptions& read);
+
 }  // namespace farpoint::python

@@ -7,6 +7,7 @@
 #include "farpoint/model_file.h"
 #include "jobs/calibrating.h"
 #include "jobs/drift.h"
+#include "jobs/filter.h"
 #include "jobs/learning.h"
 #include "jobs/testing.h"
 #include "model/calibration/conformal.h"
@@ -34,11 +35,11 @@ void Save(const Model& model, const std::string& path) {
 TestRequest TestOf(const py::object& data, const py::dict& options) {
   TestRequest request{.data = PathsOf(data), .threads = ThreadsOf(options)};
   for (const py::handle table : options["ood"]) request.ood.push_back(PathsOf(table));
-  Take(options, "labels", request.read.labels);
   Take(options, "allow_missing", request.options.allow_missing);
   TakeCosts(options, request.options);
   Take(options, "by", request.by);
   Take(options, "against_name", request.older_name);
+  TakeLabels(options, request.read);
   Take(options, "trust_labels", request.trust_labels);
   if (!options["against"].is_none())
     request.older = options["against"].cast<const Model&>().predictor;
@@ -110,6 +111,31 @@ py::tuple Choose(const Model& model, const py::object& data, const py::dict& opt
   return py::make_tuple(selected.rows, reader->kept_columns(), cells);
 }
 
+// The rows that were passed, and those that were rejected.
+std::pair<size_t, size_t> FilterFiles(const Model& model, const py::object& data,
+                                      const py::dict& options) {
+  FilterRequest request{.data = PathsOf(data)};
+  Take(options, "out", request.out);
+  Take(options, "rejected", request.rejected);
+  Take(options, "false_alarm_rate", request.options.false_alarm_rate);
+  Take(options, "allow_missing", request.options.allow_missing);
+  TakeSpelling(options, request.read.decimal, request.read.date_order);
+  Check(request.Validate());
+  ThreadPool pool(ThreadsOf(options));
+
+  const Unlocked unlocked;
+  Destination passed, rejected;
+  for (const auto& [path, file] :
+       {std::pair(request.out, &passed), {request.rejected, &rejected}}) {
+    if (path.empty()) continue;
+    Check(CheckWritable(path, request.data));
+    Check(file->Open(path, SourcesOf({request.data}, &model)));
+  }
+  const Filtered counts =
+      Checked(Filter(LocalAnswerer(model.predictor, pool), request, passed, rejected, Tell));
+  return {counts.passed, counts.flagged + counts.bad};
+}
+
 // The highest ood_score that is not flagged, or None for a model without a flag.
 std::optional<double> Threshold(const Model& model) {
   const v1::Calibration& calibration = model.predictor->model().calibration();
@@ -134,6 +160,7 @@ PYBIND11_MODULE(_native, module) {
       .def("threshold", Threshold)
       .def("save", Save)
       .def("predict", Predict)
+      .def("filter", FilterFiles)
       .def("evaluate", Evaluate)
       .def("drift", Drift)
       .def("calibrate", Recalibrate)

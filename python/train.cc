@@ -60,7 +60,7 @@ py::tuple Learn(const Model& model, const py::dict& options) {
   Take(options, "group", request.group);
   Take(options, "keep_wild", request.keep_wild);
   Take(options, "trust_labels", request.trust_labels);
-  Take(options, "labels", request.read.labels);
+  TakeLabels(options, request.read);
   TakeSpelling(options, request.read.decimal, request.read.date_order);
   const Callbacks callbacks = CallbacksOf(options);
   Learned learned =

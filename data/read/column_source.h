@@ -35,6 +35,7 @@ class ColumnSource : public TableSource {
   absl::StatusOr<Step> Next(bool wait, Record& record) override;
 
   void Use(size_t column) override;
+  bool IsReadable(size_t column) const override { return columns_[column].refusal.empty(); }
   bool IsCategorical(size_t column) const override { return columns_[column].categorical; }
   std::string ArrowFormat(size_t column) const override { return columns_[column].format; }
   DateOrderEvidence FirstDates(size_t column) const override;

@@ -28,7 +28,9 @@ class LineReader {
     bool in_long_line = false;  // What is left of it is still to be passed over.
   };
 
-  explicit LineReader(std::unique_ptr<ByteStream> stream) : stream_(std::move(stream)) {}
+  // A `copying` reader keeps the bytes that it releases, for TakeCopy.
+  explicit LineReader(std::unique_ptr<ByteStream> stream, bool copying = false)
+      : stream_(std::move(stream)), copying_(copying) {}
 
   const std::string& name() const { return stream_->name(); }
   // As in "readings.csv, line 41".
@@ -41,7 +43,10 @@ class LineReader {
   Position position() const { return position_; }
   // Goes back to any position since the last Release.
   void Rewind(Position position) { position_ = position; }
-  void Release() { released_ = position_.offset; }
+  void Release();
+  // Gives the bytes that were read since the last call, with their line ends, and sets `last` to
+  // where those since the last Release begin. Fails if the others were too many to keep.
+  absl::Status TakeCopy(std::string& bytes, size_t& last);
 
  private:
   absl::StatusOr<size_t> Fill(bool wait);
@@ -50,6 +55,9 @@ class LineReader {
   std::string buffer_;  // Begins at offset base_, and is filled up to offset end_.
   size_t base_ = 0, end_ = 0, released_ = 0;
   Position position_;
+  bool copying_;
+  std::string copy_;
+  bool copy_begins_in_long_line_ = false;
 };
 
 }  // namespace farpoint

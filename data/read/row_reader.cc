@@ -38,8 +38,10 @@ struct Selection {
 
 class TableRows : public RowReader {
  public:
-  TableRows(TableReader table, const v1::Schema& schema, bool live)
-      : table_(std::move(table)), gaps_(schema), live_(live) {
+  TableRows(TableReader table, const v1::Schema& schema, const ReadOptions& options)
+      : table_(std::move(table)), gaps_(schema), live_(options.live), verbatim_(options.verbatim) {
+    parts_ = table_.parts();
+    layout_ = table_.source().layout();
     name_ = table_.name();
     const char separator = table_.source().separator();
     if (separator != 0 && separator != kNoSeparator) separator_ = separator;
@@ -61,9 +63,13 @@ class TableRows : public RowReader {
 
   absl::Status Read(size_t rows, Batch& batch) override {
     batch.inputs.width = inputs_.columns.size();
-    while (batch.lines.size() < rows && !(live_ && batch.kept.bytes() > kMaxLineBytes)) {
+    while (batch.lines.size() < rows &&
+           !(live_ &&
+             batch.kept.bytes() + batch.verbatim.before.bytes() + batch.verbatim.rows.bytes() >
+                 kMaxLineBytes)) {
       FARPOINT_ASSIGN_OR_RETURN(const Step step,
                                 table_.Next(!live_ || batch.lines.empty(), record_));
+      if (verbatim_ && step != Step::kPending) Copy(step, batch.verbatim);
       if (step != Step::kGot) break;
       SpreadLists();
       Append(inputs_, batch.inputs);
@@ -81,7 +87,7 @@ class TableRows : public RowReader {
 
   std::vector<std::string> Notes() const override {
     std::vector<std::string> notes = table_.Notes();
-    if (!width_note_.empty()) notes.push_back(width_note_);
+    notes.insert(notes.end(), notes_.begin(), notes_.end());
     return notes;
   }
 
@@ -159,6 +165,11 @@ class TableRows : public RowReader {
     }
     for (const size_t column : kept) {
       const bool from_source = column < table_.source().columns().size();
+      if (verbatim_ && from_source && !table_.source().IsReadable(column)) {
+        notes_.push_back(absl::StrCat("column ", Quote(columns[column]),
+                                      " is nested, so only the rows that are passed on have it"));
+        continue;
+      }
       kept_.push_back({column, kinds[column]});
       kept_columns_.push_back(columns[column]);
       kept_formats_.push_back(from_source ? table_.source().ArrowFormat(column) : "u");
@@ -214,8 +225,19 @@ class TableRows : public RowReader {
     if (schema.embedding() && RowWidth(schema) == inputs_.columns.back() + 1) {
       return Invalid(name_, " ", fact);
     }
-    width_note_ = "the array " + fact;
+    notes_.push_back("the array " + fact);
     return absl::OkStatus();
+  }
+
+  void Copy(Step step, Verbatim& verbatim) const {
+    if (step == Step::kEnd) {
+      verbatim.after += record_.before;
+      return;
+    }
+    verbatim.before.Add(record_.before);
+    verbatim.rows.Add(record_.bytes);
+    verbatim.parts.push_back(table_.source_index());
+    verbatim.split.push_back(record_.error.empty());
   }
 
   // Appends the items of the record's lists to its cells.
@@ -263,14 +285,14 @@ class TableRows : public RowReader {
 
   TableReader table_;
   Gaps gaps_;
-  bool live_;
+  bool live_, verbatim_;
   size_t width_ = 0;  // The columns of the table, without the items of its lists.
   std::vector<ListColumn> lists_;
   Selection inputs_, targets_;
   std::vector<Kept> kept_;
   NumberStyle style_;
   v1::Feature dates_;  // How ReadOptions::kept_dates is read.
-  std::string width_note_;
+  std::vector<std::string> notes_;
   Record record_;
 };
 
@@ -279,14 +301,22 @@ class TableRows : public RowReader {
 absl::StatusOr<std::unique_ptr<RowReader>> RowReader::Open(const Paths& paths,
                                                            const v1::Schema& schema,
                                                            const ReadOptions& options) {
+  if (schema.has_image() && !options.on.empty())
+    return Invalid(OptionName("on"), " is for tables, not images");
   if (schema.has_image()) return OpenImageRows(paths, schema, options);
-  SourceOptions source{
-      {FeatureNames(schema), true}, options.decimal, UsualDecimal(schema), options.live};
-  FARPOINT_ASSIGN_OR_RETURN(
-      TableReader table,
-      TableReader::Open(paths, source,
-                        {options.labels, {schema.targets().begin(), schema.targets().end()}}));
-  auto reader = std::make_unique<TableRows>(std::move(table), schema, options.live);
+  SourceOptions source{{FeatureNames(schema), true},
+                       options.decimal,
+                       UsualDecimal(schema),
+                       options.live,
+                       options.verbatim};
+  FARPOINT_ASSIGN_OR_RETURN(TableReader table,
+                            TableReader::Open(paths, source,
+                                              {options.labels,
+                                               {schema.targets().begin(), schema.targets().end()},
+                                               options.on,
+                                               schema.classes().empty(),
+                                               options.labels_in_memory}));
+  auto reader = std::make_unique<TableRows>(std::move(table), schema, options);
   FARPOINT_RETURN_IF_ERROR(
       reader->Select(options.allow_missing ? AllowingMissing(schema) : schema, options));
   return reader;

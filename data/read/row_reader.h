@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "data/read/paths.h"
+#include "data/read/table_source.h"
 #include "data/table/table_report.h"
 #include "data/table/text.h"
 #include "farpoint/rows.h"
@@ -37,6 +38,11 @@ struct ReadOptions {
   v1::DateOrder date_order = v1::DATE_ORDER_UNSPECIFIED;  // By default, the model's.
   KeptNumbers kept_numbers = KeptNumbers::kAsWritten;
   std::string kept_dates;  // A kept column whose dates, if like 03/04/2024, are passed on as ISO.
+
+  // With it, `labels` is any table, joined by this column. Rows without a label are passed over.
+  std::string on;
+  decltype(Paths::in_memory) labels_in_memory;  // If set, `labels` is only its name.
+  bool verbatim = false;                        // Fill Batch::verbatim. The reader must be live.
 
   // Takes the columns as a user lists them, where "all" alone is every column.
   void KeepAsTyped(std::vector<std::string> names) {
@@ -69,10 +75,20 @@ class Cells {
   std::vector<bool> literal_;
 };
 
+// The rows of a table as they came.
+struct Verbatim {
+  Cells before;  // For each row, the lines before it that are no rows, such as the header.
+  Cells rows;    // With their line ends. Empty for Parquet.
+  std::vector<size_t> parts;  // The file of each, among RowReader::parts().
+  std::vector<bool> split;    // Whether each could be split into its cells.
+  std::string after;          // The lines after the table's last row.
+};
+
 struct Batch {
   Rows inputs;
   Rows targets;  // Of width 0 without any. A target that cannot be read is kMissing, with an error.
   Cells kept;
+  Verbatim verbatim;
   std::vector<size_t> lines;  // Where each row of a table begins; empty for images.
   std::map<size_t, RowOrigins::Source> sources;  // Of several files, by the first row of each.
 };
@@ -94,6 +110,10 @@ class RowReader {
   // That of the first file if it is CSV, and otherwise a comma.
   char separator() const { return separator_; }
 
+  // The files of a table, and the TableSource::layout of the first. None for images.
+  const std::vector<TablePart>& parts() const { return parts_; }
+  const std::string& layout() const { return layout_; }
+
   // Appends rows until `batch` has `rows` of them or the data ends. A live reader stops sooner,
   // after at least one row, if no more have arrived or the kept text is large. A bad row gets an
   // error of its own. After a fault of the stream, `batch` holds the rows before it.
@@ -106,6 +126,8 @@ class RowReader {
   std::string name_;
   std::vector<std::string> kept_columns_, kept_formats_;
   char separator_ = ',';
+  std::vector<TablePart> parts_;
+  std::string layout_;
 };
 
 }  // namespace farpoint

@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "base/interrupt.h"
+#include "base/option_name.h"
+#include "data/read/keyed_labels.h"
 #include "data/table/column_index.h"
 
 namespace farpoint {
@@ -16,7 +18,7 @@ TableReader::TableReader(const Paths& paths, SourceOptions options)
     : options_(std::move(options)), name_(paths.name()), in_memory_(paths.in_memory) {}
 
 absl::StatusOr<TableReader> TableReader::Open(const Paths& paths, const SourceOptions& options,
-                                              const Labels& labels) {
+                                              const LabelSource& labels) {
   if (paths.empty()) return Invalid("no file was given");
   if (std::ranges::count(paths, "-") > 1) return Invalid("standard input can be read only once");
   for (const std::string& path : paths) {  // Report a mistyped path before reading any.
@@ -31,15 +33,36 @@ absl::StatusOr<TableReader> TableReader::Open(const Paths& paths, const SourceOp
     if (parts.empty()) parts.push_back({path});
     reader.parts_.insert(reader.parts_.end(), parts.begin(), parts.end());
   }
-  if (!labels.path.empty()) FARPOINT_RETURN_IF_ERROR(reader.OpenLabels(labels));
+  if (!labels.path.empty() && labels.on.empty())
+    FARPOINT_RETURN_IF_ERROR(reader.OpenLabels(labels));
   FARPOINT_ASSIGN_OR_RETURN(reader.source_, paths.in_memory
                                                 ? OpenedSource(paths.in_memory())
                                                 : OpenTable(reader.parts_[0], reader.options_));
+  if (!labels.path.empty() && !labels.on.empty())
+    FARPOINT_RETURN_IF_ERROR(reader.JoinLabels(labels));
   return reader;
 }
 
-absl::Status TableReader::OpenLabels(const Labels& labels) {
+absl::Status TableReader::JoinLabels(const LabelSource& labels) {
+  FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> key,
+                            ColumnIndex(columns()).Find({labels.on}, name_));
+  key_column_ = key[0];
+  SetUse(key_column_, {.needed = true});
+  FARPOINT_ASSIGN_OR_RETURN(KeyedLabels keyed, KeyedLabels::Read(labels, options_));
+  keyed_labels_ = std::make_shared<KeyedLabels>(std::move(keyed));
+  label_columns_ = labels.names;
+  return absl::OkStatus();
+}
+
+absl::Status TableReader::OpenLabels(const LabelSource& labels) {
   FARPOINT_ASSIGN_OR_RETURN(std::unique_ptr<ByteStream> stream, ByteStream::Open(labels.path));
+  if (!stream->Peek(6).value_or("").starts_with("\x93NUMPY")) {
+    return Invalid(labels.path, " is not a .npy file",
+                   options_.header.complete
+                       ? "; to take the labels from a table, name the column that joins it with " +
+                             OptionName("on")
+                       : "; to train on a table's labels, join the two tables first");
+  }
   FARPOINT_ASSIGN_OR_RETURN(labels_, OpenNpy(std::move(stream), {}));
   const size_t width = labels_->columns().size();
   label_columns_ = labels.names;
@@ -53,6 +76,9 @@ absl::Status TableReader::OpenLabels(const Labels& labels) {
 
 std::vector<std::string> TableReader::columns() const {
   std::vector<std::string> names = source_index() == 0 ? source_->columns() : first_columns_;
+  if (keyed_labels_) {
+    for (const std::string& label : label_columns_) std::ranges::replace(names, label, "");
+  }
   names.insert(names.end(), label_columns_.begin(), label_columns_.end());
   return names;
 }
@@ -107,6 +133,11 @@ absl::Status TableReader::OpenNextFile() {
     if (uses_[i].needed) next->Expect(first_columns_[i], uses_[i].optional);
   }
   const std::string& name = next->origin().name;
+  if (options_.verbatim && (next->layout() != source_->layout() || next->layout() == kJsonLayout)) {
+    return Invalid(name, " cannot be joined to ", source_->origin().name,
+                   " unchanged: files must have one format and one header, and be no JSON arrays; "
+                   "take them one at a time");
+  }
   const ColumnIndex index(next->columns());
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<size_t> found, index.Find(needed, name));
   if (next->is_array() && source_->is_array() &&
@@ -130,7 +161,7 @@ absl::Status TableReader::OpenNextFile() {
   for (const std::string& column : next->columns()) {
     if (late_column_.empty() && known.Candidates(column).empty()) late_column_ = column;
   }
-  notes_ = Notes();
+  notes_ = NotesOnFiles();
   source_ = std::move(next);
   ++next_path_;
   return absl::OkStatus();
@@ -144,8 +175,14 @@ absl::StatusOr<Step> TableReader::NextOfFiles(bool wait, Record& record) {
       FARPOINT_RETURN_IF_ERROR(OpenNextFile());
       continue;
     }
-    if (first || step != Step::kGot) return step;
-    record = {later_.line, std::move(record.cells), later_.error};
+    // Only the first file with rows gives its header.
+    const bool new_file =
+        step != Step::kPending &&
+        std::exchange(last_source_, source_index()).value_or(source_index()) != source_index();
+    if (first) return step;
+    record.before = new_file ? "" : later_.before;
+    if (step != Step::kGot) return step;
+    record = {later_.line, std::move(record.cells), later_.error, record.before, later_.bytes};
     record.cells.clear();
     for (const std::optional<size_t>& position : positions_) {
       record.cells.push_back(position ? later_.cells[*position] : Cell{});
@@ -154,7 +191,19 @@ absl::StatusOr<Step> TableReader::NextOfFiles(bool wait, Record& record) {
   }
 }
 
+absl::StatusOr<Step> TableReader::NextLabelled(bool wait, Record& record) {
+  while (true) {
+    if (record.line % 64 == 0) Interruptible::Poll();
+    FARPOINT_ASSIGN_OR_RETURN(const Step step, NextOfFiles(wait, record));
+    if (step == Step::kEnd) FARPOINT_RETURN_IF_ERROR(keyed_labels_->CheckMatched(name_));
+    if (step != Step::kGot) return step;
+    const Cell key = record.cells[key_column_];
+    if (keyed_labels_->Append(key, record.cells)) return step;
+  }
+}
+
 absl::StatusOr<Step> TableReader::Next(bool wait, Record& record) {
+  if (keyed_labels_) return NextLabelled(wait, record);
   if (record.line % 64 == 0) Interruptible::Poll();
   FARPOINT_ASSIGN_OR_RETURN(const Step step, NextOfFiles(wait, record));
   if (!labels_ || step == Step::kPending) return step;
@@ -173,6 +222,12 @@ absl::StatusOr<Step> TableReader::Next(bool wait, Record& record) {
 }
 
 std::vector<std::string> TableReader::Notes() const {
+  std::vector<std::string> notes = NotesOnFiles();
+  if (keyed_labels_) notes.push_back(keyed_labels_->Note());
+  return notes;
+}
+
+std::vector<std::string> TableReader::NotesOnFiles() const {
   std::vector<std::string> notes = notes_;
   for (const std::string& note : source_->Notes()) {
     notes.push_back(several() ? absl::StrCat("in ", source_->origin().name, ", ", note) : note);

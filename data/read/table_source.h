@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,10 @@ namespace farpoint {
 
 inline constexpr size_t kMaxColumns = 20'000;
 
+// Values of TableSource::layout. That of CSV is its header.
+inline constexpr std::string_view kParquetLayout = "Parquet", kJsonLinesLayout = "JSON Lines",
+                                  kJsonLayout = "JSON";
+
 // What a read came to. Only a read that may not wait is ever pending.
 enum class Step { kGot, kPending, kEnd };
 
@@ -26,6 +31,9 @@ struct Record {
   size_t line = 0;
   std::vector<Cell> cells;  // One for each column.
   std::string error;        // If there is one, the cells are at best a guess.
+  // With SourceOptions::verbatim: the lines that came before the row, and then the row as it came.
+  // At the end of the table, `before` has the lines after the last row.
+  std::string_view before, bytes;
 };
 
 // What the caller knows of a table's header.
@@ -38,7 +46,8 @@ struct SourceOptions {
   HeaderHint header;
   std::optional<DecimalMark> decimal;        // As the user gave it.
   std::optional<DecimalMark> usual_decimal;  // The model's, for a table that shows none.
-  bool live = false;  // Never wait for later rows, so as to answer a slow pipe.
+  bool live = false;      // Never wait for later rows, so as to answer a slow pipe.
+  bool verbatim = false;  // See Record.
 };
 
 // A format needs only the first three functions.
@@ -55,6 +64,8 @@ class TableSource {
   virtual bool is_array() const { return false; }
   // To be said of every column whose cells matter. A source may leave the others empty.
   virtual void Use(size_t /*column*/) {}
+  // False for a column of a type that has no cells, such as a map. Using it is an error.
+  virtual bool IsReadable(size_t /*column*/) const { return true; }
   // Whether a column's own type makes its values categories, even if they are numbers.
   virtual bool IsCategorical(size_t /*column*/) const { return false; }
   // The type that a copy of a column should have, as Arrow's C interface writes it. "u" is text.
@@ -72,6 +83,8 @@ class TableSource {
   virtual DecimalMark decimal_mark() const { return DecimalMark::kLikelyPoint; }
   // The mark, if a model should remember it: the user gave it, or it is not the one to be presumed.
   virtual std::optional<DecimalMark> notable_mark() const { return std::nullopt; }
+  // Rows may be copied from one file to another of the same layout. Empty if they cannot be copied.
+  virtual std::string layout() const { return ""; }
   // Of CSV, or else 0.
   virtual char separator() const { return 0; }
   // What the first rows show of the order of a column's dates.

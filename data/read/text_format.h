@@ -43,6 +43,9 @@ class TextFormat {
   // The reader has gone back to the first row.
   virtual void EndSample() {}
 
+  // See TableSource::layout.
+  virtual std::string layout() const = 0;
+
   // For a table whose rows may leave columns out: adds `name`, unless it is there.
   virtual void Expect(const std::string& /*name*/) {}
 

@@ -84,6 +84,7 @@ class TextSource : public TableSource {
         format_(std::move(format)),
         origin_{lines_.name()},
         live_(options.live),
+        verbatim_(options.verbatim),
         marks_(format_->separator, options) {}
 
   absl::Status Sample(const HeaderHint& hint) {
@@ -117,6 +118,7 @@ class TextSource : public TableSource {
   // Unless the source is live, it passes over a last row of totals.
   absl::StatusOr<Step> Next(bool wait, Record& record) override {
     FARPOINT_ASSIGN_OR_RETURN(const Step step, format_->Next(lines_, wait, false, record));
+    if (verbatim_ && step != Step::kPending) FARPOINT_RETURN_IF_ERROR(Copy(step, record));
     if (step != Step::kGot) return step;
     if (!live_ && format_->separator != 0 && first_total_.empty() && IsTotal(record) &&
         IsLast(record)) {
@@ -143,6 +145,7 @@ class TextSource : public TableSource {
   void ReadAsNumbers(size_t column) override { marks_.ReadAsNumbers(column); }
   DecimalMark decimal_mark() const override { return marks_.mark(); }
   std::optional<DecimalMark> notable_mark() const override { return marks_.notable_mark(); }
+  std::string layout() const override { return format_->layout(); }
   char separator() const override { return format_->separator; }
   DateOrderEvidence FirstDates(size_t column) const override {
     return column < dates_.size() ? dates_[column] : DateOrderEvidence();
@@ -170,6 +173,18 @@ class TextSource : public TableSource {
            std::ranges::none_of(hint.names, found);
   }
 
+  absl::Status Copy(Step step, Record& record) {
+    size_t start = 0;
+    FARPOINT_RETURN_IF_ERROR(lines_.TakeCopy(copy_, start));
+    // An array's bracket or comma may share a line with an object.
+    if (separator() == 0 && layout() == kJsonLayout && copy_.find('{', start) != std::string::npos)
+      start = copy_.find('{', start);
+    if (step == Step::kEnd) start = copy_.size();
+    record.before = std::string_view{copy_}.substr(0, start);
+    record.bytes = std::string_view{copy_}.substr(start);
+    return absl::OkStatus();
+  }
+
   void WeighDates(const Record& record) {
     if (!record.error.empty()) return;
     dates_.resize(record.cells.size());
@@ -195,7 +210,8 @@ class TextSource : public TableSource {
   LineReader lines_;
   std::unique_ptr<TextFormat> format_;
   RowOrigins::Source origin_;
-  bool live_;
+  bool live_, verbatim_;
+  std::string copy_;
   bool sample_cut_short_ = false;
   DecimalEvidence marks_;
   std::vector<DateOrderEvidence> dates_;
@@ -206,7 +222,7 @@ class TextSource : public TableSource {
 }  // namespace
 
 OpenedSource OpenText(std::unique_ptr<ByteStream> stream, const SourceOptions& options) {
-  LineReader lines(std::move(stream));
+  LineReader lines(std::move(stream), options.verbatim);
   FARPOINT_ASSIGN_OR_RETURN(std::unique_ptr<TextFormat> format, ChooseFormat(lines, options));
   auto source = std::make_unique<TextSource>(std::move(lines), std::move(format), options);
   FARPOINT_RETURN_IF_ERROR(source->Sample(options.header));

@@ -11,6 +11,7 @@
 #include <set>
 #include <string_view>
 
+#include "absl/strings/match.h"
 #include "data/read/text_format.h"
 
 namespace farpoint {
@@ -42,6 +43,15 @@ void AppendNumber(double value, std::string& out) {
 }
 
 }  // namespace
+
+std::optional<OutputFormat> FormatOfName(const std::string& path) {
+  const auto ends = [&](const char* extension) {
+    return absl::EndsWithIgnoreCase(path, extension);
+  };
+  if (ends(".csv")) return OutputFormat::kCsv;
+  if (ends(".jsonl") || ends(".ndjson")) return OutputFormat::kJsonLines;
+  return ends(".parquet") ? std::optional(OutputFormat::kParquet) : std::nullopt;
+}
 
 std::vector<std::string> OutputNames(const std::vector<std::string>& kept,
                                      const std::vector<OutputColumn>& columns) {

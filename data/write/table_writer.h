@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,9 @@
 namespace farpoint {
 
 enum class OutputFormat { kCsv, kJsonLines, kParquet };
+
+// The format that a file's extension implies, if any.
+std::optional<OutputFormat> FormatOfName(const std::string& path);
 
 // The kept columns, then the answers'. A kept one whose name is taken gets the prefix "input_".
 std::vector<std::string> OutputNames(const std::vector<std::string>& kept,

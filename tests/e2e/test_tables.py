@@ -123,7 +123,7 @@ def test_an_array_is_trained_and_scored_with_its_labels(farpoint, tmp_path):
     data, out = (tmp_path / "x.npy", "--labels", tmp_path / "y.npy"), tmp_path / "model"
     farpoint("train", *data, "--out", out, "--steps", 150, "--inducing", 8, "--threads", 1)
     assert json.loads(farpoint("evaluate", out, *data, "--json").stdout)["accuracy"] > 0.95
-    assert "--labels" in farpoint("evaluate", out, data[0], status=1).stderr
+    assert json.loads(farpoint("evaluate", out, data[0], "--json").stdout)["labelled_rows"] == 0
 
 
 def test_select_then_learn_reads_what_was_written(farpoint, tmp_path):

@@ -1,3 +1,4 @@
+import functools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ import grpc
 import numpy.typing as npt
 import pandas as pd
 
-from farpoint import _packing, _tables
+from farpoint import _filter, _packing, _tables
 from farpoint._decisions import Costs, Levels, costs_by_name, levels
 from farpoint._errors import InvalidRequestError, ModelChangedError
 from farpoint._inputs import Inputs
@@ -159,6 +160,7 @@ class Client:
             costs=costs_by_name(costs),
             review_cost=review_cost,
         )
+        data = _tables.rereadable(data)
         # The model is asked what it takes only at first, and when an answer shows it has changed.
         known = self._inputs.get(model)
         if known is None:
@@ -174,6 +176,25 @@ class Client:
             if (inputs := self._look_up(model)).schema == known.schema:
                 return answers
         return self._ask(request, inputs, data, columns)
+
+    def filter(
+        self,
+        model: str,
+        data: Any,
+        *,
+        false_alarm_rate: float | None = None,
+        allow_missing: bool = False,
+    ) -> tuple[Any, pd.DataFrame]:
+        """The ordinary rows of a table, unchanged, and the others with their reasons."""
+        predict = functools.partial(
+            self.predict,
+            model,
+            explain=_filter.INPUTS_BLAMED,
+            false_alarm_rate=false_alarm_rate,
+            allow_missing=allow_missing,
+        )
+        inputs = self._inputs.get(model) or self._look_up(model)
+        return _filter.split(data, inputs.features, predict)
 
     def _look_up(self, model: str) -> Inputs:
         inputs = self._inputs[model] = Inputs(self.get_model(model).summary)

@@ -1,5 +1,6 @@
 """A model in this process."""
 
+import functools
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from farpoint import _answers, _data, _summary
+from farpoint import _answers, _data, _filter, _summary
 from farpoint._data import Data
 from farpoint._decisions import Costs, Levels, costs_by_name, levels
 from farpoint._errors import InvalidRequestError
@@ -31,7 +32,8 @@ class Predictor:
 
     Its methods are the commands of the same names, and their keywords the commands' flags. Data is
     a DataFrame, an Arrow or Polars table, an array, dictionaries, or the paths of files. An array's
-    columns are the model's features, and `labels` has its targets.
+    columns are the model's features, and `labels` has its targets. With `on`, `labels` is a table,
+    joined to the rows by that column.
 
     Attributes:
         summary: All that `farpoint inspect` shows.
@@ -90,11 +92,38 @@ class Predictor:
         answers.attrs["checksum"] = self._inputs.checksum
         return answers
 
+    def filter(
+        self,
+        data: Data,
+        out: File | None = None,
+        rejected: File | None = None,
+        *,
+        false_alarm_rate: float | None = None,
+        allow_missing: bool = False,
+        decimal: Decimal | None = None,
+        date_order: DateOrder | None = None,
+        threads: int | None = None,
+    ) -> tuple[Any, Any]:
+        """The ordinary rows of a table, unchanged, and a DataFrame of the others, with reasons.
+
+        Files are streamed to the files `out` and `rejected`, and the two counts are returned.
+        """
+        options = {name: value for name, value in locals().items() if name not in ("self", "data")}
+        if _data.is_files(data) != (out is not None) or (out is None and rejected is not None):
+            raise InvalidRequestError("files need out=; a table takes neither that nor rejected=")
+        files = {name: options.pop(name) for name in ("out", "rejected")}
+        if out is not None:
+            paths = {name: path and os.fsencode(path) for name, path in files.items()}
+            return self._model.filter(self._table(data), options | paths)
+        predict = functools.partial(self.predict, explain=_filter.INPUTS_BLAMED, **options)
+        return _filter.split(data, self.features, predict)
+
     def evaluate(
         self,
         data: Data,
         *,
         labels: Any = None,
+        on: str | None = None,
         ood: Mapping[str, Data] | None = None,
         against: "Predictor | File | None" = None,
         trust_labels: bool = False,
@@ -111,7 +140,7 @@ class Predictor:
         `ood` holds unfamiliar tables by their names.
         """
         options = self._test_options(locals())
-        return json.loads(self._model.evaluate(self._table(data, labels), options))
+        return json.loads(self._model.evaluate(self._table(data, None if on else labels), options))
 
     def report(
         self,
@@ -119,6 +148,7 @@ class Predictor:
         out: File | None = None,
         *,
         labels: Any = None,
+        on: str | None = None,
         ood: Mapping[str, Data] | None = None,
         against: "Predictor | File | None" = None,
         trust_labels: bool = False,
@@ -133,7 +163,7 @@ class Predictor:
     ) -> str:
         """The page of `farpoint report`, which is also written to `out`."""
         options = self._test_options(locals())
-        page = self._model.report(self._table(data, labels), options)
+        page = self._model.report(self._table(data, None if on else labels), options)
         if out is not None:
             Path(out).write_text(page, encoding="utf-8")
         return page
@@ -159,6 +189,7 @@ class Predictor:
         *,
         faults: Data = None,
         labels: Any = None,
+        on: str | None = None,
         group: str | None = None,
         keep_wild: bool = False,
         trust_labels: bool = False,
@@ -168,11 +199,11 @@ class Predictor:
         progress: Progress | bool | None = None,
     ) -> "Predictor":
         """A new model, which has learned the rows of `data` and the confirmed `faults`."""
-        options = locals() | {"labels": label_file(labels)}
+        options = locals() | {"labels": _labels(labels, on)}
         if data is None and faults is None:
             raise InvalidRequestError("give rows to learn, or faults=")
         if data is not None:
-            options["data"] = self._table(data, labels)
+            options["data"] = self._table(data, None if on else labels)
         if faults is not None:
             options["faults"] = self._table(faults, name="the faults")
         with following(progress, "learning") as options["progress"]:
@@ -185,6 +216,7 @@ class Predictor:
         data: Data,
         *,
         labels: Any = None,
+        on: str | None = None,
         false_alarm_rate: float | None = None,
         trust_labels: bool = False,
         allow_missing: bool = False,
@@ -196,7 +228,7 @@ class Predictor:
     ) -> "Predictor":
         """A new model, whose flag and intervals are calibrated on these ordinary, unseen rows."""
         options = self._test_options(locals() | {"ood": None, "against": None})
-        return Predictor(self._model.calibrate(self._table(data, labels), options))
+        return Predictor(self._model.calibrate(self._table(data, None if on else labels), options))
 
     def select(
         self,
@@ -232,9 +264,9 @@ class Predictor:
         if not isinstance(tables, Mapping):
             raise TypeError('ood= takes tables by their names, as in {"faults": frame}')
         unfamiliar = [self._table(table, name=str(name)) for name, table in tables.items()]
-        labels, older = label_file(given["labels"]), native_model(given["against"])
         name = os.fsencode(given["against"]) if _data.is_path(given["against"]) else None
         given = given | {"against_name": name, "costs": costs_by_name(given["costs"])}
+        labels, older = _labels(given["labels"], given["on"]), native_model(given["against"])
         return given | {"ood": unfamiliar, "labels": labels, "against": older}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -260,6 +292,14 @@ def native_model(model: Predictor | File | None) -> "_native.Model | None":
 
 def label_file(labels: Any) -> bytes | None:
     return os.fsencode(labels) if _data.is_path(labels) else None
+
+
+def _labels(labels: Any, on: str | None) -> _data.Native | bytes | None:
+    if not on:
+        return label_file(labels)
+    if labels is None:
+        raise InvalidRequestError("on= needs the table of labels=")
+    return _data.whole(labels, name="the labels")
 
 
 def _unpickle(model: bytes, changes: pd.DataFrame | None) -> Predictor:

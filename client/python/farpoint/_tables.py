@@ -37,7 +37,7 @@ def as_table(data: Any, inputs: Inputs, columns: Sequence[str], allow_missing: b
         index = None if data.name is None else pd.Index([data.name])
         return _table(data.index, [[value] for value in data], inputs, 1, index)
     if hasattr(data, "to_pandas") and hasattr(data, "schema"):  # Arrow or Polars.
-        return _from_frame(data.to_pandas(integer_object_nulls=True), inputs)
+        return _from_arrow(data, inputs)
     if isinstance(data, Mapping) and not all(map(pd.api.types.is_scalar, data.values())):
         return _from_frame(pd.DataFrame(data), inputs)
     if _is_record(data):
@@ -45,6 +45,15 @@ def as_table(data: Any, inputs: Inputs, columns: Sequence[str], allow_missing: b
     if isinstance(data, list | tuple) and data and all(map(_is_record, data)):
         return _from_records(data, inputs, allow_missing)
     return _from_array(data, columns, inputs)
+
+
+def rereadable(data: Any) -> Any:
+    """An Arrow stream can be read only once, so it becomes a table."""
+    if not hasattr(data, "__arrow_c_stream__") or hasattr(data, "filter"):
+        return data
+    import pyarrow as pa
+
+    return pa.table(data)
 
 
 def as_pixels(data: Any, schema: Schema) -> np.ndarray:
@@ -143,6 +152,26 @@ def _from_frame(frame: pd.DataFrame, inputs: Inputs) -> Table:
     # For one row, taking columns one by one would cost more than the whole call.
     columns = frame.to_numpy(dtype=object).T.tolist() if len(frame) == 1 else frame
     return _table(frame.columns.tolist(), columns, inputs, len(frame), frame.index)
+
+
+def _from_arrow(table: Any, inputs: Inputs) -> Table:
+    """Only the wanted columns are converted, since pandas lacks some types."""
+    names = list(table.column_names if hasattr(table, "column_names") else table.columns)
+    wanted = _wanted(names, inputs)
+    columns = {
+        i: _arrow_column(table[:, i].to_arrow() if hasattr(table, "to_arrow") else table[i])
+        for i in wanted
+    }
+    return _table(names, columns, inputs, len(table))
+
+
+def _arrow_column(array: Any) -> Column:
+    # Numbers go as they are. Python's own values hold all else, such as the year 9999.
+    if str(array.type) in ("double", "float") or (
+        str(array.type).startswith("int") and not array.null_count
+    ):
+        return np.asarray(array)
+    return list(array.to_pylist())
 
 
 def _from_records(records: Sequence[Any], inputs: Inputs, allow_missing: bool) -> Table:

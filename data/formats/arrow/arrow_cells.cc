@@ -18,9 +18,10 @@ namespace {
 
 // Buffers need not be aligned.
 template <typename T>
-T Element(const ArrowArray& array, size_t row) {
+T Element(const ArrowArray& array, size_t row, int buffer = 1) {
   T value;
-  std::memcpy(&value, static_cast<const char*>(array.buffers[1]) + (array.offset + row) * sizeof(T),
+  std::memcpy(&value,
+              static_cast<const char*>(array.buffers[buffer]) + (array.offset + row) * sizeof(T),
               sizeof(T));
   return value;
 }
@@ -97,14 +98,31 @@ CellReader FixedBytes(const ArrowArray& array, size_t size) {
   });
 }
 
+Cell DecimalCell(absl::int128 digits, int scale, CellBuffer& buffer) {
+  const auto number = static_cast<double>(digits);
+  if (std::abs(number) < 1e15 && scale >= 0) return Cell::Number(number / std::pow(10, scale));
+  buffer.text = absl::StrFormat("%d", digits);
+  if (scale != 0) absl::StrAppend(&buffer.text, "e", -scale);
+  return Cell{buffer.text, Cell::Type::kLiteral};
+}
+
 template <typename T>
 CellReader Decimals(const ArrowArray& array, int scale) {
-  return Elements<T>(array, [scale](absl::int128 digits, CellBuffer& buffer) {
-    const auto number = static_cast<double>(digits);
-    if (std::abs(number) < 1e15 && scale >= 0) return Cell::Number(number / std::pow(10, scale));
-    buffer.text = absl::StrFormat("%d", digits);
-    if (scale != 0) absl::StrAppend(&buffer.text, "e", -scale);
-    return Cell{buffer.text, Cell::Type::kLiteral};
+  return Elements<T>(
+      array, [scale](T digits, CellBuffer& buffer) { return DecimalCell(digits, scale, buffer); });
+}
+
+// Past 38 digits, only those that a double holds are kept.
+CellReader WideDecimals(const ArrowArray& array, int scale) {
+  struct Digits {
+    absl::int128 low, high;
+  };
+  return Elements<Digits>(array, [scale](Digits digits, CellBuffer& buffer) {
+    // value = high 2^128 + unsigned(low), and unsigned(low) = low + 2^128 if low is negative.
+    const double high = static_cast<double>(digits.high) + (digits.low < 0);
+    if (high == 0) return DecimalCell(digits.low, scale, buffer);
+    return Cell::Number((std::ldexp(high, 128) + static_cast<double>(digits.low)) /
+                        std::pow(10, scale));
   });
 }
 
@@ -114,6 +132,7 @@ CellReader Decimals(const ArrowArray& array, const std::string& parameters) {
   const int scale = std::stoi(parts.at(1));
   if (parts.at(2) == "32") return Decimals<int32_t>(array, scale);
   if (parts[2] == "64") return Decimals<int64_t>(array, scale);
+  if (parts[2] == "256") return WideDecimals(array, scale);
   return parts[2] == "128" ? Decimals<absl::int128>(array, scale) : nullptr;
 }
 
@@ -207,12 +226,31 @@ CellReader PlainCells(const std::string& format, const ArrowArray& array) {
   }
 }
 
+constexpr ArrowArray kNoValues{};  // Of a table without rows.
+
+// The first child has the row at which each run ends, and the second its value.
+CellReader Runs(const ArrowSchema& type, const ArrowArray& array) {
+  const ArrowArray& ends = array.children ? *array.children[0] : kNoValues;
+  const CellReader end_of = ArrowCells(*type.children[0], ends);
+  const CellReader values =
+      ArrowCells(*type.children[1], array.children ? *array.children[1] : kNoValues);
+  if (!values) return nullptr;
+  return [=, offset = array.offset, runs = ends.length](size_t row, CellBuffer& buffer) {
+    int64_t first = 0, last = runs - 1;
+    while (first < last) {
+      const int64_t middle = (first + last) / 2;
+      end_of(middle, buffer).number > offset + row ? last = middle : first = middle + 1;
+    }
+    return values(first, buffer);
+  };
+}
+
 }  // namespace
 
 CellReader ArrowCells(const ArrowSchema& type, const ArrowArray& array) {
+  if (std::strcmp(type.format, "+r") == 0) return Runs(type, array);
   CellReader cells = PlainCells(type.format, array);
   if (!type.dictionary) return cells;
-  static constexpr ArrowArray kNoValues{};  // Of a table without rows.
   const ArrowArray& dictionary = array.dictionary ? *array.dictionary : kNoValues;
   const CellReader values = ArrowCells(*type.dictionary, dictionary);
   if (!values) return nullptr;
@@ -229,6 +267,7 @@ CellReader ArrowCells(const ArrowSchema& type, const ArrowArray& array) {
 std::string FormatOfCopy(const ArrowSchema& type) {
   if (type.dictionary) return FormatOfCopy(*type.dictionary);
   std::string format = type.format;
+  if (format == "+r") return FormatOfCopy(*type.children[1]);
   if (format == "e" || format.starts_with("tD")) return "g";
   if (format.starts_with("td")) return "tdD";
   const bool as_it_is = format.starts_with("ts") || std::strchr("bcCsSiIlLfgd", format[0]);
@@ -236,11 +275,16 @@ std::string FormatOfCopy(const ArrowSchema& type) {
 }
 
 bool IsArrowList(const ArrowSchema& type) {
-  return type.format[0] == '+' && std::strchr("lLw", type.format[1]);
+  return type.format[0] == '+' && std::strchr("lLwv", type.format[1]);
 }
 
 std::optional<ListItems> ItemsOf(const ArrowSchema& type, const ArrowArray& lists, size_t row) {
   if (IsNull(lists, row)) return std::nullopt;
+  if (type.format[1] == 'v') {  // A view has its own offset and size.
+    return type.format[2] == 'l'
+               ? ListItems{Element<int32_t>(lists, row), Element<int32_t>(lists, row, 2)}
+               : ListItems{Element<int64_t>(lists, row), Element<int64_t>(lists, row, 2)};
+  }
   const auto start = [&](size_t i) -> int64_t {
     if (type.format[1] == 'w') return (lists.offset + i) * std::atoll(type.format + 3);
     return type.format[1] == 'l' ? Element<int32_t>(lists, i) : Element<int64_t>(lists, i);

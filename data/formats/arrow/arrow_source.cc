@@ -130,6 +130,8 @@ class ArrowSource : public ColumnSource {
         places_(std::move(places)),
         batches_(std::move(batches)) {}
 
+  std::string layout() const override { return std::string(kParquetLayout); }
+
  private:
   absl::StatusOr<size_t> NextBatch(std::vector<SourceColumn>& columns) override {
     FARPOINT_RETURN_IF_ERROR(batches_->Advance());

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "data/formats/csv/csv_header.h"
 #include "data/read/text_format.h"
 #include "data/table/column_index.h"
@@ -82,6 +83,10 @@ class CsvFormat : public TextFormat {
       record.cells[i] = {position < row_.cells.size() ? row_.cells[position] : ""};
     }
     return Step::kGot;
+  }
+
+  std::string layout() const override {
+    return "CSV: " + absl::StrJoin(layout_.names, std::string(1, separator));
   }
 
   void EndSample() override {

@@ -134,6 +134,10 @@ class JsonFormat : public TextFormat {
     return Step::kGot;
   }
 
+  std::string layout() const override {
+    return std::string(spread_ ? kJsonLayout : kJsonLinesLayout);
+  }
+
   void EndSample() override { in_array_ = false; }
 
   void Expect(const std::string& name) override {

@@ -10,7 +10,6 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "base/option_name.h"
 #include "data/read/table_source.h"
 #include "data/read/typed_cells.h"
 #include "data/table/column_options.h"
@@ -93,10 +92,6 @@ class NpySource : public TableSource {
 
   absl::Status ReadHeader(const SourceOptions& options) {
     FARPOINT_RETURN_IF_ERROR(stream_->Append(8, bytes_));
-    if (!bytes_.starts_with("\x93NUMPY")) {
-      return Refusal("is not a .npy file; ", OptionName("labels"),
-                     " takes one, or an IDX file with IDX images");
-    }
     if (bytes_.size() < 8 || bytes_[6] < 1 || bytes_[6] > 3) {
       return Refusal("is a .npy file that is damaged or of an unknown version");
     }

@@ -13,6 +13,12 @@ constexpr const char* kGetArrow =
   return Invalid(path, " is Parquet, and ", kGetArrow, ". Or convert the file to CSV");
 }
 
+[[gnu::weak]] absl::StatusOr<std::unique_ptr<ParquetCopier>> ParquetCopier::Open(
+    int /*descriptor*/, const std::vector<TablePart>& /*parts*/) {
+  return Invalid("Parquet cannot be written: ", kGetArrow,
+                 ". Or, in Python, filter the Arrow table");
+}
+
 [[gnu::weak]] absl::StatusOr<std::unique_ptr<ParquetWriter>> ParquetWriter::Open(
     int /*descriptor*/, const RowReader& /*reader*/) {
   return Invalid("Parquet cannot be written: ", kGetArrow, ". Or write .csv or .jsonl");

@@ -2,11 +2,13 @@
 
 import datetime
 import decimal
+import functools
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from orders import TINY, orders
@@ -64,6 +66,49 @@ def test_rarer_types_mean_the_same_in_arrow_and_in_pandas():
     assert list(guard.summary.schema.features[5].categories) == [str(2**60 + i) for i in range(3)]
     for frame in (table.to_pandas(), table.to_pandas(types_mapper=pd.ArrowDtype)):
         assert farpoint.train(frame).summary.checksum == guard.summary.checksum
+
+
+def test_rarer_layouts_are_read_in_process_and_by_a_client(serve, tmp_path):
+    random = np.random.default_rng(0)
+    prices = [decimal.Decimal(int(n)) / 100 for n in random.integers(-2000, 2000, 401)]
+    days = [
+        datetime.datetime(2020, 1, 1) + datetime.timedelta(int(n))
+        for n in random.integers(900, size=400)
+    ]
+    plain = pa.table(
+        {
+            "price": [float(price) for price in prices],
+            "huge": [float(price * 2**130) for price in range(-200, 201)],
+            "run": np.repeat(random.normal(size=101), 4)[:401],
+            "v": random.normal(size=(401, 2)).tolist(),
+            "until": [*days, datetime.datetime(9999, 12, 31)],
+        }
+    )
+    rare = pa.table(
+        {
+            "price": pa.array(prices, pa.decimal256(50, 2)),
+            "huge": pa.array(
+                [decimal.Decimal(n * 2**130) for n in range(-200, 201)], pa.decimal256(50)
+            ),
+            "run": pc.run_end_encode(plain["run"]),
+            "v": pa.array(plain["v"].to_pylist(), pa.list_view(pa.float64())),
+            "until": plain["until"],
+        }
+    )
+    guard = farpoint.train(plain[:400], features=["price", "huge", "run", "v_0", "v_1", "until"])
+    expected = guard.predict(plain[1:])
+    assert set(expected.error) == {""}
+    guard.save(tmp_path / "guard.farpoint")
+    wide = pl.from_arrow(plain[1:]).with_columns(unused=pl.lit(1, pl.Int128))
+    with farpoint.Client(serve(tmp_path / "guard.farpoint").address) as client:
+        for predict in (guard.predict, functools.partial(client.predict, "guard")):
+            for data in (rare[1:], wide, plain[1:].to_reader(max_chunksize=7)):
+                assert list(predict(data).ood_score) == list(expected.ood_score)
+    passed, rejected = guard.filter(pl.from_arrow(plain[1:]))
+    assert (len(passed), list(rejected.index)) == (
+        (~expected.is_ood).sum(),
+        list(expected.index[expected.is_ood]),
+    )
 
 
 def test_a_stream_that_fails_raises(model):

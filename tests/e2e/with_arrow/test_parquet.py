@@ -97,6 +97,28 @@ def test_python_reads_a_folder_as_the_command_does(farpoint, tmp_path):
     assert package.load(guard).select(folder, 3).sort_index().to_numpy().tolist() == rows
 
 
+def test_filter_keeps_the_schema(farpoint, files, table, tmp_path):
+    nested = table.append_column(
+        "tags", pa.array([[{"k": i}] * (i % 3) for i in range(len(table))])
+    )
+    pq.write_table(nested, tmp_path / "in.parquet", row_group_size=400)
+    command = ["filter", files / "model", "--false-alarm-rate=0.2", "--out=out.parquet"]
+    farpoint(*command, "in.parquet", "--rejected=held.parquet", cwd=tmp_path)
+    passed, rejected = package.load(files / "model").filter(
+        pq.read_table(tmp_path / "in.parquet"), false_alarm_rate=0.2
+    )
+    assert 0 < len(rejected) == len(table) - len(passed)
+    assert pq.read_table(tmp_path / "out.parquet").equals(passed)
+    held = pq.read_table(tmp_path / "held.parquet")
+    assert held["ood_features"].to_pylist() == list(rejected.ood_features)
+
+    pq.write_to_dataset(table, tmp_path / "parts", partition_cols=["town"])
+    farpoint(*command, "parts", cwd=tmp_path)
+    towns = pq.read_table(tmp_path / "out.parquet")["town"].to_pylist()
+    assert sorted(towns) == sorted(passed["town"].to_pylist())
+    assert ".parquet" in farpoint("filter", files / "model", "parts", cwd=tmp_path, status=1).stderr
+
+
 def test_a_list_of_one_length_is_a_vector(farpoint, tmp_path):
     vectors = np.random.default_rng(0).normal(size=(400, 3)).tolist()
     pq.write_table(pa.table({"v": vectors}), tmp_path / "a.parquet")
