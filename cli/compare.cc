@@ -10,6 +10,7 @@
 #include "cli/text_table.h"
 #include "cli/training_flags.h"
 #include "train/family.h"
+#include "train/prepare/order.h"
 
 namespace farpoint::cli {
 namespace {
@@ -65,13 +66,20 @@ absl::StatusOr<Exit> RunCompare(CompareFlags flags) {
     usage.Update(OptionsFor(family, flags.training.options).status());
   }
   if (!usage.ok()) return WrongUsage(absl::StrCat(usage.message()));
-  FARPOINT_ASSIGN_OR_RETURN(const Dataset data, flags.training.Read(Say));
+  TableReport report;
+  TrainJob job{.options = flags.training.options};
+  FARPOINT_ASSIGN_OR_RETURN(job.data, flags.training.Read(Say, &report));
+  job.keys = std::move(report.keys);
+  for (const std::string& note : NotesOnUnusedColumns(report)) Say(note);
+  FARPOINT_ASSIGN_OR_RETURN(const std::string found, FindFolds(job));
+  std::set<std::string> said = {found};
+  if (!found.empty()) Say(found);
+  const Dataset& data = job.data;
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<Indices> folds,
                             MakeFolds(data, flags.folds, flags.training.options));
   TuneAllocatorForTraining();
 
   Results results;
-  std::set<std::string> said;
   for (const std::string& family : flags.families) {
     if (results.contains(family)) continue;
     FARPOINT_ASSIGN_OR_RETURN(const TrainOptions options,

@@ -25,7 +25,8 @@ absl::StatusOr<std::vector<Indices>> MakeFolds(const Dataset& data, int folds,
     return Invalid(folds, " folds need as many different rows or groups, and there are ",
                    sets.size());
   }
-  if (options.split != v1::SPLIT_LAST) Random(options.seed).Shuffle(sets);
+  if (options.split != v1::SPLIT_LAST && !Folds(data).in_time_order())
+    Random(options.seed).Shuffle(sets);
   std::vector<Indices> dealt(folds);
   for (size_t s = 0; s < sets.size(); ++s) {
     std::ranges::copy(sets[s], std::back_inserter(dealt[s * folds / sets.size()]));

@@ -205,3 +205,12 @@ def test_blocks_are_no_series_but_a_held_reading_is(fit):
     assert "time order" not in fit(rows / 50 + centres.repeat(50, axis=0)).said
     held = {name: wandering(400, 0.95, seed).repeat(3) for seed, name in enumerate("abc")}
     assert "time order" in fit(rows.assign(**held)).said
+
+
+def test_compare_keeps_groups_apart(fit, farpoint):
+    def error(*flags):
+        words = ("compare", fit.saved(patients(0, 0)), *QUICK, "--ignore", "patient_id", "--json")
+        text = farpoint(*words, "--family", "svgp", "--folds", 2, *flags).stdout
+        return np.mean(json.loads(text)["svgp"]["rmse"])
+
+    assert error() > 1.5 * error("--split", "random")
