@@ -94,9 +94,9 @@ absl::Status ReadParameters(const Json& object, Message& message) {
   for (const auto& [name, value] : parameters.get_ref<const Json::object_t&>()) {
     if (value.is_null()) continue;
     inference::Parameter& parameter = (*message.mutable_parameters())[name];
-    if (value.is_boolean()) parameter.set_bool_param(value.get<bool>());
-    if (value.is_number()) parameter.set_double_param(value.get<double>());
-    if (value.is_string()) parameter.set_string_param(value.get<std::string>());
+    if (value.is_boolean()) parameter.set_bool_param(value.template get<bool>());
+    if (value.is_number()) parameter.set_double_param(value.template get<double>());
+    if (value.is_string()) parameter.set_string_param(value.template get<std::string>());
   }
   return absl::OkStatus();
 }
