@@ -2,13 +2,16 @@
 //
 // Serves MODEL on loopback and prints, as JSON, what gRPC and HTTP add to the predictor on the rows
 // of DATA. Callers and server share this process and its cores. Figures that are compared are taken
-// in turns, so that a drifting machine treats both alike. It takes about 25 seconds.
+// in turns, so that a drifting machine treats both alike. It takes about 45 seconds.
 #include <grpcpp/create_channel.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
+#include <ctime>
+#include <filesystem>
 #include <functional>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -138,6 +141,32 @@ class Benchmark {
             {"metrics_share_of_request", times[2] / times[1]}};
   }
 
+  // The same requests, to this server and to one with --log-rows. The CPU time is the process's, so
+  // it includes the thread that writes the log. With all cores busy, throughput is its inverse.
+  Json LoggingCost(Benchmark& logging, Seconds flush) {
+    const auto cost = [&](const std::function<void(Benchmark&)>& work) {
+      std::vector<double> plain, logged;
+      for (int round = 0; round < 5; ++round) {
+        for (Benchmark* side : {this, &logging}) {
+          const std::clock_t start = std::clock();
+          work(*side);
+          std::this_thread::sleep_for(flush);
+          (side == this ? plain : logged).push_back(static_cast<double>(std::clock() - start));
+        }
+      }
+      return 1 - Quantile(plain, 0.5) / Quantile(logged, 0.5);
+    };
+    const auto bulk = [](Benchmark& side) {
+      for (int i = 0; i < 4; ++i)
+        Require(side.client_.Predict({side.model_}, side.predictor_.schema(), side.bulk_).ok());
+    };
+    const auto one_row = [](Benchmark& side) {
+      for (size_t turn = 0; turn < 4000; ++turn) side.Call(turn);
+    };
+    return {{"throughput_lost_in_bulk", cost(bulk)},
+            {"throughput_lost_with_one_row", cost(one_row)}};
+  }
+
   // Each caller sends its next request when the last is answered.
   Json ClosedLoop(size_t callers) {
     std::vector<std::vector<double>> times(callers);
@@ -256,6 +285,20 @@ absl::Status Run(const std::string& model, const std::string& data, int threads)
   }
   const double capacity = result["closed_loop"][1]["requests_per_second"];
   result["open_loop_at_half_load"] = benchmark.OpenLoop(capacity / 2);
+
+  const std::filesystem::path log =
+      std::filesystem::temp_directory_path() / absl::StrCat("farpoint-log-", getpid());
+  {
+    FARPOINT_ASSIGN_OR_RETURN(const auto logging,
+                              server::Server::Start({.models = model,
+                                                     .listen = "127.0.0.1:0",
+                                                     .metrics_listen = "127.0.0.1:0",
+                                                     .threads = threads,
+                                                     .log_rows = log}));
+    Benchmark logged(*predictor, dataset.inputs, logging->address());
+    result["log_of_rows"] = benchmark.LoggingCost(logged, /*flush=*/Seconds(0.3));
+  }
+  std::filesystem::remove_all(log);
   std::cout << result.dump(2) << "\n";
   return absl::OkStatus();
 }

@@ -15,14 +15,18 @@ absl::StatusOr<Answerer> OpenAnswerer(const std::string& model, const ClientOpti
   FARPOINT_ASSIGN_OR_RETURN(const v1::GetModelResponse served, client.GetModel(id));
   id.version = served.version();
   const auto answer = [client, id, summary = served.summary()](
-                          const Rows& rows, const PredictOptions& options) -> Answerer::Answer {
-    FARPOINT_ASSIGN_OR_RETURN(Answers answers, client.Predict(id, summary.schema(), rows, options));
+                          const Rows& rows, const PredictOptions& options,
+                          const RowText& text) -> Answerer::Answer {
+    FARPOINT_ASSIGN_OR_RETURN(Answers answers,
+                              client.Predict(id, summary.schema(), rows, options, text));
     if (answers.checksum != summary.checksum()) {
       return absl::AbortedError("the served model was replaced during the run; run it again");
     }
     return std::move(answers.columns);
   };
-  return Answerer{served.summary(), connection.batch_rows, answer, true};
+  Answerer answerer{served.summary(), connection.batch_rows, answer, true};
+  if (served.logs_rows()) answerer.id_columns = {"id", served.summary().schema().id_column()};
+  return answerer;
 }
 
 }  // namespace farpoint::cli

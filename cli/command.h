@@ -33,5 +33,6 @@ Command DeclareLearn(CLI::App& app);
 Command DeclareInspect(CLI::App& app);
 Command DeclareReport(CLI::App& app);
 Command DeclareServe(CLI::App& app);
+Command DeclareFeedback(CLI::App& app);
 
 }  // namespace farpoint::cli

@@ -47,6 +47,8 @@ std::vector<Subcommand> Subcommands() {
        "pump.farpoint test.csv --out report.html", DeclareReport},
       {"serve", "Answer rows over gRPC and HTTP, with Prometheus metrics",
        "pump.farpoint --http-listen 127.0.0.1:8080", DeclareServe},
+      {"feedback", "Send true targets to a server, which scores every loaded version",
+       "pump labelled.csv --server 127.0.0.1:50051", DeclareFeedback},
   };
 }
 

@@ -23,7 +23,7 @@ namespace {
 using Columns = std::vector<OutputColumn>;
 
 struct PredictFlags {
-  std::string model, out, format, only;
+  std::string model, out, format, only, id;
   Paths data;
   ReadOptions read{.targets = ReadOptions::Targets::kIgnored,
                    .live = true,
@@ -194,6 +194,8 @@ absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
   }
   const v1::Schema& schema = model.summary.schema();
   ReadOptions reading = flags.read;
+  reading.keep_text = model.served;
+  reading.id_columns = flags.id.empty() ? model.id_columns : std::vector{flags.id};
   reading.allow_missing = flags.options.allow_missing;
   FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(flags.data, schema, reading));
   const size_t batch_rows = BatchRows(schema, flags.options, model.batch_rows);
@@ -203,7 +205,12 @@ absl::StatusOr<Exit> Predict(const PredictFlags& flags) {
     Batch batch;
     const absl::Status read = reader->Read(batch_rows, batch);
     if (batch.inputs.size() > 0) {
-      FARPOINT_ASSIGN_OR_RETURN(Columns columns, model.answer(batch.inputs, flags.options));
+      if (!flags.id.empty() && batch.text.ids.empty()) {
+        return Invalid("--id is ", Quote(flags.id), ", but ", reader->name(),
+                       " has no such column");
+      }
+      FARPOINT_ASSIGN_OR_RETURN(Columns columns,
+                                model.answer(batch.inputs, flags.options, batch.text));
       Respell(flags.spellings, columns);
       if (window) FARPOINT_RETURN_IF_ERROR(window->Extend(columns));
       FARPOINT_RETURN_IF_ERROR(output.Print(batch.kept, columns));
@@ -253,6 +260,10 @@ Command DeclarePredict(CLI::App& app) {
       ->check(CLI::IsMember({"csv", "jsonl"}).description(""));
   DeclareAllowMissingFlag(app, flags->options.allow_missing);
   DeclareConnectionFlags(app, flags->client);
+  add("--id", flags->id, "COLUMN",
+      "The rows' IDs, for the server's log (default: id, or the model's identifier)")
+      ->needs("--server")
+      ->group("Connection");
 
   app.option_defaults()->group("More options");
   add("--false-alarm-rate", flags->options.false_alarm_rate, "X",

@@ -79,6 +79,9 @@ void DeclareFlags(CLI::App& app, ServeFlags& flags) {
   add_seconds("--drain-delay", options.drain_delay,
               "After SIGTERM, how long to take new calls while reporting NOT_SERVING");
   add_seconds("--drain-timeout", options.drain_timeout, "How long calls then have to finish");
+  add("--log-rows", options.log_rows, "DIRECTORY", "Keep every answered row here, as JSON Lines");
+  add_bytes("--max-log-rows-bytes", options.log_rows_bytes,
+            "The space for them; the oldest files then go");
   add("--flagged-rows", options.flagged_rows, "FILE",
       "Write a sample of the flagged rows here, as JSON Lines");
   add_bytes("--max-flagged-rows-bytes", options.flagged_rows_bytes, "The space that they may take");
@@ -112,7 +115,8 @@ absl::StatusOr<Exit> Serve(const ServeFlags& flags) {
   sigaddset(&signals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGHUP, SIG_IGN);  // Operators send it to ask for a reload, which the polling does.
+  std::signal(SIGXFSZ, SIG_IGN);  // A log at the limit on file sizes must not end the server.
+  std::signal(SIGHUP, SIG_IGN);   // Operators send it to ask for a reload, which the polling does.
 
   FARPOINT_ASSIGN_OR_RETURN(const auto running, server::Server::Start(flags.options));
   int received = 0;

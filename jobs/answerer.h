@@ -16,8 +16,9 @@ struct Answerer {
 
   v1::ModelSummary summary;
   size_t batch_rows = 0;
-  std::function<Answer(const Rows&, const PredictOptions&)> answer;
+  std::function<Answer(const Rows&, const PredictOptions&, const RowText&)> answer;
   bool served = false;
+  std::vector<std::string> id_columns;  // For a server that logs rows: where their IDs may be.
 };
 
 // `pool` must outlive it.

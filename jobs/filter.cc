@@ -38,7 +38,7 @@ absl::StatusOr<OutputColumn> BlameFor(const Answerer& model, PredictOptions opti
   for (const size_t row : flagged)
     std::ranges::copy(batch.inputs[row], std::back_inserter(rows.values));
   options.explain = kInputsBlamed;
-  FARPOINT_ASSIGN_OR_RETURN(std::vector<OutputColumn> again, model.answer(rows, options));
+  FARPOINT_ASSIGN_OR_RETURN(std::vector<OutputColumn> again, model.answer(rows, options, {}));
   FARPOINT_ASSIGN_OR_RETURN(OutputColumn found, TakeColumn(again, "ood_features"));
   for (size_t i = 0; i < flagged.size(); ++i) blame.texts[flagged[i]] = std::move(found.texts[i]);
   return blame;
@@ -61,7 +61,7 @@ class FilterRun {
     const size_t rows = batch.inputs.size();
     if (rows == 0) return passed_.Copy(batch.verbatim, {});
     FARPOINT_ASSIGN_OR_RETURN(std::vector<OutputColumn> answers,
-                              model_.answer(batch.inputs, options_));
+                              model_.answer(batch.inputs, options_, batch.text));
     FARPOINT_ASSIGN_OR_RETURN(const OutputColumn is_ood, TakeColumn(answers, "is_ood"));
     FARPOINT_ASSIGN_OR_RETURN(OutputColumn error, TakeColumn(answers, "error"));
     std::vector<bool> left_out(rows);
@@ -201,7 +201,9 @@ absl::StatusOr<Filtered> Filter(const Answerer& model, const FilterRequest& requ
                          .allow_missing = request.options.allow_missing,
                          .date_order = request.read.date_order,
                          .kept_numbers = ReadOptions::KeptNumbers::kWithPoint,
-                         .verbatim = true};
+                         .verbatim = true,
+                         .keep_text = model.served,
+                         .id_columns = model.id_columns};
   FARPOINT_ASSIGN_OR_RETURN(const auto reader, RowReader::Open(request.data, schema, read));
   FARPOINT_RETURN_IF_ERROR(CheckFormats(*reader, request.out));
   FARPOINT_ASSIGN_OR_RETURN(RecordCopier copier, RecordCopier::Open(*reader, passed));

@@ -20,8 +20,7 @@ bool IsNpy(const std::string& path) { return path.ends_with(".npy") || path.ends
 bool TrainRequest::images() const {
   if (data.in_memory) return false;
   std::error_code absent;
-  if (std::filesystem::is_directory(data.front(), absent))
-    return ParquetParts(data.front()).empty();
+  if (std::filesystem::is_directory(data.front(), absent)) return TableParts(data.front()).empty();
   const std::string& labels = options.columns.labels;
   return !labels.empty() && !IsNpy(labels) && !IsNpy(data.front());
 }

@@ -69,6 +69,8 @@ absl::Status Validate(const ServerOptions& options) {
            CheckRange("max_rows_in_flight", limits.rows_in_flight, 1, most),
            CheckRange("max_requests_in_flight", limits.requests_in_flight, 1, kMaxThreads),
            CheckRange("max_streams", limits.streams, 1, kMaxThreads),
+           CheckRange("max_log_rows_bytes", options.log_rows_bytes, size_t{64} << 10,
+                      size_t{1} << 50),
            CheckRange("max_model_bytes", limits.model_bytes, 1, kMaxModelBytes),
            CheckRange("max_flagged_rows_bytes", options.flagged_rows_bytes, 1024, most),
        }) {

@@ -54,6 +54,8 @@ struct ServerOptions {
 
   std::string flagged_rows;  // A JSON Lines file; none by default.
   size_t flagged_rows_bytes = size_t{16} << 20;
+  std::string log_rows;  // A directory; none by default.
+  size_t log_rows_bytes = size_t{1} << 30;
 };
 
 absl::Status Validate(const ServerOptions& options);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <random>
 #include <thread>
 #include <type_traits>
@@ -88,6 +89,28 @@ bool WorthRetrying(const Request& request, grpc::StatusCode code) {
          code == grpc::CANCELLED;
 }
 
+absl::Status CheckShape(const v1::Schema& schema, const Rows& rows, const RowText& text) {
+  if (rows.width == 0 || rows.width != RowWidth(schema) || rows.values.size() % rows.width != 0) {
+    return Invalid("the schema has ", RowWidth(schema), " values in a row, but there are ",
+                   rows.values.size(), " values in rows of ", rows.width);
+  }
+  if (text.ids.empty() || text.ids.size() == rows.size()) return absl::OkStatus();
+  return Invalid("there are ", text.ids.size(), " IDs for ", rows.size(), " rows");
+}
+
+size_t BatchSize(const v1::Schema& schema, const RowText& text, const ClientOptions& options) {
+  size_t id = 0;
+  for (const std::string& each : text.ids) id = std::max(id, each.size());
+  std::map<size_t, size_t> unseen;  // The longest of each column.
+  for (const auto& [index, each] : text.unseen_inputs) {
+    size_t& longest = unseen[index % RowWidth(schema)];
+    longest = std::max(longest, each.size());
+  }
+  size_t row_bytes = PackedRowBytes(schema) + id;
+  for (const auto& entry : unseen) row_bytes += entry.second;
+  return std::clamp<size_t>(kBatchBytes / row_bytes, 1, options.batch_rows);
+}
+
 }  // namespace
 
 class Client::Replicas {
@@ -167,6 +190,33 @@ const OutputColumn* Answers::Find(const std::string& name) const {
   return found == columns.end() ? nullptr : &*found;
 }
 
+void AddScores(const v1::FeedbackResponse& more, v1::FeedbackResponse& total) {
+  total.set_model(more.model());
+  total.set_version(more.version());
+  auto& all = *total.mutable_scores();
+  for (const v1::VersionScores& from : more.scores()) {
+    const auto to = std::ranges::find_if(all, [&](const v1::VersionScores& other) {
+      return other.version() == from.version() && other.checksum() == from.checksum() &&
+             other.targets_size() == from.targets_size();
+    });
+    if (to == all.end()) {
+      *all.Add() = from;
+      continue;
+    }
+    to->set_labelled_rows(to->labelled_rows() + from.labelled_rows());
+    to->set_row_errors(to->row_errors() + from.row_errors());
+    for (int t = 0; t < from.targets_size(); ++t) {
+      const v1::TargetScores& a = from.targets(t);
+      v1::TargetScores& b = *to->mutable_targets(t);
+      b.set_covered_rows(a.covered_rows() + b.covered_rows());
+      b.set_squared_error(a.squared_error() + b.squared_error());
+      b.set_expected_squared_error(a.expected_squared_error() + b.expected_squared_error());
+      b.set_correct_rows(a.correct_rows() + b.correct_rows());
+      b.set_expected_correct_rows(a.expected_correct_rows() + b.expected_correct_rows());
+    }
+  }
+}
+
 Client::Client(std::shared_ptr<Replicas> replicas) : replicas_(std::move(replicas)) {}
 
 absl::StatusOr<Client> Client::Create(const ClientOptions& options) {
@@ -205,11 +255,9 @@ absl::StatusOr<v1::PredictResponse> Client::Predict(const v1::PredictRequest& re
 }
 
 absl::StatusOr<Answers> Client::Predict(const ModelId& model, const v1::Schema& schema,
-                                        const Rows& rows, const PredictOptions& options) const {
-  if (rows.width == 0 || rows.width != RowWidth(schema) || rows.values.size() % rows.width != 0) {
-    return Invalid("the schema has ", RowWidth(schema), " values in a row, but there are ",
-                   rows.values.size(), " values in rows of ", rows.width);
-  }
+                                        const Rows& rows, const PredictOptions& options,
+                                        const RowText& text) const {
+  FARPOINT_RETURN_IF_ERROR(CheckShape(schema, rows, text));
   auto request = RequestFor<v1::PredictRequest>(model);
   if (options.false_alarm_rate) request.set_false_alarm_rate(*options.false_alarm_rate);
   request.set_interval_level(options.interval_level);
@@ -224,11 +272,10 @@ absl::StatusOr<Answers> Client::Predict(const ModelId& model, const v1::Schema& 
   request.mutable_costs()->insert(options.costs.begin(), options.costs.end());
   if (options.review_cost) request.set_review_cost(*options.review_cost);
 
-  const size_t batch =
-      std::clamp<size_t>(kBatchBytes / PackedRowBytes(schema), 1, replicas_->options().batch_rows);
+  const size_t batch = BatchSize(schema, text, replicas_->options());
   Answers answers;
   for (size_t begin = 0; begin == 0 || begin < rows.size(); begin += batch) {
-    PackRows(schema, rows, begin, std::min(begin + batch, rows.size()), request);
+    PackRows(schema, rows, begin, std::min(begin + batch, rows.size()), request, text);
     FARPOINT_ASSIGN_OR_RETURN(v1::PredictResponse response, Predict(request));
     if (begin > 0 && response.checksum() != answers.checksum) {
       return absl::AbortedError(absl::StrCat("version ", answers.version, " of \"", model.name,
@@ -240,6 +287,41 @@ absl::StatusOr<Answers> Client::Predict(const ModelId& model, const v1::Schema& 
     AppendColumns(std::move(response), answers.columns);
   }
   return answers;
+}
+
+absl::StatusOr<v1::FeedbackResponse> Client::Feedback(const ModelId& model,
+                                                      const v1::Schema& schema, const Rows& rows,
+                                                      const Rows& targets, bool allow_missing,
+                                                      const RowText& text) const {
+  FARPOINT_RETURN_IF_ERROR(CheckShape(schema, rows, text));
+  if (targets.width != schema.targets_size() || targets.size() != rows.size()) {
+    return Invalid("each of the ", rows.size(), " rows needs ", schema.targets_size(),
+                   " targets, but there are ", targets.values.size(), " in rows of ",
+                   targets.width);
+  }
+  std::vector<size_t> labelled;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    const bool has_gap = std::ranges::any_of(targets[row], [](double y) { return std::isnan(y); });
+    if (!has_gap || targets.errors.contains(row)) labelled.push_back(row);
+  }
+  auto request = RequestFor<v1::FeedbackRequest>(model);
+  request.set_allow_missing(allow_missing);
+  const size_t batch = BatchSize(schema, text, replicas_->options());
+  v1::FeedbackResponse total;
+  for (size_t begin = 0; begin == 0 || begin < labelled.size(); begin += batch) {
+    const auto indices =
+        std::span(labelled).subspan(begin, std::min(batch, labelled.size() - begin));
+    PackFeedback(schema, rows, targets, text, indices, request);
+    FARPOINT_ASSIGN_OR_RETURN(const v1::FeedbackResponse response,
+                              replicas_->Call(&Stub::Feedback, request));
+    AddScores(response, total);
+    for (const v1::RowError& error : response.errors()) {
+      if (error.row() >= indices.size())
+        return absl::InternalError("the reply names a row that was not sent");
+      (*total.add_errors() = error).set_row(indices[error.row()]);
+    }
+  }
+  return total;
 }
 
 }  // namespace farpoint

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <numeric>
 #include <string>
 
 #include "data/table/column_kind.h"
@@ -14,7 +15,7 @@ namespace {
 
 bool HasCategories(const v1::Feature& feature) { return !feature.categories().empty(); }
 
-// Rows keep no text for an unseen category, and any that is not a category gets the same answer.
+// For an unseen category whose spelling is not known: any other text gets the same answer.
 std::string UnseenText(const v1::Feature& feature) {
   std::string text = "(unseen)";
   while (std::ranges::count(feature.categories(), text) > 0) text += '*';
@@ -22,21 +23,22 @@ std::string UnseenText(const v1::Feature& feature) {
 }
 
 // Seconds of 1970, or of the year 9999, would be taken for another kind of number.
-bool NeedsDatesAsText(const v1::Feature& feature, const Rows& rows, size_t index, size_t begin,
-                      size_t end) {
+bool NeedsDatesAsText(const v1::Feature& feature, const Rows& rows, size_t index,
+                      std::span<const size_t> indices) {
   if (ColumnKindOf(feature) != ColumnKind::kTimestamp || feature.time_of_day()) return false;
-  for (size_t row = begin; row < end; ++row) {
+  for (const size_t row : indices) {
     const double seconds = rows[row][index];
     if ((seconds > 0 && seconds < 1e8) || std::abs(seconds) >= 1e11) return true;
   }
   return false;
 }
 
-void PackColumn(const v1::Feature& feature, const Rows& rows, size_t index, size_t begin,
-                size_t end, v1::Column& column) {
+void PackColumn(const v1::Feature& feature, const Rows& rows,
+                const std::map<size_t, std::string>& unseen, size_t index,
+                std::span<const size_t> indices, v1::Column& column) {
   column.set_name(feature.name());
-  if (NeedsDatesAsText(feature, rows, index, begin, end)) {
-    for (size_t row = begin; row < end; ++row) {
+  if (NeedsDatesAsText(feature, rows, index, indices)) {
+    for (const size_t row : indices) {
       const double seconds = rows[row][index];
       column.add_texts(
           std::isnan(seconds) ? "" : FormatTimestamp(seconds, feature.utc_offset_seconds()));
@@ -44,17 +46,44 @@ void PackColumn(const v1::Feature& feature, const Rows& rows, size_t index, size
     return;
   }
   if (!HasCategories(feature)) {
-    for (size_t row = begin; row < end; ++row) column.add_numbers(rows[row][index]);
+    for (const size_t row : indices) column.add_numbers(rows[row][index]);
     return;
   }
-  const std::string unseen = UnseenText(feature);
-  for (size_t row = begin; row < end; ++row) {
+  const std::string unspelt = UnseenText(feature);
+  for (const size_t row : indices) {
     const double value = rows[row][index];
     if (value >= 0 && value < feature.categories_size()) {
       column.add_texts(feature.categories(static_cast<int>(value)));
+    } else if (const auto spelt = unseen.find(row * rows.width + index); spelt != unseen.end()) {
+      column.add_texts(spelt->second);
     } else {
-      column.add_texts(std::isnan(value) ? "" : unseen);
+      column.add_texts(std::isnan(value) ? "" : unspelt);
     }
+  }
+}
+
+template <typename Request>
+void PackInputs(const v1::Schema& schema, const Rows& rows, const RowText& text,
+                std::span<const size_t> indices, Request& request) {
+  request.clear_columns();
+  v1::PackedRows& packed = *request.mutable_packed();
+  packed.Clear();
+  const auto is_number = [](const v1::Feature& feature) {
+    return ColumnKindOf(feature) == ColumnKind::kNumber;
+  };
+  if (!std::ranges::all_of(schema.features(), is_number)) {
+    for (int i = 0; i < schema.features_size(); ++i) {
+      PackColumn(schema.features(i), rows, text.unseen_inputs, i, indices, *packed.add_columns());
+    }
+  } else {
+    for (const v1::Feature& feature : schema.features()) request.add_columns(feature.name());
+    for (const size_t row : indices)
+      packed.mutable_values()->Add(rows[row].begin(), rows[row].end());
+  }
+  for (size_t i = 0; i < indices.size(); ++i) {
+    if (!text.ids.empty()) packed.add_ids(text.ids[indices[i]]);
+    const auto error = rows.errors.find(indices[i]);
+    if (error != rows.errors.end()) (*packed.mutable_errors())[i] = error->second;
   }
 }
 
@@ -84,24 +113,28 @@ size_t PackedRowBytes(const v1::Schema& schema) {
 }
 
 void PackRows(const v1::Schema& schema, const Rows& rows, size_t begin, size_t end,
-              v1::PredictRequest& request) {
-  request.clear_columns();
-  v1::PackedRows& packed = *request.mutable_packed();
-  packed.Clear();
-  const auto is_number = [](const v1::Feature& feature) {
-    return ColumnKindOf(feature) == ColumnKind::kNumber;
-  };
-  if (!std::ranges::all_of(schema.features(), is_number)) {
-    for (int i = 0; i < schema.features_size(); ++i) {
-      PackColumn(schema.features(i), rows, i, begin, end, *packed.add_columns());
-    }
-  } else {
-    for (const v1::Feature& feature : schema.features()) request.add_columns(feature.name());
-    packed.mutable_values()->Add(rows.values.begin() + begin * rows.width,
-                                 rows.values.begin() + end * rows.width);
+              v1::PredictRequest& request, const RowText& text) {
+  std::vector<size_t> indices(end - begin);
+  std::iota(indices.begin(), indices.end(), begin);
+  PackInputs(schema, rows, text, indices, request);
+  request.set_id_column(text.ids.empty() ? "" : text.id_column);
+}
+
+void PackFeedback(const v1::Schema& schema, const Rows& rows, const Rows& targets,
+                  const RowText& text, std::span<const size_t> indices,
+                  v1::FeedbackRequest& request) {
+  PackInputs(schema, rows, text, indices, request);
+  request.clear_targets();
+  v1::Feature target;
+  *target.mutable_categories() = schema.classes();
+  for (int t = 0; t < schema.targets_size(); ++t) {
+    target.set_name(schema.targets(t));
+    PackColumn(target, targets, text.unseen_targets, t, indices, *request.add_targets());
   }
-  for (auto at = rows.errors.lower_bound(begin); at != rows.errors.end() && at->first < end; ++at) {
-    (*packed.mutable_errors())[at->first - begin] = at->second;
+  for (uint32_t i = 0; i < indices.size(); ++i) {
+    const auto error = targets.errors.find(indices[i]);
+    if (error != targets.errors.end())
+      request.mutable_packed()->mutable_errors()->insert({i, error->second});
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "farpoint/output_column.h"
@@ -15,7 +16,12 @@ size_t PackedRowBytes(const v1::Schema& schema);
 
 // Puts rows [begin, end) in `request`, in place of any that it had.
 void PackRows(const v1::Schema& schema, const Rows& rows, size_t begin, size_t end,
-              v1::PredictRequest& request);
+              v1::PredictRequest& request, const RowText& text = {});
+
+// The same for the rows at `indices`, with their targets. A target's error becomes its row's.
+void PackFeedback(const v1::Schema& schema, const Rows& rows, const Rows& targets,
+                  const RowText& text, std::span<const size_t> indices,
+                  v1::FeedbackRequest& request);
 
 // Adds the rows of `response` to `columns`, which is empty or has the same columns.
 void AppendColumns(v1::PredictResponse response, std::vector<OutputColumn>& columns);

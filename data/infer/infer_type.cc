@@ -78,7 +78,8 @@ class Inference {
       ++counts[static_cast<size_t>(value)];
     }
 
-    if (!required_ && SeldomRepeats(counts)) return LeftOut("an identifier");
+    typed_.is_identifier = !required_ && SeldomRepeats(counts);
+    if (typed_.is_identifier) return LeftOut("an identifier");
     const size_t cells = column_.word_cells();
     if (is_target_ && !declared && cells > 0 && counts.size() >= kManyValues &&
         2 * counts.size() > cells + column_.number_cells()) {
@@ -204,6 +205,7 @@ class Inference {
 
   absl::StatusOr<TypedColumn> TooMany() {
     if (required_) return TooManyValues(column_, is_target_, context_.table);
+    typed_.is_identifier = true;
     return LeftOut(
         absl::StrCat("an identifier, or more than the limit of ", kMaxCategories, " categories"),
         "");

@@ -25,8 +25,9 @@ struct TypedColumn {
   std::vector<double> values;
   size_t column = 0;  // Its position in the table.
   bool used = true;
-  bool in_vector = false;  // It is an item of a column of lists.
-  std::string detail;      // As in ColumnReport.
+  bool is_identifier = false;  // It was left out as one.
+  bool in_vector = false;      // It is an item of a column of lists.
+  std::string detail;          // As in ColumnReport.
 };
 
 // What inference knows besides the cells.

@@ -184,6 +184,8 @@ absl::StatusOr<Dataset> TableBuilder::Finish(std::vector<std::string>& notes, Ta
   }
   for (const TypedColumn& column : features) {
     if (column.used) *schema_.add_features() = column.feature;
+    if (column.is_identifier && schema_.id_column().empty())
+      schema_.set_id_column(column.feature.name());
   }
   if (RowWidth(schema_) > kMaxFeatures) {
     return Invalid(name_, " has more than the limit of ", kMaxFeatures,
@@ -323,6 +325,7 @@ void TableBuilder::LeaveOutNumberings(const std::vector<TypedColumn>& targets,
     if (numbering == Numbering::kId ||
         (counts && std::ranges::count_if(features, &TypedColumn::used) > 1 &&
          std::ranges::none_of(targets, follows))) {
+      column.is_identifier = true;
       column.LeaveOut("an identifier" + HowToKeep());
     } else if (numbering == Numbering::kRepeatedId) {
       AddDetail("if these are codes, use " + OptionName("categorical"), column);

@@ -1,4 +1,5 @@
 // Tells a file's format from its first bytes.
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <string_view>
@@ -86,6 +87,22 @@ OpenedSource OpenTable(const TablePart& part, const SourceOptions& options) {
   while (!start.starts_with(format->magic)) ++format;
   if (!format->open) return Invalid(stream->name(), " is ", format->advice);
   return format->open(std::move(stream), options);
+}
+
+std::vector<TablePart> TableParts(const std::string& folder) {
+  namespace fs = std::filesystem;
+  std::vector<TablePart> parts = ParquetParts(folder);
+  if (!parts.empty()) return parts;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (entry->path().filename().string().starts_with('.')) continue;
+    if (entry->path().extension() != ".jsonl") return {};  // It may describe the images beside it.
+    parts.push_back({entry->path()});
+  }
+  if (error) return {};
+  std::ranges::sort(parts, {}, &TablePart::path);
+  return parts;
 }
 
 absl::Status FolderIsNoTable(const std::string& folder) {

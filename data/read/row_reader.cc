@@ -32,6 +32,18 @@ struct Selection {
     return error;
   }
 
+  // Notes how the row that was just appended spells its unseen categories.
+  void KeepUnseen(const Record& record, const Rows& rows,
+                  std::map<size_t, std::string>& texts) const {
+    constexpr size_t kMaxBytes = 4096;
+    for (size_t i = 0, at = rows.values.size() - columns.size(); i < columns.size(); ++i, ++at) {
+      const Cell& cell = record.cells[columns[i]];
+      // In a column of numbers this keeps a -1, whose text is never used.
+      if (rows.values[at] == kUnseen && cell.text.size() <= kMaxBytes && IsUtf8(cell.text))
+        texts[at] = cell.ToString();
+    }
+  }
+
   std::vector<size_t> columns;
   std::vector<FeatureParser> parsers;
 };
@@ -58,6 +70,7 @@ class TableRows : public RowReader {
     FARPOINT_RETURN_IF_ERROR(SelectInputs(schema, index, options));
     FARPOINT_RETURN_IF_ERROR(SelectTargets(schema, index, options.targets));
     FARPOINT_RETURN_IF_ERROR(SelectKept(schema, columns, options));
+    if (options.keep_text) SelectText(index, options.id_columns);
     return CheckArrayWidth(schema);
   }
 
@@ -80,6 +93,7 @@ class TableRows : public RowReader {
         batch.sources[batch.lines.size()] = origin;
       }
       for (const Kept& kept : kept_) Keep(kept, batch.kept);
+      if (keep_text_) KeepText(batch);
       batch.lines.push_back(record_.line);
     }
     return absl::OkStatus();
@@ -212,6 +226,25 @@ class TableRows : public RowReader {
     return absl::OkStatus();
   }
 
+  void SelectText(const ColumnIndex& index, const std::vector<std::string>& id_columns) {
+    keep_text_ = true;
+    for (const std::string& name : id_columns) {
+      const std::vector<size_t> found = index.Candidates(name);
+      if (found.size() != 1) continue;
+      id_ = {name, found[0]};
+      return table_.SetUse(found[0], {});
+    }
+  }
+
+  void KeepText(Batch& batch) const {
+    inputs_.KeepUnseen(record_, batch.inputs, batch.text.unseen_inputs);
+    targets_.KeepUnseen(record_, batch.targets, batch.text.unseen_targets);
+    if (!id_) return;
+    const Cell& id = record_.cells[id_->second];
+    batch.text.id_column = id_->first;
+    batch.text.ids.push_back(IsUtf8(id.text) ? id.ToString() : "");
+  }
+
   // An array's columns have no names of their own, so a wider one is likely of another kind.
   absl::Status CheckArrayWidth(const v1::Schema& schema) {
     const TableSource& source = table_.source();
@@ -293,6 +326,8 @@ class TableRows : public RowReader {
   NumberStyle style_;
   v1::Feature dates_;  // How ReadOptions::kept_dates is read.
   std::vector<std::string> notes_;
+  bool keep_text_ = false;
+  std::optional<std::pair<std::string, size_t>> id_;  // The name and place of the IDs' column.
   Record record_;
 };
 

@@ -44,6 +44,9 @@ struct ReadOptions {
   decltype(Paths::in_memory) labels_in_memory;  // If set, `labels` is only its name.
   bool verbatim = false;                        // Fill Batch::verbatim. The reader must be live.
 
+  bool keep_text = false;               // Fill Batch::text, for rows that go on to a server.
+  std::vector<std::string> id_columns;  // Its IDs are from the first of these that the table has.
+
   // Takes the columns as a user lists them, where "all" alone is every column.
   void KeepAsTyped(std::vector<std::string> names) {
     keep_all = names == std::vector<std::string>{"all"};
@@ -89,6 +92,7 @@ struct Batch {
   Rows targets;  // Of width 0 without any. A target that cannot be read is kMissing, with an error.
   Cells kept;
   Verbatim verbatim;
+  RowText text;
   std::vector<size_t> lines;  // Where each row of a table begins; empty for images.
   std::map<size_t, RowOrigins::Source> sources;  // Of several files, by the first row of each.
 };

@@ -28,7 +28,7 @@ absl::StatusOr<TableReader> TableReader::Open(const Paths& paths, const SourceOp
   TableReader reader(paths, options);
   for (const std::string& path : paths) {
     std::vector<TablePart> parts;
-    if (!paths.in_memory) parts = ParquetParts(path);
+    if (!paths.in_memory) parts = TableParts(path);
     FARPOINT_RETURN_IF_ERROR(RefuseVersionedTable(parts));
     if (parts.empty()) parts.push_back({path});
     reader.parts_.insert(reader.parts_.end(), parts.begin(), parts.end());

@@ -106,6 +106,9 @@ struct TablePart {
 // The Parquet files in a folder and below it, in order; none if it is no folder of Parquet.
 std::vector<TablePart> ParquetParts(const std::string& folder);
 
+// Those, or else the files of a folder that holds only .jsonl, as in a server's log of rows.
+std::vector<TablePart> TableParts(const std::string& folder);
+
 // Fails if `parts` belong to a table whose log says which of its files are live.
 absl::Status RefuseVersionedTable(const std::vector<TablePart>& parts);
 

@@ -117,6 +117,10 @@ absl::StatusOr<double> FeatureParser::FromAmount(std::string_view text, DecimalM
   if (!amount.unit.empty() && mark == DecimalMark::kLikelyPoint && usual_decimal_) {
     amount = ParseAmount(text, *usual_decimal_);
   }
+  if (amount.kind == Kind::kAmbiguous && !reads_files_) {
+    return Invalid("column ", Quote(name_), " holds ", Quote(text),
+                   ", whose mark may set off decimals or thousands; give it as a number");
+  }
   if (amount.kind != Kind::kNumber) return NotANumber(name_, text, amount);
   // To a model of plain numbers, 51% could be 51 or 0.51.
   if (unit_.empty() ? amount.unit != "%" : amount.unit == unit_) return FromNumber(amount.value);
@@ -159,8 +163,8 @@ absl::StatusOr<double> FeatureParser::FromTime(std::string_view text, DecimalMar
   }
   return fault(date_order_ ? ", which is not a date with the " + DateOrderName(date_order_)
                            : ", whose day and month could be in either order",
-               "; write it as in 2024-01-31, or use ", OptionName("date_order", "dmy"),
-               ", mdy or ymd");
+               "; write it as in 2024-01-31",
+               reads_files_ ? ", or use " + OptionName("date_order", "dmy") + ", mdy or ymd" : "");
 }
 
 absl::StatusOr<double> FeatureParser::FromCategory(std::string_view text, DecimalMark mark) const {

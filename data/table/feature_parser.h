@@ -53,6 +53,9 @@ class FeatureParser {
     return cell.is_text() ? FromText(cell.text, mark) : FromNumber(cell.number);
   }
 
+  // Its errors then advise no option that only a reader of files has.
+  void ReadsRequests() { reads_files_ = false; }
+
  private:
   absl::StatusOr<double> Gap() const;
   absl::StatusOr<double> FromTime(std::string_view text, DecimalMark mark) const;
@@ -69,6 +72,7 @@ class FeatureParser {
   std::optional<DecimalMark> usual_decimal_;
   bool local_clock_, zero_offset_is_local_;
   bool time_of_day_, may_be_missing_, exact_codes_;
+  bool reads_files_ = true;
   Gaps gaps_;
   // Category indices. In `loose_`, kUnseen stands for a key that several categories share.
   absl::flat_hash_map<std::string, double> exact_, loose_;

@@ -24,7 +24,9 @@ RowDecoder::RowDecoder(const v1::Schema& schema, bool allow_missing)
       names_(FeatureNames(schema)),
       vectors_(VectorsAmong(names_)),
       gaps_(schema),
-      parsers_(FeatureParsers(allow_missing ? AllowingMissing(schema) : schema)) {}
+      parsers_(FeatureParsers(allow_missing ? AllowingMissing(schema) : schema)) {
+  for (FeatureParser& parser : parsers_) parser.ReadsRequests();
+}
 
 absl::StatusOr<std::vector<size_t>> RowDecoder::Locate(std::vector<std::string> columns) const {
   if (schema_.has_image()) {

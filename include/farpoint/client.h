@@ -53,6 +53,9 @@ struct Answers {
   const OutputColumn* Find(const std::string& name) const;
 };
 
+// Adds the sums of `more` to those of the same version in `total`. Row errors are left alone.
+void AddScores(const v1::FeedbackResponse& more, v1::FeedbackResponse& total);
+
 // Thread-safe and cheap to copy; copies share their connections.
 class Client {
  public:
@@ -65,7 +68,15 @@ class Client {
   // Answers any number of rows, laid out by `schema`, in packed batches. Features and categories
   // travel by name, so `schema` may be that of another version.
   absl::StatusOr<Answers> Predict(const ModelId& model, const v1::Schema& schema, const Rows& rows,
-                                  const PredictOptions& options = {}) const;
+                                  const PredictOptions& options = {},
+                                  const RowText& text = {}) const;
+
+  // Has the server score every loaded version, or the one that `model` pins, on the rows that have
+  // all their targets. A batch that is retried after a lost reply may count twice in the metrics.
+  absl::StatusOr<v1::FeedbackResponse> Feedback(const ModelId& model, const v1::Schema& schema,
+                                                const Rows& rows, const Rows& targets,
+                                                bool allow_missing = false,
+                                                const RowText& text = {}) const;
 
   // Sends one request as it is.
   absl::StatusOr<v1::PredictResponse> Predict(const v1::PredictRequest& request) const;

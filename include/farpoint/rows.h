@@ -43,6 +43,14 @@ struct RowMetadata {
   std::vector<double> weights;  // How many rows each stands for.
 };
 
+// What a file says of some rows that their values do not, and that a server should hear.
+struct RowText {
+  std::string id_column;
+  std::vector<std::string> ids;  // One for each row, or none.
+  // The spelling of each kUnseen, by its index in Rows::values. Another version may know it.
+  std::map<size_t, std::string> unseen_inputs, unseen_targets;
+};
+
 // Rows with their targets.
 struct Dataset {
   v1::Schema schema;

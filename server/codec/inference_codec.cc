@@ -235,32 +235,41 @@ absl::StatusOr<Rows> Decode(const ModelInferRequest& request, const RowDecoder& 
 
 SentRows AsSent(const ModelInferRequest& request, const RowDecoder& decoder) {
   const v1::Schema& schema = decoder.schema();
-  if (schema.has_image()) return {[](size_t, SentRows::Visitor) {}};
   const bool positional = IsPositional(request, schema);
-  const size_t width = positional ? decoder.width() : 1;
-  // A tensor that the model does not use may have any shape, and is then left out.
-  std::vector<std::pair<const Tensor*, TensorElements>> tensors;
+  // A column's cell is the element `first + row * stride` of its tensor.
+  struct Column {
+    const std::string& name;
+    TensorElements elements;
+    size_t first, stride;
+  };
+  std::vector<Column> columns;
   for (int i = 0; i < request.inputs_size(); ++i) {
-    absl::StatusOr<TensorElements> elements = ElementsOf(request, i, CountRows(request) * width);
-    if (elements.ok()) tensors.emplace_back(&request.inputs(i), *std::move(elements));
+    const bool matrix = positional && i == 0;
+    const size_t stride = matrix ? decoder.width() : 1;
+    const absl::StatusOr<TensorElements> elements =
+        ElementsOf(request, i, CountRows(request) * stride);
+    if (!elements.ok()) continue;  // A tensor that the model does not use may have any shape.
+    if (!matrix) columns.push_back({request.inputs(i).name(), *elements, 0, 1});
+    for (int j = 0; matrix && j < schema.features_size(); ++j) {
+      columns.push_back({schema.features(j).name(), *elements, static_cast<size_t>(j), stride});
+    }
   }
-  return {[&schema, positional, width, tensors = std::move(tensors)](size_t row,
-                                                                     SentRows::Visitor visit) {
+  return {[&request, columns = std::move(columns)](size_t row, SentRows::Visitor visit) {
+    if (!request.id().empty()) visit("request_id", {request.id()});
     std::string scratch;
-    for (const auto& [tensor, elements] : tensors) {
-      for (int i = 0; i < width; ++i) {
-        visit(positional ? schema.features(i).name() : tensor->name(),
-              elements(row * width + i, scratch));
-      }
+    for (const auto& [name, elements, first, stride] : columns) {
+      visit(name, elements(first + row * stride, scratch));
     }
   }};
 }
 
-// A lone tensor holds whole rows, unless it is named after a feature.
+// A tensor that is alone, or before one of IDs, holds whole rows unless it is named after a
+// feature.
 bool IsPositional(const ModelInferRequest& request, const v1::Schema& schema) {
-  if (request.inputs_size() != 1) return false;
+  const bool with_ids = request.inputs_size() == 2 && request.inputs(1).name() == "id";
+  if (request.inputs_size() != 1 && !with_ids) return false;
   const std::string& name = request.inputs(0).name();
-  return name == kMatrixName ||
+  return (name == kMatrixName && !with_ids) ||
          std::ranges::count(schema.features(), name, &v1::Feature::name) == 0;
 }
 
@@ -272,7 +281,10 @@ absl::Status Encode(const ModelInferRequest& request, const Query& query,
   response.set_id(request.id());
   (*response.mutable_parameters())["checksum"].set_string_param(
       model.predictor->summary().checksum());
-  const std::vector<OutputColumn> columns = Outputs(model, predictions);
+  std::vector<OutputColumn> columns = Outputs(model, predictions);
+  if (query.ids.size() > 0) columns.push_back({"id", Kind::kText});
+  for (size_t row = 0; row < query.ids.size(); ++row)
+    columns.back().texts.emplace_back(query.ids[row]);
   FARPOINT_ASSIGN_OR_RETURN(const auto chosen, Choose(request, columns));
   for (const OutputColumn* column : chosen) {
     Tensor& tensor = *response.add_outputs();

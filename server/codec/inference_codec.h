@@ -13,7 +13,10 @@ absl::StatusOr<RequestSize> SizeOf(const inference::ModelInferRequest& request,
 absl::StatusOr<Rows> Decode(const inference::ModelInferRequest& request, const RowDecoder& decoder);
 SentRows AsSent(const inference::ModelInferRequest& request, const RowDecoder& decoder);
 bool IsPositional(const inference::ModelInferRequest& request, const v1::Schema& schema);
-inline std::vector<std::string> IdsOf(const inference::ModelInferRequest&) { return {}; }
+inline absl::Status ReadIds(const inference::ModelInferRequest&, Query& query) {
+  FindIds(query);
+  return absl::OkStatus();
+}
 
 inline ReplyForm FormOf(const inference::ModelInferRequest&, const inference::ModelInferResponse&) {
   return ReplyForm::kColumns;

@@ -112,10 +112,6 @@ Cell CellOf(const Value& value) {
   return Cell::Number(value.has_number_value() ? value.number_value() : kMissing);
 }
 
-Cell CellOf(const v1::Column& column, int row) {
-  return column.texts().empty() ? Cell::Number(column.numbers(row)) : Cell{column.texts(row)};
-}
-
 // As a table holds a list in a cell.
 std::string ListText(const Value& list) {
   const auto append = [](std::string* text, const Value& item) {
@@ -197,8 +193,6 @@ absl::Status ReadMatrix(const v1::PredictRequest& request, const RowDecoder& dec
   return absl::OkStatus();
 }
 
-size_t Length(const v1::Column& column) { return column.numbers_size() + column.texts_size(); }
-
 absl::Status ReadColumns(const v1::PackedRows& packed, const RowDecoder& decoder, Rows& rows) {
   if (!packed.values().empty()) {
     return Invalid("the request packs both columns and values; give one or the other");
@@ -220,13 +214,13 @@ absl::Status ReadColumns(const v1::PackedRows& packed, const RowDecoder& decoder
   for (const auto& [position, vector] : lists) {
     const v1::Column& column = packed.columns(static_cast<int>(position));
     for (int row = 0; row < Length(column); ++row) {
-      decoder.SetList(rows, row, vector, CellOf(column, row).ToString());
+      decoder.SetList(rows, row, vector, CellAt(column, row).ToString());
     }
   }
   for (size_t i = 0; i < positions.size(); ++i) {
     if (positions[i] >= packed.columns_size()) continue;  // An item of a list.
     const v1::Column& column = packed.columns(positions[i]);
-    for (int row = 0; row < count; ++row) SetCell(decoder, rows, row, i, CellOf(column, row));
+    for (int row = 0; row < count; ++row) SetCell(decoder, rows, row, i, CellAt(column, row));
   }
   return absl::OkStatus();
 }
@@ -291,7 +285,7 @@ absl::StatusOr<PredictOptions> OptionsOf(const v1::PredictRequest& request) {
 }
 
 absl::StatusOr<RequestSize> SizeOf(const v1::PredictRequest& request, const RowDecoder& decoder) {
-  RequestSize size{CountRows(request, decoder)};
+  RequestSize size{CountRows(request, decoder), request.id_column().size()};
   for (const std::string& name : request.columns()) size.name_bytes += NameBytes(name);
   for (const v1::Column& column : request.packed().columns()) {
     size.name_bytes += NameBytes(column.name());
@@ -303,7 +297,6 @@ absl::StatusOr<RequestSize> SizeOf(const v1::PredictRequest& request, const RowD
     for (const auto& entry : row.features()) keys += NameBytes(entry.first);
     FARPOINT_RETURN_IF_ERROR(CheckNameBytes(keys));
     all_keys += keys;
-    size.echoed_bytes += row.id().size();
   }
   size.name_bytes += std::min(all_keys, kMaxNameBytes);  // FeatureKeys allows no more.
   for (const auto& entry : request.packed().errors()) size.echoed_bytes += entry.second.size();
@@ -339,7 +332,7 @@ SentRows AsSent(const v1::PredictRequest& request, const RowDecoder& decoder) {
       visit_values(request.packed().values().data() + row * width);
     }
     for (const v1::Column& column : request.packed().columns()) {
-      visit(column.name(), CellOf(column, index));
+      visit(column.name(), CellAt(column, index));
     }
   };
   return {for_each_cell, !request.has_packed()};
@@ -351,14 +344,24 @@ bool IsPositional(const v1::PredictRequest& request, const v1::Schema& /*schema*
          (!request.packed().values().empty() || std::ranges::any_of(request.rows(), has_values));
 }
 
-std::vector<std::string> IdsOf(const v1::PredictRequest& request) {
-  std::vector<std::string> ids;
-  for (int row = 0; row < request.rows_size(); ++row) {
-    if (request.rows(row).id().empty()) continue;
-    ids.resize(request.rows_size());
-    ids[row] = request.rows(row).id();
+absl::Status ReadIds(const v1::PredictRequest& request, Query& query) {
+  query.id_column = request.id_column();
+  const auto& packed = request.packed().ids();
+  if (!packed.empty() && packed.size() != query.rows.size()) {
+    return Invalid("the request has ", Count(packed.size(), "ID"), " for ",
+                   Count(query.rows.size(), "row"));
   }
-  return ids;
+  for (const std::string& id : packed) query.ids.Add(id);
+  if (std::ranges::any_of(request.rows(), [](const v1::Row& row) { return !row.id().empty(); })) {
+    for (const v1::Row& row : request.rows()) query.ids.Add(row.id(), /*literal=*/row.id().empty());
+  }
+  if (query.ids.size() == 0) FindIds(query);
+  if (query.ids.size() == query.rows.size() || query.id_column.empty()) return absl::OkStatus();
+  return Invalid("id_column is ", Quote(query.id_column), ", but the request has no such column");
+}
+
+Cell CellAt(const v1::Column& column, int row) {
+  return column.texts().empty() ? Cell::Number(column.numbers(row)) : Cell{column.texts(row)};
 }
 
 absl::Status Encode(const v1::PredictRequest& request, const Query& query,
@@ -372,11 +375,12 @@ absl::Status Encode(const v1::PredictRequest& request, const Query& query,
     const PredictionWriter writer(schema, predictions);
     for (int row = 0; row < request.rows_size(); ++row) {
       v1::Prediction& prediction = *response.add_predictions();
-      if (!query.ids.empty()) prediction.set_id(query.ids[row]);
+      if (query.ids.size() > 0) prediction.set_id(std::string(query.ids[row]));
       writer.Write(row, prediction);
     }
     return absl::OkStatus();
   }
+  for (size_t row = 0; row < query.ids.size(); ++row) response.add_ids(std::string(query.ids[row]));
   for (OutputColumn& from : ToColumns(schema, predictions)) {
     v1::Column& to = *response.add_columns();
     to.set_name(from.name);

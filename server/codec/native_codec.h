@@ -13,7 +13,13 @@ absl::StatusOr<Rows> Decode(const v1::PredictRequest& request, const RowDecoder&
 SentRows AsSent(const v1::PredictRequest& request, const RowDecoder& decoder);
 // Whether it has values without names, which are read in the model's order.
 bool IsPositional(const v1::PredictRequest& request, const v1::Schema& schema);
-std::vector<std::string> IdsOf(const v1::PredictRequest& request);
+absl::Status ReadIds(const v1::PredictRequest& request, Query& query);
+
+// A row's entry, of which `column` must have one.
+Cell CellAt(const v1::Column& column, int row);
+inline size_t Length(const v1::Column& column) {
+  return column.numbers_size() + column.texts_size();
+}
 
 inline ReplyForm FormOf(const v1::PredictRequest& request, const v1::PredictResponse&) {
   return request.has_packed() ? ReplyForm::kColumns : ReplyForm::kMessages;

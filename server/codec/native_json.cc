@@ -115,6 +115,52 @@ absl::Status ReadNumbers(const google::protobuf::FieldDescriptor* field, const J
   return absl::OkStatus();
 }
 
+absl::Status ReadRowIds(const Json& ids, v1::PredictRequest& request) {
+  if (!ids.is_array() || ids.size() != request.rows_size()) {
+    return WrongField("\"ids\"", ids, "a list with one ID for each row");
+  }
+  for (int row = 0; row < request.rows_size(); ++row) {
+    const Json& id = ids[row];
+    if (id.is_structured())
+      return WrongField(absl::StrCat("ids[", row, "]"), id, "text or a number");
+    if (!id.is_null())
+      request.mutable_rows(row)->set_id(id.is_string() ? id.get<std::string>() : Dump(id));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadField(const std::string& name, const Json& value, v1::PredictRequest& request) {
+  if (name == "columns") return ReadColumns(value, request);
+  if (name == "ids") return ReadRowIds(value, request);
+  if (name != "id_column") return ReadOption(name, value, request);
+  if (!value.is_string()) return WrongField(Quote(name), value, "the name of a column");
+  request.set_id_column(value.get<std::string>());
+  return absl::OkStatus();
+}
+
+// {"y": [1.5, null]}. Numbers among texts become text, and null becomes a gap.
+absl::Status ReadTargetLists(const Json& targets, TargetColumns& columns) {
+  constexpr const char* kWanted = "an object with a list for each target";
+  if (!targets.is_object()) return WrongField("\"targets\"", targets, kWanted);
+  for (const auto& [name, cells] : targets.get_ref<const Json::object_t&>()) {
+    if (!cells.is_array()) return WrongField("target " + Quote(name), cells, "a list");
+    v1::Column& column = *columns.Add();
+    column.set_name(name);
+    const auto is_number = [](const Json& cell) { return cell.is_number() || cell.is_null(); };
+    const bool numbers = std::all_of(cells.begin(), cells.end(), is_number);
+    for (const Json& cell : cells) {
+      if (numbers) {
+        column.add_numbers(NumberOrGap(cell).value_or(kMissing));
+      } else {
+        column.add_texts(cell.is_string() ? cell.get<std::string>()
+                         : cell.is_null() ? ""
+                                          : Dump(cell));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ReadCosts(const Json& value, v1::PredictRequest& request) {
   if (IsShortText(value)) {
     FARPOINT_ASSIGN_OR_RETURN(const auto costs, ParseCosts(value.get_ref<const std::string&>()));
@@ -146,7 +192,7 @@ absl::Status ReadOption(const std::string& name, const Json& value, v1::PredictR
   const google::protobuf::Reflection& fields = *v1::PredictRequest::GetReflection();
   const Field* field = FindOption(name);
   if (!field) {
-    std::vector<std::string> known = {"rows", "columns"};
+    std::vector<std::string> known = {"rows", "columns", "ids", "id_column"};
     for (int i = 0; i < v1::PredictRequest::descriptor()->field_count(); ++i) {
       const std::string other(v1::PredictRequest::descriptor()->field(i)->name());
       if (FindOption(other)) known.push_back(other);
@@ -173,7 +219,7 @@ absl::Status ReadOption(const std::string& name, const Json& value, v1::PredictR
 }
 
 absl::Status ReadJsonRequest(std::string body, MemoryBudget::Share& memory,
-                             v1::PredictRequest& request) {
+                             v1::PredictRequest& request, TargetColumns* targets) {
   FARPOINT_ASSIGN_OR_RETURN(Json object, ParseJsonObject(std::move(body), memory));
   // KServe's V1 protocol and TensorFlow Serving share this path, and call the rows "instances".
   const std::string key =
@@ -181,9 +227,12 @@ absl::Status ReadJsonRequest(std::string body, MemoryBudget::Share& memory,
   FARPOINT_RETURN_IF_ERROR(ReadRows(object[key], request));
   object.erase(key);
   object.erase("signature_name");
+  if (targets && object.contains("targets")) {
+    FARPOINT_RETURN_IF_ERROR(ReadTargetLists(object["targets"], *targets));
+    object.erase("targets");
+  }
   for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
-    FARPOINT_RETURN_IF_ERROR(name == "columns" ? ReadColumns(value, request)
-                                               : ReadOption(name, value, request));
+    FARPOINT_RETURN_IF_ERROR(ReadField(name, value, request));
   }
   return absl::OkStatus();
 }
@@ -192,13 +241,14 @@ absl::Status Encode(const v1::PredictRequest& /*request*/, const Query& query,
                     const Predictions& predictions, JsonPredictions& response) {
   const ServedModel& model = *query.model;
   const std::vector<OutputColumn> columns = ToColumns(model.predictor->schema(), predictions);
-  const TableWriter writer(OutputFormat::kJsonLines, {}, columns);
+  const TableWriter writer(OutputFormat::kJsonLines,
+                           std::vector<std::string>(query.ids.size() > 0, "id"), columns);
   std::string& text = response.text;
   text = absl::StrCat(R"({"model":)", Dump(model.name), R"(,"version":)", model.version,
                       R"(,"checksum":")", model.predictor->summary().checksum(),
                       R"(","predictions":[)");
   for (size_t row = 0; row < predictions.rows; ++row) {
-    writer.AppendRow({}, columns, row, text);
+    writer.AppendRow(query.ids, columns, row, text);
     text.pop_back();  // The end of its line.
     if (row + 1 < predictions.rows) text += ',';
   }

@@ -5,6 +5,7 @@
 
 #include "farpoint/v1/prediction.pb.h"
 #include "server/codec/json.h"
+#include "server/codec/targets.h"
 #include "server/core/query.h"
 
 namespace farpoint::server {
@@ -18,9 +19,9 @@ struct JsonPredictions {
 const google::protobuf::FieldDescriptor* FindOption(const std::string& name);
 absl::Status ReadOption(const std::string& name, const Json& value, v1::PredictRequest& request);
 
-// Adds the rows and options of {"rows": [...], ...} to `request`.
+// Adds the rows and options of {"rows": [...], ...} to `request`. Only feedback has `targets`.
 absl::Status ReadJsonRequest(std::string body, MemoryBudget::Share& memory,
-                             v1::PredictRequest& request);
+                             v1::PredictRequest& request, TargetColumns* targets = nullptr);
 
 inline ReplyForm FormOf(const v1::PredictRequest&, const JsonPredictions&) {
   return ReplyForm::kJson;

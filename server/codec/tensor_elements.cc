@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <type_traits>
 #include <vector>
 
@@ -71,19 +72,20 @@ absl::StatusOr<TensorElements> Numbers(const Field& typed, const std::string* ra
 absl::StatusOr<TensorElements> Texts(const inference::TensorContents& typed, const std::string* raw,
                                      size_t count) {
   using Length = uint32_t;
-  std::vector<uint32_t> starts;
+  const auto starts = std::make_shared<std::vector<uint32_t>>();  // Copies of the result share it.
   for (size_t at = 0; raw && at < raw->size(); at += Load<Length>(*raw, at - sizeof(Length))) {
     at += sizeof(Length);
     if (at > raw->size() || Load<Length>(*raw, at - sizeof(Length)) > raw->size() - at) {
       return Invalid("its last element is cut short");
     }
-    starts.push_back(at);
+    starts->push_back(at);
   }
   FARPOINT_RETURN_IF_ERROR(
-      CheckCount(raw ? starts.size() : typed.bytes_contents_size(), count, "element"));
-  return [&typed, raw, starts = std::move(starts)](size_t i, std::string& /*scratch*/) {
+      CheckCount(raw ? starts->size() : typed.bytes_contents_size(), count, "element"));
+  return [&typed, raw, starts](size_t i, std::string& /*scratch*/) {
     if (!raw) return Cell{typed.bytes_contents(static_cast<int>(i))};
-    return Cell{{raw->data() + starts[i], Load<Length>(*raw, starts[i] - sizeof(Length))}};
+    const size_t start = (*starts)[i];
+    return Cell{{raw->data() + start, Load<Length>(*raw, start - sizeof(Length))}};
   };
 }
 

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "data/table/text.h"
+#include "server/core/feedback.h"
 #include "server/repository/model_directory.h"
 
 namespace farpoint::server {
@@ -17,6 +18,12 @@ constexpr size_t kSummaryCopies = 4;
 template <typename Request>
 std::optional<int64_t> VersionOf(const Request& request) {
   return request.has_version() ? std::optional(request.version()) : std::nullopt;
+}
+
+absl::Status Reordered() {
+  return Invalid(
+      "an earlier version had its features in another order, so values without names could be "
+      "misread; name the columns, or pin the version");
 }
 
 }  // namespace
@@ -69,11 +76,7 @@ absl::Status Call::Answer(const std::string& name, const Version& version, const
     FARPOINT_RETURN_IF_ERROR(Route(*catalog, name, version));
     reordered = version == Version() && catalog->models.at(name).reordered;
   }
-  if (reordered && IsPositional(request, model_->predictor->schema())) {
-    return Invalid(
-        "an earlier version had its features in another order, so values without names could be "
-        "misread; name the columns, or pin the version");
-  }
+  if (reordered && IsPositional(request, model_->predictor->schema())) return Reordered();
   if (caller_.deadline <= std::chrono::system_clock::now()) return CheckCancelled();
   return backend_.engine.Answer(
       model_, request, [this] { return CheckCancelled(); }, memory_, response);
@@ -96,6 +99,57 @@ absl::Status Call::Serve(const v1::PredictRequest& request, JsonPredictions& res
   return Answer(request.model(), VersionOf(request), request, response);
 }
 
+absl::Status Call::Serve(v1::FeedbackRequest& request, v1::FeedbackResponse& response) {
+  v1::PredictRequest rows;
+  rows.set_model(request.model());
+  if (request.has_version()) rows.set_version(request.version());
+  rows.mutable_rows()->Swap(request.mutable_rows());
+  rows.mutable_columns()->Swap(request.mutable_columns());
+  if (request.has_packed()) rows.mutable_packed()->Swap(request.mutable_packed());
+  rows.set_allow_missing(request.allow_missing());
+  return Serve(rows, request.targets(), response);
+}
+
+absl::Status Call::Serve(v1::PredictRequest& request, const TargetColumns& targets,
+                         v1::FeedbackResponse& response) {
+  const auto catalog = backend_.repository.catalog();
+  FARPOINT_RETURN_IF_ERROR(Route(*catalog, request.model(), VersionOf(request)));
+  const Catalog::Model& loaded = catalog->models.at(model_->name);
+  if (const v1::Schema& schema = model_->predictor->schema(); IsPositional(request, schema)) {
+    if (loaded.reordered && !request.has_version()) return Reordered();
+    // The other versions may have another order.
+    for (const v1::Feature& feature : schema.features()) request.add_columns(feature.name());
+  }
+  response.set_model(model_->name);
+  response.set_version(model_->version);
+  for (const auto& entry : loaded.versions) {
+    const ModelHandle& model = entry.second;
+    if (request.has_version() && model != model_) continue;
+    FARPOINT_RETURN_IF_ERROR(CheckCancelled());
+    v1::VersionScores& scores = *response.add_scores();
+    const auto score = [&](const Query& query, const Predictions& predictions) -> absl::Status {
+      FARPOINT_ASSIGN_OR_RETURN(const Rows truth, DecodeTargets(query, targets));
+      scores = ScoreRows(query, predictions, truth,
+                         model == model_ ? response.mutable_errors() : nullptr);
+      return absl::OkStatus();
+    };
+    MemoryBudget::Share working(backend_.memory);
+    const absl::Status status = backend_.engine.Run(
+        model, request, ReplyForm::kColumns, [this] { return CheckCancelled(); }, working, score);
+    // A staged version that needs other columns must not keep the default from being scored.
+    if (!status.ok() && (model == model_ || !absl::IsInvalidArgument(status))) return status;
+    scores.set_version(model->version);
+    scores.set_checksum(model->predictor->summary().checksum());
+    scores.set_error(std::string(status.message()));
+  }
+  FARPOINT_RETURN_IF_ERROR(memory_.Hold(kSummaryCopies * response.SpaceUsedLong()));
+  // Only now, so that a request that failed can be sent again without counting twice.
+  for (const v1::VersionScores& scores : response.scores()) {
+    loaded.versions.at(scores.version())->answers.Record(scores);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Call::Serve(const v1::GetModelRequest& request, v1::GetModelResponse& response) {
   const auto catalog = backend_.repository.catalog();
   FARPOINT_RETURN_IF_ERROR(Route(*catalog, request.model(), VersionOf(request)));
@@ -105,6 +159,7 @@ absl::Status Call::Serve(const v1::GetModelRequest& request, v1::GetModelRespons
   for (const auto& entry : catalog->models.at(model_->name).versions) {
     response.add_versions(entry.first);
   }
+  response.set_logs_rows(!backend_.options.log_rows.empty());
   *response.mutable_summary() = model_->predictor->summary();
   return absl::OkStatus();
 }

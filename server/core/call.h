@@ -58,6 +58,10 @@ class Call {
 
   absl::Status Serve(const v1::PredictRequest&, v1::PredictResponse&);
   absl::Status Serve(const v1::PredictRequest&, JsonPredictions&);
+  // It takes the rows out of the request.
+  absl::Status Serve(v1::FeedbackRequest&, v1::FeedbackResponse&);
+  // The same, for the rows of a prediction request. It may name their columns.
+  absl::Status Serve(v1::PredictRequest&, const TargetColumns&, v1::FeedbackResponse&);
   absl::Status Serve(const v1::GetModelRequest&, v1::GetModelResponse&);
   absl::Status Serve(const v1::ListModelsRequest&, v1::ListModelsResponse&);
   absl::Status Serve(const inference::ServerMetadataRequest&, inference::ServerMetadataResponse&);

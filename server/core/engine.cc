@@ -8,7 +8,6 @@ namespace {
 
 constexpr size_t kErrorBytes = 512;  // The most that decoding makes of a row's error.
 constexpr size_t kNameCopies = 8;    // In the tables that match names.
-constexpr size_t kEchoCopies = 3;    // In the query, the reply and its bytes.
 
 // Roughly how many times more costly the options make a row. It is 1 unless they add columns.
 size_t RowCost(const PredictOptions& options, size_t features) {

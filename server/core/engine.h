@@ -35,23 +35,37 @@ class Engine {
                       const CancellationCheck& cancelled, MemoryBudget::Share& memory,
                       Response& response) {
     const AnswerMetrics::InFlight in_flight(model->answers);
+    const auto reply = [&](const Query& query, const Predictions& predictions) {
+      FARPOINT_RETURN_IF_ERROR(Encode(request, query, predictions, response));
+      for (const auto& observer : observers_) observer->Observe(query, predictions);
+      return absl::OkStatus();
+    };
+    return Run(model, request, FormOf(request, response), cancelled, memory, reply);
+  }
+
+  // Decodes and predicts, and then calls `use` while the request still counts towards the limits.
+  template <typename Request>
+  absl::Status Run(const ModelHandle& model, const Request& request, ReplyForm form,
+                   const CancellationCheck& cancelled, MemoryBudget::Share& memory,
+                   absl::FunctionRef<absl::Status(const Query&, const Predictions&)> use) {
     Query query{model};
     FARPOINT_ASSIGN_OR_RETURN(query.options, OptionsOf(request));
     FARPOINT_ASSIGN_OR_RETURN(const RequestSize size, SizeOf(request, model->decoder));
     Shares shares{Budget::Share(requests_), Budget::Share(rows_), memory};
-    FARPOINT_RETURN_IF_ERROR(Admit(query, size, FormOf(request, response), shares));
+    FARPOINT_RETURN_IF_ERROR(Admit(query, size, form, shares));
 
     FARPOINT_ASSIGN_OR_RETURN(query.rows, Decode(request, model->decoder));
     query.sent = AsSent(request, model->decoder);
-    query.ids = IdsOf(request);
+    FARPOINT_RETURN_IF_ERROR(ReadIds(request, query));
+    FARPOINT_RETURN_IF_ERROR(memory.Hold(kEchoCopies * query.ids.bytes()));
     FARPOINT_ASSIGN_OR_RETURN(const Predictions predictions, Predict(query, cancelled));
     FARPOINT_RETURN_IF_ERROR(memory.Hold(ErrorBytes(predictions)));
-    FARPOINT_RETURN_IF_ERROR(Encode(request, query, predictions, response));
-    for (const auto& observer : observers_) observer->Observe(query, predictions);
-    return absl::OkStatus();
+    return use(query, predictions);
   }
 
  private:
+  static constexpr size_t kEchoCopies = 3;  // In the query, the reply and its bytes.
+
   // What one request holds of each limit.
   struct Shares {
     Budget::Share requests, rows;

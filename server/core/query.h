@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "data/read/row_reader.h"
 #include "data/table/cell.h"
 #include "farpoint/predictions.h"
 #include "farpoint/rows.h"
@@ -18,7 +18,7 @@ namespace farpoint::server {
 struct RequestSize {
   size_t rows = 0;
   size_t name_bytes = 0;    // Of its columns' names, as NameBytes counts them.
-  size_t echoed_bytes = 0;  // Of the IDs and errors that its reply repeats.
+  size_t echoed_bytes = 0;  // Of the texts that its reply repeats, other than the rows' IDs.
 };
 
 // The rows of a request as its caller sent them, with the columns that the model does not use.
@@ -36,7 +36,11 @@ struct Query {
   PredictOptions options;
   Rows rows;
   SentRows sent;
-  std::vector<std::string> ids;  // One for each row, or none.
+  Cells ids;              // One for each row, or none.
+  std::string id_column;  // The name that the caller has for them, if any.
 };
+
+// Takes the IDs from `id_column`, or else from the column "id" or the model's own, if there is one.
+void FindIds(Query& query);
 
 }  // namespace farpoint::server

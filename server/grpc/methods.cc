@@ -143,6 +143,8 @@ const GrpcMethod* FindGrpcMethod(const std::string& path) {
        {kUnary, Method::kPredict, Unary<v1::PredictRequest, v1::PredictResponse>}},
       {"/farpoint.v1.PredictionService/PredictStream",
        {kStream, Method::kPredictStream, PredictInStream}},
+      {"/farpoint.v1.PredictionService/Feedback",
+       {kUnary, Method::kFeedback, Unary<v1::FeedbackRequest, v1::FeedbackResponse>}},
       {"/farpoint.v1.PredictionService/GetModel",
        {kUnary, Method::kGetModel, Unary<v1::GetModelRequest, v1::GetModelResponse>}},
       {"/farpoint.v1.PredictionService/ListModels",

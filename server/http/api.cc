@@ -55,10 +55,12 @@ std::string PercentDecoded(const std::string& text) {
 Path ParsePath(std::string text) {
   // Some tools escape the colon.
   std::string verb;
-  for (const std::string_view ending : {":predict", "%3Apredict", "%3apredict"}) {
-    if (!text.ends_with(ending)) continue;
-    text.resize(text.size() - ending.size());
-    verb = ":predict";
+  for (const std::string name : {"predict", "feedback"}) {
+    for (const std::string colon : {":", "%3A", "%3a"}) {
+      if (!verb.empty() || !text.ends_with(colon + name)) continue;
+      text.resize(text.size() - colon.size() - name.size());
+      verb = ":" + name;
+    }
   }
   std::vector<std::string> parts = absl::StrSplit(text, '/', absl::SkipEmpty());
   Path path;
@@ -96,16 +98,31 @@ HttpReply Describe(Call& call, const Message& message) {
   return JsonResponse(ToJson(response));
 }
 
-HttpReply Predict(Call& call, Request& request) {
+absl::StatusOr<v1::PredictRequest> ReadBody(Call& call, Request& request, TargetColumns* targets) {
   FARPOINT_ASSIGN_OR_RETURN(auto message, Naming<v1::PredictRequest>(request.path));
   const v1::PredictRequest named = message;
-  FARPOINT_RETURN_IF_ERROR(ReadJsonRequest(std::move(request.body), call.memory(), message));
+  FARPOINT_RETURN_IF_ERROR(
+      ReadJsonRequest(std::move(request.body), call.memory(), message, targets));
   if (named.has_version() && message.version() != named.version()) {
     return Invalid("\"version\" is ", message.version(), ", but the path has ", named.version());
   }
+  return message;
+}
+
+HttpReply Predict(Call& call, Request& request) {
+  FARPOINT_ASSIGN_OR_RETURN(const v1::PredictRequest message, ReadBody(call, request, nullptr));
   JsonPredictions response;
   FARPOINT_RETURN_IF_ERROR(call.Serve(message, response));
   return HttpResponse{.body = std::move(response.text)};
+}
+
+HttpReply Feedback(Call& call, Request& request) {
+  TargetColumns targets;
+  FARPOINT_ASSIGN_OR_RETURN(v1::PredictRequest message, ReadBody(call, request, &targets));
+  message.clear_interval_level();  // The metrics count the 95% interval.
+  v1::FeedbackResponse response;
+  FARPOINT_RETURN_IF_ERROR(call.Serve(message, targets, response));
+  return JsonResponse(ToJson(response));
 }
 
 HttpReply GetModel(Call& call, Request& request) {
@@ -175,8 +192,9 @@ struct Endpoint {
   HttpReply (*answer)(Call&, Request&);
 };
 
-constexpr std::array<Endpoint, 11> kEndpoints = {{
+constexpr std::array<Endpoint, 12> kEndpoints = {{
     {"POST", "/v1/models/*:predict", Method::kPredict, Predict},
+    {"POST", "/v1/models/*:feedback", Method::kFeedback, Feedback},
     {"GET", "/v1/models/*", Method::kGetModel, GetModel},
     {"GET", "/v1/models", Method::kListModels, ListModels},
     {"POST", "/v2/models/*/infer", Method::kModelInfer, ModelInfer},

@@ -20,11 +20,12 @@ constexpr double kSleepPerWork = 49;  // So at most 2% of a core.
 std::string MembersOf(const Query& query, size_t row) {
   std::string text;
   AppendMember("time", {LogTime(std::chrono::system_clock::now())}, text);
-  if (!query.ids.empty()) AppendMember("id", {query.ids[row]}, text);
+  AppendId("id", query, row, text);
+  AppendPixels(query, row, text);
   std::string cells;
-  AppendSentRow(query, row, cells);
+  query.sent.for_each_cell(
+      row, [&](const std::string& name, const Cell& cell) { AppendMember(name, cell, cells); });
   if (cells.empty() || cells.size() > kMaxSentBytes + 32 * query.rows.width) return text;
-  if (query.model->predictor->schema().has_image()) return text + cells;
   cells.pop_back();
   return absl::StrCat(text, R"("features":{)", cells, "},");
 }

@@ -10,6 +10,7 @@
 
 #include "server/monitoring/drift_metrics.h"
 #include "server/monitoring/metric_families.h"
+#include "server/monitoring/quality_metrics.h"
 
 namespace farpoint::server {
 namespace {
@@ -106,6 +107,14 @@ MetricSet ServerGauge(const char* name, const char* help, bool value) {
   return registry;
 }
 
+MetricSet DefaultSinceNow(const std::string& model, const std::string& version) {
+  Families families(model, version);
+  families.Gauges("model_default_timestamp_seconds", "When it became the default. Others lack it.")
+      .Add({})
+      .SetToCurrentTime();
+  return families.registry;
+}
+
 struct LoadMetrics::Series : Families {
   using Families::Families;
 
@@ -131,12 +140,16 @@ struct RequestMetrics::Series : Families {
   using Families::Families;
 
   Counter& Requests(Method method, Code code) {
+    if (method == Method::kFeedback)
+      return feedback.Add({{"code", absl::StatusCodeToString(code)}});
     return requests.Add({{"method", kMethodNames[static_cast<int>(method)]},
                          {"code", absl::StatusCodeToString(code)}});
   }
 
   Family<Counter>& requests =
       Counters("requests_total", "Requests by gRPC status. Each message of a stream is one.");
+  Family<Counter>& feedback =
+      Counters("feedback_requests_total", "Requests of feedback, which are not traffic.");
   // The usual outcome of each of kAnsweringMethods, without a look-up.
   std::vector<Counter*> answered;
 };
@@ -179,6 +192,8 @@ struct AnswerMetrics::Series : Families {
       Counters("ood_rows_total", "Rows flagged at the model's own false-alarm rate.").Add({});
   Family<Counter>& blamed = of_data.Counters(
       "ood_features_total", "Flagged rows by the feature most to blame, from a sample.");
+  Counter& logged = Counters("logged_rows_total", "Rows written to the log of rows.").Add({});
+  Counter& unlogged = Counters("unlogged_rows_total", "Rows that the log of rows lost.").Add({});
   Gauge& in_flight = Gauges("requests_in_flight", "Requests being answered.").Add({});
   Histogram duration{Histograms("request_duration_seconds", "Time taken to answer a request."),
                      {},
@@ -195,6 +210,7 @@ struct AnswerMetrics::Series : Families {
       {},
       EntropyBounds(predictor.model().calibration())};
   DriftMetrics drift{predictor.model(), of_data};
+  QualityMetrics quality{predictor.schema(), of_data};
   // Each part of the variance, with its share of the total.
   std::vector<std::pair<std::vector<double> Predictions::*, Histogram>> variance_parts;
 };
@@ -207,6 +223,9 @@ AnswerMetrics::AnswerMetrics(const std::string& model, const std::string& versio
   series.Gauges("model_info", "1 for each loaded version.")
       .Add({{"family", summary.family()}, {"checksum", summary.checksum()}})
       .Set(1);
+  series.Gauges("model_loaded_timestamp_seconds", "When its file was loaded.")
+      .Add({})
+      .SetToCurrentTime();
   series.Gauges("false_alarm_rate", "The share of ordinary rows that the model flags.")
       .Add({})
       .Set(summary.false_alarm_rate());
@@ -273,6 +292,15 @@ void AnswerMetrics::Record(const Rows& inputs, const Predictions& predictions) c
     histogram.ObserveEach(part.size(), [&](size_t i) { return part[i] / total(i); });
   }
   series.drift.Record(inputs, predictions);
+  series.quality.Record(predictions);
+}
+
+void AnswerMetrics::Record(const v1::VersionScores& feedback) const {
+  series_->quality.Record(feedback);
+}
+
+void AnswerMetrics::CountLogged(size_t rows, bool written) const {
+  (written ? series_->logged : series_->unlogged).Increment(rows);
 }
 
 void AnswerMetrics::Blame(int feature, double rows) const {

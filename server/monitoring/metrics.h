@@ -10,6 +10,7 @@
 
 #include "absl/status/status.h"
 #include "farpoint/predictor.h"
+#include "farpoint/v1/prediction.pb.h"
 
 namespace prometheus {
 class Registry;
@@ -27,6 +28,7 @@ enum class Method {
   kModelReady,
   kModelMetadata,
   kServerMetadata,
+  kFeedback,
 };
 
 using MetricSet = std::shared_ptr<const prometheus::Registry>;
@@ -36,6 +38,9 @@ std::string Exposition(const std::vector<MetricSet>& sets);
 
 // A series of the whole server, which is 0 or 1.
 MetricSet ServerGauge(const char* name, const char* help, bool value);
+
+// Says that a version has been its model's default since now.
+MetricSet DefaultSinceNow(const std::string& model, const std::string& version);
 
 // The attempts to load one version, which need never have succeeded.
 class LoadMetrics {
@@ -87,6 +92,9 @@ class AnswerMetrics {
   // The series that hold names or values of the training data.
   MetricSet private_set() const;
   void Record(const Rows& rows, const Predictions& predictions) const;
+  void Record(const v1::VersionScores& feedback) const;
+  // Rows that were written to the log of rows, or that could not be.
+  void CountLogged(size_t rows, bool written) const;
   // For a sampled row that stands for so many flagged `rows`.
   void Blame(int feature, double rows) const;
 

@@ -1,5 +1,6 @@
 #include "server/core/observer.h"
 #include "server/monitoring/flagged_sample.h"
+#include "server/monitoring/row_log.h"
 
 namespace farpoint::server {
 namespace {
@@ -17,6 +18,10 @@ absl::StatusOr<Observers> StartObservers(const ServerOptions& options) {
   observers.push_back(std::make_unique<MetricsObserver>());
   FARPOINT_ASSIGN_OR_RETURN(observers.emplace_back(),
                             FlaggedSample::Start(options.flagged_rows, options.flagged_rows_bytes));
+  if (!options.log_rows.empty()) {
+    FARPOINT_ASSIGN_OR_RETURN(observers.emplace_back(),
+                              StartRowLog(options.log_rows, options.log_rows_bytes));
+  }
   return observers;
 }
 

@@ -38,10 +38,14 @@ void AppendMember(const std::string& name, const Cell& cell, std::string& out) {
   out += ',';
 }
 
-void AppendSentRow(const Query& query, size_t row, std::string& out) {
-  query.sent.for_each_cell(row, [&](const std::string& name, const Cell& cell) {
-    if (!name.empty()) AppendMember(name, cell, out);
-  });
+void AppendId(const std::string& name, const Query& query, size_t row, std::string& out) {
+  if (query.ids.size() == 0) return;
+  AppendMember(name,
+               {query.ids[row], query.ids.literal(row) ? Cell::Type::kLiteral : Cell::Type::kText},
+               out);
+}
+
+void AppendPixels(const Query& query, size_t row, std::string& out) {
   if (!query.model->predictor->schema().has_image()) return;
   out += R"("values":[)";
   for (const double pixel : query.rows[row]) {

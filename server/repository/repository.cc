@@ -89,6 +89,7 @@ class Repository::WatchedModel {
   }
 
   void AddTo(Catalog& catalog) const {
+    if (default_ != kNone) catalog.metrics.push_back(default_since_);
     if (choice_loads_) catalog.metrics.push_back(choice_loads_->set());
     for (const auto& [number, version] : versions_) {
       catalog.metrics.push_back(version.loads.set());
@@ -194,7 +195,9 @@ class Repository::WatchedModel {
                         " to default_version"),
           failures);
     }
-    if (std::exchange(default_, chosen) != chosen) spdlog::info("{} is the default", Label(chosen));
+    if (std::exchange(default_, chosen) == chosen) return;
+    default_since_ = DefaultSinceNow(name_, std::to_string(chosen));
+    spdlog::info("{} is the default", Label(chosen));
   }
 
   // The callers of every lower version and former default may still send values in its order.
@@ -235,6 +238,7 @@ class Repository::WatchedModel {
   std::set<std::string> misplaced_;
   absl::Status scan_;
   int64_t default_ = kNone;
+  MetricSet default_since_;
   std::set<std::vector<std::string>> feature_orders_;
   bool reordered_ = false;
   absl::Status choice_status_;

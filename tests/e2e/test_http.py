@@ -126,13 +126,17 @@ def test_models_are_listed_described_and_pinned(serve, pump_model, tmp_path):
 def test_the_openapi_document_names_paths_and_options_that_exist(server):
     document = server.http("/openapi.json")[1]
     for path, item in document["paths"].items():
-        body = {"infer": {"inputs": [TENSOR]}, "edict": {"rows": [VALUES]}}.get(path[-5:])
+        body = {
+            "infer": {"inputs": [TENSOR]},
+            "edict": {"rows": [VALUES]},
+            "dback": {"rows": [VALUES], "targets": {"power_kw": [19]}},
+        }.get(path[-5:])
         assert ("post" if body else "get") in item
         assert server.http(path.format(model="pump"), body)[0] == 200
     schemas = document["components"]["schemas"]
     known = server.http(PREDICT, {"rows": [], "x": 1})[1]["error"].split("there are")[1]
     assert set(known.split('"')[1::2]) == set(schemas["PredictRequest"]["properties"])
-    [answer] = server.http(PREDICT, {"rows": [VALUES], "explain": 1})[1]["predictions"]
+    [answer] = server.http(PREDICT, {"rows": [VALUES], "ids": [1], "explain": 1})[1]["predictions"]
     assert set(schemas["Prediction"]["properties"]) - set(answer) == {"predicted_label"}
 
 
@@ -211,6 +215,16 @@ def test_advice_names_fields_of_the_request_that_work(server):
     assert server.http(PREDICT, body | {"allow_missing": True})[1]["predictions"][0]["imputed"] == 1
     for option in ({"false_alarm_rate": 1e-9}, {"interval_level": 95}, {"similar": 10**6}):
         assert "--" not in server.http(PREDICT, body | option)[1]["error"].split("--allow-s")[0]
+
+
+def test_advice_names_no_option_that_only_files_have(serve, train, tmp_path):
+    lines = [f"2024-{1 + i % 12:02}-{1 + i % 28:02},{i % 7}.5,{i % 7}\n" for i in range(300)]
+    (tmp_path / "days.csv").write_text("day,x,y\n" + "".join(lines))
+    server = serve(train(tmp_path / "days.csv", "y"), http=True)
+    rows = [{"day": "03/04/2024", "x": 1}, {"day": "2024-03-04", "x": "1,234"}]
+    answers = server.http("/v1/models/model:predict", {"rows": rows})[1]["predictions"]
+    advice = [answer["error"].split("; ")[1] for answer in answers]
+    assert advice == ["write it as in 2024-01-31", "give it as a number"]
 
 
 def test_the_instances_of_kserve_and_tensorflow_serving_are_rows(server):

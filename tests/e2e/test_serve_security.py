@@ -189,15 +189,16 @@ def test_http_has_the_same_tls_and_token(server, keys):
     tls = https(keys)
     paths = ["/v1/models", "/v1/models/pump", "/v2", "/v2/models/pump", "/v2/models/pump/ready"]
     requests = [(path, None) for path in paths]
-    requests += [("/v1/models/pump:predict", {"rows": []}), ("/v2/models/pump/infer", {})]
+    requests += [(f"/v1/models/pump:{verb}", {"rows": []}) for verb in ("predict", "feedback")]
+    requests += [("/v2/models/pump/infer", {})]
 
     def statuses(token):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         return [server.http(path, body, headers, tls)[0] for path, body in requests]
 
-    assert statuses(TOKEN) == [200] * 6 + [400]
+    assert statuses(TOKEN) == [200] * 7 + [400]
     for token in (None, TOKEN[:-1], TOKEN + "x"):
-        assert statuses(token) == [401] * 7
+        assert statuses(token) == [401] * 8
     assert server.metric("farpoint_requests_total", code="UNAUTHENTICATED") == 3 * 7
     for path in ("/v2/health/live", "/v2/health/ready", "/openapi.json"):
         assert server.http(path, tls=tls)[0] == 200

@@ -41,6 +41,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   for (const server::Backend* backend : server::FuzzedBackends()) {
     server::Ask<farpoint::v1::PredictResponse>(*backend, "/farpoint.v1.PredictionService/Predict",
                                                bytes);
+    server::Ask<farpoint::v1::FeedbackResponse>(*backend, "/farpoint.v1.PredictionService/Feedback",
+                                                bytes);
     server::Ask<inference::ModelInferResponse>(*backend,
                                                "/inference.GRPCInferenceService/ModelInfer", bytes);
   }

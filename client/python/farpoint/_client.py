@@ -1,6 +1,6 @@
 import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ import grpc
 import numpy.typing as npt
 import pandas as pd
 
-from farpoint import _filter, _packing, _tables
+from farpoint import _feedback, _filter, _ids, _packing, _tables
 from farpoint._decisions import Costs, Levels, costs_by_name, levels
 from farpoint._errors import InvalidRequestError, ModelChangedError
 from farpoint._inputs import Inputs
@@ -37,6 +37,7 @@ class Model:
     version: int
     versions: list[int]
     summary: ModelSummary
+    logs_rows: bool = False
 
     @property
     def features(self) -> list[str]:
@@ -92,6 +93,7 @@ class Client:
         )
         self._batch_rows = batch_rows
         self._inputs: dict[str, Inputs] = {}
+        self._id_columns: dict[str, list[str]] = {}
         self._array_columns: dict[tuple[str, int | None], list[str]] = {}
 
     def __enter__(self) -> "Client":
@@ -112,7 +114,9 @@ class Client:
         name, version = _parse_model(model)
         request = pb.GetModelRequest(model=name, version=version)
         reply = self._replicas.call("GetModel", request, pb.GetModelResponse)
-        return Model(reply.model, reply.version, list(reply.versions), reply.summary)
+        return Model(
+            reply.model, reply.version, list(reply.versions), reply.summary, reply.logs_rows
+        )
 
     def predict(
         self,
@@ -120,6 +124,7 @@ class Client:
         data: pd.DataFrame | Mapping[str, Any] | npt.ArrayLike,
         *,
         columns: Sequence[str] | None = None,
+        ids: str | Iterable[Any] | None = None,
         false_alarm_rate: float | None = None,
         interval_level: float | None = None,
         detail: bool = False,
@@ -138,6 +143,9 @@ class Client:
         The columns of a DataFrame or an Arrow table, and the keys of dictionaries, are matched by
         name. Those of an array are `columns`, or else the model's features in the order that this
         client first saw. With `allow_missing`, any column may have a gap.
+
+        `ids` names the column of the rows' IDs, or lists them, and they come back in a column `id`.
+        Without it, a server that logs rows is sent the column "id", or the model's identifier.
 
         The result has the columns of `farpoint predict` and the index of `data`; its `attrs` hold
         the model, version and checksum. A bad row raises nothing: its `error` says why, and its
@@ -163,10 +171,16 @@ class Client:
         data = _tables.rereadable(data)
         # The model is asked what it takes only at first, and when an answer shows it has changed.
         known = self._inputs.get(model)
+        first = known or self._look_up(model)
+        request.id_column, texts = self._find_ids(model, data, ids)
+
+        def ask(inputs: Inputs) -> pd.DataFrame:
+            return self._ask(request, inputs, data, columns, texts, echo=ids is not None)
+
         if known is None:
-            return self._ask(request, self._look_up(model), data, columns)
+            return ask(first)
         try:
-            answers = self._ask(request, known, data, columns)
+            answers = ask(known)
         except InvalidRequestError:
             if (inputs := self._look_up(model)).schema == known.schema:
                 raise
@@ -175,7 +189,65 @@ class Client:
                 return answers
             if (inputs := self._look_up(model)).schema == known.schema:
                 return answers
-        return self._ask(request, inputs, data, columns)
+        return ask(inputs)
+
+    def feedback(
+        self,
+        model: str,
+        data: pd.DataFrame | Mapping[str, Any] | npt.ArrayLike,
+        targets: pd.DataFrame | npt.ArrayLike | None = None,
+        *,
+        columns: Sequence[str] | None = None,
+        allow_missing: bool = False,
+    ) -> pd.DataFrame:
+        """Has the server score every loaded version, or "name@version", for its metrics.
+
+        `data` is as for `predict`. The true targets are its columns of their names, or else
+        `targets`, in the order of its rows. A row with a gap there is not scored.
+
+        The result has a row for each version and target, with the columns of `farpoint feedback`,
+        and `error` if a version could not read the data. `attrs["errors"]` says why the default
+        version could not score a row, by the row's position.
+        """
+        name, version = _parse_model(model)
+        data = _tables.rereadable(data)
+        served = self.get_model(model)
+        schema = served.summary.schema
+        if not schema.targets:
+            raise InvalidRequestError(f"{name!r} is a guard, which has no target to score")
+        others = [v for v in served.versions if version is None and v != served.version]
+        summaries = [served.summary, *(self.get_model(f"{name}@{v}").summary for v in others)]
+        columns = columns or self._array_columns.setdefault((name, version), served.features)
+        try:
+            inputs = _feedback.inputs_of_all(summaries)
+            rows, _, batches = self._pack(inputs, data, columns, allow_missing)
+        except InvalidRequestError:  # The server then says which versions lack a column.
+            rows, _, batches = self._pack(Inputs(served.summary), data, columns, allow_missing)
+        source, names = (data, columns) if targets is None else (targets, schema.targets)
+        truth = _tables.as_table(source, _feedback.targets_as_inputs(served.summary), names, False)
+        if truth.rows != rows:
+            raise InvalidRequestError(f"there are {truth.rows} targets for {rows} rows")
+        unreadable: dict[int, str] = {}
+        labels = [_packing.pack_column(*column, unreadable) for column in truth.columns]
+
+        replies = []
+        errors: dict[int, str] = {}
+        for part, packed in batches:
+            request = pb.FeedbackRequest(
+                model=name, version=version, packed=packed, allow_missing=allow_missing
+            )
+            for label in labels:
+                request.targets.add(
+                    name=label.name, numbers=label.numbers[part], texts=label.texts[part]
+                )
+            for row, error in unreadable.items():
+                if part.start <= row < part.stop:
+                    request.packed.errors[row - part.start] = error
+            replies.append(self._replicas.call("Feedback", request, pb.FeedbackResponse))
+            errors |= {part.start + entry.row: entry.error for entry in replies[-1].errors}
+        scores = _feedback.scores(replies, classes=bool(schema.classes))
+        scores.attrs.update(model=name, version=replies[0].version, errors=errors)
+        return scores
 
     def filter(
         self,
@@ -197,26 +269,55 @@ class Client:
         return _filter.split(data, inputs.features, predict)
 
     def _look_up(self, model: str) -> Inputs:
-        inputs = self._inputs[model] = Inputs(self.get_model(model).summary)
+        served = self.get_model(model)
+        names = ["id", served.summary.schema.id_column] if served.logs_rows else []
+        self._id_columns[model] = [name for name in names if name]
+        inputs = self._inputs[model] = Inputs(served.summary)
         return inputs
 
-    def _ask(
-        self, options: pb.PredictRequest, inputs: Inputs, data: Any, columns: Sequence[str] | None
-    ) -> pd.DataFrame:
+    def _find_ids(
+        self, model: str, data: Any, ids: str | Iterable[Any] | None
+    ) -> tuple[str, list[str]]:
+        """The name of their column, if they have one, and the IDs."""
+        if ids is not None and not isinstance(ids, str):
+            return "", _ids.as_texts(ids)
+        for name in self._id_columns[model] if ids is None else [ids]:
+            if (cells := _ids.column(data, name)) is not None:
+                return name, _ids.as_texts(cells)
+        if ids is not None:
+            raise InvalidRequestError(f"ids is {ids!r}, but the data has no such column")
+        return "", []
+
+    def _pack(
+        self, inputs: Inputs, data: Any, columns: Sequence[str], allow_missing: bool
+    ) -> tuple[int, pd.Index | None, Iterator[tuple[slice, pb.PackedRows]]]:
+        """The number of rows, their index, and each batch with the rows that it holds."""
         if inputs.schema.HasField("image"):
-            index = data.index if isinstance(data, pd.DataFrame) else None
             pixels = _tables.as_pixels(data, inputs.schema)
-            batches = _packing.pack_pixels(pixels, inputs, self._batch_rows)
-        else:
-            key = (options.model, options.version if options.HasField("version") else None)
-            order = self._array_columns.setdefault(key, inputs.features)
-            names = order if columns is None else columns
-            table = _tables.as_table(data, inputs, names, options.allow_missing)
-            index = table.index
-            batches = _packing.pack_table(table, inputs, self._batch_rows)
+            index = data.index if isinstance(data, pd.DataFrame) else None
+            return len(pixels), index, _packing.pack_pixels(pixels, inputs, self._batch_rows)
+        table = _tables.as_table(data, inputs, columns, allow_missing)
+        return table.rows, table.index, _packing.pack_table(table, inputs, self._batch_rows)
+
+    def _ask(
+        self,
+        options: pb.PredictRequest,
+        inputs: Inputs,
+        data: Any,
+        columns: Sequence[str] | None,
+        ids: list[str],
+        echo: bool,
+    ) -> pd.DataFrame:
+        key = (options.model, options.version if options.HasField("version") else None)
+        order = self._array_columns.setdefault(key, inputs.features)
+        names = order if columns is None else columns
+        rows, index, batches = self._pack(inputs, data, names, options.allow_missing)
+        if (ids or echo) and len(ids) != rows:
+            raise InvalidRequestError(f"there are {len(ids)} IDs for {rows} rows")
 
         replies: list[pb.PredictResponse] = []
-        for packed in batches:
+        for part, packed in batches:
+            packed.ids.extend(ids[part])
             request = pb.PredictRequest(packed=packed)
             request.MergeFrom(options)
             if replies:
@@ -227,6 +328,8 @@ class Client:
                     f"{options.model!r} changed between two batches; call again"
                 )
         answers, first = _packing.unpack(replies, index), replies[0]
+        if echo:
+            answers.insert(0, "id", [each for reply in replies for each in reply.ids])
         answers.attrs.update(model=options.model, version=first.version, checksum=first.checksum)
         return answers
 

@@ -17,15 +17,17 @@ _LONGEST_TEXT = 1 << 16  # In bytes. The server reads no longer one.
 
 # A column as it travels: an array of doubles, or a list of texts in UTF-8.
 Wire = np.ndarray | list[bytes]
+# Some rows of the data, and those rows packed.
+Batch = tuple[slice, pb.PackedRows]
 
 
-def pack_pixels(pixels: np.ndarray, inputs: Inputs, batch_rows: int) -> Iterator[pb.PackedRows]:
+def pack_pixels(pixels: np.ndarray, inputs: Inputs, batch_rows: int) -> Iterator[Batch]:
     row_bytes = np.full(len(pixels), max(8 * pixels.shape[1], inputs.answer_bytes))
     for batch in _batches(row_bytes, batch_rows):
-        yield pb.PackedRows(values=pixels[batch].astype(float).ravel().tolist())
+        yield batch, pb.PackedRows(values=pixels[batch].astype(float).ravel().tolist())
 
 
-def pack_table(table: Table, inputs: Inputs, batch_rows: int) -> Iterator[pb.PackedRows]:
+def pack_table(table: Table, inputs: Inputs, batch_rows: int) -> Iterator[Batch]:
     errors: dict[int, str] = {}
     columns = [_wire_values(name, column, errors) for name, column in table.columns]
     row_bytes = np.full(table.rows, max(8 * len(columns), inputs.answer_bytes))
@@ -42,7 +44,15 @@ def pack_table(table: Table, inputs: Inputs, batch_rows: int) -> Iterator[pb.Pac
         for row in range(batch.start, batch.stop) if errors else ():
             if row in errors:
                 packed.errors[row - batch.start] = errors[row]
-        yield packed
+        yield batch, packed
+
+
+def pack_column(name: str, column: Column, errors: dict[int, str]) -> pb.Column:
+    """All of its rows. Those that cannot travel are added to `errors`."""
+    values = _wire_values(name, column, errors)
+    if isinstance(values, list):
+        return pb.Column(name=name, texts=[text.decode() for text in values])
+    return pb.Column(name=name, numbers=values.tolist())
 
 
 def unpack(replies: Sequence[pb.PredictResponse], index: pd.Index | None) -> pd.DataFrame:

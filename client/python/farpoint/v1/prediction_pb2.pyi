@@ -37,6 +37,36 @@ class Column(_message.Message):
     texts: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, name: _Optional[str] = ..., numbers: _Optional[_Iterable[float]] = ..., texts: _Optional[_Iterable[str]] = ..., kind: _Optional[_Union[ColumnKind, str]] = ...) -> None: ...
 
+class FeedbackRequest(_message.Message):
+    __slots__ = ["allow_missing", "columns", "model", "packed", "rows", "targets", "version"]
+    ALLOW_MISSING_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    PACKED_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    TARGETS_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    allow_missing: bool
+    columns: _containers.RepeatedScalarFieldContainer[str]
+    model: str
+    packed: PackedRows
+    rows: _containers.RepeatedCompositeFieldContainer[Row]
+    targets: _containers.RepeatedCompositeFieldContainer[Column]
+    version: int
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., packed: _Optional[_Union[PackedRows, _Mapping]] = ..., columns: _Optional[_Iterable[str]] = ..., targets: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., allow_missing: bool = ...) -> None: ...
+
+class FeedbackResponse(_message.Message):
+    __slots__ = ["errors", "model", "scores", "version"]
+    ERRORS_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    SCORES_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    errors: _containers.RepeatedCompositeFieldContainer[RowError]
+    model: str
+    scores: _containers.RepeatedCompositeFieldContainer[VersionScores]
+    version: int
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., scores: _Optional[_Iterable[_Union[VersionScores, _Mapping]]] = ..., errors: _Optional[_Iterable[_Union[RowError, _Mapping]]] = ...) -> None: ...
+
 class GetModelRequest(_message.Message):
     __slots__ = ["model", "version"]
     MODEL_FIELD_NUMBER: _ClassVar[int]
@@ -46,16 +76,18 @@ class GetModelRequest(_message.Message):
     def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ...) -> None: ...
 
 class GetModelResponse(_message.Message):
-    __slots__ = ["model", "summary", "version", "versions"]
+    __slots__ = ["logs_rows", "model", "summary", "version", "versions"]
+    LOGS_ROWS_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
     VERSIONS_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    logs_rows: bool
     model: str
     summary: _schema_pb2.ModelSummary
     version: int
     versions: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., versions: _Optional[_Iterable[int]] = ..., summary: _Optional[_Union[_schema_pb2.ModelSummary, _Mapping]] = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., versions: _Optional[_Iterable[int]] = ..., summary: _Optional[_Union[_schema_pb2.ModelSummary, _Mapping]] = ..., logs_rows: bool = ...) -> None: ...
 
 class InputEffect(_message.Message):
     __slots__ = ["effect", "feature"]
@@ -86,7 +118,7 @@ class ListedModel(_message.Message):
     def __init__(self, name: _Optional[str] = ..., default_version: _Optional[int] = ..., versions: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class PackedRows(_message.Message):
-    __slots__ = ["columns", "errors", "values"]
+    __slots__ = ["columns", "errors", "ids", "values"]
     class ErrorsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -96,14 +128,16 @@ class PackedRows(_message.Message):
         def __init__(self, key: _Optional[int] = ..., value: _Optional[str] = ...) -> None: ...
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     ERRORS_FIELD_NUMBER: _ClassVar[int]
+    IDS_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
     columns: _containers.RepeatedCompositeFieldContainer[Column]
     errors: _containers.ScalarMap[int, str]
+    ids: _containers.RepeatedScalarFieldContainer[str]
     values: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., errors: _Optional[_Mapping[int, str]] = ...) -> None: ...
+    def __init__(self, columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., errors: _Optional[_Mapping[int, str]] = ..., ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class PredictRequest(_message.Message):
-    __slots__ = ["above", "allow_missing", "columns", "costs", "detail", "explain", "false_alarm_rate", "interval_level", "model", "packed", "quantiles", "review_cost", "rows", "sets", "similar", "version", "why"]
+    __slots__ = ["above", "allow_missing", "columns", "costs", "detail", "explain", "false_alarm_rate", "id_column", "interval_level", "model", "packed", "quantiles", "review_cost", "rows", "sets", "similar", "version", "why"]
     class CostsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -118,6 +152,7 @@ class PredictRequest(_message.Message):
     DETAIL_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     FALSE_ALARM_RATE_FIELD_NUMBER: _ClassVar[int]
+    ID_COLUMN_FIELD_NUMBER: _ClassVar[int]
     INTERVAL_LEVEL_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     PACKED_FIELD_NUMBER: _ClassVar[int]
@@ -135,6 +170,7 @@ class PredictRequest(_message.Message):
     detail: bool
     explain: int
     false_alarm_rate: float
+    id_column: str
     interval_level: float
     model: str
     packed: PackedRows
@@ -145,21 +181,23 @@ class PredictRequest(_message.Message):
     similar: int
     version: int
     why: int
-    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., packed: _Optional[_Union[PackedRows, _Mapping]] = ..., columns: _Optional[_Iterable[str]] = ..., false_alarm_rate: _Optional[float] = ..., interval_level: _Optional[float] = ..., detail: bool = ..., explain: _Optional[int] = ..., allow_missing: bool = ..., why: _Optional[int] = ..., similar: _Optional[int] = ..., quantiles: _Optional[_Iterable[float]] = ..., above: _Optional[_Iterable[float]] = ..., sets: bool = ..., costs: _Optional[_Mapping[str, float]] = ..., review_cost: _Optional[float] = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., packed: _Optional[_Union[PackedRows, _Mapping]] = ..., columns: _Optional[_Iterable[str]] = ..., false_alarm_rate: _Optional[float] = ..., interval_level: _Optional[float] = ..., detail: bool = ..., explain: _Optional[int] = ..., allow_missing: bool = ..., why: _Optional[int] = ..., similar: _Optional[int] = ..., id_column: _Optional[str] = ..., quantiles: _Optional[_Iterable[float]] = ..., above: _Optional[_Iterable[float]] = ..., sets: bool = ..., costs: _Optional[_Mapping[str, float]] = ..., review_cost: _Optional[float] = ...) -> None: ...
 
 class PredictResponse(_message.Message):
-    __slots__ = ["checksum", "columns", "model", "predictions", "version"]
+    __slots__ = ["checksum", "columns", "ids", "model", "predictions", "version"]
     CHECKSUM_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    IDS_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     PREDICTIONS_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     checksum: str
     columns: _containers.RepeatedCompositeFieldContainer[Column]
+    ids: _containers.RepeatedScalarFieldContainer[str]
     model: str
     predictions: _containers.RepeatedCompositeFieldContainer[Prediction]
     version: int
-    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., checksum: _Optional[str] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[int] = ..., checksum: _Optional[str] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class PredictStreamRequest(_message.Message):
     __slots__ = ["request"]
@@ -266,6 +304,16 @@ class Row(_message.Message):
     values: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, id: _Optional[str] = ..., values: _Optional[_Iterable[float]] = ..., features: _Optional[_Mapping[str, _struct_pb2.Value]] = ...) -> None: ...
 
+class RowError(_message.Message):
+    __slots__ = ["error", "id", "row"]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    ROW_FIELD_NUMBER: _ClassVar[int]
+    error: str
+    id: str
+    row: int
+    def __init__(self, row: _Optional[int] = ..., id: _Optional[str] = ..., error: _Optional[str] = ...) -> None: ...
+
 class Similar(_message.Message):
     __slots__ = ["row", "target"]
     ROW_FIELD_NUMBER: _ClassVar[int]
@@ -273,6 +321,38 @@ class Similar(_message.Message):
     row: int
     target: str
     def __init__(self, row: _Optional[int] = ..., target: _Optional[str] = ...) -> None: ...
+
+class TargetScores(_message.Message):
+    __slots__ = ["correct_rows", "covered_rows", "expected_correct_rows", "expected_squared_error", "squared_error", "target"]
+    CORRECT_ROWS_FIELD_NUMBER: _ClassVar[int]
+    COVERED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_CORRECT_ROWS_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_SQUARED_ERROR_FIELD_NUMBER: _ClassVar[int]
+    SQUARED_ERROR_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    correct_rows: int
+    covered_rows: int
+    expected_correct_rows: float
+    expected_squared_error: float
+    squared_error: float
+    target: str
+    def __init__(self, target: _Optional[str] = ..., covered_rows: _Optional[int] = ..., squared_error: _Optional[float] = ..., expected_squared_error: _Optional[float] = ..., correct_rows: _Optional[int] = ..., expected_correct_rows: _Optional[float] = ...) -> None: ...
+
+class VersionScores(_message.Message):
+    __slots__ = ["checksum", "error", "labelled_rows", "row_errors", "targets", "version"]
+    CHECKSUM_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    LABELLED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    ROW_ERRORS_FIELD_NUMBER: _ClassVar[int]
+    TARGETS_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    checksum: str
+    error: str
+    labelled_rows: int
+    row_errors: int
+    targets: _containers.RepeatedCompositeFieldContainer[TargetScores]
+    version: int
+    def __init__(self, version: _Optional[int] = ..., checksum: _Optional[str] = ..., error: _Optional[str] = ..., labelled_rows: _Optional[int] = ..., row_errors: _Optional[int] = ..., targets: _Optional[_Iterable[_Union[TargetScores, _Mapping]]] = ...) -> None: ...
 
 class Why(_message.Message):
     __slots__ = ["base", "effects", "label", "rest"]

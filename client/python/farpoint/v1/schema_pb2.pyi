@@ -136,7 +136,7 @@ class ModelSummary(_message.Message):
     def __init__(self, family: _Optional[str] = ..., checksum: _Optional[str] = ..., format_version: _Optional[int] = ..., schema: _Optional[_Union[Schema, _Mapping]] = ..., layers: _Optional[_Iterable[_Union[LayerSummary, _Mapping]]] = ..., samples: _Optional[int] = ..., ood_score: _Optional[str] = ..., false_alarm_rate: _Optional[float] = ..., calibration_rows: _Optional[int] = ..., training_rows: _Optional[int] = ..., training_steps: _Optional[int] = ..., data_hash: _Optional[str] = ..., held_out_log_likelihood: _Optional[float] = ..., feature_relevance: _Optional[_Iterable[float]] = ..., latent_relevance: _Optional[_Iterable[float]] = ..., choices: _Optional[_Iterable[str]] = ..., calibration_scores: _Optional[_Iterable[float]] = ..., calibration_in_time_order: bool = ..., descent: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Schema(_message.Message):
-    __slots__ = ["classes", "clock", "costs", "decimal_mark", "embedding", "exact_codes", "features", "group", "image", "in_time_order", "na_values", "not_na", "review_cost", "target_units", "targets", "task"]
+    __slots__ = ["classes", "clock", "costs", "decimal_mark", "embedding", "exact_codes", "features", "group", "id_column", "image", "in_time_order", "na_values", "not_na", "review_cost", "target_units", "targets", "task"]
     CLASSES_FIELD_NUMBER: _ClassVar[int]
     CLOCK_FIELD_NUMBER: _ClassVar[int]
     COSTS_FIELD_NUMBER: _ClassVar[int]
@@ -145,6 +145,7 @@ class Schema(_message.Message):
     EXACT_CODES_FIELD_NUMBER: _ClassVar[int]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     GROUP_FIELD_NUMBER: _ClassVar[int]
+    ID_COLUMN_FIELD_NUMBER: _ClassVar[int]
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     IN_TIME_ORDER_FIELD_NUMBER: _ClassVar[int]
     NA_VALUES_FIELD_NUMBER: _ClassVar[int]
@@ -161,6 +162,7 @@ class Schema(_message.Message):
     exact_codes: bool
     features: _containers.RepeatedCompositeFieldContainer[Feature]
     group: str
+    id_column: str
     image: ImageShape
     in_time_order: bool
     na_values: _containers.RepeatedScalarFieldContainer[str]
@@ -169,7 +171,7 @@ class Schema(_message.Message):
     target_units: _containers.RepeatedScalarFieldContainer[str]
     targets: _containers.RepeatedScalarFieldContainer[str]
     task: Task
-    def __init__(self, task: _Optional[_Union[Task, str]] = ..., features: _Optional[_Iterable[_Union[Feature, _Mapping]]] = ..., image: _Optional[_Union[ImageShape, _Mapping]] = ..., targets: _Optional[_Iterable[str]] = ..., classes: _Optional[_Iterable[str]] = ..., na_values: _Optional[_Iterable[str]] = ..., embedding: bool = ..., not_na: _Optional[_Iterable[str]] = ..., decimal_mark: _Optional[_Union[DecimalMark, str]] = ..., exact_codes: bool = ..., target_units: _Optional[_Iterable[str]] = ..., in_time_order: bool = ..., group: _Optional[str] = ..., costs: _Optional[_Iterable[_Union[ClassCost, _Mapping]]] = ..., review_cost: _Optional[float] = ..., clock: _Optional[_Union[Clock, _Mapping]] = ...) -> None: ...
+    def __init__(self, task: _Optional[_Union[Task, str]] = ..., features: _Optional[_Iterable[_Union[Feature, _Mapping]]] = ..., image: _Optional[_Union[ImageShape, _Mapping]] = ..., targets: _Optional[_Iterable[str]] = ..., classes: _Optional[_Iterable[str]] = ..., na_values: _Optional[_Iterable[str]] = ..., embedding: bool = ..., not_na: _Optional[_Iterable[str]] = ..., decimal_mark: _Optional[_Union[DecimalMark, str]] = ..., exact_codes: bool = ..., target_units: _Optional[_Iterable[str]] = ..., in_time_order: bool = ..., group: _Optional[str] = ..., costs: _Optional[_Iterable[_Union[ClassCost, _Mapping]]] = ..., review_cost: _Optional[float] = ..., clock: _Optional[_Union[Clock, _Mapping]] = ..., id_column: _Optional[str] = ...) -> None: ...
 
 class Task(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
