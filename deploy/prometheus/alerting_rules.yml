@@ -52,6 +52,53 @@ groups:
           action: >-
             Training never had this. Mend that input's source, or train again on rows that have it.
 
+      - alert: FarpointErrorAboveExpected
+        expr: >
+          model_target:farpoint_error:real / model_target:farpoint_error:expected
+          and model_target:farpoint_error:real > model_target:farpoint_error:limit
+          and model_target:farpoint_judged:info
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The error of {{ $labels.model }}@{{ $labels.version }}
+            {{- with $labels.target }} in {{ . }}{{ end }} is {{ $value | printf "%.1f" }} times what it
+            expects
+          action: >-
+            Check the labels' source. If they are right, the relation has changed: run `farpoint learn`
+            on the labelled rows, and stage the result.
+
+      - alert: FarpointCoverageLost
+        expr: >
+          model_target:farpoint_coverage:ratio < model_target:farpoint_coverage:limit
+          and model_target:farpoint_judged:info
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The 95% intervals of {{ $labels.model }}@{{ $labels.version }} hold
+            {{ $value | humanizePercentage }} of the labels{{ with $labels.target }} of {{ . }}{{ end }}
+          action: >-
+            Run `farpoint calibrate` on the labelled rows, or `farpoint learn` if the error has grown too.
+
+      - alert: FarpointRowsNotLogged
+        expr: sum by (model, version, instance) (increase(farpoint_unlogged_rows_total[5m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is losing rows of {{ $labels.model }}@{{ $labels.version }} from its log"
+          action: >-
+            The server's log says why if the disk is full or the directory cannot be written. Otherwise
+            the disk is too slow. Predictions are not affected.
+
+      - alert: FarpointModelChanged
+        expr: model:farpoint_checksums:count > 1
+        labels: {severity: info}
+        annotations:
+          summary: "The model file of {{ $labels.model }}@{{ $labels.version }} has changed"
+          action: >-
+            Its inputs are judged again five minutes after the change. If this stays, the replicas have
+            different files.
+
       - alert: FarpointRequestsFailing
         expr: >
           model:farpoint_failed_requests:ratio > 0.05
@@ -63,7 +110,7 @@ groups:
             {{ $value | humanizePercentage }} of the requests for
             {{ with $labels.model }}{{ . }}@{{ $labels.version }}{{ else }}no known model{{ end }}
             fail
-            {{- with printf "topk(1, model_code:farpoint_failed_requests:rate{model=%q, version=%q})"
+            {{- with printf "topk(1, model_code:farpoint_failed_requests:increase{model=%q, version=%q})"
             $labels.model $labels.version | query }}, most with {{ . | first | label "code" }}{{ end }}
           action: >-
             RESOURCE_EXHAUSTED and DEADLINE_EXCEEDED call for more replicas or smaller requests.

@@ -11,28 +11,39 @@ groups:
       - record: model:farpoint_replicas:count
         expr: count by (model, version, family, checksum) (farpoint_model_info)
 
-      - record: model:farpoint_requests:rate
-        expr: sum by (model, version) (rate(farpoint_requests_total[5m]))
-      - record: model:farpoint_requests:increase
-        expr: sum by (model, version) (increase(farpoint_requests_total[5m]))
-      - record: model_code:farpoint_failed_requests:rate
+      # rate() reads low until a new series fills its window. A mean of irate() is right at once.
+      - record: model:farpoint_requests:irate
         expr: >
-          sum by (model, version, code) (rate(farpoint_requests_total{code!~"OK|CANCELLED"}[5m]))
+          sum by (model, version) (irate(farpoint_requests_total[5m]) and farpoint_requests_total)
+      - record: model:farpoint_requests:rate
+        expr: avg_over_time(model:farpoint_requests:irate[1m])
+      - record: model:farpoint_rows:irate
+        expr: sum by (model, version) (irate(farpoint_rows_total[5m]) and farpoint_rows_total)
+      - record: model:farpoint_rows:rate
+        expr: avg_over_time(model:farpoint_rows:irate[1m])
+
+      # Clients ask for a model's description beside each failure, which must not halve their share.
+      - record: model:farpoint_requests:increase
+        expr: >
+          sum by (model, version) (increase(farpoint_requests_total[5m]) unless increase(
+            farpoint_requests_total{code="OK", method=~"GetModel|ListModels|ModelReady|.*Metadata"}[5m]))
+      - record: model_code:farpoint_failed_requests:increase
+        expr: >
+          sum by (model, version, code) (increase(farpoint_requests_total{code!~"OK|CANCELLED"}[5m]))
       - record: model:farpoint_failed_requests:ratio
         expr: >
-          (sum without (code) (model_code:farpoint_failed_requests:rate)
-            or 0 * model:farpoint_requests:rate)
-          / (model:farpoint_requests:rate > 0)
+          (sum without (code) (model_code:farpoint_failed_requests:increase)
+            or 0 * model:farpoint_requests:increase)
+          / (model:farpoint_requests:increase > 0)
 
-      - record: model:farpoint_rows:rate
-        expr: sum by (model, version) (rate(farpoint_rows_total[5m]))
+      - record: model:farpoint_rows:increase
+        expr: sum by (model, version) (increase(farpoint_rows_total[5m]))
       - record: model:farpoint_row_errors:increase
         expr: sum by (model, version) (increase(farpoint_row_errors_total[5m]))
       - record: model:farpoint_row_errors:ratio
         expr: >
           model:farpoint_row_errors:increase
-          / (model:farpoint_row_errors:increase
-            + sum by (model, version) (increase(farpoint_rows_total[5m])) > 0)
+          / (model:farpoint_row_errors:increase + model:farpoint_rows:increase > 0)
 
       - record: model_le:farpoint_request_duration_seconds_bucket:rate
         expr: sum by (model, version, le) (rate(farpoint_request_duration_seconds_bucket[5m]))
@@ -70,6 +81,9 @@ groups:
             or model:farpoint_false_alarm_rate:max + clamp_min(model:farpoint_false_alarm_rate:max, 0.01)
               and model:farpoint_scored_rows:increase, 1)
 
+      - record: model:farpoint_ood_rows:excess
+        expr: model:farpoint_ood_rows:ratio / model:farpoint_ood_rows:limit
+
       - record: model_le:farpoint_ood_p_value_bucket:ratio
         expr: >
           sum by (model, version, le) (increase(farpoint_ood_p_value_bucket[5m]))
@@ -106,7 +120,8 @@ groups:
       - record: model_le:farpoint_distributional_entropy_bucket:rate
         expr: >
           sum by (model, version, le) (rate(farpoint_distributional_entropy_bucket[5m]))
-          and on (model, version) model:farpoint_rows:rate > 0
+          and on (model, version) model:farpoint_scored_rows:increase
+          unless on (model, version) model:farpoint_checksums:count > 1
       - record: model:farpoint_distributional_entropy:p50
         expr: histogram_quantile(0.5, model_le:farpoint_distributional_entropy_bucket:rate) < +Inf
       - record: model:farpoint_distributional_entropy:p95
@@ -126,18 +141,25 @@ groups:
   # A column is a feature, or the predictions of a target. It has the label of that name.
   - name: farpoint-columns
     rules:
+      # Each model file has its own bins, so no column is judged while a window holds two files.
+      - record: model:farpoint_checksums:count
+        expr: >
+          count by (model, version) (
+            count by (model, version, checksum) (last_over_time(farpoint_model_info[5m])))
       - record: model_column:farpoint_profile_rows:min
         expr: >
           min by (model, version, feature, kind) (last_over_time(farpoint_feature_profile_rows[5m]))
           or min by (model, version, target, kind) (last_over_time(farpoint_prediction_profile_rows[5m]))
       - record: model_bin:farpoint_expected_share:max
         expr: >
-          max by (model, version, feature, bin) (last_over_time(farpoint_feature_expected_share[5m]))
-          or max by (model, version, target, bin) (last_over_time(farpoint_prediction_expected_share[5m]))
+          (max by (model, version, feature, bin) (last_over_time(farpoint_feature_expected_share[5m]))
+          or max by (model, version, target, bin) (last_over_time(farpoint_prediction_expected_share[5m])))
+          unless on (model, version) model:farpoint_checksums:count > 1
       - record: model_bin:farpoint_rows:increase
         expr: >
-          sum by (model, version, feature, bin) (increase(farpoint_feature_rows_total[5m]))
-          or sum by (model, version, target, bin) (increase(farpoint_prediction_rows_total[5m]))
+          (sum by (model, version, feature, bin) (increase(farpoint_feature_rows_total[5m]))
+          or sum by (model, version, target, bin) (increase(farpoint_prediction_rows_total[5m])))
+          unless on (model, version) model:farpoint_checksums:count > 1
       - record: model_column:farpoint_rows:increase
         expr: sum without (bin) (model_bin:farpoint_rows:increase) > 0
       - record: model_bin:farpoint_seen_share:ratio
@@ -210,3 +232,66 @@ groups:
           sum by (model, version, feature) (rate(farpoint_missing_values_total[5m]))
           / ignoring (feature) group_left ()
           (sum by (model, version) (rate(farpoint_rows_total[5m])) > 0)
+
+  # An error is the RMSE of a regression, or a classifier's share of wrong rows. Labels come in
+  # batches, so their window is an hour.
+  - name: farpoint-quality
+    rules:
+      - record: model_output:farpoint_predicted:mean
+        expr: >
+          sum by (model, version, output) (
+            increase(farpoint_predicted_total{sign="+"}[5m])
+            or -increase(farpoint_predicted_total{sign="-"}[5m]))
+          / ignoring (output) group_left ()
+          (sum by (model, version) (increase(farpoint_rows_total[5m])) > 0)
+      # Of the rows that are being answered. It needs no labels.
+      - record: model_target:farpoint_error:forecast
+        expr: >
+          sqrt(sum by (model, version, target) (increase(farpoint_expected_squared_error_total[5m]))
+            / ignoring (target) group_left ()
+            (sum by (model, version) (increase(farpoint_rows_total[5m])) > 0))
+          or clamp_min(1 - sum by (model, version) (increase(farpoint_expected_correct_rows_total[5m]))
+            / (sum by (model, version) (increase(farpoint_rows_total[5m])) > 0), 0)
+
+      - record: model_target:farpoint_labelled_rows:increase
+        expr: sum by (model, version, target) (increase(farpoint_labelled_rows_total[1h])) > 0
+      - record: model_target:farpoint_error:real
+        expr: >
+          sqrt(sum by (model, version, target) (increase(farpoint_squared_error_total[1h]))
+            / model_target:farpoint_labelled_rows:increase)
+          or clamp_min(1 - sum by (model, version) (increase(farpoint_correct_rows_total[1h]))
+            / model_target:farpoint_labelled_rows:increase, 0)
+      # Of the same rows as the real error.
+      - record: model_target:farpoint_error:expected
+        expr: >
+          sqrt(sum by (model, version, target) (increase(farpoint_labelled_expected_squared_error_total[1h]))
+            / model_target:farpoint_labelled_rows:increase)
+          or clamp_min(1 - sum by (model, version) (increase(farpoint_labelled_expected_correct_rows_total[1h]))
+            / model_target:farpoint_labelled_rows:increase, 0)
+      - record: model_target:farpoint_coverage:ratio
+        expr: >
+          sum by (model, version, target) (increase(farpoint_covered_rows_total[1h]))
+          / model_target:farpoint_labelled_rows:increase
+
+      # A quarter more than expected, and three standard errors. That of an RMSE is taken as
+      # RMSE / sqrt(n), for a kurtosis of 5; that of a share p is below sqrt(p / n), with one row added.
+      - record: model_target:farpoint_error:limit
+        expr: >
+          model_target:farpoint_error:expected
+            * (1.25 + 3 / sqrt(model_target:farpoint_labelled_rows:increase))
+            and model_target:farpoint_coverage:ratio
+          or 1.25 * model_target:farpoint_error:expected + 3 * sqrt(
+            (model_target:farpoint_error:expected + 1 / model_target:farpoint_labelled_rows:increase)
+            / model_target:farpoint_labelled_rows:increase)
+      # Three points below 95%, and three standard errors.
+      - record: model_target:farpoint_coverage:limit
+        expr: >
+          clamp_min(0.92 - 3 * sqrt(0.95 * 0.05 / model_target:farpoint_labelled_rows:increase), 0)
+          and model_target:farpoint_coverage:ratio
+      # The alerts are for versions in use, and not for those that are only staged or kept.
+      - record: model_target:farpoint_judged:info
+        expr: >
+          model_target:farpoint_labelled_rows:increase >= 100
+          and on (model, version) (
+            last_over_time(farpoint_model_default_timestamp_seconds[5m])
+            or model:farpoint_rows:increase > 0)

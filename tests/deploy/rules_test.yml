@@ -3,7 +3,7 @@
 rule_files:
   - ../../deploy/prometheus/recording_rules.yml
   - ../../deploy/prometheus/alerting_rules.yml
-group_eval_order: [farpoint-service, farpoint-inputs, farpoint-columns, farpoint-alerts]
+group_eval_order: [farpoint-service, farpoint-inputs, farpoint-columns, farpoint-quality, farpoint-alerts]
 evaluation_interval: 1m
 
 tests:
@@ -371,3 +371,118 @@ tests:
     promql_expr_test:
       - <<: *firing
         exp_samples: [{labels: '{alertname="FarpointMetricsWithheld"}', value: 1}]
+
+  - name: traffic of 40 rows a second reads 40 from its second scrape
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'farpoint_rows_total{model="m",version="1"}', values: _x10 1000+2400x9}
+    promql_expr_test:
+      - expr: 1 * model:farpoint_rows:rate
+        eval_time: 11m
+        exp_samples: [{labels: '{model="m",version="1"}', value: 40}]
+
+  - name: labels that bear the model out, and a few that do not
+    interval: 1m
+    input_series:
+      - *up
+      - &default {series: 'farpoint_model_default_timestamp_seconds{model="m",version="1"}', values: 0x60}
+      - &labelled {series: 'farpoint_labelled_rows_total{model="m",version="1"}', values: 0+100x60}
+      - &foreseen {series: 'farpoint_labelled_expected_squared_error_total{model="m",version="1"}', values: 0+400x60}
+      - {series: 'farpoint_squared_error_total{model="m",version="1"}', values: 0+576x60}
+      - {series: 'farpoint_covered_rows_total{model="m",version="1"}', values: 0+92x60}
+      - {series: 'farpoint_model_default_timestamp_seconds{model="few",version="1"}', values: 0x60}
+      - {series: 'farpoint_labelled_rows_total{model="few",version="1"}', values: 0+1x60}
+      - {series: 'farpoint_covered_rows_total{model="few",version="1"}', values: 0x60}
+      - {series: 'farpoint_rows_total{model="m",version="1"}', values: 0+100x60}
+      - {series: 'farpoint_expected_squared_error_total{model="m",version="1"}', values: 0+900x60}
+      - {series: 'farpoint_predicted_total{model="m",version="1",output="y",sign="+"}', values: 0+100x60}
+      - {series: 'farpoint_predicted_total{model="m",version="1",output="y",sign="-"}', values: 0+600x60}
+    promql_expr_test:
+      - *quiet
+      - expr: round(10 * model_target:farpoint_error:real)
+        eval_time: 1h
+        exp_samples: [{labels: '{model="m",version="1"}', value: 24}]
+      - expr: round(10 * model_target:farpoint_error:forecast)
+        eval_time: 1h
+        exp_samples: [{labels: '{model="m",version="1"}', value: 30}]
+      - expr: round(model_output:farpoint_predicted:mean)
+        eval_time: 1h
+        exp_samples: [{labels: '{model="m",version="1",output="y"}', value: -5}]
+
+  - name: a default that has decayed, beside a version that is only kept
+    interval: 1m
+    input_series:
+      - *up
+      - *default
+      - *labelled
+      - *foreseen
+      - {series: 'farpoint_squared_error_total{model="m",version="1"}', values: 0+1600x60}
+      - {series: 'farpoint_covered_rows_total{model="m",version="1"}', values: 0+70x60}
+      - {series: 'farpoint_labelled_rows_total{model="m",version="0"}', values: 0+100x60}
+      - {series: 'farpoint_covered_rows_total{model="m",version="0"}', values: 0+10x60}
+    promql_expr_test:
+      - <<: *firing
+        exp_samples:
+          - {labels: '{alertname="FarpointErrorAboveExpected"}', value: 1}
+          - {labels: '{alertname="FarpointCoverageLost"}', value: 1}
+    alert_rule_test:
+      - alertname: FarpointErrorAboveExpected
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {model: m, version: "1", severity: warning}
+            exp_annotations:
+              summary: The error of m@1 is 2.0 times what it expects
+              action: >-
+                Check the labels' source. If they are right, the relation has changed: run `farpoint learn`
+                on the labelled rows, and stage the result.
+
+  - name: a classifier that is wrong twice as often as it expects, and one of two targets
+    interval: 1m
+    input_series:
+      - *up
+      - *default
+      - *labelled
+      - {series: 'farpoint_correct_rows_total{model="m",version="1"}', values: 0+80x60}
+      - {series: 'farpoint_labelled_expected_correct_rows_total{model="m",version="1"}', values: 0+90x60}
+      - {series: 'farpoint_rows_total{model="two",version="1"}', values: 0+100x60}
+      - {series: 'farpoint_labelled_rows_total{model="two",version="1",target="a"}', values: 0+100x60}
+      - {series: 'farpoint_labelled_rows_total{model="two",version="1",target="b"}', values: 0+100x60}
+      - {series: 'farpoint_covered_rows_total{model="two",version="1",target="a"}', values: 0+95x60}
+      - {series: 'farpoint_covered_rows_total{model="two",version="1",target="b"}', values: 0+85x60}
+    promql_expr_test:
+      - expr: count by (alertname, model, target) (ALERTS{alertstate="firing"})
+        eval_time: 1h
+        exp_samples:
+          - {labels: '{alertname="FarpointErrorAboveExpected",model="m"}', value: 1}
+          - {labels: '{alertname="FarpointCoverageLost",model="two",target="b"}', value: 1}
+
+  - name: a log that loses rows
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'farpoint_unlogged_rows_total{model="m",version="1",instance="a"}', values: 0x57 3x3}
+      - {series: 'farpoint_unlogged_rows_total{model="m",version="1",instance="b"}', values: 7x60}
+    promql_expr_test:
+      - <<: *firing
+        exp_samples: [{labels: '{alertname="FarpointRowsNotLogged"}', value: 1}]
+
+  - name: a file that is replaced under its version by one with other bins
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'farpoint_model_info{model="m",version="1",checksum="a"}', values: 1x29 stale}
+      - {series: 'farpoint_model_info{model="m",version="1",checksum="b"}', values: _x30 1x30}
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="x",kind="number"}', values: 5000x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="x",bin="0: ≤ 1"}', values: 1x29 stale}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="x",bin="0: ≤ 1"}', values: 0+1000x29 stale}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="x",bin="0: ≤ 2"}', values: _x30 1x30}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="x",bin="0: ≤ 2"}', values: _x30 0+1000x30}
+    promql_expr_test:
+      - <<: *quiet
+        exp_samples: [{labels: '{alertname="FarpointModelChanged"}', value: 1}]
+      - <<: *firing
+        exp_samples: []
+      - expr: 1 * model_column:farpoint_drift:distance
+        eval_time: 40m
+        exp_samples: [{labels: '{model="m",version="1",feature="x"}', value: 0}]

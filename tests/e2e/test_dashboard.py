@@ -14,6 +14,8 @@ from harness import ROOT, csv_rows, free_address, run, wait_for
 from shoppers import fit, shoppers, total_variation
 from watching import WINDOW, Prometheus, traffic
 
+from farpoint import Client, InvalidRequestError
+
 MODEL = "<img src=x onerror=alert(1)>\"'$&" + "long" * 12
 PLAN = "<b>plan\\&amp;$worst"
 TRAINING = shoppers(4000, 0).rename(columns={"plan": PLAN})
@@ -61,6 +63,12 @@ def ranking(browser, title):
     return dict(zip(texts[::2], texts[1::2], strict=True))
 
 
+def worst(browser):
+    return browser.card(
+        "The worst feature", "[...node.querySelectorAll('.body h3')].map(h => h.innerText)"
+    )
+
+
 def choose(browser, menu, value):
     browser.run(f"byId('{menu}').value = {json.dumps(value)}")
     browser.run(f"byId('{menu}').dispatchEvent(new Event('change'))")
@@ -98,14 +106,18 @@ def test_live_figures_of_several_models_and_then_a_dead_server(
         wait_for(lambda: prometheus.query("model_column:farpoint_drift:ratio"), "the first figures")
         time.sleep(1.5 * WINDOW)
 
-        # The busiest model, a guard, is the default. Another's alert names its input, and links.
+        # The busiest model, a guard, is the default. Another's alerts share a banner, which links.
+        for name in ("FeatureDrift", "UnfamiliarRows", "RequestsFailing"):
+            firing = f'ALERTS{{alertname="Farpoint{name}", alertstate="firing"}}'
+            wait_for(lambda firing=firing: prometheus.query(firing), name)
         show(browser, prometheus.page, minutes="abc")
-        until(browser, lambda: any("often for paid" in x for x in banners(browser)), "the alert")
-        assert browser.each("select", "node.value") == ["busy@1", "60"]
+        assert browser.each("header select", "node.value") == ["busy", "60"]
         assert figure(browser, "Features that drift") == ("0", False)
         assert "is a guard" in browser.card("Variance split")
-        for words in (f"The input {PLAN} of {MODEL}@1 is ", "fail, most with NOT_FOUND"):
-            until(browser, lambda words=words: words in "".join(banners(browser)), words)
+        assert "than chance explains" in browser.card("Features to blame")
+        gravest, last = banners(browser)
+        assert gravest.endswith("fail, most with NOT_FOUND")
+        assert re.fullmatch(re.escape(MODEL) + r"@1 has [34] alerts", last)
         assert list(ranking(browser, "Failed requests by code")) == [
             "NOT_FOUND, for no known model"
         ]
@@ -116,6 +128,8 @@ def test_live_figures_of_several_models_and_then_a_dead_server(
             browser, lambda: set(banners(browser)) and figure(browser, "Replicas")[0] == "1", "it"
         )
         assert browser.each("#model", "node.value") == [f"{MODEL}@1"]
+        assert f"2 inputs of {MODEL}@1 differ from their training data" in banners(browser)
+        assert any(title.endswith("often for paid") for title in banners(browser))
         text, red = figure(browser, "Flagged as unfamiliar")
         assert (float(text[:-1]), red) == (pytest.approx(flagged, rel=0.05), True)
         assert figure(browser, "Features that drift") == ("2", True)
@@ -125,11 +139,13 @@ def test_live_figures_of_several_models_and_then_a_dead_server(
         assert legend(browser, "Gaps by feature") == {"since": pytest.approx(gaps, rel=0.1)}
         assert legend(browser, "Drift of the predictions")["worth"] > 0
         assert next(iter(ranking(browser, "Features to blame"))) == "paid"
-        assert browser.card("The worst feature", "node.querySelector('.body h3').innerText") == PLAN
+        assert worst(browser) == [PLAN]
         monthly = browser.table("The worst feature")[1]
         shares = [100 * (rows[PLAN] == "monthly").mean() for rows in (TRAINING, CHANGED, CHANGED)]
         assert monthly[0] == "monthly"
         assert [float(cell[:-1]) for cell in monthly[1:4]] == pytest.approx(shares, abs=1)
+        choose(browser, "feature", "fee")
+        until(browser, lambda: worst(browser) == ["fee"], "another feature")
         assert browser.each("img, b") == []
         assert "NaN" not in browser.run("document.querySelector('body').innerText")
 
@@ -151,7 +167,7 @@ def test_live_figures_of_several_models_and_then_a_dead_server(
         # A link that is shared after a change of range still holds the model.
         show(browser, prometheus.page)
         choose(browser, "minutes", "5")
-        assert browser.run("location.search") == "?model=busy%401&minutes=5"
+        assert browser.run("location.search") == "?model=busy&minutes=5"
         show(browser, prometheus.page, width=320, model=f"{MODEL}@1")
         assert not browser.scrolls_sideways()
         for name, doubt in {
@@ -171,6 +187,114 @@ def test_live_figures_of_several_models_and_then_a_dead_server(
     assert browser.each(".tiles .card:not(.stale) p") == ["Replicas"]
 
 
+def test_it_follows_a_release_and_sets_the_versions_side_by_side(
+    farpoint, serve, spawn, browser, tmp_path
+):
+    training, rows = shoppers(2000, 0), shoppers(200, 1)
+    doubled = rows.assign(worth=2 * rows.worth)
+    files = {"1": fit(farpoint, tmp_path, training, "--target", "worth", name="first")}
+    training.assign(worth=2 * training.worth).to_csv(tmp_path / "doubled.csv", index=False)
+    files["10"] = tmp_path / "second.farpoint"
+    flags = ["--target", "worth", "--steps", 100, "--inducing", 16, "--out", files["10"]]
+    farpoint("train", tmp_path / "doubled.csv", *flags)
+    text = doubled.to_csv(index=False)
+    truth = {
+        v: json.loads(
+            farpoint("evaluate", file, "-", "--json", "--trust-labels", input=text).stdout
+        )
+        for v, file in files.items()
+    }
+
+    def install(name, source):
+        (tmp_path / "models" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, tmp_path / "next")
+        (tmp_path / "next").rename(tmp_path / "models" / name)
+
+    def shows(words, tone):
+        until(
+            browser,
+            lambda: any(words in x and t == tone for x, t in banners(browser).items()),
+            words,
+        )
+
+    install("idle.farpoint", files["1"])
+    install("shop/1/model.farpoint", files["1"])
+    (default := tmp_path / "models/shop/default_version").write_text("1")
+    server = serve(tmp_path / "models", "--poll-interval", 0.05)
+    prometheus = Prometheus(spawn, tmp_path, server.metrics_address)
+    show(browser, prometheus.page, minutes=5)
+    shows("idle@1 has no traffic", "grey")
+    with Client(server.address) as client, traffic(server, {"shop": lambda: rows}) as sources:
+        until(browser, lambda: "model=shop" in browser.run("location.search"), "the busy model")
+
+        # A version is staged while the menu has the focus, and a broken one beside it.
+        browser.run("byId('model').focus()")
+        install("shop/10/model.farpoint", files["10"])
+        install("shop/2/model.farpoint", tmp_path / "doubled.csv")
+        until(browser, lambda: "shop@10" in browser.each("#model option"), "the staged version")
+        shows("could not load shop@2", "red")
+        assert browser.each("#alerts a") == []
+        shutil.rmtree(tmp_path / "models/shop/2")
+        loaded = browser.each("[data-draw=versions] tr", "[...node.cells].map(c => c.innerText)")
+        assert [row[:2] for row in loaded[1:]] == [
+            ["idle", "1 (default)"],
+            ["shop", "10"],
+            ["shop", "1 (default)"],
+        ]
+        assert re.search(r"\d\d:\d\d", loaded[2][2])
+
+        def rows_and_labels():
+            client.feedback("shop", doubled)
+            return rows
+
+        sources["shop"] = rows_and_labels
+        shows("The error of shop@1 is", "red")
+        shows("The 95% intervals of shop@1 hold", "red")
+        assert figure(browser, "Error, times the expected")[1]
+        errors = legend(browser, "Real and expected error")
+        assert errors["real"] == pytest.approx(truth["1"]["rmse"], rel=0.01)
+        assert errors["forecast"] == pytest.approx(errors["expected"], rel=0.01)
+        rivals = browser.table("Versions side by side")[1:]
+        assert [row[0] for row in rivals] == ["10", "1 (default)"]
+        for row, scores in zip(rivals, (truth["10"], truth["1"]), strict=True):
+            shown = [float(row[2]), float(row[4][:-1]) / 100]
+            assert shown == pytest.approx([scores["rmse"], scores["coverage"]], rel=0.01)
+
+        default.write_text("10")
+        shows("shop@10 was released at", "blue")
+        until(
+            browser, lambda: "worth (version 10)" in legend(browser, "Predicted values"), "values"
+        )
+        assert legend(browser, "Predicted values")["worth (version 10)"] == pytest.approx(
+            doubled.worth.mean(), rel=0.05
+        )
+        assert "worth (version 1)" in browser.card("Predicted values")
+        shutil.rmtree(tmp_path / "models/shop/1")
+        until(browser, lambda: banners(browser).get("No alerts") == "green", "a quiet page")
+        show(browser, prometheus.page, model="shop@1")
+        shows("shop@1 has been unloaded", "grey")
+        shows("This page is pinned to shop@1", "blue")
+
+        show(browser, prometheus.page, model="shop")
+        install("shop/10/model.farpoint", files["1"])
+        shows("The model file of shop@10 has changed", "blue")
+        until(browser, lambda: "changed" not in "".join(banners(browser)), "the note to go")
+        assert prometheus.query('count_over_time(ALERTS{alertname=~".*(Drift|Values)"}[1h])') == []
+
+        sources["shop"] = lambda: rows.assign(fee="unreadable")
+        shows("Every row for shop@10 fails", "red")
+        assert figure(browser, "Failed rows") == ("100%", True)
+        sources.clear()
+
+        def all_requests_fail():
+            with pytest.raises(InvalidRequestError):
+                client.predict("shop", rows, interval_level=95)
+            return figure(browser, "Failed requests") == ("100%", True)
+
+        until(browser, all_requests_fail, "the tile")
+        assert banners(browser)["Every request for shop@10 fails"] == "red"
+
+
 @pytest.fixture
 def past(spawn, tmp_path):
     """A Prometheus that holds one week, with a ten-minute incident three days ago."""
@@ -188,6 +312,13 @@ def past(spawn, tmp_path):
     add("farpoint_model_info", lambda t: 1)
     add("model:farpoint_rows:rate", lambda t: 10)
     add("model:farpoint_ood_rows:ratio", lambda t: 0.8 if 0 < during(t) < 600 else 0.01)
+    add("model:farpoint_ood_rows:excess", lambda t: 40 if 0 < during(t) < 600 else 0.5)
+    for feature, ratio in {
+        "earlier": lambda t: 9 if 0 < during(t) < 600 else 0.2,
+        "now": lambda t: 2 if t > now - 900 else 0.3,
+    }.items():
+        add("model_column:farpoint_drift:ratio", ratio, f',feature="{feature}"')
+        add("model_bin:farpoint_expected_share:max", lambda t: 1, f',feature="{feature}",bin="a"')
     add("model:farpoint_distributional_entropy:p50", lambda t: "NaN" if 0 < during(t) < 600 else 2)
     add("model:farpoint_distributional_entropy:p95", lambda t: "NaN")
     add("farpoint_ood_features_total", lambda t: 1000 + 9 * during(t), ',feature="culprit"')
@@ -206,12 +337,13 @@ def test_an_earlier_incident_shows_over_a_week(past, browser):
     show(browser, past.page, minutes=10080)
     assert "(peak 80%)" in browser.card("Flagged rows")
     assert ranking(browser, "Features to blame") == {"culprit": "90%", "bystander": "10%"}
+    assert worst(browser) == ["now"]
     assert legend(browser, "Distributional entropy") == {"median": 2}
     assert "NaN" not in "".join(browser.each("svg path", "node.getAttribute('d')"))
     assert re.search(r"[A-Z][a-z]{2} \d+", browser.card("Flagged rows", "node.textContent"))
     show(browser, past.page, minutes=60)
     assert browser.card("Flagged rows", "node.querySelector('.legend').innerText") == "flagged 1%"
-    assert ranking(browser, "Features to blame") == {"bystander": "100%"}
+    assert ranking(browser, "Features to blame") == {}
 
 
 @pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL])

@@ -32,9 +32,23 @@ def dashboard_queries():
     grafana = json.loads((ROOT / "deploy/grafana/dashboards/farpoint.json").read_text())
     queries = [html.unescape(text) for text in re.findall(r'<data value="(.*?)"', page)]
     queries += [one["expr"] for panel in grafana["panels"] for one in panel.get("targets", [])]
+    queries += [one["expr"] for one in grafana["annotations"]["list"]]
+    [version] = (one for one in grafana["templating"]["list"] if one["name"] == "version")
+    queries.append(version["query"].removeprefix("query_result"))
     terms = {"$chosen": f'model={json.dumps(MODEL)},version="1"', "$worst": 'feature="plan"'}
     terms |= {"${model:doublequote}": json.dumps(MODEL), "${version:doublequote}": '"1"'}
-    terms |= {"$range": "5m", "$__range": "5m", "$__interval": "2s"}
+    terms |= {
+        "$model": f"model={json.dumps(MODEL)}",
+        "${feature:doublequote}": '""',
+        "${pinned:doublequote}": '""',
+    }
+    terms |= {
+        "$range": "5m",
+        "$since": "5m",
+        "$common": "5m",
+        "$__range": "5m",
+        "$__interval": "2s",
+    }
     return [re.sub(r"\$(\w+|\{.*?\})", lambda term: terms[term[0]], text) for text in queries]
 
 
@@ -158,8 +172,11 @@ def test_a_changed_mix_raises_an_alert_that_names_its_column(
         sources["misspelt"] = lambda: changed
         firing = 'ALERTS{alertstate="firing", alertname="FarpointUnfamiliarRows"}'
         wait_for(lambda: prometheus.query(firing), "the alert on unfamiliar rows")
+        with Client(server.address) as client:
+            client.feedback(MODEL, ordinary[:50])
+        wait_for(lambda: prometheus.query("model_target:farpoint_error:limit"), "the labels")
         # These find something only when this model's requests fail, or its replicas are gone.
-        quiet = ("> 0.05", "absent(", 'version="1",code!~')
+        quiet = ("> model_target:farpoint_error:limit", "> 0.05", "absent(", 'version="1",code!~')
         for text in dashboard_queries():
             found = {series["value"][1] for series in prometheus.query(text)} - {"NaN"}
             assert found or any(part in text for part in quiet), text
