@@ -1,35 +1,41 @@
 """Trains a model, serves it on loopback, and asks it about ordinary and faulty rows."""
 
 import argparse
-import contextlib
-import csv
 import dataclasses
 import heapq
-import io
-import itertools
 import json
-import os
 import random
 import re
 import shlex
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import monitoring
+import demo_release
 import sensors
+from demo_shell import (
+    DIM,
+    GREEN,
+    PROGRAM,
+    RED,
+    Row,
+    ask,
+    dashboard,
+    farpoint,
+    heading,
+    say,
+    serving,
+    show_command,
+    show_table,
+    write_rows,
+)
 
-PROGRAM = Path(os.environ["FARPOINT"]).absolute()
-BOLD, DIM, RED, GREEN, PLAIN = 1, 2, 31, 32, 0
-
-Row = Mapping[str, Any]
 Fault = Callable[[Any], Row]  # Gives the values that it changes in a row.
 
 rng = random.Random(0)
@@ -46,56 +52,6 @@ class Source:
     def faulty(self, fault: str) -> Row:
         row = self.ordinary()
         return {**row, **self.faults[fault](row)}
-
-
-def say(text: str = "", style: int = PLAIN) -> None:
-    text = "".join(c if c.isprintable() else " " for c in text)
-    styled = sys.stdout.isatty() and "NO_COLOR" not in os.environ
-    print(f"\033[{style}m{text}\033[0m" if styled else text, flush=True)
-
-
-def heading(text: str) -> None:
-    say()
-    say(text, BOLD)
-
-
-def show_table(rows: Sequence[Sequence[str]], styles: Sequence[int] = ()) -> None:
-    """The first row is the header; `styles` are those of the others."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row, style in zip(rows, itertools.chain([DIM], styles, itertools.repeat(PLAIN))):  # noqa: B905
-        say("   " + "   ".join(map(str.ljust, row, widths)).rstrip(), style)
-
-
-def show_command(*arguments: object) -> None:
-    say("   $ " + shlex.join(["farpoint", *map(str, arguments)]), DIM)
-
-
-def farpoint(*arguments: object, stdin: str | None = None) -> str:
-    command = [str(word) for word in (PROGRAM, *arguments)]
-    return subprocess.run(
-        command, input=stdin, stdout=subprocess.PIPE, text=True, check=True
-    ).stdout
-
-
-@contextlib.contextmanager
-def background(command: Sequence[object], log: Path, ready: str) -> Iterator[str]:
-    """Runs a server. Yields its output once that holds `ready`."""
-    with log.open("w") as out:
-        process = subprocess.Popen([str(word) for word in command], stdout=out, stderr=out)
-    try:
-        while not re.search(ready, log.read_text()):
-            if process.poll() is not None:
-                sys.exit(f"{command[0]} stopped:\n{log.read_text()}")
-            time.sleep(0.05)
-        yield log.read_text()
-    finally:
-        process.terminate()
-        process.wait()
-
-
-def write_rows(path: Path, rows: Sequence[Row]) -> None:
-    with path.open("w", newline="") as file:
-        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
 
 
 def write_pump_table(path: Path) -> Source:
@@ -139,14 +95,6 @@ def input_cells(answer: Row) -> Row:
             if name.startswith("input_")
         },
     }
-
-
-def ask(model: str, address: str, rows: Sequence[Row], *flags: str) -> list[dict[str, str]]:
-    lines = "".join(json.dumps(row) + "\n" for row in rows)
-    answers = farpoint(
-        "predict", "--server", address, "--format", "csv", *flags, model, "-", stdin=lines
-    )
-    return list(csv.DictReader(io.StringIO(answers)))
 
 
 def describe(answer: dict[str, str], target: str) -> list[str]:
@@ -208,30 +156,22 @@ def show_metrics(address: str) -> None:
         say(f"   {line}")
 
 
-def watch(source: Source, model: str, address: str, metrics: str, folder: Path) -> None:
-    """Sends traffic under the eye of a real Prometheus, until interrupted."""
-    speedup, calm_seconds = 15, 90
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        listen = f"127.0.0.1:{probe.getsockname()[1]}"
-    command = monitoring.prometheus_command(folder, listen, metrics, speedup)
-    with background(command, folder / "prometheus.log", "ready to receive web requests"):
-        heading("Watch it")
-        say(f"   http://{listen}/consoles/farpoint.html?minutes=5", BOLD)
-        say(f"   The rules of deploy/prometheus run {speedup} times faster than in production.")
-        say(f"   Traffic is ordinary for {calm_seconds} s; then faults creep in. Ctrl-C stops.")
-        faults = list(source.faults)
-        weights = [0.4**rank for rank in range(len(faults))]
-        start = time.monotonic()
-        while True:
-            share = sensors.faulty_share(time.monotonic() - start, calm_seconds)
-            rows = [
-                source.faulty(*rng.choices(faults, weights))
-                if rng.random() < share
-                else source.ordinary()
-                for _ in range(rng.randint(50, 150))
-            ]
-            ask(model, address, rows)
-            time.sleep(0.1)
+def watch_faults(source: Source, model: str, address: str, calm_seconds: float) -> None:
+    """Sends traffic until interrupted."""
+    say(f"   Traffic is ordinary for {calm_seconds:g} s; then faults creep in.")
+    faults = list(source.faults)
+    weights = [0.4**rank for rank in range(len(faults))]
+    start = time.monotonic()
+    while True:
+        share = sensors.faulty_share(time.monotonic() - start, calm_seconds)
+        rows = [
+            source.faulty(*rng.choices(faults, weights))
+            if rng.random() < share
+            else source.ordinary()
+            for _ in range(rng.randint(50, 150))
+        ]
+        ask(model, address, rows)
+        time.sleep(0.1)
 
 
 def main() -> None:
@@ -239,11 +179,14 @@ def main() -> None:
         prog="scripts/demo",
         description=__doc__,
         epilog="Other flags go to `farpoint train`.",
-        usage="%(prog)s [DATA --target COLUMN] [--watch] [TRAIN FLAGS]",
+        usage="%(prog)s [DATA --target COLUMN] [--watch [--pace SECONDS]] [TRAIN FLAGS]",
         allow_abbrev=False,
     )
     parser.add_argument("--target", metavar="COLUMN", help="the column of DATA to predict")
     parser.add_argument("--watch", action="store_true", help="go on, with a live dashboard")
+    parser.add_argument(
+        "--pace", type=float, default=45, metavar="SECONDS", help="of each step of --watch"
+    )
     args, flags = parser.parse_known_args()
     # Only the table can stand before the first flag that is not ours.
     data = Path(flags.pop(0)) if flags and not flags[0].startswith("-") else None
@@ -267,23 +210,21 @@ def main() -> None:
     source = pump or sample_table(data, model)
 
     heading("Serve it")
-    serve = ["serve", model, "--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"]
-    show_command(*serve)
-    addresses = r"(?s)http://(\S+)/metrics.*serving gRPC on (\S+)\s"
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        background([PROGRAM, *serve], Path(folder, "serve.log"), addresses) as log,
-    ):
-        metrics, address = re.findall(addresses, log)[0]
-        say(f"   gRPC is on {address}, and the metrics on {metrics}.")
-        show_answers(source, model.stem, address, target.split(",")[0])
-        show_metrics(metrics)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        with serving(model, folder=folder) as (address, metrics):
+            show_answers(source, model.stem, address, target.split(",")[0])
+            show_metrics(metrics)
+            if args.watch and not pump:
+                heading("Watch it")
+                with dashboard(metrics, folder):
+                    watch_faults(source, model.stem, address, 2 * args.pace)
         if args.watch:
-            watch(source, model.stem, address, metrics, Path(folder))
+            demo_release.tell(model.absolute(), folder, args.pace)
 
     heading("Next")
     program = kept.parent / PROGRAM.name
-    say("   scripts/demo --watch                    a live dashboard, and an alert")
+    say("   scripts/demo --watch                    a live dashboard: drift, labels and a release")
     say("   scripts/demo DATA.csv --target COLUMN   the same with your own table")
     fresh = Path("NEW.csv")  # Scores on the training rows would flatter the model.
     if pump:

@@ -36,6 +36,12 @@ def reading(rng: random.Random) -> Reading:
     }
 
 
+def in_summer(row: Reading) -> Reading:
+    """The values that a hot summer changes. The warm motor draws more power for the same work."""
+    warmer = {name: round(row[name] + 14, 1) for name in ("ambient_c", "bearing_c")}
+    return warmer | {TARGET: round(1.08 * row[TARGET] + 1, 2)}
+
+
 # Each fault gives the values that it changes.
 FAULTS: dict[str, Callable[[Reading], Reading]] = {
     "worn bearing": lambda r: {"vibration_mms": round(r["vibration_mms"] * 1.9, 2)},

@@ -50,13 +50,27 @@ def test_it_explains_mistakes(environment, sensors):
     assert "Traceback" not in message
 
 
-def test_watch_shows_live_traffic_and_leaves_nothing_running(environment, spawn):
-    demo = spawn(DEMO, "--watch", *QUICK, env=environment)
+def test_watch_tells_of_decay_and_a_release_and_leaves_nothing_running(environment, spawn):
+    demo = spawn(DEMO, "--watch", "--pace", 0.1, "--steps", 300, "--inducing", 16, env=environment)
     page, prometheus = demo.wait_for_log(r"(http://\S+)/consoles/\S+\n").group(0, 1)
     assert "<title>farpoint" in fetch(page.strip())
+    demo.wait_for_log(r"2 \(default\) ")
+    url = f"{prometheus}/api/v1/query?query=model:farpoint_rows:rate%7Bversion=%222%22%7D%3E0"
+    wait_for(lambda: json.loads(fetch(url))["data"]["result"], "traffic to version 2")
+    assert demo.stop() == 0
+    scores = re.findall(r"(?m)^ +(\d)(?: \(default\))? +power_kw +\d+ +0 +(\S+)", demo.log)
+    spring, summer, old, staged = (float(rmse) for _, rmse in scores[:4])
+    assert [version for version, _ in scores[:4]] == ["1", "1", "1", "2"]
+    assert summer > 2 * spring
+    assert staged < old / 2
+    for address in (prometheus, "http://" + re.findall(r"metrics on (\S+)\.\n", demo.log)[-1]):
+        with pytest.raises(OSError, match="refused"):
+            fetch(address)
+
+
+def test_watch_sends_a_users_table(environment, spawn, paints):
+    demo = spawn(DEMO, paints, "--target", "cost", "--watch", *QUICK, env=environment)
+    prometheus = demo.wait_for_log(r"(http://\S+)/consoles/")[1]
     url = f"{prometheus}/api/v1/query?query=model:farpoint_rows:rate%3E0"
     wait_for(lambda: json.loads(fetch(url))["data"]["result"], "traffic")
     assert demo.stop() == 0
-    for address in (prometheus, re.search(r"http://\S+/metrics", demo.log)[0]):
-        with pytest.raises(OSError, match="refused"):
-            fetch(address)
