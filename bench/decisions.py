@@ -1,6 +1,6 @@
 """Quantiles, the gate and the expected error, on the real tables and series.
 
-Each part takes about three minutes, so the models train on a bounded number of rows.
+The models train on a bounded number of rows, so that each part takes minutes.
 """
 
 import itertools
@@ -106,6 +106,18 @@ def most_useful(task: Any, train: pd.DataFrame, test: pd.DataFrame) -> str:
     return str(max(x.columns[np.argsort(gains)[-5:]], key=loss_without))
 
 
+def tally(comparisons: list[Any]) -> str:
+    """The verdicts, and the least and the most that the RMSE or the log loss rose."""
+    counts = pd.Series([against["verdict"] for against in comparisons]).value_counts()
+    errors = [
+        against["scores"].get("rmse") or against["scores"]["log_likelihood"]
+        for against in comparisons
+    ]
+    rises = [error["newer"] / error["older"] - 1 for error in errors]
+    verdicts = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+    return f"{verdicts} ({min(rises):+.0%} to {max(rises):+.0%})"
+
+
 def gate() -> str:
     """Three seeds against each other, and against them a model whose best input was shuffled.
 
@@ -129,8 +141,7 @@ def gate() -> str:
             found = [
                 a.evaluate(test, "--allow-missing", "--against", b.path)["against"] for a, b in some
             ]
-            counts = pd.Series([against["verdict"] for against in found]).value_counts()
-            results[-1][kind] = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+            results[-1][kind] = tally(found)
     return markdown(results)
 
 

@@ -21,7 +21,7 @@ namespace {
 
 constexpr ScoreRule kRmseRule{1, 0, 0.03, true}, kIntervalRule{1, 0, 0.05},
     kLogLossRule{-1, 0.002, 0.04, true}, kAccuracyRule{-1, 0.015, 0}, kCostRule{1, 0, 0.05},
-    kFlaggedRule{1, 0.025, 0}, kCaughtRule{-1, 0.06, 0}, kRefusedRule{1, 0.01, 0};
+    kFlaggedRule{1, 0.025, 0}, kCaughtRule{-1, 0.1, 0}, kRefusedRule{1, 0.01, 0};
 
 // The costs of missing each of `run`'s classes, as `judge` has them.
 std::vector<double> CostsAsOf(const TestRun& judge, const TestRun& run) {
