@@ -30,6 +30,7 @@ def tables(folder: Path) -> tuple[Any, pd.DataFrame, pd.DataFrame]:
 
 def fit(rows: pd.DataFrame, task: Any, *flags: object) -> Model:
     out = scratch_file(".farpoint")
+    flags += ("--task", task["task"])
     farpoint(
         "train", as_file(rows), "--target", task["target"], "--out", out, *flags, *THREAD_FLAGS
     )
