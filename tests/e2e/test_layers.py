@@ -40,7 +40,8 @@ def test_every_source_is_in_the_table_and_no_include_points_the_wrong_way():
 
 
 def test_a_wrong_include_would_be_seen():
-    text = '#include "data/formats/image/image.h"\n#include "farpoint/predictor.h"\n#include "farpoint/rows.h"'
+    headers = ("data/formats/image/image.h", "farpoint/predictor.h", "farpoint/rows.h")
+    text = "".join(f'#include "{header}"\n' for header in headers)
     assert wrong_includes("client", text) == ["data/formats/image/image.h", "farpoint/predictor.h"]
     assert wrong_includes("train", text) == []
 

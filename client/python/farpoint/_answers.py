@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-
 # What pandas makes of text: objects, or from version 3 on its own type.
 _TEXT = pd.Series(np.array([""], dtype=object)).dtype
 
