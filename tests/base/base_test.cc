@@ -116,7 +116,7 @@ TEST(FootprintTest, ItIsAboveWhatProtobufCountsAndNotFarAbove) {
 
 TEST(FootprintTest, AFileOfEmptyMessagesIsRefusedButOneOfManyCategoriesIsNot) {
   v1::Model model;
-  EXPECT_THAT(Unseal("model", Seal("model", WithCategories(600'000, 0)), model).ToString(),
+  EXPECT_THAT(Unseal("model", Seal("model", WithCategories(600'000, 0)), model).status().ToString(),
               ::testing::HasSubstr("far more parts"));
   EXPECT_EQ(model.schema().features_size(), 0);
   for (const v1::Model& sound : {WithCategories(10, 100'000), WithCategories(4096, 100)}) {
