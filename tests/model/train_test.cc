@@ -252,8 +252,10 @@ TEST(SplitTest, PartsHaveTheirSizesAndShareNoRows) {
   EXPECT_EQ(large.training.size(), 2400);
   EXPECT_EQ(all.size(), 3000);
 
-  const Split last = SplitRows(RegressionData(20), {.split = v1::SPLIT_LAST}, false).value();
-  EXPECT_THAT(last.calibration, ::testing::ElementsAre(17, 18, 19));
+  Dataset series = RegressionData(20);
+  series.schema.set_in_time_order(true);
+  const Split last = SplitRows(series, {}, false).value();
+  EXPECT_THAT(last.calibration, ::testing::ElementsAre(16, 17, 18, 19));
   EXPECT_EQ(last.validation, last.calibration);
   EXPECT_EQ(SplitRows(RegressionData(20), {.holdout = 0}, false)->training.size(), 20);
 }

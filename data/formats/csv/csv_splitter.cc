@@ -43,7 +43,8 @@ bool IsLikeRow(const std::vector<bool>& line, const std::vector<bool>& first, si
   for (size_t i = 0; i < std::min(line.size(), first.size()); ++i) {
     if (line[i] && first[i]) return true;
   }
-  return fewest >= 3 && first.size() >= fewest && std::ranges::count(first, true) == 0;
+  return fewest >= 3 && first.size() >= fewest &&
+         std::ranges::count(first, true) + std::ranges::count(line, true) == 0;
 }
 
 }  // namespace
