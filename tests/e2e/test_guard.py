@@ -63,7 +63,7 @@ def test_a_window_sees_a_small_shift_with_or_without_a_server(farpoint, guard, s
 def test_a_stretch_too_short_for_the_window_is_said_to_be(farpoint, tmp_path):
     data, model = write_rows(tmp_path / "log.csv", orders(1000, 0)), tmp_path / "log.farpoint"
     farpoint("train", data, "--split", "last", "--out", model)
-    assert "200 rows is too short" in farpoint("predict", model, data, "--window", 10).stderr
+    assert "1000 rows is too short" in farpoint("predict", model, data, "--window", 20).stderr
 
 
 def test_wild_rows_are_named_and_a_stand_in_is_a_gap(farpoint, tmp_path):
