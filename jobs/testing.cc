@@ -99,6 +99,7 @@ absl::StatusOr<TestRun> AnswerAsOlder(const v1::Schema& newer, TestRequest reque
   return run;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a null Json throws nothing.
 struct Tested {
   TestRun run;
   Json against;         // Null without an older model.

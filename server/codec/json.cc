@@ -110,7 +110,8 @@ absl::Status WrongField(const std::string& field, const Json& value, const std::
 
 std::optional<double> NumberOrGap(const Json& value) {
   if (value.is_number()) return value.get<double>();
-  if (value.is_null() || value == "" || value == "NaN") return NAN;
+  const auto* text = value.get_ptr<const std::string*>();
+  if (value.is_null() || (text && (text->empty() || *text == "NaN"))) return NAN;
   if (value == "Infinity" || value == "inf") return INFINITY;
   if (value == "-Infinity" || value == "-inf") return -INFINITY;
   return std::nullopt;

@@ -18,7 +18,7 @@ PredictionWriter::PredictionWriter(const v1::Schema& schema, const Predictions& 
     for (const auto name :
          absl::StrSplit(std::string(output.field.empty() ? output.name : output.field), '.')) {
       message =
-          mapping.path.emplace_back(message->FindFieldByName(std::string(name)))->message_type();
+          mapping.path.emplace_back(message->FindFieldByName(std::string{name}))->message_type();
     }
     for (int k = 0; mapping.path[0]->is_map() && k < view.width(); ++k) {
       mapping.keys.push_back(output.per == Output::kClass ? schema.classes(k) : view.ColumnName(k));

@@ -134,13 +134,13 @@ absl::Status Call::Serve(v1::PredictRequest& request, const TargetColumns& targe
       return absl::OkStatus();
     };
     MemoryBudget::Share working(backend_.memory);
-    const absl::Status status = backend_.engine.Run(
+    absl::Status status = backend_.engine.Run(
         model, request, ReplyForm::kColumns, [this] { return CheckCancelled(); }, working, score);
     // A staged version that needs other columns must not keep the default from being scored.
     if (!status.ok() && (model == model_ || !absl::IsInvalidArgument(status))) return status;
     scores.set_version(model->version);
     scores.set_checksum(model->predictor->summary().checksum());
-    scores.set_error(std::string(status.message()));
+    scores.set_error(std::string{status.message()});
   }
   FARPOINT_RETURN_IF_ERROR(memory_.Hold(kSummaryCopies * response.SpaceUsedLong()));
   // Only now, so that a request that failed can be sent again without counting twice.

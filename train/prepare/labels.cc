@@ -56,8 +56,7 @@ Indices OutlyingLabels(const v1::Model& model, const Dataset& data, const Indice
     return found;
   };
   const Indices alone = outliers(rows, {});
-  const Indices beside =
-      model.has_kept_rows() ? outliers(rows, model.kept_rows().targets()) : alone;
+  Indices beside = model.has_kept_rows() ? outliers(rows, model.kept_rows().targets()) : alone;
   // Too few labels show no tail of their own, so a minority is judged by the model's alone.
   constexpr size_t kFew = 50;
   if (rows.size() < kFew && 4 * beside.size() <= rows.size()) return beside;
