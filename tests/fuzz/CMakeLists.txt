@@ -19,8 +19,7 @@ if(FARPOINT_FUZZ)
     target_compile_options(farpoint_${library} PRIVATE -fno-sanitize=fuzzer-no-link)
   endforeach()
   # With sanitizers, optimising these takes minutes, and the fuzzers spend little time in them.
-  foreach(library server evaluate test_support checkpoint_proto prediction_proto inference_proto
-                  standard_proto)
+  foreach(library server evaluate checkpoint_proto prediction_proto inference_proto standard_proto)
     target_compile_options(farpoint_${library} PRIVATE -O0)
   endforeach()
 endif()
