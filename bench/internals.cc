@@ -32,7 +32,8 @@ Members Svgp(const v1::Model& model, Var x, const Matrix& y) {
   const Network network(model);
   const Layer& layer = network.last_layer();
   const Moments f = network.Forward(x, Draws(0));
-  const Var elbo = MinibatchElbo(network, LikelihoodOf(model.schema()), x, y, y.rows(), Draws(0));
+  const Var elbo = MinibatchElbo(network, LikelihoodOf(model.schema()), x, y,
+                                 Matrix::Ones(y.rows(), 1), y.rows(), Draws(0));
   return {Member("x", x.value()),
           Member("y", y),
           Member("inducing", layer.inducing_points->Value()),

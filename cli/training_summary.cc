@@ -84,7 +84,10 @@ std::string Summary(const Trained& trained, double seconds) {
     }
     scores.push_back(absl::StrFormat("%s %.4g", name, value));
   }
-  if (!scores.empty()) lines.push_back({"held out", absl::StrJoin(scores, ", ")});
+  const int folds = training.options().folds();
+  if (!scores.empty())
+    lines.push_back({"held out", absl::StrJoin(scores, ", ") +
+                                     (folds > 0 ? ", over " + Count(folds, "fold") : "")});
   lines.push_back(
       {"flag", model.has_calibration()
                    ? absl::StrFormat("false-alarm rate %.3g%%, calibrated on %s",

@@ -21,21 +21,30 @@ double CostOf(int decision, double label, const std::vector<double>& costs) {
   return label < 0 || costs.empty() ? 1 : costs[static_cast<size_t>(label)];
 }
 
+double TotalWeight(const Rows& labels, const Indices& rows) {
+  double total = 0;
+  for (const size_t row : rows) total += labels.weight(row);
+  return total;
+}
+
 // Lowers the threshold on the probability of one class. `pass(row)` is called as each row reaches
 // it, and `stop(threshold, precision, recall)` after each run of equal probabilities.
 template <typename Pass, typename Stop>
 void Sweep(const Predictions& answers, const Rows& labels, Indices rows, int label,
            const Pass& pass, const Stop& stop) {
   const auto probability = [&](size_t row) { return ProbabilitiesOf(answers, row)[label]; };
-  const auto positive = [&](size_t row) { return labels.values[row] == label; };
+  const auto positive = [&](size_t row) {
+    return labels.values[row] == label ? labels.weight(row) : 0;
+  };
   std::ranges::sort(rows, std::greater(), probability);
-  const auto positives = static_cast<double>(std::ranges::count_if(rows, positive));
-  double found = 0;
+  double positives = 0, found = 0, passed = 0;
+  for (const size_t row : rows) positives += positive(row);
   for (size_t i = 0; i < rows.size(); ++i) {
     found += positive(rows[i]);
+    passed += labels.weight(rows[i]);
     pass(rows[i]);
     if (i + 1 < rows.size() && probability(rows[i + 1]) == probability(rows[i])) continue;
-    stop(probability(rows[i]), found / static_cast<double>(i + 1), found / positives);
+    stop(probability(rows[i]), found / passed, found / positives);
   }
 }
 
@@ -44,18 +53,20 @@ void Sweep(const Predictions& answers, const Rows& labels, Indices rows, int lab
 std::vector<ClassResult> ClassResults(const Predictions& answers, const Rows& labels,
                                       const Indices& rows) {
   std::vector<ClassResult> results(answers.probabilities.size() / answers.rows);
-  std::vector<double> decided(results.size()), right(results.size());
+  std::vector<double> decided(results.size()), right(results.size()), present(results.size());
   for (const size_t row : rows) {
     const int decision = DecisionOf(answers, row);
-    ++decided[decision];
-    right[decision] += decision == labels.values[row];
-    if (labels.values[row] >= 0) ++results[static_cast<size_t>(labels.values[row])].rows;
+    decided[decision] += labels.weight(row);
+    if (decision == labels.values[row]) right[decision] += labels.weight(row);
+    if (labels.values[row] < 0) continue;
+    ++results[static_cast<size_t>(labels.values[row])].rows;
+    present[static_cast<size_t>(labels.values[row])] += labels.weight(row);
   }
   for (int c = 0; c < results.size(); ++c) {
     ClassResult& result = results[c];
     if (result.rows == 0) continue;
-    result.precision = right[c] / std::max(decided[c], 1.0);
-    result.recall = right[c] / static_cast<double>(result.rows);
+    result.precision = decided[c] > 0 ? right[c] / decided[c] : 0;
+    result.recall = right[c] / present[c];
     result.average_precision = 0;
     double reached = 0;
     Sweep(
@@ -72,11 +83,11 @@ double MeanCost(const Predictions& answers, const Rows& labels, const Indices& r
                 const std::vector<double>& costs, bool reviewed) {
   double sum = 0;
   for (const size_t row : rows) {
-    sum += reviewed && answers.review[row] == 1
-               ? answers.options.review_cost.value_or(0)
-               : CostOf(DecisionOf(answers, row), labels.values[row], costs);
+    sum += labels.weight(row) * (reviewed && answers.review[row] == 1
+                                     ? answers.options.review_cost.value_or(0)
+                                     : CostOf(DecisionOf(answers, row), labels.values[row], costs));
   }
-  return rows.empty() ? kMissing : sum / static_cast<double>(rows.size());
+  return rows.empty() ? kMissing : sum / TotalWeight(labels, rows);
 }
 
 std::vector<ThresholdPoint> ThresholdCurve(const Predictions& answers, const Rows& labels,
@@ -92,14 +103,17 @@ std::vector<ThresholdPoint> ThresholdCurve(const Predictions& answers, const Row
     for (int c = 1; c < p.size(); ++c) best = risk(c) > risk(best) ? c : best;
     return CostOf(best, labels.values[row], costs);
   };
+  const double total = TotalWeight(labels, rows);
   double sum = 0;
-  for (const size_t row : rows) sum += cost_below(row);
+  for (const size_t row : rows) sum += labels.weight(row) * cost_below(row);
   std::vector<ThresholdPoint> curve;
   Sweep(
       answers, labels, rows, positive,
-      [&](size_t row) { sum += CostOf(positive, labels.values[row], costs) - cost_below(row); },
+      [&](size_t row) {
+        sum += labels.weight(row) * (CostOf(positive, labels.values[row], costs) - cost_below(row));
+      },
       [&](double threshold, double precision, double recall) {
-        curve.push_back({threshold, sum / static_cast<double>(rows.size()), precision, recall});
+        curve.push_back({threshold, sum / total, precision, recall});
       });
   return curve;
 }

@@ -35,10 +35,13 @@ void NoteTargets(const Answered& file, std::vector<std::string>& notes) {
   }
 }
 
-double MeanOf(const std::vector<double>& values, const Indices& rows) {
-  double sum = 0;
-  for (const size_t row : rows) sum += values[row];
-  return rows.empty() ? kMissing : sum / static_cast<double>(rows.size());
+double MeanOf(const std::vector<double>& values, const Indices& rows, const Rows& labels = {}) {
+  double sum = 0, total = 0;
+  for (const size_t row : rows) {
+    sum += labels.weight(row) * values[row];
+    total += labels.weight(row);
+  }
+  return total == 0 ? kMissing : sum / total;
 }
 
 Json ToJson(const ClassResult& result) {
@@ -67,9 +70,9 @@ void AddDecisionScores(const Answered& file, const Indices& rows, Json& json) {
   json.update(ToJson(Overall(ClassResults(answers, labels, labelled), answers.positive_class)));
   if (answers.class_costs.empty()) return;
   json["cost"] = MeanCost(answers, labels, labelled, answers.class_costs);
-  json["expected_cost"] = MeanOf(answers.expected_cost, rows);
+  json["expected_cost"] = MeanOf(answers.expected_cost, rows, labels);
   if (answers.review.empty()) return;
-  json["review_rate"] = MeanOf(answers.review, rows);
+  json["review_rate"] = MeanOf(answers.review, rows, labels);
   json["cost_with_review"] = MeanCost(answers, labels, labelled, answers.class_costs, true);
 }
 
@@ -209,6 +212,9 @@ Json SummaryJson(const v1::ModelSummary& summary) {
       {"classes", List(schema.classes())},
       {"costs", costs},
       {"review_cost", schema.has_review_cost() ? Json(schema.review_cost()) : Json()},
+      {"weight", schema.weight().empty() ? Json() : Json(schema.weight())},
+      {"exposure",
+       ExposureColumn(schema) < 0 ? Json() : Json(schema.features(ExposureColumn(schema)).name())},
       {"features", features},
       {"image", image},
       {"na_values", List(schema.na_values())},

@@ -12,15 +12,14 @@ namespace {
 
 class Mean {
  public:
-  void Add(double value) {
-    sum_ += value;
-    ++count_;
+  void Add(double value, double weight) {
+    sum_ += weight * value;
+    count_ += weight;
   }
   double value() const { return count_ == 0 ? kMissing : sum_ / count_; }
 
  private:
-  double sum_ = 0;
-  size_t count_ = 0;
+  double sum_ = 0, count_ = 0;
 };
 
 double Probability(const Predictions& predictions, size_t row, size_t label) {
@@ -37,13 +36,14 @@ std::vector<ConfidenceBin> ConfidenceBins(const Predictions& predictions, const 
     ConfidenceBin& bin =
         bins[std::clamp<int>(std::ceil(confidence * kConfidenceBins), 1, kConfidenceBins) - 1];
     ++bin.rows;
-    bin.confidence += confidence;
-    bin.accuracy += predicted == targets.values[row];
+    bin.weight += targets.weight(row);
+    bin.confidence += targets.weight(row) * confidence;
+    bin.accuracy += targets.weight(row) * (predicted == targets.values[row]);
   }
   std::erase_if(bins, [](const ConfidenceBin& bin) { return bin.rows == 0; });
   for (ConfidenceBin& bin : bins) {
-    bin.confidence /= bin.rows;
-    bin.accuracy /= bin.rows;
+    bin.confidence /= bin.weight;
+    bin.accuracy /= bin.weight;
   }
   return bins;
 }
@@ -56,12 +56,13 @@ void ScoreMeans(const Predictions& predictions, const Rows& targets, const Indic
     for (size_t t = 0; t < targets.width; ++t) {
       if (target >= 0 && t != target) continue;
       const size_t i = row * targets.width + t;
-      const double y = targets.values[i], error = y - predictions.mean[i];
-      squared.Add(error * error);
-      if (y != 0) relative.Add(std::abs(error / y));
+      const double y = targets.values[i], error = y - predictions.mean[i],
+                   weight = targets.weight(row);
+      squared.Add(error * error, weight);
+      if (y != 0) relative.Add(std::abs(error / y), weight);
       const double miss = std::max({predictions.lower[i] - y, y - predictions.upper[i], 0.0});
-      covered.Add(miss == 0);
-      interval.Add(predictions.upper[i] - predictions.lower[i] + penalty * miss);
+      covered.Add(miss == 0, weight);
+      interval.Add(predictions.upper[i] - predictions.lower[i] + penalty * miss, weight);
     }
   }
   scores.rmse = std::sqrt(squared.value());
@@ -70,16 +71,18 @@ void ScoreMeans(const Predictions& predictions, const Rows& targets, const Indic
   scores.interval_score = interval.value();
 }
 
-void ScoreExpectations(const Predictions& predictions, const Indices& rows, int target,
-                       Scores& scores) {
+void ScoreExpectations(const Predictions& predictions, const Rows& labels, const Indices& rows,
+                       int target, Scores& scores) {
   Mean variance, confidence;
   for (const size_t row : rows) {
     const size_t targets = predictions.variance.size() / predictions.rows;
     for (size_t t = 0; t < targets; ++t) {
-      if (target < 0 || t == target) variance.Add(predictions.variance[row * targets + t]);
+      if (target < 0 || t == target)
+        variance.Add(predictions.variance[row * targets + t], labels.weight(row));
     }
     if (predictions.probabilities.empty()) continue;
-    confidence.Add(Probability(predictions, row, predictions.predicted_class[row]));
+    confidence.Add(Probability(predictions, row, predictions.predicted_class[row]),
+                   labels.weight(row));
   }
   scores.expected_rmse = std::sqrt(variance.value());
   scores.expected_accuracy = confidence.value();
@@ -89,19 +92,20 @@ void ScoreProbabilities(const Predictions& predictions, const Rows& targets, con
                         int classes, Scores& scores) {
   if (rows.empty()) return;
   Mean right;
-  std::vector<double> first, second;
+  std::array<std::vector<double>, 2> chances, weights;  // For each of two classes.
   for (const size_t row : rows) {
     const double label = targets.values[row];
-    right.Add(label == predictions.predicted_class[row]);
-    if (label == kUnseen) continue;
-    if (classes == 2) (label == 0 ? first : second).push_back(Probability(predictions, row, 1));
+    right.Add(label == predictions.predicted_class[row], targets.weight(row));
+    if (label == kUnseen || classes != 2) continue;
+    chances[label == 1].push_back(Probability(predictions, row, 1));
+    weights[label == 1].push_back(targets.weight(row));
   }
   scores.accuracy = right.value();
-  scores.auc = Separate(first, second).auroc;
-  scores.calibration_error = 0;
-  for (const ConfidenceBin& bin : ConfidenceBins(predictions, targets, rows)) {
-    scores.calibration_error += std::abs(bin.accuracy - bin.confidence) * bin.rows / rows.size();
-  }
+  scores.auc = Separate(chances[0], chances[1], weights).auroc;
+  Mean gap;
+  for (const ConfidenceBin& bin : ConfidenceBins(predictions, targets, rows))
+    gap.Add(std::abs(bin.accuracy - bin.confidence), bin.weight);
+  scores.calibration_error = gap.value();
 }
 
 }  // namespace
@@ -132,16 +136,16 @@ Scores Score(const v1::Schema& schema, const Predictions& predictions, const Row
              const Indices& rows, int target) {
   const Indices scored = WithTargets(rows, targets);
   Mean flagged, density;
-  for (const size_t row : rows) flagged.Add(predictions.is_ood[row]);
+  for (const size_t row : rows) flagged.Add(predictions.is_ood[row], 1);
   for (const size_t row : scored) {
     const double value = LogDensity(schema, predictions, targets, row, target);
-    if (!std::isnan(value)) density.Add(value);
+    if (!std::isnan(value)) density.Add(value, targets.weight(row));
   }
   Scores scores{.rows = rows.size(),
                 .labelled_rows = scored.size(),
                 .log_likelihood = density.value(),
                 .flagged_rate = flagged.value()};
-  ScoreExpectations(predictions, rows, target, scores);
+  ScoreExpectations(predictions, targets, rows, target, scores);
   if (!predictions.mean.empty()) ScoreMeans(predictions, targets, scored, target, scores);
   if (!predictions.probabilities.empty()) {
     ScoreProbabilities(predictions, targets, scored, schema.classes_size(), scores);
@@ -189,7 +193,8 @@ std::vector<ConfidenceBin> Reliability(const Predictions& predictions, const Row
     if (small->rows >= kLeastRows) break;
     ConfidenceBin& other = small + 1 == bins.end() ? small[-1] : small[1];
     other.rows += small->rows;
-    const double share = static_cast<double>(small->rows) / static_cast<double>(other.rows);
+    other.weight += small->weight;
+    const double share = small->weight / other.weight;
     other.confidence = std::lerp(other.confidence, small->confidence, share);
     other.accuracy = std::lerp(other.accuracy, small->accuracy, share);
     bins.erase(small);
@@ -197,25 +202,31 @@ std::vector<ConfidenceBin> Reliability(const Predictions& predictions, const Row
   return bins;
 }
 
-Separation Separate(const std::vector<double>& negatives, const std::vector<double>& positives) {
-  std::vector<std::pair<double, bool>> ranked;
-  const auto add = [&](const std::vector<double>& scores, bool positive) {
-    const size_t before = ranked.size();
-    for (const double score : scores) {
-      if (!std::isnan(score)) ranked.emplace_back(score, positive);
-    }
-    return static_cast<double>(ranked.size() - before);
+Separation Separate(const std::vector<double>& negatives, const std::vector<double>& positives,
+                    const std::array<std::vector<double>, 2>& weights) {
+  struct Ranked {
+    double score, weight;
+    bool positive;
   };
-  const double all_negatives = add(negatives, false), all_positives = add(positives, true);
-  if (all_negatives == 0 || all_positives == 0) return {};
-  std::ranges::sort(ranked, std::greater());
+  std::vector<Ranked> ranked;
+  std::array<double, 2> totals{}, passed{};
+  for (const bool positive : {false, true}) {
+    const std::vector<double>& scores = positive ? positives : negatives;
+    for (size_t i = 0; i < scores.size(); ++i) {
+      if (std::isnan(scores[i])) continue;
+      ranked.push_back({scores[i], weights[positive].empty() ? 1 : weights[positive][i], positive});
+      totals[positive] += ranked.back().weight;
+    }
+  }
+  if (totals[0] == 0 || totals[1] == 0) return {};
+  std::ranges::sort(ranked, std::greater(), &Ranked::score);
 
   Separation separation{.auroc = 0, .curve = {{0, 0}}};
-  for (size_t i = 0, caught = 0; i < ranked.size(); ++i) {
-    caught += ranked[i].second;
-    if (i + 1 < ranked.size() && ranked[i + 1].first == ranked[i].first) continue;
+  for (size_t i = 0; i < ranked.size(); ++i) {
+    passed[ranked[i].positive] += ranked[i].weight;
+    if (i + 1 < ranked.size() && ranked[i + 1].score == ranked[i].score) continue;
     const RocPoint last = separation.curve.back();
-    const RocPoint next{(i + 1 - caught) / all_negatives, caught / all_positives};
+    const RocPoint next{passed[0] / totals[0], passed[1] / totals[1]};
     separation.auroc += (next.false_positive_rate - last.false_positive_rate) *
                         (next.true_positive_rate + last.true_positive_rate) / 2;
     if (last.true_positive_rate < 0.95) separation.fpr_at_95_tpr = next.false_positive_rate;

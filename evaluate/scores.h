@@ -1,6 +1,7 @@
 // How good predictions are, and how well a score tells unfamiliar rows from ordinary ones.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <utility>
@@ -12,7 +13,8 @@
 
 namespace farpoint {
 
-// A score is NaN where it does not apply, or no row bears on it.
+// A score is NaN where it does not apply, or no row bears on it. All but the counts and the flagged
+// rate go by the targets' weights.
 struct Scores {
   size_t rows = 0;           // Those that were answered.
   size_t labelled_rows = 0;  // Those of them that have all their targets, which most scores need.
@@ -65,6 +67,7 @@ inline constexpr int kConfidenceBins = 15;
 struct ConfidenceBin {
   size_t rows = 0;
   double confidence = 0, accuracy = 0;  // Means over the rows.
+  double weight = 0;                    // Their sum.
 };
 
 // The bins in ascending order. One with too few rows to show its accuracy joins its neighbour.
@@ -81,7 +84,8 @@ struct Separation {
   std::vector<RocPoint> curve;      // From (0, 0) to (1, 1), a point for each different score.
 };
 
-// Leaves out NaN scores.
-Separation Separate(const std::vector<double>& negatives, const std::vector<double>& positives);
+// Leaves out NaN scores. The `weights` of the negatives and of the positives may be empty.
+Separation Separate(const std::vector<double>& negatives, const std::vector<double>& positives,
+                    const std::array<std::vector<double>, 2>& weights = {});
 
 }  // namespace farpoint

@@ -32,8 +32,10 @@ absl::Status TrainRequest::Validate() const {
                        ? std::string{FolderIsNoTable(data.front()).message()}
                        : data.name() + " is read as images");
   }
-  if (images() && options.max_rows)
-    return Invalid(OptionName("max_rows") + " is for tables, not images");
+  for (const char* name : {"max_rows", "weight", "exposure"}) {
+    if (images() && ChosenOptions(options).contains(name))
+      return Invalid(OptionName(name) + " is for tables, not images");
+  }
 
   return options.Validate();
 }

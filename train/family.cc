@@ -81,7 +81,7 @@ absl::Status ResolveDefaults(const TrainOptions& options, v1::Model& model) {
   }
   const bool collapsed = options.bound ? options.bound == v1::BOUND_COLLAPSED
                                        : family.kind == Kind::kMahalanobis && regression &&
-                                             rows <= kCollapsedByDefault;
+                                             rows <= kCollapsedByDefault && schema.weight().empty();
 
   model.set_family(family.name);
   v1::TrainingOptions& chosen = *model.mutable_training()->mutable_options();

@@ -35,6 +35,13 @@ absl::Status TrainOptions::Validate() const {
     return Invalid(OptionName("plain") + " is the papers' model alone, without " +
                    OptionName("memory") + " or " + OptionName("transform"));
   }
+  if (!columns.exposure.empty() && transform.value_or(v1::TRANSFORM_AUTO) != v1::TRANSFORM_AUTO) {
+    return Invalid(OptionName("exposure"), " brings its own log link; leave out ",
+                   OptionName("transform"));
+  }
+  if (!columns.weight.empty() && bound == v1::BOUND_COLLAPSED) {
+    return Invalid(OptionName("bound", "collapsed"), " takes no ", OptionName("weight"));
+  }
   if (!time.empty() && split == v1::SPLIT_RANDOM) {
     return Invalid(OptionName("time"), " makes the rows a series, which ",
                    OptionName("split", "random"), " denies");

@@ -80,6 +80,9 @@ void ForEachOption(Options& o, const Visit& visit) {
   add("allow_missing", "A,B", c.allow_missing, "Columns that may have gaps later on");
   add("na_values", "A,B", c.na_values, "More spellings of a gap");
   add("not_na", "A,B", c.not_na, "Spellings of a gap, such as NA, that are values here");
+  add("weight", "COLUMN", c.weight, "How many rows each stands for");
+  add("exposure", "COLUMN", c.exposure,
+      "The target is in proportion to it, as claims are to years");
   add("embedding", "", c.embedding, "The numeric columns are one vector");
 
   group = "Model";
@@ -102,7 +105,7 @@ void ForEachOption(Options& o, const Visit& visit) {
   add("stride", "N", o.stride, "Of the first layer's patches (default: 2)", 1, kMaxImageSide);
 
   group = "Training";
-  add("steps", "N", o.steps, "Take this many steps (default: until held-out fit stalls)", 1,
+  add("steps", "N", o.steps, "One run of this many steps (default: until held-out fit stalls)", 1,
       100'000'000);
   add("max_rows", "N", o.max_rows, "Take a fair sample of a table that has more rows", 10,
       1'000'000'000);

@@ -18,8 +18,8 @@ void KeepChoices(const v1::Model& forward, int64_t steps, Prepared& job) {
   job.options.steps = steps;
   job.options.restarts = 0;
   if (!forward.has_memory()) job.options.memory = 0;
-  for (const v1::TargetTransform& transform : forward.scaling().target_transforms())
-    job.powers.push_back(transform.power());
+  const auto& transforms = forward.scaling().target_transforms();
+  job.transforms.assign(transforms.begin(), transforms.end());
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ absl::StatusOr<ForwardRun> JudgeOnLaterRows(v1::Model model, const Prepared& job
                                             ThreadPool& pool) {
   const Dataset& later = job.validation;
   if (later.inputs.size() == 0) return ForwardRun{std::move(model)};
-  if (NumericTargets(model.schema()) > 0) {
+  if (GaussianTargets(model.schema()) > 0) {
     FARPOINT_RETURN_IF_ERROR(
         FitForecast(later, job.data.metadata.times[job.split.training.back()], pool, model));
   }
@@ -45,7 +45,7 @@ absl::StatusOr<Trained> FitOnAllRows(const ForwardRun& forward, int64_t steps, P
                                      ThreadPool& pool, const Callbacks& callbacks) {
   const v1::Model& older = forward.model;
   const Indices newest = job.calibrated_elsewhere ? Indices() : job.split.calibration;
-  job.split = {Union(job.split.training, Union(job.split.validation, job.split.calibration))};
+  job.split = {job.split.all()};
   job.validation = Subset(job.data, {});
   v1::Model model;
   if (job.data.schema.targets().empty()) {

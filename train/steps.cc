@@ -4,6 +4,7 @@
 
 #include "farpoint/predictor.h"
 #include "model/calibration/calibrate.h"
+#include "model/calibration/training_rows.h"
 #include "model/drift/profile.h"
 #include "model/features/target_encoding.h"
 #include "model/flag/fit.h"
@@ -27,7 +28,8 @@ absl::StatusOr<Trained> CalibrateOnHeldOut(v1::Model model, const Prepared& job,
                             predictor->Predict(job.calibration.inputs, {}, &pool));
   FARPOINT_ASSIGN_OR_RETURN(Calibrated calibrated, Calibrate(model, job.calibration, answers,
                                                              job.options.false_alarm_rate));
-  for (const std::string& note : calibrated.notes) callbacks.note(note);
+  std::ranges::for_each(WarnOfTrainingRows(model, job.calibration), callbacks.note);
+  std::ranges::for_each(calibrated.notes, callbacks.note);
   *model.mutable_calibration() = std::move(calibrated.calibration);
   ProfilePredictions(answers, model);
   const Scores scores = Score(model.schema(), answers, job.calibration.targets);
@@ -56,7 +58,7 @@ absl::StatusOr<std::vector<double>> FitFlagAndProfile(const Prepared& job, const
   set.Favour(job.novel);
   KeepRows(job, set, model);
   model.mutable_ood_score()->set_kind(job.options.ood_score.value_or(v1::OOD_SCORE_KIND_COMBINED));
-  *model.mutable_profile() = FitProfile(job.data, rows);
+  *model.mutable_profile() = FitProfile(job.data, ResampleByWeight(rows, job.data.targets));
   return FitFlag(set, job.faults, model);
 }
 

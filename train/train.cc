@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "train/cross_fit.h"
 #include "train/optimise/checkpoint.h"
 #include "train/optimise/initialise.h"
 #include "train/prepare/labels.h"
@@ -16,16 +17,29 @@ namespace farpoint {
 
 namespace {
 
-// All that follows the network.
+// The job with all its rows for training, but for any that only calibrate.
+Prepared OnAllRows(Prepared job) {
+  job.split = {job.split.all()};
+  job.validation = Subset(job.data, {});
+  if (!job.calibrated_elsewhere) job.calibration = job.validation;
+  return job;
+}
+
+// All that follows the first run. If a later one is stopped, the first one's model is kept.
 absl::StatusOr<Trained> Complete(v1::Model model, const Prepared& job, ThreadPool& pool,
                                  const Callbacks& callbacks) {
+  // The rate falls over the second half of a run, so this goes about as far as the kept step did.
+  constexpr int64_t kLeastSteps = 200, kMostStepsOfAFold = 1500;
+  int64_t steps = job.options.steps.value_or(
+      std::max<int64_t>(kLeastSteps, model.training().kept().step() * 4 / 3));
+  if (getenv("FS")) steps = atoi(getenv("FS"));
   if (job.forward()) {
-    // The rate falls over the second half of a run, so this goes about as far as the kept step did.
-    constexpr int64_t kLeastSteps = 200;
-    const int64_t steps = job.options.steps.value_or(
-        std::max<int64_t>(kLeastSteps, model.training().kept().step() * 4 / 3));
     FARPOINT_ASSIGN_OR_RETURN(const ForwardRun forward, JudgeOnLaterRows(model, job, pool));
     absl::StatusOr<Trained> trained = FitOnAllRows(forward, steps, job, pool, callbacks);
+    if (!absl::IsCancelled(trained.status())) return trained;
+  } else if (job.cross_fit) {
+    absl::StatusOr<Trained> trained =
+        CrossFit(model, std::min(steps, kMostStepsOfAFold), OnAllRows(job), pool, callbacks);
     if (!absl::IsCancelled(trained.status())) return trained;
   }
   FARPOINT_RETURN_IF_ERROR(FitFlagAndProfile(job, job.split.training, model).status());
@@ -63,6 +77,8 @@ absl::StatusOr<Trained> Train(TrainJob given, const Callbacks& callbacks) {
   for (size_t row = 0; row < job.data.inputs.size(); ++row)
     given_rows = std::max(given_rows, job.origins.Number(row));
   trained.model.mutable_training()->set_rows_given(static_cast<int64_t>(given_rows));
+  if (trained.model.training().options().folds() > 0 && !job.calibrated_elsewhere)
+    job.calibration = Subset(job.data, job.split.all());
   for (const std::string& note : NoteUselessModel(job, trained.held_out)) callbacks.note(note);
   return trained;
 }

@@ -37,18 +37,25 @@ absl::StatusOr<ColumnRoles> AssignRoles(const std::string& table,
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<bool> ignored, mask(options.ignore));
   FARPOINT_ASSIGN_OR_RETURN(roles.categorical, mask(options.categorical));
   FARPOINT_ASSIGN_OR_RETURN(roles.allow_missing, mask(options.allow_missing));
-  if (!options.group.empty()) {
-    FARPOINT_ASSIGN_OR_RETURN(roles.group, index.Find({options.group}, table));
+  for (const auto& [name, role] : {std::pair(options.group, &roles.group),
+                                   {options.weight, &roles.weight},
+                                   {options.exposure, &roles.exposure}}) {
+    if (name.empty()) continue;
+    FARPOINT_ASSIGN_OR_RETURN(*role, index.Find({name}, table));
   }
 
-  std::erase_if(roles.features, [&](size_t column) { return ignored[column]; });
+  std::erase_if(roles.features, [&](size_t column) {
+    return ignored[column] || std::ranges::count(roles.exposure, column) > 0;
+  });
   std::vector<bool> named(names.size());
-  for (const auto* columns : {&roles.targets, &roles.features, &roles.group}) {
+  for (const auto* columns :
+       {&roles.targets, &roles.features, &roles.group, &roles.weight, &roles.exposure}) {
     for (const size_t column : *columns) {
       if (named[column]) {
         return Invalid("column ", Quote(names[column]), " is named twice among ",
-                       OptionName("target"), ", ", OptionName("features"), " and ",
-                       OptionName("group"));
+                       OptionName("target"), ", ", OptionName("features"), ", ",
+                       OptionName("group"), ", ", OptionName("weight"), " and ",
+                       OptionName("exposure"));
       }
       named[column] = true;
     }
@@ -75,6 +82,11 @@ absl::StatusOr<ColumnRoles> AssignRoles(const std::string& table,
       roles.features.push_back(column);
       others.push_back(names[column]);
     }
+  }
+  // It keeps its place among the columns.
+  for (const size_t column : roles.exposure) {
+    roles.features.insert(
+        std::ranges::find_if(roles.features, [&](size_t other) { return other > column; }), column);
   }
   if (roles.features.size() > kMaxFeatures) {
     return Invalid(table, " has more than the limit of ", kMaxFeatures,

@@ -16,7 +16,8 @@ struct ColumnRoles {
     bool asked = false;  // The user left it out.
   };
 
-  std::vector<size_t> targets, features, group;
+  std::vector<size_t> targets, features;
+  std::vector<size_t> group, weight, exposure;  // One each, or none. The exposure is a feature too.
   std::vector<size_t> keys;  // Identifiers that the user left out. They may still show groups.
   std::vector<bool> categorical, allow_missing;
   std::vector<Unused> why_unused;

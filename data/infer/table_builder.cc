@@ -60,6 +60,15 @@ absl::StatusOr<std::unique_ptr<TableBuilder>> TableBuilder::Create(std::string n
     return Invalid(OptionName("task"), " needs a column to predict; name it with ",
                    OptionName("target"));
   }
+  if (options.targets.empty() && !options.weight.empty()) {
+    return Invalid(OptionName("weight"), " needs a column to predict; name it with ",
+                   OptionName("target"));
+  }
+  if (!options.exposure.empty() &&
+      (options.targets.size() != 1 || options.task == v1::TASK_CLASSIFICATION)) {
+    return Invalid(OptionName("exposure"), " needs one numeric ", OptionName("target"));
+  }
+  if (!options.exposure.empty()) options.task = v1::TASK_REGRESSION;
   FARPOINT_ASSIGN_OR_RETURN(ColumnRoles roles, AssignRoles(name, columns, options));
   return std::unique_ptr<TableBuilder>(
       new TableBuilder(std::move(name), std::move(columns), std::move(options), std::move(roles)));
@@ -79,6 +88,11 @@ TableBuilder::TableBuilder(std::string name, std::vector<std::string> columns,
     if (options_.task == v1::TASK_CLASSIFICATION) roles_.categorical[column] = true;
   }
   for (const size_t column : roles_.keys) keys_.push_back({columns_[column]});
+  for (const size_t column : roles_.weight) {
+    weight_parser_.emplace(columns_[column], schema_);
+    schema_.set_weight(columns_[column]);
+  }
+  for (const size_t column : roles_.exposure) exposure_parser_.emplace(columns_[column], schema_);
   if (options_.sampling) sample_.emplace(*options_.sampling);
 }
 
@@ -131,7 +145,7 @@ absl::Status TableBuilder::KeepSample(std::vector<std::string>& notes) {
   for (const RowSample::Row& row : sample_->Take(classes)) {
     FARPOINT_RETURN_IF_ERROR(Keep(row.cells, row.origin, row.mark));
   }
-  rows_passed_over_ = sample_->offered() - origins_.rows.size();
+  rows_passed_over_ = sample_->offered() - origins_.rows.size() - rows_of_no_weight_;
   if (rows_passed_over_ > 0) {
     notes.push_back(absl::StrCat("took a sample of ", origins_.rows.size(), " of the ",
                                  Count(sample_->offered(), "row")));
@@ -143,6 +157,21 @@ absl::Status TableBuilder::KeepSample(std::vector<std::string>& notes) {
 absl::Status TableBuilder::Keep(std::span<const Cell> cells, const RowOrigins::Row& origin,
                                 DecimalMark mark) {
   origins_.rows.push_back(origin);
+  const auto read = [&](const std::optional<WeightParser>& parser,
+                        const std::vector<size_t>& column) -> absl::StatusOr<double> {
+    if (!parser) return 1;
+    const absl::StatusOr<double> value = parser->FromCell(cells[column[0]], mark);
+    return value.ok() ? value : At(origins_.Place(origins_.rows.size() - 1), value.status());
+  };
+  FARPOINT_ASSIGN_OR_RETURN(const double weight, read(weight_parser_, roles_.weight));
+  FARPOINT_ASSIGN_OR_RETURN(const double exposure, read(exposure_parser_, roles_.exposure));
+  if (weight == 0 || exposure == 0) {
+    origins_.rows.pop_back();
+    ++rows_of_no_weight_;
+    return absl::OkStatus();
+  }
+  if (weight_parser_) weights_.push_back(weight);
+  if (exposure_parser_) exposures_.push_back(exposure);
   for (size_t t = 0; t < targets_.size(); ++t) targets_[t].Add(cells[roles_.targets[t]], mark);
   for (size_t j = 0; j < features_.size(); ++j) {
     const size_t column = roles_.features[j];
@@ -169,14 +198,17 @@ absl::Status TableBuilder::Keep(std::span<const Cell> cells, const RowOrigins::R
 absl::StatusOr<Dataset> TableBuilder::Finish(std::vector<std::string>& notes, TableReport& report) {
   if (sample_) FARPOINT_RETURN_IF_ERROR(KeepSample(notes));
   const absl::Status no_rows =
-      Invalid(name_, " has no rows", rows_offered_ > 0 ? " with a target" : "");
+      Invalid(name_, " has no rows",
+              rows_of_no_weight_ > 0 ? " whose weight and exposure are above zero"
+              : rows_offered_ > 0    ? " with a target"
+                                     : "");
   if (origins_.rows.empty()) return no_rows;
   const InferenceContext context{options_, name_, origins_, notes};
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<TypedColumn> targets, InferTargets(context));
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<TypedColumn> features,
                             InferFeatures(context, targets));
   report.columns = Describe(targets, features);
-  if (std::ranges::none_of(features, &TypedColumn::used)) {
+  if (std::ranges::count_if(features, &TypedColumn::used) == std::ssize(roles_.exposure)) {
     return Invalid(name_, " has no column left to use as an input",
                    features.empty() ? ""
                                     : absl::StrCat(": ", Quote(features[0].feature.name()), " is ",
@@ -202,7 +234,13 @@ absl::StatusOr<Dataset> TableBuilder::Finish(std::vector<std::string>& notes, Ta
                           std::ranges::any_of(targets, HasCodes));
   Dataset data = Gather(targets, features, report);
   if (data.inputs.size() == 0) return no_rows;
-  if (const size_t skipped = rows_offered_ - rows_passed_over_ - data.inputs.size(); skipped > 0) {
+  if (rows_of_no_weight_ > 0) {
+    notes.push_back("skipped " + Count(rows_of_no_weight_, "row") +
+                    " with a weight or an exposure of 0");
+  }
+  if (const size_t skipped =
+          rows_offered_ - rows_passed_over_ - rows_of_no_weight_ - data.inputs.size();
+      skipped > 0) {
     const bool doubtful = saw_na_target_ && !schema_.classes().empty() &&
                           std::ranges::count(schema_.classes(), "NA") +
                                   std::ranges::count(options_.na_values, "NA") ==
@@ -285,6 +323,13 @@ absl::StatusOr<std::vector<TypedColumn>> TableBuilder::InferFeatures(
   for (size_t j = 0; j < features_.size(); ++j) {
     RawColumn raw = std::move(features_[j]);  // Its memory is freed as the typed column's grows.
     const size_t position = roles_.features[j];
+    if (std::ranges::count(roles_.exposure, position) > 0) {
+      TypedColumn& exposure = features.emplace_back(TypedColumn{
+          .values = std::move(exposures_), .column = position, .detail = "the exposure"});
+      exposure.feature.set_name(raw.name());
+      exposure.feature.set_exposure(true);
+      continue;
+    }
     auto columns = InferInputs(raw, IsCategorical(position), context);
     if (!columns.ok()) {
       if (!refusal.ok()) also_refused.push_back(raw.name());
@@ -317,7 +362,7 @@ absl::StatusOr<std::vector<TypedColumn>> TableBuilder::InferFeatures(
 void TableBuilder::LeaveOutNumberings(const std::vector<TypedColumn>& targets,
                                       std::vector<TypedColumn>& features) const {
   for (TypedColumn& column : features) {
-    if (!column.is_numeric() || column.in_vector) continue;
+    if (!column.is_numeric() || column.in_vector || column.feature.exposure()) continue;
     const Numbering numbering = NumberingOf(column.feature.name(), column.values);
     const auto follows = [&](const TypedColumn& y) { return Follows(y.values, column.values); };
     const bool counts =
@@ -349,6 +394,7 @@ std::vector<ColumnReport> TableBuilder::Describe(const std::vector<TypedColumn>&
   for (const size_t column : roles_.group) {
     reports[column] = {columns_[column], "group", Count(group_numbers_.size(), "value")};
   }
+  for (const size_t column : roles_.weight) reports[column] = {columns_[column], "weight"};
   for (size_t t = 0; t < targets.size(); ++t) {
     reports[roles_.targets[t]] = {targets[t].feature.name(), "target", targets[t].detail};
   }
@@ -381,6 +427,7 @@ Dataset TableBuilder::Gather(const std::vector<TypedColumn>& targets,
       if (x.used) data.inputs.values.push_back(x.values[row]);
     }
     for (const TypedColumn& y : targets) data.targets.values.push_back(y.values[row]);
+    if (!weights_.empty()) data.targets.weights.push_back(weights_[row]);
     if (!groups_.empty()) data.metadata.groups.push_back(groups_[row]);
     origins.rows.push_back(origins_.rows[row]);
     for (size_t k = 0; k < keys_.size(); ++k) report.keys[k].values.push_back(keys_[k].values[row]);

@@ -11,6 +11,7 @@
 #include "data/infer/column_roles.h"
 #include "data/infer/infer_type.h"
 #include "data/infer/row_sample.h"
+#include "data/table/weight_parser.h"
 #include "farpoint/rows.h"
 
 namespace farpoint {
@@ -68,10 +69,12 @@ class TableBuilder {
   std::vector<RawColumn> targets_, features_;
   absl::flat_hash_map<std::string, size_t> group_numbers_;
   std::vector<size_t> groups_;
+  std::optional<WeightParser> weight_parser_, exposure_parser_;
+  std::vector<double> weights_, exposures_;
   std::vector<KeyColumn> keys_;
   RowOrigins origins_;
   std::optional<RowSample> sample_;
-  size_t rows_offered_ = 0, rows_passed_over_ = 0;
+  size_t rows_offered_ = 0, rows_passed_over_ = 0, rows_of_no_weight_ = 0;
   bool na_may_be_class_ = true, saw_na_target_ = false;
 };
 

@@ -14,6 +14,7 @@
 #include "data/table/feature_parser.h"
 #include "data/table/subset.h"
 #include "data/table/vectors.h"
+#include "data/table/weight_parser.h"
 
 namespace farpoint {
 namespace {
@@ -87,6 +88,7 @@ class TableRows : public RowReader {
       SpreadLists();
       Append(inputs_, batch.inputs);
       Append(targets_, batch.targets);
+      if (weight_) AppendWeight(batch.targets);
       if (const RowOrigins::Source& origin = table_.source().origin();
           table_.several() &&
           (batch.sources.empty() || batch.sources.rbegin()->second.name != origin.name)) {
@@ -223,6 +225,11 @@ class TableRows : public RowReader {
     FARPOINT_RETURN_IF_ERROR(found.status());
     targets_ = {{found->end() - schema.targets_size(), found->end()}, TargetParsers(schema)};
     for (const size_t column : targets_.columns) table_.SetUse(column, {.needed = required});
+    if (const std::vector<size_t> weight = index.Candidates(schema.weight());
+        !schema.weight().empty() && weight.size() == 1) {
+      weight_.emplace(weight[0], WeightParser(schema.weight(), schema));
+      table_.SetUse(weight[0], {.numbers = true});
+    }
     return absl::OkStatus();
   }
 
@@ -305,10 +312,24 @@ class TableRows : public RowReader {
   }
 
   void Append(const Selection& selection, Rows& rows) const {
-    const TableSource& source = table_.source();
-    const std::string error = selection.Append(record_, source.decimal_mark(), rows);
-    if (error.empty()) return;
-    const RowOrigins::Source& origin = source.origin();
+    const std::string error = selection.Append(record_, table_.source().decimal_mark(), rows);
+    if (!error.empty()) FailLast(error, rows);
+  }
+
+  // A row that stands for no rows has no target to count.
+  void AppendWeight(Rows& targets) const {
+    const absl::StatusOr<double> weight =
+        weight_->second.FromCell(record_.cells[weight_->first], table_.source().decimal_mark());
+    targets.weights.push_back(weight.value_or(0));
+    if (targets.weights.back() > 0) return;
+    const std::span<double> labels = targets[targets.size() - 1];
+    if (!weight.ok() && !std::isnan(labels[0]))
+      FailLast(std::string{weight.status().message()}, targets);
+    std::ranges::fill(labels, kMissing);
+  }
+
+  void FailLast(const std::string& error, Rows& rows) const {
+    const RowOrigins::Source& origin = table_.source().origin();
     const std::string place = table_.several()
                                   ? origin.Place(record_.line)
                                   : absl::StrCat(origin.has_lines ? "line " : "row ", record_.line);
@@ -322,6 +343,7 @@ class TableRows : public RowReader {
   size_t width_ = 0;  // The columns of the table, without the items of its lists.
   std::vector<ListColumn> lists_;
   Selection inputs_, targets_;
+  std::optional<std::pair<size_t, WeightParser>> weight_;  // With its column.
   std::vector<Kept> kept_;
   NumberStyle style_;
   v1::Feature dates_;  // How ReadOptions::kept_dates is read.

@@ -67,7 +67,7 @@ class SizeWatch {
 
 absl::Status AddRows(TableReader& table, SizeWatch size, TableBuilder& builder) {
   const ColumnRoles& roles = builder.roles();
-  for (const auto* columns : {&roles.targets, &roles.features}) {
+  for (const auto* columns : {&roles.targets, &roles.features, &roles.weight}) {
     for (const size_t column : *columns) {
       table.SetUse(column, {.needed = true, .numbers = !builder.IsCategorical(column)});
     }

@@ -37,7 +37,7 @@ struct ColumnOptions {
   std::vector<std::string> allow_missing;
   std::vector<std::string> na_values;
   std::optional<v1::Task> task;
-  std::string group;
+  std::string group, weight, exposure;
   std::optional<DecimalMark> decimal;  // By default, as the table's numbers show.
   v1::DateOrder date_order = v1::DATE_ORDER_UNSPECIFIED;  // By default, as its dates show.
   std::vector<std::string> not_na;

@@ -90,6 +90,25 @@ std::vector<Indices> Folds::Inseparable() const {
   return sets;
 }
 
+std::vector<Indices> Folds::Stratified(const Indices& rows, size_t count, uint64_t seed) const {
+  std::vector<Indices> sets = Inseparable();
+  for (Indices& set : sets)
+    std::erase_if(set, [&](size_t row) { return !std::ranges::binary_search(rows, row); });
+  std::erase_if(sets, [](const Indices& set) { return set.empty(); });
+  // Of a number, the zeros count as a class.
+  std::ranges::sort(sets, {}, [&](const Indices& set) {
+    const double y = data_.targets[set[0]][0];
+    return std::pair(data_.schema.classes().empty() ? y == 0 : y, Mix(Mix(seed) + set[0]));
+  });
+  std::vector<Indices> folds(std::min(count, sets.size()));
+  for (const Indices& set : sets) {
+    Indices& smallest = *std::ranges::min_element(folds, {}, &Indices::size);
+    smallest.insert(smallest.end(), set.begin(), set.end());
+  }
+  for (Indices& fold : folds) std::ranges::sort(fold);
+  return folds;
+}
+
 std::vector<Indices> Stretches(const Indices& rows, size_t count) {
   std::vector<Indices> runs(count);
   for (size_t k = 0; k < count; ++k) {

@@ -1,6 +1,7 @@
 // Which rows may be held out from which.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "data/table/subset.h"
@@ -31,6 +32,11 @@ class Folds {
   // The rows that must stay on one side of any split, in order of their first row: each group, or
   // else the copies of a row that chance cannot account for.
   std::vector<Indices> Inseparable() const;
+
+  // The `rows`, dealt into `count` folds of about equal size, each in ascending order. Inseparable
+  // rows stay together, and each fold gets its share of every class. There are fewer folds if there
+  // are too few such sets.
+  std::vector<Indices> Stratified(const Indices& rows, size_t count, uint64_t seed) const;
 
  private:
   const Dataset& data_;

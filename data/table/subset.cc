@@ -1,6 +1,7 @@
 #include "data/table/subset.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <numeric>
 
@@ -26,6 +27,10 @@ Indices Without(const Indices& rows, const Indices& unwanted) {
 
 void Append(const Rows& more, Rows& rows) {
   for (const auto& [row, error] : more.errors) rows.errors[rows.size() + row] = error;
+  if (!rows.weights.empty() || !more.weights.empty()) {
+    rows.weights.resize(rows.size(), 1);
+    for (size_t i = 0; i < more.size(); ++i) rows.weights.push_back(more.weight(i));
+  }
   rows.values.insert(rows.values.end(), more.values.begin(), more.values.end());
 }
 
@@ -38,14 +43,32 @@ Dataset Subset(const Dataset& data, const Indices& rows) {
       std::ranges::copy(data.targets[row], std::back_inserter(subset.targets.values));
     }
   }
-  const auto take = [&](auto RowMetadata::*list) {
-    if ((data.metadata.*list).empty()) return;
-    for (const size_t row : rows) (subset.metadata.*list).push_back((data.metadata.*list)[row]);
+  const auto take = [&](const auto& from, auto& to) {
+    for (size_t i = 0; !from.empty() && i < rows.size(); ++i) to.push_back(from[rows[i]]);
   };
-  take(&RowMetadata::groups);
-  take(&RowMetadata::times);
-  take(&RowMetadata::weights);
+  take(data.metadata.groups, subset.metadata.groups);
+  take(data.metadata.times, subset.metadata.times);
+  take(data.targets.weights, subset.targets.weights);
   return subset;
+}
+
+// Systematic resampling. It walks the rows in the order of their targets, so that each class gets
+// its share to within a row.
+Indices ResampleByWeight(const Indices& rows, const Rows& targets) {
+  double total = 0;
+  for (const size_t row : rows) total += targets.weight(row);
+  if (targets.weights.empty() || !(total > 0)) return rows;
+  Indices order = AllRows(rows.size()), drawn;
+  std::ranges::stable_sort(order, {},
+                           [&](size_t i) { return std::fmin(targets[rows[i]][0], HUGE_VAL); });
+  double reached = 0;
+  for (const size_t i : order) {
+    reached += targets.weight(rows[i]) / total * static_cast<double>(rows.size());
+    while (static_cast<double>(drawn.size()) + 0.5 < reached) drawn.push_back(i);
+  }
+  std::ranges::sort(drawn);
+  for (size_t& i : drawn) i = rows[i];
+  return drawn;
 }
 
 }  // namespace farpoint

@@ -21,4 +21,8 @@ void Append(const Rows& more, Rows& rows);
 
 Dataset Subset(const Dataset& data, const Indices& rows);
 
+// As many rows, in the same order, but each about as often as its weight says. This lets whatever
+// counts rows alike honour the weights. Without any, `rows` themselves.
+Indices ResampleByWeight(const Indices& rows, const Rows& targets);
+
 }  // namespace farpoint

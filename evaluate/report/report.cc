@@ -194,7 +194,7 @@ absl::StatusOr<std::string> RenderReport(const ReportOptions& options, const Tes
                {"warning", options.warning},
                {"asked_by", !options.by.empty()},
                {"unknown_classes", UnknownClasses(groups[0])},
-               {"has_memory", predictor.model().has_memory()},
+               {"has_memory", predictor.model().has_memory() || predictor.model().has_exact_gps()},
                {"model", SummaryJson(predictor.summary())},
                {"scores", EvaluationJson(run, AllRows(test.predictions.rows))},
                {"against", against},

@@ -75,7 +75,7 @@ struct Predictions {
   std::vector<double> variance_latent;  // Regression with `detail`, N x T.
 
   // The predictive distribution, for scoring it: the model, and N x T moments of its standardised,
-  // transformed targets.
+  // transformed targets. Under a log link, `location` is the chance of a value above 0.
   std::shared_ptr<const v1::Model> model;
   std::vector<double> location, deviation;
 

@@ -23,6 +23,14 @@ inline size_t RowWidth(const v1::Schema& schema) {
                             : schema.features_size();
 }
 
+// The feature that the target is in proportion to, or -1.
+inline int ExposureColumn(const v1::Schema& schema) {
+  for (int j = 0; schema.distribution() != 0 && j < schema.features_size(); ++j) {
+    if (schema.features(j).exposure()) return j;
+  }
+  return -1;
+}
+
 // A row-major table in the schema's order. A value is a number in the user's units, the index of a
 // category or class, kUnseen or kMissing.
 struct Rows {
@@ -30,17 +38,19 @@ struct Rows {
   std::vector<double> values;
   // Why a row could not be read, by its index. The values of such a row mean nothing.
   std::map<size_t, std::string> errors;
+  // Of targets: how many rows each stands for. Empty if each counts once.
+  std::vector<double> weights;
 
   size_t size() const { return width == 0 ? 0 : values.size() / width; }
+  double weight(size_t row) const { return weights.empty() ? 1 : weights[row]; }
   std::span<const double> operator[](size_t row) const { return {&values[row * width], width}; }
   std::span<double> operator[](size_t row) { return {&values[row * width], width}; }
 };
 
 // What rows carry besides their inputs and targets. Each list has an entry for every row, or none.
 struct RowMetadata {
-  std::vector<size_t> groups;   // Rows of one group stay on one side of a split.
-  std::vector<double> times;    // In seconds, or else in rows. Only a series has them.
-  std::vector<double> weights;  // How many rows each stands for.
+  std::vector<size_t> groups;  // Rows of one group stay on one side of a split.
+  std::vector<double> times;   // In seconds, or else in rows. Only a series has them.
 };
 
 // What a file says of some rows that their values do not, and that a server should hear.

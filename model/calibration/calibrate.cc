@@ -6,11 +6,11 @@
 #include "absl/strings/str_format.h"
 #include "base/option_name.h"
 #include "data/table/gap.h"
+#include "data/table/subset.h"
 #include "data/table/text.h"
 #include "model/calibration/conformal.h"
 #include "model/calibration/intervals.h"
 #include "model/calibration/label_sets.h"
-#include "model/calibration/training_rows.h"
 #include "model/likelihood/gaussian.h"
 #include "model/likelihood/likelihood.h"
 #include "model/store/envelope.h"
@@ -91,12 +91,7 @@ absl::StatusOr<Calibrated> Calibrate(const v1::Model& model, const Dataset& data
   const v1::Calibration& old = model.calibration();
   FARPOINT_ASSIGN_OR_RETURN(std::vector<size_t> rows, UsableRows(data, false_alarm_rate));
   std::erase_if(rows, [&](size_t i) { return !answers.error[i].empty(); });
-  if (const TrainingOverlap overlap = FindTrainingRows(model, data.inputs, data.targets);
-      overlap.large()) {
-    result.notes.push_back("warning: " + overlap.Describe() +
-                           ", which are more familiar than new ones will be, so too many rows will "
-                           "be flagged; calibrate on others");
-  }
+  rows = ResampleByWeight(rows, data.targets);
   std::vector<double> scores;
   for (const size_t i : rows) {
     scores.push_back(answers.ood_score[i]);

@@ -86,9 +86,8 @@ double Quantile(const Predictions& answers, size_t i, double share) {
     const double width = IntervalWidth(model.calibration(), target, std::abs(2 * share - 1));
     return answers.mean[i] + side * std::sqrt(answers.variance[i]) * width;
   }
-  const TargetScale scale(model.scaling(), target);
-  const double error = ErrorBound(model, target, std::max(share, 1 - share), side);
-  return scale.Clamp(scale.Restore(answers.location[i] + answers.deviation[i] * error));
+  return LikelihoodOf(model.schema())
+      .TargetAt(answers, i, ErrorBound(model, target, std::max(share, 1 - share), side));
 }
 
 bool WriteIntervals(size_t row, Predictions& answers) {

@@ -62,4 +62,12 @@ TrainingOverlap FindTrainingRows(const v1::Model& model, const Rows& inputs, con
   return overlap;
 }
 
+std::vector<std::string> WarnOfTrainingRows(const v1::Model& model, const Dataset& data) {
+  const TrainingOverlap overlap = FindTrainingRows(model, data.inputs, data.targets);
+  if (!overlap.large()) return {};
+  return {"warning: " + overlap.Describe() +
+          ", which are more familiar than new ones will be, so too many rows will be flagged; "
+          "calibrate on others"};
+}
+
 }  // namespace farpoint

@@ -24,4 +24,7 @@ struct TrainingOverlap {
 // may be empty.
 TrainingOverlap FindTrainingRows(const v1::Model& model, const Rows& inputs, const Rows& targets);
 
+// A warning, if rows that are to calibrate the model are those that trained it.
+std::vector<std::string> WarnOfTrainingRows(const v1::Model& model, const Dataset& data);
+
 }  // namespace farpoint

@@ -85,11 +85,12 @@ void Shapley::ShareRemainder(std::span<const double> inputs, double remainder,
   for (const int j : orders_[0]) scratch.effects[j] += remainder * (scratch.shares[j] / total);
 }
 
-void Shapley::Write(std::span<const double> inputs, size_t at, Predictions& out,
+void Shapley::Write(std::span<const double> inputs, double exposure, size_t at, Predictions& out,
                     Scratch& scratch) const {
   const Likelihood::ExplainedOutput headline = likelihood_.ExplainedOutputOf(out, at);
   if (!out.why_class.empty()) out.why_class[at] = static_cast<int>(headline.output);
   Walk(inputs, headline.output, scratch);
+  for (double& value : scratch.values) value *= exposure;
   std::vector<double>& effects = scratch.effects;
   effects.assign(model_.schema().features_size(), 0);
   const double* value = scratch.values.data();

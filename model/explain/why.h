@@ -35,7 +35,8 @@ class Shapley {
   Shapley(const v1::Model& model, const Encoder& encoder, const FastNetwork& network);
 
   // Writes the reasons of answer `at`, whose prediction is written already.
-  void Write(std::span<const double> inputs, size_t at, Predictions& out, Scratch& scratch) const;
+  void Write(std::span<const double> inputs, double exposure, size_t at, Predictions& out,
+             Scratch& scratch) const;
 
  private:
   // Sets scratch.values: the prediction of `output` after 0 to F steps of each order.

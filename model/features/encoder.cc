@@ -70,9 +70,10 @@ Encoder::Outcome Encoder::Encode(std::span<const double> row, std::span<double> 
   }
   int used = 0;
   for (int j = 0; j < schema_.features_size(); ++j) {
+    const v1::Feature& feature = schema_.features(j);
+    if (feature.exposure() && !(row[j] >= 0 && std::isfinite(row[j]))) note(outcome.faulty, j);
     if (slots_[j].kind == nullptr) continue;
     ++used;
-    const v1::Feature& feature = schema_.features(j);
     const int categories = feature.categories_size();
     double value = row[j];
     if (IsGap(j, value)) {
@@ -137,6 +138,8 @@ std::string Encoder::Fault(std::span<const double> row, int value) const {
     return absl::StrCat("pixel value ", value + 1, " is not a finite number");
   }
   const std::string column = "column " + Quote(schema_.features(value).name());
+  if (schema_.features(value).exposure())
+    return column + " is the exposure, and needs a number of at least 0";
   if (std::isnan(row[value])) {
     return column + " has no value; give one, or use " + OptionName("allow_missing") +
            " to have it imputed";

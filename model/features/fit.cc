@@ -13,6 +13,17 @@
 namespace farpoint {
 namespace {
 
+// The targets' total over that of the exposures.
+double MeanRate(const Dataset& data, const Indices& rows) {
+  const int exposure = ExposureColumn(data.schema);
+  double total = 0, exposed = 0;
+  for (const size_t row : rows) {
+    total += data.targets.weight(row) * data.targets[row][0];
+    exposed += data.targets.weight(row) * (exposure < 0 ? 1 : data.inputs[row][exposure]);
+  }
+  return std::max(total, 1e-9) / exposed;
+}
+
 // A mean and a deviation, by Welford's running sums.
 class Spread {
  public:
@@ -53,7 +64,8 @@ v1::FeatureEncoding FitFeature(const Dataset& data, const Indices& rows, int j,
   constexpr double kLeastGapShare = 0.01;
   const v1::Feature& feature = data.schema.features(j);
   v1::FeatureEncoding encoding;
-  if (feature.calendar() == v1::CALENDAR_RISING) return encoding;
+  if (feature.calendar() == v1::CALENDAR_RISING || (feature.exposure() && !options.exposure))
+    return encoding;
   std::vector<double> values;
   for (const size_t row : rows) {
     if (IsKnown(feature, data.inputs[row][j])) values.push_back(data.inputs[row][j]);
@@ -142,8 +154,9 @@ absl::Status Standardise(const Dataset& data, const Indices& rows, v1::Scaling& 
     Spread spread;
     for (const size_t row : rows) spread.Add(transform.Standardise(data.targets[row][t]));
     if (!spread.finite()) return TooLarge(schema.targets(t));
-    scaling.set_target_centre(t, spread.mean());
-    scaling.set_target_scale(t, spread.deviation());
+    const bool log_link = schema.distribution() != v1::TARGET_DISTRIBUTION_UNSPECIFIED;
+    scaling.set_target_centre(t, log_link ? 0 : spread.mean());
+    scaling.set_target_scale(t, log_link ? MeanRate(data, rows) : spread.deviation());
   }
   return absl::OkStatus();
 }

@@ -16,6 +16,7 @@ struct EncodingOptions {
   bool gap_indicators = true;  // A column with many gaps gets an input that marks them.
   // The most categories of a column that get an input each; the commonest do.
   int most_indicators = 8;
+  bool exposure = false;  // The exposure is an input like any other number.
 
   // As the papers have it: numbers as they are, and an input for every category.
   static EncodingOptions Plain() {

@@ -19,14 +19,16 @@ double TargetScale::Transform(double y) const {
   if (linear()) return y;
   const double inside = std::clamp(y, transform_->low(), transform_->high());
   const double base = inside + transform_->shift(), power = transform_->power();
-  const double curved = power == 0 ? std::log(base) : (std::pow(base, power) - 1) / power;
+  double curved = power == 0 ? std::log(base) : (std::pow(base, power) - 1) / power;
+  if (transform_->logit()) curved -= std::log(Room(inside));
   return y == inside ? curved : curved + (y - inside) * TransformSlope(y);
 }
 
 double TargetScale::TransformSlope(double y) const {
   if (linear()) return 1;
-  return std::pow(std::clamp(y, transform_->low(), transform_->high()) + transform_->shift(),
-                  transform_->power() - 1);
+  const double inside = std::clamp(y, transform_->low(), transform_->high());
+  return std::pow(inside + transform_->shift(), transform_->power() - 1) +
+         (transform_->logit() ? 1 / Room(inside) : 0);
 }
 
 double TargetScale::Restore(double u) const {
@@ -34,6 +36,8 @@ double TargetScale::Restore(double u) const {
   if (linear()) return t;
   if (t < low_) return transform_->low() + (t - low_) / TransformSlope(transform_->low());
   if (t > high_) return transform_->high() + (t - high_) / TransformSlope(transform_->high());
+  if (transform_->logit())
+    return Room(-transform_->shift()) / (1 + std::exp(-t)) - transform_->shift();
   const double power = transform_->power();
   return (power == 0 ? std::exp(t) : std::pow(1 + power * t, 1 / power)) - transform_->shift();
 }

@@ -26,6 +26,8 @@ class TargetScale {
  private:
   double Transform(double y) const;
   double TransformSlope(double y) const;
+  // What a logit has left above y.
+  double Room(double y) const { return transform_->high() + transform_->shift() - y; }
 
   const v1::TargetTransform* transform_;
   double centre_, scale_;

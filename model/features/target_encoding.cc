@@ -28,7 +28,7 @@ constexpr size_t kManyLevels = 30;
 // 1 of a class against the rest.
 struct Responses {
   std::vector<std::vector<double>> columns;
-  RowLikelihood (*likelihood)(const std::vector<double>& y);
+  std::function<RowLikelihood(const std::vector<double>& y)> likelihood;
 };
 
 // Two classes need one column. Of many, the commonest get one.
@@ -36,6 +36,11 @@ Responses ResponsesOf(const TrainingSet& set, const Indices& rows) {
   const Matrix y = set.Targets(rows);
   const int classes = set.data().schema.classes_size();
   Responses responses{{}, classes > 0 ? RowLikelihood::Logistic : RowLikelihood::LeastSquares};
+  if (set.data().schema.distribution() != v1::TARGET_DISTRIBUTION_UNSPECIFIED) {
+    responses.likelihood = [weights = set.Weights(rows)](const std::vector<double>& rates) {
+      return RowLikelihood::LogLinear(rates, weights);
+    };
+  }
   for (Index t = 0; classes == 0 && t < y.cols(); ++t) {
     responses.columns.emplace_back(y.col(t).begin(), y.col(t).end());
   }
@@ -242,6 +247,19 @@ Matrix LinearResiduals(const TrainingSet& set, const Indices& rows) {
       residuals(i, p) = likelihood.derivatives(i, model.scores()[i]).slope;
   }
   return residuals;
+}
+
+double UnexplainedRates(const TrainingSet& set) {
+  const Indices sample = Sample(set);
+  const Responses responses = ResponsesOf(set, sample);
+  const Matrix x = set.Inputs(sample), weights = set.Weights(sample);
+  const std::vector<double>& y = responses.columns[0];
+  AdditiveModel model(x, responses.likelihood(y), {});
+  model.Fit(0);
+  double squares = 0;
+  for (Index i = 0; i < x.rows(); ++i)
+    squares += weights(i, 0) * std::pow(y[i] - std::exp(model.scores()[i]), 2);
+  return squares / x.rows();
 }
 
 Matrix FitLinearMean(const Dataset& data, const Indices& rows, const v1::Scaling& scaling) {

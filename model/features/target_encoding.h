@@ -23,7 +23,11 @@ void DropFolds(v1::Scaling& scaling);
 // classes.
 Matrix LinearResiduals(const TrainingSet& set, const Indices& rows);
 
-// (D + 1) x T: the ridge regression of the standardised numeric targets on [inputs, 1].
+// Under a log link: the mean squared error of the rates, after such a regression.
+double UnexplainedRates(const TrainingSet& set);
+
+// (D + 1) x T: the ridge regression of the standardised numeric targets on [inputs, 1], through
+// their link.
 Matrix FitLinearMean(const Dataset& data, const Indices& rows, const v1::Scaling& scaling);
 
 }  // namespace farpoint

@@ -23,6 +23,16 @@ Indices Draw(const Indices& rows, size_t count, Random& random) {
 
 }  // namespace
 
+TrainingSet::TrainingSet(const Dataset& data, const Indices& rows, const v1::Scaling& scaling)
+    : data_(data),
+      rows_(rows),
+      scaling_(scaling),
+      encoder_(data.schema, scaling),
+      exposure_(ExposureColumn(data.schema)) {
+  for (const size_t row : rows) mean_weight_ += data.targets.weight(row) * Exposure(row);
+  mean_weight_ /= static_cast<double>(rows.size());
+}
+
 Indices TrainingSet::Choose(size_t count, Random& random) const {
   Indices fair = Draw(rows_, count, random);
   if (favoured_.empty()) return fair;
@@ -63,9 +73,16 @@ Matrix TrainingSet::Targets(std::span<const size_t> rows) const {
   for (int t = 0; t < scaling_.target_scale_size(); ++t) {
     const TargetScale scale(scaling_, t);
     for (size_t i = 0; i < rows.size(); ++i)
-      targets(i, t) = scale.Standardise(targets(i, t)) - Level(rows[i], t);
+      targets(i, t) = scale.Standardise(targets(i, t) / Exposure(rows[i])) - Level(rows[i], t);
   }
   return targets;
+}
+
+Matrix TrainingSet::Weights(std::span<const size_t> rows) const {
+  Matrix weights(rows.size(), 1);
+  for (size_t i = 0; i < rows.size(); ++i)
+    weights(i, 0) = data_.targets.weight(rows[i]) * Exposure(rows[i]) / mean_weight_;
+  return weights;
 }
 
 }  // namespace farpoint

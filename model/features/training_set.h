@@ -13,8 +13,7 @@ namespace farpoint {
 // large table is held once. All three arguments must outlive it.
 class TrainingSet {
  public:
-  TrainingSet(const Dataset& data, const Indices& rows, const v1::Scaling& scaling)
-      : data_(data), rows_(rows), scaling_(scaling), encoder_(data.schema, scaling) {}
+  TrainingSet(const Dataset& data, const Indices& rows, const v1::Scaling& scaling);
 
   const Dataset& data() const { return data_; }
   const Indices& rows() const { return rows_; }
@@ -33,8 +32,11 @@ class TrainingSet {
   int Fold(size_t row) const;
 
   Matrix Inputs(std::span<const size_t> rows) const;
-  // Less their levels. For a classifier, the class indices.
+  // Less their levels, and over their exposures. For a classifier, the class indices.
   Matrix Targets(std::span<const size_t> rows) const;
+  // N x 1: each row's weight times its exposure, over the mean of that in the set.
+  Matrix Weights(std::span<const size_t> rows) const;
+  double Exposure(size_t row) const { return exposure_ < 0 ? 1 : data_.inputs[row][exposure_]; }
   // The level of a target at a row's time; 0 without any.
   double Level(size_t row, int target) const;
 
@@ -44,6 +46,8 @@ class TrainingSet {
   const v1::Scaling& scaling_;
   Encoder encoder_;
   Indices favoured_;
+  int exposure_;
+  double mean_weight_ = 0;
 };
 
 }  // namespace farpoint

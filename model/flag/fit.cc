@@ -38,7 +38,8 @@ absl::StatusOr<v1::Scaling> FitInputs(const Dataset& data, const Indices& rows) 
   const EncodingOptions options{.warp = false,
                                 .time = false,
                                 .gap_indicators = false,
-                                .most_indicators = data.schema.embedding() ? 0 : indicators};
+                                .most_indicators = data.schema.embedding() ? 0 : indicators,
+                                .exposure = true};
   FARPOINT_ASSIGN_OR_RETURN(v1::Scaling scaling, FitScaling(data, rows, options));
   scaling.clear_target_centre();
   scaling.clear_target_scale();

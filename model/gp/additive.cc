@@ -25,6 +25,18 @@ RowLikelihood RowLikelihood::Logistic(const std::vector<double>& y) {
   }};
 }
 
+// The rates' whole variance stands in for the dispersion. Taking the information at (y + μ) / 2
+// bounds Newton's steps, and at the optimum its sum is the true one.
+RowLikelihood RowLikelihood::LogLinear(const std::vector<double>& y, const Matrix& weights) {
+  const auto rates = Eigen::ArrayXd::Map(y.data(), std::ssize(y));
+  const double dispersion = (weights.col(0).array() * (rates - 1).square()).mean() + 1e-9;
+  return {[&y, precision = Matrix(weights / dispersion)](size_t row, double score) {
+    const double mean = std::exp(std::clamp(score, -30.0, 30.0));
+    return Derivatives{precision(row, 0) * (y[row] - mean),
+                       precision(row, 0) * (y[row] + mean) / 2};
+  }};
+}
+
 AdditiveModel::AdditiveModel(const Matrix& x, RowLikelihood likelihood,
                              std::vector<AdditiveTerm> all_terms)
     : terms(std::move(all_terms)),

@@ -24,9 +24,11 @@ struct RowLikelihood {
   // Least squares: the information is 1, and the noise variance is estimated.
   bool least_squares = false;
 
-  // Both keep a reference to `y`.
+  // All keep a reference to `y`.
   static RowLikelihood LeastSquares(const std::vector<double>& y);
   static RowLikelihood Logistic(const std::vector<double>& y);
+  // Quasi-Poisson, for rates `y` of mean 1 and their N x 1 weights.
+  static RowLikelihood LogLinear(const std::vector<double>& y, const Matrix& weights);
 };
 
 class AdditiveTerm {

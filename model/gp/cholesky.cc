@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace farpoint {
 namespace {
@@ -59,6 +60,42 @@ absl::StatusOr<Matrix> InverseCholesky(const Matrix& covariance, double jitter) 
     jitter = std::max(10 * jitter, kFirstRetry);
   }
   return Invalid("a covariance matrix is not positive definite, even with jitter ", kMaxJitter);
+}
+
+// A blocked Cholesky factorisation in place. A diagonal block holds the inverse of its factor.
+absl::StatusOr<Matrix> SolvePositiveDefinite(Matrix covariance, Matrix right) {
+  constexpr Index kBlock = 192;
+  const Index order = covariance.rows();
+  const auto sizes = [&](Index first) {
+    const Index size = std::min(kBlock, order - first);
+    return std::pair(size, order - first - size);
+  };
+  for (Index first = 0; first < order; first += kBlock) {
+    const auto [size, rest] = sizes(first);
+    FARPOINT_ASSIGN_OR_RETURN(const Matrix inverse,
+                              InverseCholesky(covariance.block(first, first, size, size), 0));
+    covariance.block(first, first, size, size) = inverse;
+    const Matrix solved = Product(inverse, right.middleRows(first, size));
+    right.middleRows(first, size) = solved;
+    if (rest == 0) break;
+    const Block below = Into(covariance).Rows(first + size, rest);
+    const Matrix factor = Product<double>(below.Columns(first, size), Transposed(inverse)),
+                 minus = -factor;
+    covariance.block(first + size, first, rest, size) = factor;
+    Simd::Multiply(ViewOf(minus), simd::Packed<double>(Transposed(factor)),
+                   below.Columns(first + size, rest), {.add = true, .lower = true});
+    right.bottomRows(rest) += Product(minus, solved);
+  }
+  for (Index first = (order - 1) / kBlock * kBlock; first >= 0; first -= kBlock) {
+    const auto [size, rest] = sizes(first);
+    const simd::View<const double> column = ViewOf(covariance).Columns(first, size);
+    Matrix left = right.middleRows(first, size);
+    if (rest > 0)
+      left -= Product(column.Rows(first + size, rest).Transposed(),
+                      ViewOf(right).Rows(first + size, rest));
+    right.middleRows(first, size) = Product(column.Rows(first, size).Transposed(), ViewOf(left));
+  }
+  return right;
 }
 
 }  // namespace farpoint

@@ -11,4 +11,7 @@ inline constexpr double kMaxJitter = 0.1;
 // times the jitter; fails if the matrix is still indefinite with kMaxJitter.
 absl::StatusOr<Matrix> InverseCholesky(const Matrix& covariance, double jitter);
 
+// covariance⁻¹ right, in a third of the time and memory that the inverse would take.
+absl::StatusOr<Matrix> SolvePositiveDefinite(Matrix covariance, Matrix right);
+
 }  // namespace farpoint

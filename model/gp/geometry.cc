@@ -55,15 +55,21 @@ Components PrincipalComponents(const Matrix& x, Index count) {
   constexpr Index kSpare = 16;
   constexpr int kIterations = 8;
   count = std::min(count, x.cols());
-  const Matrix covariance = Gram(Centred(x)) / x.rows();
-  const double ridge = 1e-6 * covariance.trace() + 1e-100;  // Keeps the basis at full rank.
+  const Matrix centred = Centred(x) / std::sqrt(x.rows());
+  // With fewer rows than columns, the covariance is larger than its factor.
+  const Matrix covariance = x.rows() < x.cols() ? Matrix() : Gram(centred);
+  const auto times_covariance = [&](const Matrix& left) {
+    return covariance.size() > 0 ? Product(left, covariance)
+                                 : Product(Product(ViewOf(left), Transposed(centred)), centred);
+  };
+  const double ridge = 1e-6 * centred.squaredNorm() + 1e-100;  // Keeps the basis at full rank.
   Matrix basis = Random(0).Normal(std::min(count + kSpare, x.cols()), x.cols());
   for (int iteration = 0; iteration < kIterations; ++iteration) {
-    basis = Product(basis, covariance) + ridge * basis;
+    basis = times_covariance(basis) + ridge * basis;
     Orthonormalise(basis);
   }
   const Eigen::SelfAdjointEigenSolver<Matrix> solver(
-      Product(ViewOf(Product(basis, covariance)), Transposed(basis)));
+      Product(ViewOf(times_covariance(basis)), Transposed(basis)));
   const Matrix leading = solver.eigenvectors().rightCols(count).rowwise().reverse();
   return {Product(Transposed(basis), ViewOf(leading)),
           solver.eigenvalues().tail(count).reverse().cwiseMax(0)};

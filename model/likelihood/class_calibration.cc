@@ -41,7 +41,7 @@ void CalibrateClasses(const v1::ClassCalibration& calibration, const Latents& f,
 }
 
 v1::ClassCalibration FitClassCalibration(const LabelledLatents& held_out, bool with_memory) {
-  constexpr double kSumDeviation = 0.15, kMemoryDeviation = 0.5, kBiasDeviation = 0.1;
+  constexpr double kSumDeviation = 0.5, kMemoryDeviation = 1, kBiasDeviation = 0.1;
   constexpr int kRounds = 2;
   const Latents& f = held_out.latents;
   const Index rows = held_out.y.rows(), classes = static_cast<Index>(f.outputs);
@@ -82,6 +82,37 @@ v1::ClassCalibration FitClassCalibration(const LabelledLatents& held_out, bool w
   calibration.set_memory_weight(weights[1]);
   Store(biases, calibration.mutable_biases());
   return calibration;
+}
+
+void MatchShares(const std::vector<const LabelledLatents*>& parts,
+                 v1::ClassCalibration& calibration) {
+  Matrix probabilities(0, calibration.biases_size()),
+      counts = Matrix::Zero(1, calibration.biases_size());
+  for (const LabelledLatents* part : parts) {
+    const Index first = probabilities.rows();
+    probabilities.conservativeResize(first + part->y.rows(), Eigen::NoChange);
+    for (Index i = 0; i < part->y.rows(); ++i) {
+      CalibrateClasses(calibration, part->latents, i, RowOf(Into(probabilities), first + i));
+      ++counts(0, static_cast<Index>(part->y(i, 0)));
+    }
+  }
+  Store(ToMatrix(calibration.biases()) + FitLevelShift(probabilities, counts).biases,
+        calibration.mutable_biases());
+}
+
+// Iterative scaling. A few rows added to both sides of its ratio keep a class that has none from
+// being ruled out.
+LevelShift FitLevelShift(const Matrix& probabilities, const Matrix& counts) {
+  constexpr int kSteps = 50;
+  constexpr double kPriorRows = 4;
+  Eigen::VectorXd odds = Eigen::VectorXd::Ones(counts.cols());
+  for (int step = 0; step < kSteps; ++step) {
+    const Eigen::VectorXd expected =
+        probabilities.transpose() * (probabilities * odds).cwiseInverse();
+    odds = (counts.row(0).transpose().array() + kPriorRows) / (expected.array() + kPriorRows);
+  }
+  const Matrix biases = odds.transpose().array().log();
+  return {biases, biases.cwiseProduct(counts).sum() - (probabilities * odds).array().log().sum()};
 }
 
 }  // namespace farpoint

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "farpoint/v1/likelihood.pb.h"
 #include "model/likelihood/latents.h"
@@ -15,5 +16,18 @@ void CalibrateClasses(const v1::ClassCalibration& calibration, const Latents& f,
 // By the likelihood of held-out rows. Priors keep few rows, or a rare class's few, from moving far
 // from the network's own probabilities.
 v1::ClassCalibration FitClassCalibration(const LabelledLatents& held_out, bool with_memory);
+
+// Moves the biases until each class's probabilities add up to about its rows. Held-out rows alone
+// have too few of a rare class to set its level.
+void MatchShares(const std::vector<const LabelledLatents*>& parts,
+                 v1::ClassCalibration& calibration);
+
+// The biases that do so for N x C `probabilities` and the 1 x C `counts` of the classes, and what
+// they gain in log-likelihood.
+struct LevelShift {
+  Matrix biases;
+  double gain;
+};
+LevelShift FitLevelShift(const Matrix& probabilities, const Matrix& counts);
 
 }  // namespace farpoint

@@ -20,7 +20,7 @@ struct Unscaled {
     network = {local.fade * f.moments[i].parametric, local.fade * f.moments[i].nonparametric,
                local.fade * f.moments[i].propagated + f.gap_variances[i], 0};
     const double square =
-        model.has_memory() ? std::pow(model.memory().residual_scales(target), 2) : 0;
+        model.has_memory() ? std::pow(model.memory().residual_scales(target), 2) : 1;
     doubt = square * local.doubt;
     scatter = model.has_memory() ? square * local.scatter : model.noise_variance(target);
   }

@@ -16,11 +16,11 @@ class GaussianLikelihood : public Likelihood {
  public:
   const Traits& traits() const override { return traits_; }
 
-  Var Expectation(const Network& network, const Moments& f, const Matrix& y,
+  Var Expectation(const Network& network, const Moments& f, const Matrix& y, const Matrix& weights,
                   const Draws&) const override {
     Tape& tape = f.mean.tape();
     return GaussianLogLikelihood(f.mean, f.nonparametric + f.parametric, tape.Constant(y),
-                                 tape(network.noise_variance()));
+                                 tape(network.noise_variance()), tape.Constant(weights));
   }
 
   void Summarise(const FastMoments& last, size_t row, size_t at, Latents& f,
@@ -114,6 +114,12 @@ class GaussianLikelihood : public Likelihood {
            answers.deviation[i];
   }
 
+  double TargetAt(const Predictions& answers, size_t i, double error) const override {
+    const TargetScale scale(answers.model->scaling(),
+                            static_cast<int>(i % answers.model->schema().targets_size()));
+    return scale.Clamp(scale.Restore(answers.location[i] + answers.deviation[i] * error));
+  }
+
   std::vector<std::string_view> ScoreNames(const v1::Schema&) const override {
     return {"log_likelihood", "rmse", "mrae", "coverage"};
   }
@@ -129,19 +135,21 @@ const Likelihood& Gaussian() {
   return *kGaussian;
 }
 
-Var GaussianLogLikelihood(Var mean, Var variance, Var targets, Var noise) {
+Var GaussianLogLikelihood(Var mean, Var variance, Var targets, Var noise, Var weights) {
   const Var error = targets - mean;
-  return -0.5 * Sum((error * error + variance) / noise + Log(2 * std::numbers::pi * noise));
+  return -0.5 *
+         Sum(weights * ((error * error + variance) / noise + Log(2 * std::numbers::pi * noise)));
 }
 
 double LatentVariance(const v1::Model& model, const PathAverage& output, int target) {
-  const double scale = model.scaling().target_scale(target);
+  const double scale = model.has_dispersion() ? 1 : model.scaling().target_scale(target);
   return scale * scale * output.nonparametric;
 }
 
 bool IsSymmetric(const Predictions& answers) {
-  return !answers.model || (answers.model->target_errors().empty() &&
-                            answers.model->scaling().target_transforms().empty());
+  return !answers.model ||
+         (answers.model->target_errors().empty() && !answers.model->has_dispersion() &&
+          answers.model->scaling().target_transforms().empty());
 }
 
 }  // namespace farpoint

@@ -8,10 +8,12 @@ namespace farpoint {
 
 const Likelihood& Gaussian();
 
-// Σ E[log N(y | f, noise)] in closed form, for N x P moments of f and 1 x P noise variances.
-Var GaussianLogLikelihood(Var mean, Var variance, Var targets, Var noise);
+// Σ w E[log N(y | f, noise)] in closed form, for N x P moments of f, 1 x P noise variances and
+// N x 1 weights.
+Var GaussianLogLikelihood(Var mean, Var variance, Var targets, Var noise, Var weights);
 
-// The network's h in the units of t(y), from which the distributional entropy follows.
+// The network's h in the units of t(y), or of the log rate, from which the distributional entropy
+// follows.
 double LatentVariance(const v1::Model& model, const PathAverage& output, int target);
 
 // Whether the answers are those of the papers' Gaussian, about `mean`.

@@ -7,7 +7,7 @@
 
 namespace farpoint {
 
-// The memory's variance at one row, in units of its residual scales.
+// The memory's variance at one row, in units of its residual scales, if it has any.
 struct LocalVariance {
   double doubt = 0;    // Of its correction.
   double scatter = 0;  // Of the noise among the neighbours.
@@ -26,19 +26,21 @@ struct Latents {
     }
     locals.assign(inputs.rows, {});
     ages.assign(inputs.rows, 0);
+    exposures.assign(inputs.rows, 1);
   }
 
   simd::View<const double> inputs;  // N x D
   size_t outputs = 0;               // P
   // All N x P.
   std::vector<PathAverage> moments;
-  std::vector<double> predictions;    // The network's E[y]: standardised means, or probabilities.
+  std::vector<double> predictions;    // The network's: standardised means, rates, or probabilities.
   std::vector<double> corrections;    // What the memory adds to them.
   std::vector<double> levels;         // What the time adds.
   std::vector<double> far_variances;  // From following the linear mean beyond the training rows.
   std::vector<double> gap_variances;  // From not knowing the inputs that were imputed.
   std::vector<LocalVariance> locals;  // N
   std::vector<double> ages;           // N: the time since the last training row, in horizons.
+  std::vector<double> exposures;      // N
 };
 
 // Rows of training or validation.

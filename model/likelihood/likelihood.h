@@ -9,6 +9,7 @@
 
 #include "farpoint/predictions.h"
 #include "farpoint/v1/model.pb.h"
+#include "model/features/training_set.h"
 #include "model/likelihood/latents.h"
 #include "model/stages/network.h"
 
@@ -30,9 +31,13 @@ class Likelihood {
   virtual ~Likelihood() = default;
   virtual const Traits& traits() const = 0;
 
-  // The data term of the ELBO: Σ E[log p(y | f)] over N rows of standardised targets y.
+  // Sets the model's own starting values for it, from some rows of `set`.
+  virtual void Initialise(const TrainingSet& /*set*/, const Indices& /*rows*/, v1::Model&) const {}
+
+  // The data term of the ELBO: Σ w E[log p(y | f)] over N rows of standardised targets y, with N x
+  // 1 weights w.
   virtual Var Expectation(const Network& network, const Moments& f, const Matrix& y,
-                          const Draws& draws) const = 0;
+                          const Matrix& weights, const Draws& draws) const = 0;
 
   // Sets the moments and predictions of row `at`, from `row` of the last stage's moments.
   virtual void Summarise(const FastMoments& last, size_t row, size_t at, Latents& f,
@@ -65,6 +70,11 @@ class Likelihood {
 
   // How far y lies from entry `i`, on the scale that calibrates the intervals. NaN without any.
   virtual double Nonconformity(const Predictions& answers, size_t i, double y) const = 0;
+
+  // The reverse of Nonconformity, for answers that are not symmetric.
+  virtual double TargetAt(const Predictions&, size_t /*i*/, double /*nonconformity*/) const {
+    return kMissing;
+  }
 
   // The scores that apply, by the names that `evaluate` gives them.
   virtual std::vector<std::string_view> ScoreNames(const v1::Schema& schema) const = 0;

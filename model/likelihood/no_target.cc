@@ -9,7 +9,8 @@ class NoLikelihood : public Likelihood {
  public:
   const Traits& traits() const override { return traits_; }
 
-  Var Expectation(const Network&, const Moments& f, const Matrix&, const Draws&) const override {
+  Var Expectation(const Network&, const Moments& f, const Matrix&, const Matrix&,
+                  const Draws&) const override {
     return f.mean.tape().Constant(Scalar(0));
   }
   void Summarise(const FastMoments&, size_t, size_t, Latents&,

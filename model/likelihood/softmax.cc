@@ -41,9 +41,9 @@ class SoftmaxLikelihood : public Likelihood {
  public:
   const Traits& traits() const override { return traits_; }
 
-  Var Expectation(const Network&, const Moments& f, const Matrix& y,
+  Var Expectation(const Network&, const Moments& f, const Matrix& y, const Matrix& weights,
                   const Draws& draws) const override {
-    return SoftmaxLogLikelihood(Sample(f, draws).sample, y);
+    return SoftmaxLogLikelihood(Sample(f, draws).sample, y, weights);
   }
 
   void Summarise(const FastMoments& last, size_t row, size_t at, Latents& f,
@@ -61,9 +61,13 @@ class SoftmaxLikelihood : public Likelihood {
     return residuals;
   }
 
-  std::string Refine(const LabelledLatents&, const LabelledLatents& validation,
+  std::string Refine(const LabelledLatents& training, const LabelledLatents& validation,
                      v1::Model& model) const override {
-    *model.mutable_class_calibration() = FitClassCalibration(validation, model.has_memory());
+    *model.mutable_class_calibration() =
+        FitClassCalibration(validation, model.has_memory() || model.has_exact_gps());
+    // The shares of a series' classes move, and the newest rows show them best.
+    if (!model.schema().in_time_order())
+      MatchShares({&training, &validation}, *model.mutable_class_calibration());
     return "calibrated probabilities";
   }
 
@@ -133,7 +137,7 @@ const Likelihood& Softmax() {
   return *kSoftmax;
 }
 
-Var SoftmaxLogLikelihood(Var logits, const Matrix& labels) {
+Var SoftmaxLogLikelihood(Var logits, const Matrix& labels, const Matrix& weights) {
   const Matrix gaps = logits.value().colwise() - logits.value().rowwise().maxCoeff();
   Matrix slope = gaps;  // Becomes one-hot minus softmax.
   simd::Kernels<double>::Exp(Values(slope), 1, 1);
@@ -141,9 +145,9 @@ Var SoftmaxLogLikelihood(Var logits, const Matrix& labels) {
   for (Index i = 0; i < gaps.rows(); ++i) {
     const auto label = static_cast<Index>(labels(i, 0));
     const double normaliser = slope.row(i).sum();
-    total += gaps(i, label) - std::log(normaliser);
-    slope.row(i) *= -1 / normaliser;
-    slope(i, label) += 1;
+    total += weights(i, 0) * (gaps(i, label) - std::log(normaliser));
+    slope.row(i) *= -weights(i, 0) / normaliser;
+    slope(i, label) += weights(i, 0);
   }
   return RecordOp(Scalar(total), {logits},
                   [logits, slope = std::move(slope)](Matrix& d, const Matrix&) {

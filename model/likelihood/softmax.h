@@ -7,7 +7,7 @@ namespace farpoint {
 
 const Likelihood& Softmax();
 
-// Σ log softmax(logits)[label], for sampled logits and N x 1 class indices.
-Var SoftmaxLogLikelihood(Var logits, const Matrix& labels);
+// Σ w log softmax(logits)[label], for sampled logits, and N x 1 class indices and weights.
+Var SoftmaxLogLikelihood(Var logits, const Matrix& labels, const Matrix& weights);
 
 }  // namespace farpoint

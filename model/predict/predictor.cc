@@ -16,6 +16,7 @@
 #include "model/explain/why.h"
 #include "model/flag/detector.h"
 #include "model/likelihood/likelihood.h"
+#include "model/memory/exact_gp.h"
 #include "model/memory/residual_gp.h"
 #include "model/outputs/decisions.h"
 #include "model/outputs/outputs.h"
@@ -36,6 +37,8 @@ struct Scratch {
   FastNetwork::Scratch network;
   Latents latents;
   LocalGp memory;
+  Opinions opinions;
+  Matrix kernel;
   Detector::Scratch detector;
   RelevanceScratch relevance;
   Shapley::Scratch shapley;
@@ -93,9 +96,11 @@ struct Predictor::Parts {
         class_counts(ClassCounts(model)),
         encoder(model.schema(), model.scaling()),
         likelihood(LikelihoodOf(model.schema())),
-        clock(model.schema()) {}
+        clock(model.schema()),
+        exposure(ExposureColumn(model.schema())) {}
 
   size_t tile_rows() const { return network ? network->tile_rows() : kTileRows; }
+  double Exposure(std::span<const double> row) const { return exposure < 0 ? 1 : row[exposure]; }
 
   // The steps that answer a tile of rows. A row's error is only noted until the last.
   Tile Encode(const Rows& rows, size_t first, size_t count, Predictions& out,
@@ -111,8 +116,10 @@ struct Predictor::Parts {
   const Encoder encoder;
   const Likelihood& likelihood;
   const Clock clock;
+  const int exposure;
   std::optional<FastNetwork> network;  // A guard has none.
   std::optional<ResidualGp> memory;
+  std::optional<ExactGps> exact_gps;
   std::unique_ptr<const Detector> detector;
   std::optional<Shapley> shapley;
   // Made by the first request that asks for it.
@@ -145,11 +152,14 @@ void Predictor::Parts::Predict(Tile& tile, Predictions& out, Scratch& scratch) c
   f.Reset(tile.inputs, OutputCount(model.schema()));
   scratch.nonparametric.resize(tile.count);
   tile.nonparametric = scratch.nonparametric;
+  if (exact_gps) exact_gps->Predict(tile.inputs, scratch.opinions, scratch.kernel);
   for (size_t i = 0, at = tile.first; i < tile.count; ++i, ++at) {
     if (!out.error[at].empty()) continue;
     likelihood.Summarise(moments.back(), i, i, f, scratch.likelihood);
     scratch.nonparametric[i] = f.moments[i * f.outputs].nonparametric;
+    f.exposures[i] = Exposure(tile.rows[at]);
     if (memory) memory->Correct(f, i, scratch.memory);
+    if (exact_gps) Blend(model.exact_gps(), scratch.opinions, i, f);
     if (tile.outcomes[i].imputed > 0) {
       AddGapVariances(*network, encoder, model, tile.rows[at], i, f, scratch.relevance);
     }
@@ -168,7 +178,8 @@ void Predictor::Parts::Predict(Tile& tile, Predictions& out, Scratch& scratch) c
 void Predictor::Parts::Explain(const Tile& tile, Predictions& out, Scratch& scratch) const {
   for (size_t i = 0, at = tile.first; i < tile.count; ++i, ++at) {
     if (!out.error[at].empty()) continue;
-    if (out.reasons > 0) shapley->Write(RowOf(tile.inputs, i), at, out, scratch.shapley);
+    if (out.reasons > 0)
+      shapley->Write(RowOf(tile.inputs, i), Exposure(tile.rows[at]), at, out, scratch.shapley);
     if (out.options.similar == 0) continue;
     std::call_once(similar_made, [&] { similar.emplace(model, encoder); });
     similar->Write(RowOf(tile.inputs, i), at, out, scratch.similar);
@@ -192,6 +203,7 @@ absl::StatusOr<std::shared_ptr<const Predictor>> Predictor::Create(v1::Model mod
     parts->shapley.emplace(parts->model, parts->encoder, *parts->network);
   }
   if (parts->model.has_memory()) parts->memory.emplace(parts->model.memory());
+  if (parts->model.has_exact_gps()) parts->exact_gps.emplace(parts->model.exact_gps());
   FARPOINT_ASSIGN_OR_RETURN(parts->detector, Detector::Create(parts->model));
   return std::shared_ptr<const Predictor>(new Predictor(std::move(parts)));
 }

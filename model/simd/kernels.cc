@@ -26,8 +26,8 @@ using Tag = hn::ScalableTag<T>;
 template <typename T>
 constexpr size_t kLanes = hn::MaxLanes(Tag<T>());
 
-// What a tile sums over k: left(i, k) right(k, j), or (left(i, k) - right(k, j))².
-enum class Term { kProduct, kDistance };
+// What a tile sums over k: left(i, k) right(k, j), or the square or size of their difference.
+enum class Term { kProduct, kDistance, kManhattan };
 
 template <typename T>
 struct Job {
@@ -76,8 +76,9 @@ HWY_INLINE void SumTile(View<const T> left, Strip<T> strip, bool add, T* out, si
       const auto z =
           hn::Load(kTag, right + column / kPanel<T> * strip.panel_stride + column % kPanel<T>);
       auto& sum = sums[i / kVectors][i % kVectors];
-      sum = kTerm == Term::kProduct ? hn::MulAdd(x, z, sum)
-                                    : hn::MulAdd(hn::Sub(x, z), hn::Sub(x, z), sum);
+      sum = kTerm == Term::kProduct     ? hn::MulAdd(x, z, sum)
+            : kTerm == Term::kManhattan ? hn::Add(hn::Abs(hn::Sub(x, z)), sum)
+                                        : hn::MulAdd(hn::Sub(x, z), hn::Sub(x, z), sum);
     }
   }
 #pragma GCC unroll 32
@@ -264,6 +265,7 @@ template <typename T>
 struct Table {
   void (*multiply)(View<const T>, const Packed<T>&, View<T>, Write);
   void (*squared_distances)(View<const T>, const Packed<T>&, View<T>);
+  void (*manhattan_distances)(View<const T>, const Packed<T>&, View<T>);
   void (*exp)(std::span<T>, T, T);
   void (*squared_norms)(View<const T>, View<T>);
   void (*solve)(View<T>);
@@ -286,6 +288,9 @@ constexpr Table<T> kTable = {
     },
     [](View<const T> left, const Packed<T>& right, View<T> out) {
       Sum<Term::kDistance, T>({left, right, out, {}});
+    },
+    [](View<const T> left, const Packed<T>& right, View<T> out) {
+      Sum<Term::kManhattan, T>({left, right, out, {}});
     },
     Exp<T>,
     SquaredNorms<T>,
@@ -320,6 +325,11 @@ void Kernels<T>::Multiply(View<const T> left, const Packed<T>& right, View<T> ou
 template <typename T>
 void Kernels<T>::SquaredDistances(View<const T> left, const Packed<T>& right, View<T> out) {
   Best<T>().squared_distances(left, right, out);
+}
+
+template <typename T>
+void Kernels<T>::ManhattanDistances(View<const T> left, const Packed<T>& right, View<T> out) {
+  Best<T>().manhattan_distances(left, right, out);
 }
 
 template <typename T>

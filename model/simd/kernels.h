@@ -50,6 +50,9 @@ struct Kernels {
   // expanding the square would cancel in float32.
   static void SquaredDistances(View<const T> left, const Packed<T>& right, View<T> out);
 
+  // out(i, j) = Σ_k |left(i, k) - right(k, j)|.
+  static void ManhattanDistances(View<const T> left, const Packed<T>& right, View<T> out);
+
   // values = scale exp(slope values), where slope values <= 0.
   static void Exp(std::span<T> values, T slope, T scale);
 

@@ -23,6 +23,11 @@ inline int NumericTargets(const v1::Schema& schema) {
   return schema.classes().empty() ? schema.targets_size() : 0;
 }
 
+// Those of them that have no log link, and so may have a transform, a level and a forecast.
+inline int GaussianTargets(const v1::Schema& schema) {
+  return schema.distribution() == v1::TARGET_DISTRIBUTION_UNSPECIFIED ? NumericTargets(schema) : 0;
+}
+
 // Outputs of the last layer: one for each numeric target or class.
 inline int OutputCount(const v1::Schema& schema) {
   return NumericTargets(schema) + schema.classes_size();

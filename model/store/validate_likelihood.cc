@@ -10,7 +10,8 @@ namespace farpoint {
 namespace {
 
 bool IsValid(const v1::TargetTransform& t) {
-  return Range{0, 1}.Holds(t.power()) && kFinite.Holds(t.least()) && kFinite.Holds(t.most()) &&
+  return Range{0, 1}.Holds(t.power()) && (!t.logit() || (t.power() == 0 && t.shift() > 0)) &&
+         kFinite.Holds(t.least()) && kFinite.Holds(t.most()) &&
          (t.power() == 1 || (kScale.Holds(t.low() + t.shift()) && t.low() <= t.high() &&
                              kScale.Holds(t.high() + t.shift())));
 }
@@ -21,6 +22,20 @@ bool IsValid(const v1::TargetErrors& errors, int64_t inputs) {
          kModerate.Holds(errors.noise_offset()) && Range{-5, 5}.Holds(errors.skew()) &&
          (errors.tail() == 0 || Range{0.01, 5}.Holds(errors.tail())) &&
          IsFunction(errors.mean_correction());
+}
+
+bool HasValidLink(const v1::Model& model) {
+  const v1::Schema& schema = model.schema();
+  const auto exposures = std::ranges::count_if(schema.features(), &v1::Feature::exposure);
+  if (schema.distribution() == v1::TARGET_DISTRIBUTION_UNSPECIFIED) return exposures == 0;
+  const v1::Dispersion& d = model.dispersion();
+  constexpr Range kPower{0, 5};
+  return v1::TargetDistribution_IsValid(schema.distribution()) && NumericTargets(schema) == 1 &&
+         exposures <= 1 && model.scaling().target_transforms().empty() &&
+         model.scaling().levels().empty() && model.target_errors().empty() &&
+         !model.has_forecast() && kPositive.Holds(d.level()) &&
+         Range{1e-6, 1e3}.Holds(d.spread()) && kModerate.Holds(d.intercept()) &&
+         kPower.Holds(d.rate_power()) && kPower.Holds(d.exposure_power());
 }
 
 bool HasValidCosts(const v1::Schema& schema) {
@@ -69,6 +84,7 @@ bool CheckLikelihood(const v1::Model& model, Checker& check) {
     check.Check(classes.biases(), model.schema().classes_size(), kModerate,
                 "calibration of classes");
   }
+  check.Require(HasValidLink(model), "distribution");
   check.Require(HasValidCosts(model.schema()), "costs");
   const auto& class_scores = model.calibration().classes();
   check.Require(class_scores.empty() || class_scores.size() == model.schema().classes_size(),

@@ -100,7 +100,8 @@ TEST(PosteriorTest, AWholeNaturalStepReachesTheOptimum) {
 TEST(LikelihoodTest, SoftmaxIsStableForHugeLogits) {
   Tape tape(Tape::Mode::kValues);
   const Var logits = tape.Constant(Matrix{{1000, 1000 + std::log(3)}, {-2000, 0}});
-  EXPECT_NEAR(SoftmaxLogLikelihood(logits, Matrix{{1}, {0}}).scalar(), std::log(0.75) - 2000, 1e-9);
+  EXPECT_NEAR(SoftmaxLogLikelihood(logits, Matrix{{1}, {0}}, Matrix{{3}, {1}}).scalar(),
+              3 * std::log(0.75) - 2000, 1e-9);
 }
 
 struct GaussianInputs {

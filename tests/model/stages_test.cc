@@ -23,8 +23,8 @@ class GradientTest : public ::testing::TestWithParam<Case> {
     const Var x = tape.Constant(data_.x);
     return GetParam().options.bound == v1::BOUND_COLLAPSED
                ? CollapsedElbo(network_, x, data_.y, Draws(random))
-               : MinibatchElbo(network_, LikelihoodOf(model_.schema()), x, data_.y, 10,
-                               Draws(random));
+               : MinibatchElbo(network_, LikelihoodOf(model_.schema()), x, data_.y,
+                               Random(5).Normal(data_.y.rows(), 1).cwiseAbs(), 10, Draws(random));
   }
 
   const v1::Model model_ = GetParam().Trained(40, 5, 1);

@@ -8,6 +8,7 @@
 #include "model/features/fit.h"
 #include "model/gp/tensors.h"
 #include "model/store/envelope.h"
+#include "train/cross_fit.h"
 #include "train/learn/merge.h"
 #include "train/learn/series.h"
 #include "train/optimise/initialise.h"
@@ -88,7 +89,7 @@ absl::StatusOr<v1::Model> ChooseNetwork(const v1::Model& old, const Prepared& jo
   absl::StatusOr<Fitted> fresh = FitNetwork(job, checkpoint, pool, callbacks);
   if (absl::IsCancelled(fresh.status())) return fresh.status();
   if (job.data.schema.classes_size() == old.schema().classes_size() &&
-      !job.split.validation.empty()) {
+      old.training().options().folds() == 0 && !job.split.validation.empty()) {
     FARPOINT_ASSIGN_OR_RETURN(Fitted kept, KeepNetwork(old, job, pool));
     FARPOINT_ASSIGN_OR_RETURN(const double of_kept, Evidence(kept, old, job, pool));
     if (!fresh.ok() ||
@@ -111,6 +112,10 @@ absl::StatusOr<v1::Model> ChooseNetwork(const v1::Model& old, const Prepared& jo
 
 absl::StatusOr<Trained> LearnRows(const v1::Model& old, const Prepared& job, ThreadPool& pool,
                                   const Callbacks& callbacks, v1::Update& update) {
+  if (job.cross_fit) {
+    update.set_refitted(true);
+    return CrossFit(old, old.training().options().steps(), job, pool, callbacks);
+  }
   FARPOINT_ASSIGN_OR_RETURN(
       v1::Model model, old.stages().empty() ? EncodedModel(job)
                        : update.rows() == 0 ? Unfinished(old)

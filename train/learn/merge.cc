@@ -112,6 +112,22 @@ void SplitNewRows(const Indices& rows, Prepared& job) {
   std::erase_if(split.training, [&](size_t row) { return job.origins.Number(row) == 0; });
 }
 
+// A model that was cross-fitted has seen all its rows. It is cross-fitted again, unless it has
+// outgrown that, and then rows are held out from a new network.
+void SplitAfresh(Prepared& job) {
+  constexpr double kShare = 0.1;
+  Indices own = job.split.all();
+  std::erase_if(own, [&](size_t row) { return job.origins.Number(row) == 0; });
+  Split& split = job.split = {own, {}, Without(job.split.all(), own)};
+  job.cross_fit = SuitsCrossFitting(job.data.schema, own.size());
+  if (job.cross_fit) return;
+  split.validation = HoldOut(job, own, kShare);
+  split.calibration =
+      Union(split.calibration, HoldOut(job, Without(own, split.validation), kShare));
+  split.training = Without(own, Union(split.validation, split.calibration));
+  job.novel = Without(job.novel, Without(own, split.training));
+}
+
 // Puts the new rows after the kept ones. Where only one side has groups, each row of the other is a
 // group of its own.
 void AppendNewRows(const NewRows& rows, uint64_t given, Prepared& job) {
@@ -212,9 +228,10 @@ absl::StatusOr<Prepared> Merge(const Predictor& old, const LearnJob& given, Thre
   if (job.forward()) {
     // All its rows are trained on, but for those that only calibrated.
     Split& split = job.split;
-    split = {Union(split.training, Union(split.validation, split.calibration))};
+    split = {split.all()};
     std::erase_if(split.training, [&](size_t row) { return job.origins.Number(row) == 0; });
   }
+  if (old.model().training().options().folds() > 0) SplitAfresh(job);
   job.validation = Subset(job.data, job.split.validation);
   job.calibration = Subset(job.data, job.split.calibration);
   return job;

@@ -67,6 +67,22 @@ absl::StatusOr<NewRows> ReadNewRows(RowReader& reader, const v1::Schema& schema,
   Dataset data{schema, std::move(batch.inputs), std::move(batch.targets)};
   const auto is_gap = [](double value) { return std::isnan(value); };
   Indices chosen = AllRows(rows.offered);
+  if (const int j = ExposureColumn(schema); j >= 0) {
+    for (size_t i = 0; i < rows.offered; ++i) {
+      if (data.inputs[i][j] == 0) data.targets[i][0] = kMissing;  // It says nothing of a rate.
+      if (data.inputs[i][j] >= 0) continue;
+      return Invalid(reader.name(), ", line ", batch.lines[i], ": column ",
+                     Quote(schema.features(j).name()),
+                     " is the exposure, and needs a number of at least 0");
+    }
+  }
+  for (size_t i = 0;
+       schema.distribution() != v1::TARGET_DISTRIBUTION_UNSPECIFIED && i < rows.offered; ++i) {
+    if (!(data.targets[i][0] < 0)) continue;
+    return Invalid(reader.name(), ", line ", batch.lines[i],
+                   ": the model's target is never negative, and here it is ", data.targets[i][0],
+                   "; train afresh");
+  }
   if (data.targets.width > 0) {
     std::erase_if(chosen, [&](size_t i) { return std::ranges::any_of(data.targets[i], is_gap); });
   }

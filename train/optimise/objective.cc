@@ -20,9 +20,9 @@ Evidence LastEvidence(const Network& network, Var x, Var y, const Draws& draws) 
 }  // namespace
 
 Var MinibatchElbo(const Network& network, const Likelihood& likelihood, Var x, const Matrix& y,
-                  size_t total_rows, const Draws& draws) {
+                  const Matrix& weights, size_t total_rows, const Draws& draws) {
   Tape& tape = x.tape();
-  const Var fit = likelihood.Expectation(network, network.Forward(x, draws), y, draws);
+  const Var fit = likelihood.Expectation(network, network.Forward(x, draws), y, weights, draws);
   return (static_cast<double>(total_rows) / x.rows()) * fit -
          network.KlDivergence(tape, network.depth());
 }

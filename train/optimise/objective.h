@@ -7,7 +7,7 @@ namespace farpoint {
 
 // An unbiased estimate of the ELBO of `total_rows`, from a batch of them (Popescu et al., eq. 118).
 Var MinibatchElbo(const Network& network, const Likelihood& likelihood, Var x, const Matrix& y,
-                  size_t total_rows, const Draws& draws);
+                  const Matrix& weights, size_t total_rows, const Draws& draws);
 
 // The ELBO of all rows with the last layer's posterior at its optimum. That layer must have a plain
 // kernel with a unit lengthscale, and a Gaussian likelihood.

@@ -105,7 +105,8 @@ double Optimiser::Differentiate() {
     const Var x = tape.Constant(set_.Inputs(rows));
     const Matrix y = set_.Targets(rows);
     const Var elbo = collapsed_ ? CollapsedElbo(network_, x, y, Draws(random))
-                                : MinibatchElbo(network_, likelihood_, x, y, total, Draws(random));
+                                : MinibatchElbo(network_, likelihood_, x, y, set_.Weights(rows),
+                                                total, Draws(random));
     const double weight = 1.0 / static_cast<double>(shards * total);
     elbos[shard] = tape.status().ok() ? weight * elbo.scalar() : kMissing;
     tape.Backpropagate(elbo, weight);

@@ -220,7 +220,9 @@ absl::Status AddStages(const TrainingSet& set, Random& random, v1::Model& model)
   if (family.kind == Family::Kind::kConvolutional) {
     return builder.Convolutional(set.Inputs(set.Choose(kImagesToCluster, random)));
   }
-  const Matrix x = set.Inputs(set.Choose(kRowsToCluster, random));
+  const Indices rows = set.Choose(kRowsToCluster, random);
+  LikelihoodOf(model.schema()).Initialise(set, ResampleByWeight(rows, set.data().targets), model);
+  const Matrix x = set.Inputs(rows);
   return family.kind == Family::Kind::kDense ? builder.Dense(x) : builder.Mahalanobis(x);
 }
 

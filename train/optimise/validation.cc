@@ -6,6 +6,7 @@
 #include "farpoint/predictor.h"
 #include "model/features/target.h"
 #include "model/gp/normal.h"
+#include "model/store/shapes.h"
 
 namespace farpoint {
 namespace {
@@ -18,12 +19,13 @@ double TuneNoise(const Predictions& answers, const Rows& targets, int t, v1::Mod
   constexpr double kRatio = 1.2, kGrossDensity = 1e-5;
   const TargetScale scale(model.scaling(), t);
   std::vector<double> errors, variances;
-  double jacobian = 0;
+  double jacobian = 0, total = 0;
   for (size_t i = t; i < answers.location.size(); i += targets.width) {
     if (!answers.error[i / targets.width].empty()) return kMissing;
     errors.push_back(scale.Standardise(targets.values[i]) - answers.location[i]);
     variances.push_back(answers.deviation[i] * answers.deviation[i]);
-    jacobian += std::log(scale.Slope(targets.values[i]));
+    total += targets.weight(i / targets.width);
+    jacobian += targets.weight(i / targets.width) * std::log(scale.Slope(targets.values[i]));
   }
   const double noise = model.noise_variance(t);
   double best = -HUGE_VAL;
@@ -31,13 +33,14 @@ double TuneNoise(const Predictions& answers, const Rows& targets, int t, v1::Mod
     const double extra = noise * (std::pow(kRatio, rung) - 1);
     double sum = 0;
     for (size_t i = 0; i < errors.size(); ++i) {
-      sum += std::log(std::exp(NormalLogDensity(errors[i], variances[i] + extra)) + kGrossDensity);
+      sum += targets.weight(i) *
+             std::log(std::exp(NormalLogDensity(errors[i], variances[i] + extra)) + kGrossDensity);
     }
     if (!(sum >= best)) break;
     best = sum;
     model.set_noise_variance(t, noise + extra);
   }
-  return (best + jacobian) / static_cast<double>(errors.size());
+  return (best + jacobian) / total;
 }
 
 }  // namespace
@@ -47,10 +50,9 @@ absl::StatusOr<double> TuneAndScore(v1::Model& model, const Dataset& held_out, T
   if (held_out.inputs.size() == 0) return kMissing;
   FARPOINT_ASSIGN_OR_RETURN(const Predictions answers,
                             predictor->Predict(held_out.inputs, {}, &pool));
-  double score = model.noise_variance().empty()
-                     ? Score(model.schema(), answers, held_out.targets).log_likelihood
-                     : 0;
-  for (int t = 0; t < model.noise_variance_size(); ++t) {
+  const int noisy = GaussianTargets(model.schema());
+  double score = noisy == 0 ? Score(model.schema(), answers, held_out.targets).log_likelihood : 0;
+  for (int t = 0; t < noisy; ++t) {
     score += TuneNoise(answers, held_out.targets, t, model);
   }
   if (!std::isfinite(score)) return Invalid("the held-out likelihood is not finite");

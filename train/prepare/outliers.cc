@@ -12,6 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/option_name.h"
+#include "data/table/column_kind.h"
 #include "data/table/text.h"
 #include "model/gp/cholesky.h"
 #include "model/gp/geometry.h"
@@ -48,7 +49,7 @@ std::vector<Column> NumericColumns(Dataset& data) {
   std::vector<Column> columns;
   for (int j = 0; j < data.schema.features_size(); ++j) {
     v1::Feature& feature = *data.schema.mutable_features(j);
-    if (!feature.categories().empty() || feature.kind() != v1::FEATURE_KIND_UNSPECIFIED) continue;
+    if (ColumnKindOf(feature) != ColumnKind::kNumber || feature.exposure()) continue;
     columns.push_back({&data.inputs, static_cast<size_t>(j), feature.name(), &feature});
   }
   for (int t = 0; data.schema.classes().empty() && t < data.schema.targets_size(); ++t) {
@@ -302,12 +303,8 @@ std::string Report(const RowOrigins& origins, const Causes& outliers) {
   if (rows.size() > kListed) places.push_back(absl::StrCat("and ", rows.size() - kListed, " more"));
   return absl::StrCat(
       "left out ", Count(rows.size(), "wild row"),
-      ", which " + OptionName("keep_outliers") + " keeps: ", absl::StrJoin(places, "; "));
+      ", which " + OptionName("keep_wild") + " keeps: ", absl::StrJoin(places, "; "));
 }
-
-}  // namespace
-
-namespace {
 
 // `columns` are those of `data`.
 Causes FindOutliers(const Dataset& data, const std::vector<Column>& columns,

@@ -6,8 +6,10 @@
 #include "data/table/clock.h"
 #include "data/table/schema.h"
 #include "model/calibration/calibrate.h"
+#include "model/store/shapes.h"
 #include "train/optimise/checkpoint.h"
 #include "train/prepare/advice.h"
+#include "train/prepare/distribution.h"
 #include "train/prepare/order.h"
 #include "train/prepare/outliers.h"
 #include "train/prepare/warm_start.h"
@@ -15,7 +17,7 @@
 namespace farpoint {
 namespace {
 
-absl::Status UseModelSchema(const v1::TrainingCheckpoint& checkpoint, const Split& split,
+absl::Status UseModelSchema(const v1::TrainingCheckpoint& checkpoint, const Prepared& prepared,
                             TrainJob& job) {
   v1::Schema schema;
   if (!checkpoint.starts().empty()) {
@@ -23,10 +25,13 @@ absl::Status UseModelSchema(const v1::TrainingCheckpoint& checkpoint, const Spli
   } else if (job.init) {
     schema = InheritedSchema(*job.init, job.data.schema);
   } else {
-    // A series is fitted on all its rows in the end.
-    schema = job.data.schema.in_time_order() && !job.options.plain
+    // A series and a small table are fitted on all their rows in the end.
+    schema = (job.data.schema.in_time_order() && !job.options.plain) || prepared.cross_fit
                  ? job.data.schema
-                 : SeenSchema(job.data, split.training);
+                 : SeenSchema(job.data, prepared.split.training);
+    FARPOINT_ASSIGN_OR_RETURN(const v1::TargetDistribution distribution,
+                              ChooseDistribution(job, prepared.split.training));
+    schema.set_distribution(distribution);
   }
   FARPOINT_RETURN_IF_ERROR(RemapToSchema(schema, job.data));
   if (schema.in_time_order()) job.data.metadata.times = Clock(schema).Times(job.data.inputs);
@@ -34,6 +39,14 @@ absl::Status UseModelSchema(const v1::TrainingCheckpoint& checkpoint, const Spli
 }
 
 }  // namespace
+
+// An exact GP costs the cube of the rows, and the model holds them all.
+bool SuitsCrossFitting(const v1::Schema& schema, size_t rows) {
+  constexpr size_t kLeastRows = 20, kMostRows = 4000, kMostValues = size_t{1} << 20;
+  return !schema.targets().empty() && !schema.has_image() && !schema.in_time_order() &&
+         rows >= kLeastRows && rows <= kMostRows &&
+         rows * (RowWidth(schema) + OutputCount(schema)) <= kMostValues;
+}
 
 absl::StatusOr<Prepared> Prepare(TrainJob job, const v1::TrainingCheckpoint& checkpoint,
                                  const Callbacks& callbacks) {
@@ -61,8 +74,14 @@ absl::StatusOr<Prepared> Prepare(TrainJob job, const v1::TrainingCheckpoint& che
     callbacks.note(note);
   }
   for (const std::string& note : Advise(job, split)) callbacks.note(note);
+  // Each of these options asks for one run, or for a memory of its own size.
+  const TrainOptions& asked = job.options;
+  prepared.cross_fit =
+      !(asked.plain || asked.steps || asked.holdout || asked.memory > 0 || job.init) &&
+      SuitsCrossFitting(job.data.schema, job.data.inputs.size());
+  const absl::Status used = UseModelSchema(checkpoint, prepared, job);
   FARPOINT_RETURN_IF_ERROR(
-      At(fresh ? no_warm_start : callbacks.checkpoint, UseModelSchema(checkpoint, split, job)));
+      fresh && !job.init ? used : At(fresh ? no_warm_start : callbacks.checkpoint, used));
 
   prepared.options = std::move(job.options);
   prepared.init = std::move(job.init);
@@ -71,8 +90,11 @@ absl::StatusOr<Prepared> Prepare(TrainJob job, const v1::TrainingCheckpoint& che
   prepared.calibration =
       job.calibration ? *std::move(job.calibration) : Subset(job.data, split.calibration);
   prepared.data = std::move(job.data);
-  FARPOINT_RETURN_IF_ERROR(
-      UsableRows(prepared.calibration, prepared.options.false_alarm_rate).status());
+  FARPOINT_RETURN_IF_ERROR(UsableRows(prepared.cross_fit && !prepared.calibrated_elsewhere
+                                          ? prepared.data
+                                          : prepared.calibration,
+                                      prepared.options.false_alarm_rate)
+                               .status());
   return prepared;
 }
 

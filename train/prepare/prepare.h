@@ -26,12 +26,16 @@ struct Prepared {
   Split split;
   Dataset validation, calibration;  // Either may have no rows.
   RowOrigins origins;
-  std::vector<double> powers;         // Of the targets' transforms, if those are already chosen.
+  std::vector<v1::TargetTransform> transforms;  // Their kinds, if those are already chosen.
+  bool cross_fit = false;             // See CrossFit. `split` then serves only a first run.
   bool calibrated_elsewhere = false;  // If so, `calibration` is no part of `data`.
   // Only `learn` has these: training rows that were unfamiliar, and rows confirmed as faults.
   Indices novel;
   Rows faults;
 };
+
+// Whether a table of so many rows is small enough to be cross-fitted, and large enough.
+bool SuitsCrossFitting(const v1::Schema& schema, size_t rows);
 
 // A `checkpoint` that has begun supplies the split and the schema. Whatever would stop the
 // calibration is refused here, before the long part.

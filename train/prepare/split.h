@@ -12,6 +12,8 @@ namespace farpoint {
 
 // Ascending row indices. On a small table the two held-out parts are the same rows.
 struct Split {
+  Indices all() const { return Union(training, Union(validation, calibration)); }
+
   Indices training, validation, calibration;
 };
 

@@ -22,9 +22,17 @@ namespace {
 struct Candidate {
   double power;
   const char* name;
+  bool logit = false;
 };
 constexpr std::array kCandidates = {Candidate{1, "none"}, Candidate{0.5, "square root"},
-                                    Candidate{0, "log"}};
+                                    Candidate{0, "log"}, Candidate{0, "logit", true}};
+
+const Candidate& CandidateOf(const v1::TargetTransform& transform) {
+  const auto* found = std::ranges::find_if(kCandidates, [&](const Candidate& candidate) {
+    return candidate.power == transform.power() && candidate.logit == transform.logit();
+  });
+  return found == kCandidates.end() ? kCandidates[0] : *found;
+}
 
 // Whether the first of these ordered values is common, and more so than the next.
 template <typename Iterator>
@@ -38,6 +46,18 @@ bool PilesUp(Iterator first, Iterator end) {
          count > 2 * (after(second) - second);
 }
 
+// 1 or 100, for a share or a percentage: many values crowd just below it, and none passes it.
+std::optional<double> WholeOf(const std::vector<double>& sorted) {
+  constexpr double kNear = 0.97;
+  constexpr ptrdiff_t kLeastNear = 10;
+  const double whole = sorted.back() <= 1 ? 1 : 100;
+  const ptrdiff_t near = sorted.end() - std::ranges::lower_bound(sorted, kNear * whole);
+  if (sorted.front() < 0 || sorted.back() > whole ||
+      near < std::max(kLeastNear, std::ssize(sorted) / 100))
+    return std::nullopt;
+  return whole;
+}
+
 // A target that is never negative is taken for an amount or a count. One that piles up at an end,
 // as a capped price does, is taken to stop there.
 v1::TargetTransform Bounds(const std::vector<double>& sorted) {
@@ -45,7 +65,7 @@ v1::TargetTransform Bounds(const std::vector<double>& sorted) {
   transform.set_power(1);
   if (sorted.front() >= 0) transform.set_least(0);
   if (PilesUp(sorted.begin(), sorted.end())) transform.set_least(sorted.front());
-  if (PilesUp(sorted.rbegin(), sorted.rend())) transform.set_most(sorted.back());
+  if (const std::optional<double> most = Ceiling(sorted)) transform.set_most(*most);
   return transform;
 }
 
@@ -55,10 +75,19 @@ bool TakesPowers(const std::vector<double>& sorted) {
 
 // Zeros are shifted by a small positive value, which for a count is 1. Well past the training
 // values the transform straightens, or a wide interval would explode when it is undone.
-v1::TargetTransform MakeTransform(const std::vector<double>& sorted, double power) {
+v1::TargetTransform MakeTransform(const std::vector<double>& sorted, const Candidate& candidate) {
+  constexpr double kMargin =
+      0.01;  // A logit reaches its ends this far, as a share, from its poles.
   v1::TargetTransform transform = Bounds(sorted);
-  if (power == 1 || !TakesPowers(sorted)) return transform;
-  transform.set_power(power);
+  const std::optional<double> whole = WholeOf(sorted);
+  if (candidate.power == 1 || !TakesPowers(sorted) || (candidate.logit && !whole)) return transform;
+  transform.set_power(candidate.power);
+  if (whole && candidate.logit) {
+    transform.set_logit(true);
+    transform.set_shift(kMargin * *whole);
+    transform.set_high(*whole);
+    return transform;
+  }
   const auto positive = std::ranges::upper_bound(sorted, 0.0);
   if (sorted.front() == 0) transform.set_shift(positive[(sorted.end() - positive) / 10]);
   transform.set_low(sorted.front() / 4);
@@ -108,7 +137,7 @@ absl::StatusOr<std::vector<double>> PilotScores(const Prepared& job, v1::Scaling
 }
 
 std::string Describe(const v1::TargetTransform& transform) {
-  std::string text = std::ranges::find(kCandidates, transform.power(), &Candidate::power)->name;
+  std::string text = CandidateOf(transform).name;
   if (transform.has_least()) absl::StrAppendFormat(&text, ", never below %g", transform.least());
   if (transform.has_most()) absl::StrAppendFormat(&text, ", never above %g", transform.most());
   return text;
@@ -116,12 +145,16 @@ std::string Describe(const v1::TargetTransform& transform) {
 
 }  // namespace
 
+std::optional<double> Ceiling(const std::vector<double>& sorted) {
+  return PilesUp(sorted.rbegin(), sorted.rend()) ? sorted.back() : WholeOf(sorted);
+}
+
 absl::Status ChooseTransforms(const Prepared& job, v1::Model& model) {
   constexpr double kLeastEvidence = 3;  // In nats over all validation rows.
   const v1::Transform asked = job.options.transform.value_or(v1::TRANSFORM_AUTO);
   if (asked == v1::TRANSFORM_NONE) return absl::OkStatus();
   const v1::Schema& schema = job.data.schema;
-  std::vector<std::vector<double>> sorted(NumericTargets(schema));
+  std::vector<std::vector<double>> sorted(GaussianTargets(schema));
   for (int t = 0; t < sorted.size(); ++t) {
     for (const size_t row : job.split.training) sorted[t].push_back(job.data.targets[row][t]);
     std::ranges::sort(sorted[t]);
@@ -131,9 +164,9 @@ absl::Status ChooseTransforms(const Prepared& job, v1::Model& model) {
           Quote(schema.targets(t)), " holds ", sorted[t].front());
     }
   }
-  const auto scaling_with = [&](double power) {
+  const auto scaling_with = [&](const Candidate& candidate) {
     v1::Scaling scaling = model.scaling();
-    for (const auto& y : sorted) *scaling.add_target_transforms() = MakeTransform(y, power);
+    for (const auto& y : sorted) *scaling.add_target_transforms() = MakeTransform(y, candidate);
     return scaling;
   };
 
@@ -142,20 +175,24 @@ absl::Status ChooseTransforms(const Prepared& job, v1::Model& model) {
       asked == v1::TRANSFORM_AUTO && held_out > 0 && std::ranges::any_of(sorted, TakesPowers);
   std::vector<std::vector<double>> scores;
   for (size_t k = 0; choose && k < kCandidates.size(); ++k) {
+    if (kCandidates[k].logit &&
+        std::ranges::none_of(sorted, [](const auto& y) { return WholeOf(y).has_value(); }))
+      break;
     FARPOINT_ASSIGN_OR_RETURN(scores.emplace_back(),
-                              PilotScores(job, scaling_with(kCandidates[k].power)));
+                              PilotScores(job, scaling_with(kCandidates[k])));
   }
   for (int t = 0; t < sorted.size(); ++t) {
-    double power = asked == v1::TRANSFORM_LOG ? 0 : 1, gain = kMissing;
-    if (t < job.powers.size()) power = job.powers[t];
+    Candidate best = kCandidates[asked == v1::TRANSFORM_LOG ? 2 : 0];
+    if (t < job.transforms.size()) best = CandidateOf(job.transforms[t]);
+    double gain = kMissing;
     for (size_t k = 1; k < scores.size(); ++k) {
       const double over_none = scores[k][t] - scores[0][t];
       if (!(over_none * held_out > kLeastEvidence) || over_none <= gain) continue;
-      power = kCandidates[k].power;
+      best = kCandidates[k];
       gain = over_none;
     }
     const v1::TargetTransform& chosen = *model.mutable_scaling()->add_target_transforms() =
-        MakeTransform(sorted[t], power);
+        MakeTransform(sorted[t], best);
     const std::string of = sorted.size() > 1 ? Quote(schema.targets(t)) + ": " : "";
     RecordChoice("transform", of + Describe(chosen), gain, model);
   }

@@ -5,6 +5,7 @@
 #include "data/table/feature_parser.h"
 #include "model/calibration/calibrate.h"
 #include "model/stages/network.h"
+#include "model/store/shapes.h"
 
 namespace farpoint {
 
@@ -22,6 +23,7 @@ void InheritColumns(const v1::Model& init, ColumnOptions& columns) {
   const bool choose = columns.features.empty() && columns.ignore.empty();
   for (const v1::Feature& feature : schema.features()) {
     if (columns.date_order == v1::DATE_ORDER_UNSPECIFIED) columns.date_order = feature.date_order();
+    if (feature.exposure() && columns.exposure.empty()) columns.exposure = feature.name();
     if (choose) columns.features.push_back(feature.name());
     if (!feature.categories().empty()) columns.categorical.push_back(feature.name());
     if (ColumnKindOf(feature) == ColumnKind::kNumber) columns.numeric.push_back(feature.name());
@@ -53,6 +55,9 @@ absl::Status InheritOptions(const v1::Model& init, const v1::Schema& fresh, Trai
   for (const v1::Feature& feature : fresh.features()) {
     const auto old =
         std::ranges::find(init.schema().features(), feature.name(), &v1::Feature::name);
+    if (old != init.schema().features().end() && feature.exposure() != old->exposure()) {
+      return Invalid("it does not take ", Quote(feature.name()), " as an exposure");
+    }
     if (old == init.schema().features().end() || old->categories().empty() ||
         old->open_categories())
       continue;
@@ -75,6 +80,7 @@ v1::Schema InheritedSchema(const v1::Model& init, const v1::Schema& fresh) {
   v1::Schema schema = init.schema();
   schema.set_in_time_order(fresh.in_time_order());
   schema.set_group(fresh.group());
+  schema.set_weight(fresh.weight());
   for (v1::Feature& feature : *schema.mutable_features()) {
     const auto same = std::ranges::find(fresh.features(), feature.name(), &v1::Feature::name);
     if (same == fresh.features().end()) continue;
@@ -92,7 +98,11 @@ v1::Schema InheritedSchema(const v1::Model& init, const v1::Schema& fresh) {
 absl::Status InheritStages(const v1::Model& init, const TrainingSet& set, v1::Model& model) {
   constexpr size_t kRows = 1000;
   *model.mutable_stages() = init.stages();
-  if (init.noise_variance().empty()) return absl::OkStatus();
+  if (init.has_dispersion()) {
+    *model.mutable_dispersion() = init.dispersion();
+    *model.mutable_noise_variance() = init.noise_variance();
+  }
+  if (GaussianTargets(init.schema()) == 0) return absl::OkStatus();
   Random random(model.training().options().seed());
   const Indices rows = set.Choose(kRows, random);
   const Network network(init);

@@ -23,7 +23,7 @@ absl::StatusOr<Errors> ErrorsOn(const Dataset& data, const v1::Model& model, Thr
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(model));
   FARPOINT_ASSIGN_OR_RETURN(const Predictions answers,
                             predictor->Predict(data.inputs, {.allow_missing = true}, &pool));
-  const Index rows = std::ssize(data.inputs), targets = NumericTargets(model.schema());
+  const Index rows = std::ssize(data.inputs), targets = GaussianTargets(model.schema());
   Errors made{Eigen::ArrayXXd::Zero(rows, targets), Eigen::ArrayXXd::Ones(rows, targets)};
   for (int t = 0; t < targets; ++t) {
     const TargetScale scale(model.scaling(), t);
@@ -43,7 +43,7 @@ v1::Forecast& StartForecast(double last_time, double horizon, v1::Model& model) 
   forecast.Clear();
   forecast.set_last_time(last_time);
   forecast.set_horizon(horizon > 0 ? horizon : 1);
-  for (int t = 0; t < NumericTargets(model.schema()); ++t) {
+  for (int t = 0; t < GaussianTargets(model.schema()); ++t) {
     v1::TargetForecast& target = *forecast.add_targets();
     target.set_network_weight(1);
     target.set_memory_weight(1);
@@ -119,7 +119,7 @@ absl::Status FitLaterVariance(const Dataset& held_out, ThreadPool& pool, v1::Mod
   while (j < features.size() &&
          (!features[j].has_timestamp() || model.schema().features(j).time_of_day()))
     ++j;
-  if (j == features.size() || NumericTargets(model.schema()) == 0 || held_out.targets.size() == 0)
+  if (j == features.size() || GaussianTargets(model.schema()) == 0 || held_out.targets.size() == 0)
     return absl::OkStatus();
   // The newer half, moved on by whole cycles.
   const v1::TimestampEncoding& times = features[j].timestamp();

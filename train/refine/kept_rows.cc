@@ -37,6 +37,7 @@ void AddCalibrationRows(const Dataset& data, double false_alarm_rate, KeptDatase
   const Indices usable = UsableRows(data, std::nullopt).value_or(Indices());
   Dataset more = Subset(data, Thinned(usable, data.schema, false_alarm_rate));
   const size_t count = more.inputs.size();
+  more.targets.width = kept.data.targets.width;
   more.targets.values.resize(count * kept.data.targets.width, kMissing);
   std::vector<size_t>& groups = kept.data.metadata.groups;
   const size_t next_group = groups.empty() ? 0 : std::ranges::max(groups) + 1;
@@ -52,7 +53,7 @@ void AddCalibrationRows(const Dataset& data, double false_alarm_rate, KeptDatase
 // Stores the rows that are in some part of the split.
 void StoreKept(const KeptDataset& kept, v1::Model& model) {
   const Split& split = kept.split;
-  const Indices rows = Union(split.training, Union(split.validation, split.calibration));
+  const Indices rows = split.all();
   const Dataset data = Subset(kept.data, rows);
   v1::KeptRows& stored = *model.mutable_kept_rows();
   stored.Clear();
@@ -67,6 +68,7 @@ void StoreKept(const KeptDataset& kept, v1::Model& model) {
                      : in(split.validation) ? v1::ROW_ROLE_VALIDATION
                      : in(kept.novel)       ? v1::ROW_ROLE_NOVEL
                                             : v1::ROW_ROLE_UNSPECIFIED);
+    if (!kept.data.targets.weights.empty()) stored.add_weights(kept.data.targets.weight(row));
     if (!kept.data.metadata.groups.empty()) stored.add_groups(kept.data.metadata.groups[row]);
   }
 }
@@ -82,6 +84,7 @@ KeptDataset KeptDatasetOf(const v1::Model& model) {
                             {.groups = {stored.groups().begin(), stored.groups().end()}}},
                    .numbers = {stored.numbers().begin(), stored.numbers().end()},
                    .faults = ToRows(stored.faults(), width)};
+  kept.data.targets.weights.assign(stored.weights().begin(), stored.weights().end());
   for (int i = 0; i < stored.roles_size(); ++i) {
     const auto is = [&](auto... roles) { return ((stored.roles(i) == roles) || ...); };
     if (is(v1::ROW_ROLE_UNSPECIFIED, v1::ROW_ROLE_NOVEL)) kept.split.training.push_back(i);
@@ -105,7 +108,7 @@ void KeepRows(const Prepared& job, const TrainingSet& set, v1::Model& model) {
   parts.training = Without(parts.training, job.split.validation);
 
   // The same parts, as places among the rows that are kept.
-  const Indices rows = Union(parts.training, Union(parts.validation, parts.calibration));
+  const Indices rows = parts.all();
   KeptDataset kept{.data = Subset(job.data, rows), .faults = job.faults};
   for (size_t i = 0; i < rows.size(); ++i) {
     const auto place = [&](const Indices& from, Indices& to) {

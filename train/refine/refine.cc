@@ -2,16 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 #include "data/table/text.h"
 #include "farpoint/predictor.h"
 #include "model/gp/tensors.h"
 #include "model/likelihood/likelihood.h"
 #include "model/memory/fit.h"
-#include "model/predict/gaps.h"
 #include "model/store/shapes.h"
 #include "train/family.h"
+#include "train/refine/examples.h"
 
 namespace farpoint {
 namespace {
@@ -30,66 +29,6 @@ Indices BlocksOf(const TrainingSet& set, Indices rows) {
   return rows;
 }
 
-// The network's view of some rows.
-class Examples {
- public:
-  Examples(const v1::Model& model, const FastNetwork& network, const TrainingSet& set,
-           const Indices& rows, ThreadPool& pool)
-      : inputs_(set.Inputs(rows)), pool_(pool) {
-    labelled.y = set.Targets(rows);
-    Latents& f = labelled.latents;
-    f.Reset(ViewOf(inputs_), OutputCount(model.schema()));
-    InShares(rows.size(), [&](size_t begin, size_t end) {
-      FastNetwork::Scratch scratch;
-      simd::Buffer<double> buffer;
-      for (size_t first = begin; first < end; first += network.tile_rows()) {
-        const size_t count = std::min(network.tile_rows(), end - first);
-        const FastMoments& last = network.Forward(f.inputs.Rows(first, count), scratch).back();
-        for (size_t i = 0; i < count; ++i) {
-          LikelihoodOf(model.schema()).Summarise(last, i, first + i, f, buffer);
-        }
-      }
-      RelevanceScratch nudges;
-      for (size_t i = begin; i < end; ++i) {
-        for (int t = 0; t < model.scaling().levels_size(); ++t)
-          labelled.y(i, t) += f.levels[i * f.outputs + t] = set.Level(rows[i], t);
-        AddGapVariances(network, set.encoder(), model, set.data().inputs[rows[i]], i, f, nudges);
-      }
-    });
-  }
-  Examples(const Examples&) = delete;
-
-  // The first `count` rows, corrected by a memory without the row's own set, if there are `sets`.
-  LabelledLatents First(size_t count, const ResidualGp* memory = nullptr,
-                        const Indices& sets = {}) const {
-    LabelledLatents some = labelled;
-    count = std::min<size_t>(count, inputs_.rows());
-    some.latents.inputs.rows = count;
-    some.y = labelled.y.topRows(count);
-    InShares(memory == nullptr ? 0 : count, [&](size_t begin, size_t end) {
-      LocalGp gp;
-      for (size_t row = begin; row < end; ++row) {
-        memory->Correct(some.latents, row, gp, {sets, sets.empty() ? 0 : sets[row]});
-      }
-    });
-    return some;
-  }
-
-  LabelledLatents labelled;
-
- private:
-  void InShares(size_t rows, const std::function<void(size_t, size_t)>& work) const {
-    constexpr size_t kShare = 480;
-    pool_.Run((rows + kShare - 1) / kShare, [&](size_t share) {
-      const simd::FlushDenormals flush;
-      work(share * kShare, std::min(rows, (share + 1) * kShare));
-    });
-  }
-
-  Matrix inputs_;
-  ThreadPool& pool_;
-};
-
 }  // namespace
 
 absl::StatusOr<double> MeanLogDensity(const v1::Model& model, const Dataset& rows,
@@ -102,7 +41,7 @@ absl::StatusOr<double> MeanLogDensity(const v1::Model& model, const Dataset& row
 absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, ThreadPool& pool,
                               v1::Model& model) {
   // A series' errors forward in time are allowed for afterwards, by its forecast.
-  const bool forecast = job.forward() && NumericTargets(model.schema()) > 0;
+  const bool forecast = job.forward() && GaussianTargets(model.schema()) > 0;
   const bool validated = !job.split.validation.empty() && !forecast;
   const size_t width = InputCount(model) + 2 * OutputCount(model.schema());
   const size_t most = job.options.memory
@@ -117,11 +56,13 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   const Likelihood& likelihood = LikelihoodOf(model.schema());
   FARPOINT_ASSIGN_OR_RETURN(const FastNetwork network, FastNetwork::Create(model));
   // The memory holds the first `most` of these rows. A small one must not starve the noise's fit.
-  const Indices rows =
-      ChooseRows(job, set, std::max(most, std::min(kRowsForNoise, kMostValues / width)));
+  const Indices rows = ResampleByWeight(
+      ChooseRows(job, set, std::max(most, std::min(kRowsForNoise, kMostValues / width))),
+      job.data.targets);
   const Examples training(model, network, set, rows, pool);
   const TrainingSet held_out(job.data, job.split.validation, model.scaling());
-  const Examples validation(model, network, held_out, held_out.rows(), pool);
+  const Examples validation(model, network, held_out,
+                            ResampleByWeight(held_out.rows(), job.data.targets), pool);
   // Without held-out rows, the training rows stand in, each predicted from the others.
   const auto refine = [&](v1::Model& candidate, const ResidualGp* memory, const Indices& sets) {
     const LabelledLatents seen = training.First(kRowsForNoise, memory, sets);
@@ -133,7 +74,7 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   const std::string refinement = refine(model, nullptr, {});
   FARPOINT_ASSIGN_OR_RETURN(const double refined, MeanLogDensity(model, job.validation, pool));
   RecordChoice("likelihood", refinement, refined - of_network, model);
-  if (!remembers) return refined;
+  if (!remembers || job.cross_fit) return refined;
 
   const Indices sets = BlocksOf(set, rows);
   Random random(job.options.seed, 3);
@@ -158,7 +99,8 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   const Indices joining =
       job.forward() ? Indices() : Without(job.split.validation, job.split.calibration);
   if (!joining.empty() && rows.size() + joining.size() <= most) {
-    const Examples more(model, network, held_out, joining, pool);
+    const Examples more(model, network, held_out, ResampleByWeight(joining, job.data.targets),
+                        pool);
     Remember(more.labelled.latents, likelihood.Residuals(more.labelled),
              *remembering.mutable_memory());
   }

@@ -14,7 +14,7 @@ Scores ScoreConstant(const Prepared& job) {
   const v1::Schema& schema = job.data.schema;
   std::vector<double> constant(OutputCount(schema));
   const double share = 1.0 / static_cast<double>(job.split.training.size());
-  for (const size_t row : job.split.training) {
+  for (const size_t row : ResampleByWeight(job.split.training, job.data.targets)) {
     const std::span<const double> y = job.data.targets[row];
     if (!schema.classes().empty()) constant[static_cast<size_t>(y[0])] += share;
     for (int t = 0; t < NumericTargets(schema); ++t) constant[t] += share * y[t];

@@ -31,6 +31,8 @@ def train(
     allow_missing: Names = (),
     na_values: Names = (),
     not_na: Names = (),
+    weight: str | None = None,
+    exposure: str | None = None,
     embedding: bool = False,
     family: str | None = None,
     layers: int | None = None,

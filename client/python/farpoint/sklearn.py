@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, OutlierMixin, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted
 
 from farpoint._errors import InvalidRequestError
 from farpoint._train import train
@@ -54,7 +54,9 @@ class _Estimator(BaseEstimator):
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(X.shape[1])])
         return pd.DataFrame(X).set_axis(list(names), axis=1)
 
-    def _train(self: _Self, X: Any, y: np.ndarray | None = None, **fixed: Any) -> _Self:
+    def _train(
+        self: _Self, X: Any, y: np.ndarray | None = None, weights: Any = None, **fixed: Any
+    ) -> _Self:
         table = self._table(X, reset=True)
         if len(table) == 1:
             raise InvalidRequestError("1 sample is too few to train on")
@@ -68,7 +70,10 @@ class _Estimator(BaseEstimator):
             options["features"] = list(table.columns)
         if y is not None:
             check_consistent_length(table, y)
-            options.update(target=_unused_name(table), labels=y)
+            options.update(target=_unused_name(table, "y"), labels=y)
+        if weights is not None:
+            options["weight"] = _unused_name(table, "sample_weight")
+            table = table.assign(**{options["weight"]: _check_sample_weight(weights, table)})
         self.model_ = train(table, **options | dict(self.options or {}) | fixed)
         return self
 
@@ -136,8 +141,8 @@ class Regressor(RegressorMixin, _Supervised):
     `model_` is a `farpoint.Predictor`.
     """
 
-    def fit(self, X: Any, y: Any) -> "Regressor":
-        return self._train(X, self._target(y, np.float64), task="regression")
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Regressor":
+        return self._train(X, self._target(y, np.float64), sample_weight, task="regression")
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The mean, or the mean and the standard deviation, which includes the noise."""
@@ -157,13 +162,13 @@ class Classifier(ClassifierMixin, _Supervised):
     `model_` is a `farpoint.Predictor`, whose classes are the places in `classes_`.
     """
 
-    def fit(self, X: Any, y: Any) -> "Classifier":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Classifier":
         labels = self._target(y, None)
         check_classification_targets(labels)
         self.classes_, places = np.unique(labels, return_inverse=True)
         if len(self.classes_) == 1:
             raise InvalidRequestError("y has one class, and a classifier needs two or more")
-        return self._train(X, places, task="classification")
+        return self._train(X, places, sample_weight, task="classification")
 
     def predict_proba(self, X: Any) -> np.ndarray:
         answers = self._answers(X)
@@ -223,8 +228,7 @@ class Detector(OutlierMixin, _Estimator):
         return np.where(self.decision_function(X) < 0, -1, 1)
 
 
-def _unused_name(table: pd.DataFrame) -> str:
-    name = "y"
+def _unused_name(table: pd.DataFrame, name: str) -> str:
     while name in table.columns:
-        name += "_target"
+        name += "_"
     return name

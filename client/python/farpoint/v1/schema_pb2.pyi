@@ -17,6 +17,9 @@ DECIMAL_MARK_UNSPECIFIED: DecimalMark
 DESCRIPTOR: _descriptor.FileDescriptor
 FEATURE_KIND_TIMESTAMP: FeatureKind
 FEATURE_KIND_UNSPECIFIED: FeatureKind
+TARGET_DISTRIBUTION_AMOUNTS: TargetDistribution
+TARGET_DISTRIBUTION_COUNTS: TargetDistribution
+TARGET_DISTRIBUTION_UNSPECIFIED: TargetDistribution
 TASK_CLASSIFICATION: Task
 TASK_REGRESSION: Task
 TASK_UNSPECIFIED: Task
@@ -42,10 +45,11 @@ class Clock(_message.Message):
     def __init__(self, time: _Optional[int] = ..., year: _Optional[int] = ..., month: _Optional[int] = ..., day: _Optional[int] = ...) -> None: ...
 
 class Feature(_message.Message):
-    __slots__ = ["calendar", "categories", "date_order", "first_year", "kind", "local_offsets", "may_be_missing", "name", "open_categories", "stand_ins", "time_of_day", "unit", "utc_offset_seconds"]
+    __slots__ = ["calendar", "categories", "date_order", "exposure", "first_year", "kind", "local_offsets", "may_be_missing", "name", "open_categories", "stand_ins", "time_of_day", "unit", "utc_offset_seconds"]
     CALENDAR_FIELD_NUMBER: _ClassVar[int]
     CATEGORIES_FIELD_NUMBER: _ClassVar[int]
     DATE_ORDER_FIELD_NUMBER: _ClassVar[int]
+    EXPOSURE_FIELD_NUMBER: _ClassVar[int]
     FIRST_YEAR_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     LOCAL_OFFSETS_FIELD_NUMBER: _ClassVar[int]
@@ -59,6 +63,7 @@ class Feature(_message.Message):
     calendar: Calendar
     categories: _containers.RepeatedScalarFieldContainer[str]
     date_order: DateOrder
+    exposure: bool
     first_year: int
     kind: FeatureKind
     local_offsets: _containers.RepeatedScalarFieldContainer[int]
@@ -69,7 +74,7 @@ class Feature(_message.Message):
     time_of_day: bool
     unit: str
     utc_offset_seconds: int
-    def __init__(self, name: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., may_be_missing: bool = ..., kind: _Optional[_Union[FeatureKind, str]] = ..., open_categories: bool = ..., stand_ins: _Optional[_Iterable[float]] = ..., utc_offset_seconds: _Optional[int] = ..., date_order: _Optional[_Union[DateOrder, str]] = ..., time_of_day: bool = ..., local_offsets: _Optional[_Iterable[int]] = ..., first_year: _Optional[int] = ..., unit: _Optional[str] = ..., calendar: _Optional[_Union[Calendar, str]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., may_be_missing: bool = ..., kind: _Optional[_Union[FeatureKind, str]] = ..., open_categories: bool = ..., stand_ins: _Optional[_Iterable[float]] = ..., utc_offset_seconds: _Optional[int] = ..., date_order: _Optional[_Union[DateOrder, str]] = ..., time_of_day: bool = ..., local_offsets: _Optional[_Iterable[int]] = ..., first_year: _Optional[int] = ..., unit: _Optional[str] = ..., calendar: _Optional[_Union[Calendar, str]] = ..., exposure: bool = ...) -> None: ...
 
 class ImageShape(_message.Message):
     __slots__ = ["channels", "height", "width"]
@@ -136,11 +141,12 @@ class ModelSummary(_message.Message):
     def __init__(self, family: _Optional[str] = ..., checksum: _Optional[str] = ..., format_version: _Optional[int] = ..., schema: _Optional[_Union[Schema, _Mapping]] = ..., layers: _Optional[_Iterable[_Union[LayerSummary, _Mapping]]] = ..., samples: _Optional[int] = ..., ood_score: _Optional[str] = ..., false_alarm_rate: _Optional[float] = ..., calibration_rows: _Optional[int] = ..., training_rows: _Optional[int] = ..., training_steps: _Optional[int] = ..., data_hash: _Optional[str] = ..., held_out_log_likelihood: _Optional[float] = ..., feature_relevance: _Optional[_Iterable[float]] = ..., latent_relevance: _Optional[_Iterable[float]] = ..., choices: _Optional[_Iterable[str]] = ..., calibration_scores: _Optional[_Iterable[float]] = ..., calibration_in_time_order: bool = ..., descent: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Schema(_message.Message):
-    __slots__ = ["classes", "clock", "costs", "decimal_mark", "embedding", "exact_codes", "features", "group", "id_column", "image", "in_time_order", "na_values", "not_na", "review_cost", "target_units", "targets", "task"]
+    __slots__ = ["classes", "clock", "costs", "decimal_mark", "distribution", "embedding", "exact_codes", "features", "group", "id_column", "image", "in_time_order", "na_values", "not_na", "review_cost", "target_units", "targets", "task", "weight"]
     CLASSES_FIELD_NUMBER: _ClassVar[int]
     CLOCK_FIELD_NUMBER: _ClassVar[int]
     COSTS_FIELD_NUMBER: _ClassVar[int]
     DECIMAL_MARK_FIELD_NUMBER: _ClassVar[int]
+    DISTRIBUTION_FIELD_NUMBER: _ClassVar[int]
     EMBEDDING_FIELD_NUMBER: _ClassVar[int]
     EXACT_CODES_FIELD_NUMBER: _ClassVar[int]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
@@ -154,10 +160,12 @@ class Schema(_message.Message):
     TARGETS_FIELD_NUMBER: _ClassVar[int]
     TARGET_UNITS_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
+    WEIGHT_FIELD_NUMBER: _ClassVar[int]
     classes: _containers.RepeatedScalarFieldContainer[str]
     clock: Clock
     costs: _containers.RepeatedCompositeFieldContainer[ClassCost]
     decimal_mark: DecimalMark
+    distribution: TargetDistribution
     embedding: bool
     exact_codes: bool
     features: _containers.RepeatedCompositeFieldContainer[Feature]
@@ -171,9 +179,13 @@ class Schema(_message.Message):
     target_units: _containers.RepeatedScalarFieldContainer[str]
     targets: _containers.RepeatedScalarFieldContainer[str]
     task: Task
-    def __init__(self, task: _Optional[_Union[Task, str]] = ..., features: _Optional[_Iterable[_Union[Feature, _Mapping]]] = ..., image: _Optional[_Union[ImageShape, _Mapping]] = ..., targets: _Optional[_Iterable[str]] = ..., classes: _Optional[_Iterable[str]] = ..., na_values: _Optional[_Iterable[str]] = ..., embedding: bool = ..., not_na: _Optional[_Iterable[str]] = ..., decimal_mark: _Optional[_Union[DecimalMark, str]] = ..., exact_codes: bool = ..., target_units: _Optional[_Iterable[str]] = ..., in_time_order: bool = ..., group: _Optional[str] = ..., costs: _Optional[_Iterable[_Union[ClassCost, _Mapping]]] = ..., review_cost: _Optional[float] = ..., clock: _Optional[_Union[Clock, _Mapping]] = ..., id_column: _Optional[str] = ...) -> None: ...
+    weight: str
+    def __init__(self, task: _Optional[_Union[Task, str]] = ..., features: _Optional[_Iterable[_Union[Feature, _Mapping]]] = ..., image: _Optional[_Union[ImageShape, _Mapping]] = ..., targets: _Optional[_Iterable[str]] = ..., classes: _Optional[_Iterable[str]] = ..., na_values: _Optional[_Iterable[str]] = ..., embedding: bool = ..., not_na: _Optional[_Iterable[str]] = ..., decimal_mark: _Optional[_Union[DecimalMark, str]] = ..., exact_codes: bool = ..., target_units: _Optional[_Iterable[str]] = ..., in_time_order: bool = ..., group: _Optional[str] = ..., costs: _Optional[_Iterable[_Union[ClassCost, _Mapping]]] = ..., review_cost: _Optional[float] = ..., clock: _Optional[_Union[Clock, _Mapping]] = ..., id_column: _Optional[str] = ..., weight: _Optional[str] = ..., distribution: _Optional[_Union[TargetDistribution, str]] = ...) -> None: ...
 
 class Task(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class TargetDistribution(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
 
 class FeatureKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
