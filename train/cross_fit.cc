@@ -26,6 +26,9 @@ namespace farpoint {
 namespace {
 
 constexpr size_t kFolds = 5;
+// Of each network. More would overfit some tables, and the exact GPs make up the rest on the
+// others.
+constexpr int64_t kStepsOfAFold = 300;
 
 // A model, and what it made of the rows that it did not see.
 struct Fold {
@@ -55,8 +58,9 @@ absl::Status FitFold(Prepared job, const Callbacks& callbacks, Fold& fold) {
     Random random(job.options.seed, 5);
     const Matrix base =
         GaussianTargets(model.schema()) > 0 ? ToMatrix(model.linear_mean()) : Matrix();
-    FARPOINT_ASSIGN_OR_RETURN(*model.mutable_exact_gps(),
-                              FitExactGps(std::move(rows), base, random));
+    FARPOINT_ASSIGN_OR_RETURN(
+        *model.mutable_exact_gps(),
+        FitExactGps(std::move(rows), base, !model.schema().classes().empty(), random));
   }
   FARPOINT_RETURN_IF_ERROR(FitFlagAndProfile(job, job.split.training, model).status());
   if (fold.rows.empty()) return absl::OkStatus();
@@ -80,7 +84,7 @@ absl::Status FitFold(Prepared job, const Callbacks& callbacks, Fold& fold) {
 absl::Status FitFolds(const Prepared& job, std::vector<Fold>& folds, ThreadPool& pool,
                       const Callbacks& callbacks) {
   const std::thread::id caller = std::this_thread::get_id();
-  const int64_t steps = std::ssize(folds) * job.options.steps.value_or(0);
+  const int64_t steps = std::ssize(folds) * kStepsOfAFold;
   std::atomic<int64_t> done = 0;
   std::atomic<bool> going = true;
   const Callbacks shared{.progress = [&](const Progress& own) {
@@ -172,12 +176,12 @@ absl::Status AverageLaterVariance(const std::vector<Fold>& folds, const Dataset&
 
 }  // namespace
 
-absl::StatusOr<Trained> CrossFit(const v1::Model& earlier, int64_t steps, Prepared job,
-                                 ThreadPool& pool, const Callbacks& callbacks) {
-  const Indices all = job.split.training;
+absl::StatusOr<Trained> CrossFit(const v1::Model& earlier, Prepared job, ThreadPool& pool,
+                                 const Callbacks& callbacks) {
+  const Indices& all = job.split.training;
   const auto& transforms = earlier.scaling().target_transforms();
   job.transforms.assign(transforms.begin(), transforms.end());
-  job.options.steps = steps;
+  job.options.steps = kStepsOfAFold;
   job.options.restarts = 0;
   job.options.threads = 1;
   std::vector<Fold> folds(1);  // The first holds nothing out, and is the longest task.
@@ -214,8 +218,7 @@ absl::StatusOr<Trained> CrossFit(const v1::Model& earlier, int64_t steps, Prepar
       Calibrated calibrated,
       Calibrate(model, data, answers, again ? std::nullopt : job.options.false_alarm_rate));
   *model.mutable_calibration() = std::move(calibrated.calibration);
-  if (again) return CalibrateOnHeldOut(std::move(model), job, pool, callbacks);
-  std::ranges::for_each(calibrated.notes, callbacks.note);
+  if (!again) std::ranges::for_each(calibrated.notes, callbacks.note);
   ProfilePredictions(answers, model);
   const Scores scores = Score(model.schema(), answers, data.targets);
   return Trained{std::move(model), scores};

@@ -7,9 +7,9 @@
 
 namespace farpoint {
 
-// `earlier` is a model of much the same rows, whose transforms it takes. Each network gets `steps`.
-// The job's calibration rows, if it has any of its own, calibrate the model afterwards.
-absl::StatusOr<Trained> CrossFit(const v1::Model& earlier, int64_t steps, Prepared job,
-                                 ThreadPool& pool, const Callbacks& callbacks);
+// `earlier` is a model of much the same rows, whose transforms it takes. Any calibration rows of
+// the job are left for CalibrateOnHeldOut.
+absl::StatusOr<Trained> CrossFit(const v1::Model& earlier, Prepared job, ThreadPool& pool,
+                                 const Callbacks& callbacks);
 
 }  // namespace farpoint

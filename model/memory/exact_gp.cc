@@ -7,15 +7,12 @@
 #include "model/gp/tensors.h"
 
 namespace farpoint {
-namespace {
 
 Matrix WeightedCoordinates(const v1::ExactGp& gp, simd::View<const double> inputs) {
   Matrix z = Coordinates(gp, inputs);
   z.array().rowwise() *= ToMatrix(gp.weights()).row(0).array();
   return z;
 }
-
-}  // namespace
 
 Matrix Coordinates(const v1::ExactGp& gp, simd::View<const double> inputs) {
   Matrix z(inputs.rows, inputs.columns);

@@ -16,8 +16,9 @@ struct Opinions {
   std::vector<Matrix> means;  // Of each GP, with the base.
 };
 
-// The rows of `inputs` in a GP's own coordinates, before its weights.
+// The rows of `inputs` in a GP's own coordinates, before its weights and after.
 Matrix Coordinates(const v1::ExactGp& gp, simd::View<const double> inputs);
+Matrix WeightedCoordinates(const v1::ExactGp& gp, simd::View<const double> inputs);
 
 // The GP's kernel between weighted coordinates: the rows of `left` and the columns of `right`.
 void WriteKernel(const v1::ExactGp& gp, const Matrix& left, const simd::Packed<double>& right,

@@ -114,7 +114,9 @@ absl::StatusOr<Trained> LearnRows(const v1::Model& old, const Prepared& job, Thr
                                   const Callbacks& callbacks, v1::Update& update) {
   if (job.cross_fit) {
     update.set_refitted(true);
-    return CrossFit(old, old.training().options().steps(), job, pool, callbacks);
+    FARPOINT_ASSIGN_OR_RETURN(Trained trained, CrossFit(old, job, pool, callbacks));
+    if (job.calibration.inputs.size() == 0) return trained;
+    return CalibrateOnHeldOut(std::move(trained.model), job, pool, callbacks);
   }
   FARPOINT_ASSIGN_OR_RETURN(
       v1::Model model, old.stages().empty() ? EncodedModel(job)

@@ -27,7 +27,7 @@ struct Prepared {
   Dataset validation, calibration;  // Either may have no rows.
   RowOrigins origins;
   std::vector<v1::TargetTransform> transforms;  // Their kinds, if those are already chosen.
-  bool cross_fit = false;             // See CrossFit. `split` then serves only a first run.
+  bool cross_fit = false;             // See CrossFit. `split` then only chooses the transforms.
   bool calibrated_elsewhere = false;  // If so, `calibration` is no part of `data`.
   // Only `learn` has these: training rows that were unfamiliar, and rows confirmed as faults.
   Indices novel;

@@ -74,7 +74,7 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   const std::string refinement = refine(model, nullptr, {});
   FARPOINT_ASSIGN_OR_RETURN(const double refined, MeanLogDensity(model, job.validation, pool));
   RecordChoice("likelihood", refinement, refined - of_network, model);
-  if (!remembers || job.cross_fit) return refined;
+  if (!remembers) return refined;
 
   const Indices sets = BlocksOf(set, rows);
   Random random(job.options.seed, 3);

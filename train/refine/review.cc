@@ -11,7 +11,8 @@ namespace {
 
 // How well the training rows' mean, or their shares of the classes, do on the calibration rows.
 Scores ScoreConstant(const Prepared& job) {
-  const v1::Schema& schema = job.data.schema;
+  v1::Schema schema = job.data.schema;
+  schema.clear_distribution();  // Only its squared error is compared.
   std::vector<double> constant(OutputCount(schema));
   const double share = 1.0 / static_cast<double>(job.split.training.size());
   for (const size_t row : ResampleByWeight(job.split.training, job.data.targets)) {
