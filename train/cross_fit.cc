@@ -39,6 +39,33 @@ struct Fold {
   std::vector<double> ood_scores;
 };
 
+// The folds can stand in for the last network only if all of them have the same level.
+absl::Status Level(const TrainingSet& set, ThreadPool& pool, v1::Model& model) {
+  FARPOINT_ASSIGN_OR_RETURN(const FastNetwork network, FastNetwork::Create(model));
+  const Examples seen(model, network, set, ResampleByWeight(set.rows(), set.data().targets), pool);
+  const Matrix offsets = LikelihoodOf(model.schema()).Offsets(seen.labelled);
+  if (offsets.size() == 0) return absl::OkStatus();
+  Matrix mean = model.has_linear_mean() ? ToMatrix(model.linear_mean())
+                                        : Matrix::Zero(InputCount(model) + 1, offsets.cols());
+  mean.bottomRows(1) += offsets;
+  Store(mean, model.mutable_linear_mean());
+  return absl::OkStatus();
+}
+
+absl::Status AddExactGps(const TrainingSet& set, v1::Model& model) {
+  const Matrix y = set.Targets(set.rows());
+  WeightedRows rows{set.Inputs(set.rows()), y, set.Weights(set.rows())};
+  const int classes = model.schema().classes_size();
+  if (classes > 0)
+    rows.y = Matrix::NullaryExpr(y.rows(), classes, [&](Index i, Index c) { return y(i, 0) == c; });
+  Random random(model.training().options().seed(), 5);
+  const Matrix base =
+      GaussianTargets(model.schema()) > 0 ? ToMatrix(model.linear_mean()) : Matrix();
+  FARPOINT_ASSIGN_OR_RETURN(*model.mutable_exact_gps(),
+                            FitExactGps(std::move(rows), base, classes > 0, random));
+  return absl::OkStatus();
+}
+
 absl::Status FitFold(Prepared job, const Callbacks& callbacks, Fold& fold) {
   ThreadPool pool(1);
   job.split.training = Without(job.split.training, fold.rows);
@@ -47,21 +74,9 @@ absl::Status FitFold(Prepared job, const Callbacks& callbacks, Fold& fold) {
   FARPOINT_ASSIGN_OR_RETURN(Fitted fitted, FitNetwork(job, checkpoint, pool, callbacks));
   if (!callbacks.progress({0, 0, {}})) return absl::CancelledError();
   v1::Model& model = fold.model = std::move(fitted.model);
-  if (job.options.memory != 0) {
-    const TrainingSet set(job.data, job.split.training, checkpoint.starts(0).scaling());
-    const Matrix y = set.Targets(set.rows());
-    WeightedRows rows{set.Inputs(set.rows()), y, set.Weights(set.rows())};
-    if (const int classes = model.schema().classes_size(); classes > 0) {
-      rows.y =
-          Matrix::NullaryExpr(y.rows(), classes, [&](Index i, Index c) { return y(i, 0) == c; });
-    }
-    Random random(job.options.seed, 5);
-    const Matrix base =
-        GaussianTargets(model.schema()) > 0 ? ToMatrix(model.linear_mean()) : Matrix();
-    FARPOINT_ASSIGN_OR_RETURN(
-        *model.mutable_exact_gps(),
-        FitExactGps(std::move(rows), base, !model.schema().classes().empty(), random));
-  }
+  const TrainingSet set(job.data, job.split.training, checkpoint.starts(0).scaling());
+  FARPOINT_RETURN_IF_ERROR(Level(set, pool, model));
+  if (job.options.memory != 0) FARPOINT_RETURN_IF_ERROR(AddExactGps(set, model));
   FARPOINT_RETURN_IF_ERROR(FitFlagAndProfile(job, job.split.training, model).status());
   if (fold.rows.empty()) return absl::OkStatus();
 

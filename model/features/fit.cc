@@ -167,7 +167,7 @@ absl::Status FitImputation(const Dataset& data, const Indices& rows, v1::Scaling
   constexpr double kRidge = 0.01;
   constexpr size_t kRows = 10'000;
   // The weights grow with the square of the inputs. Past this many, only the features that may be
-  // missing get any.
+  // missing get any, and only if there are more rows than inputs to fit them to.
   constexpr Index kMostInputsForAll = 512;
   scaling.clear_imputation();
   scaling.clear_gap_deviations();
@@ -175,7 +175,8 @@ absl::Status FitImputation(const Dataset& data, const Indices& rows, v1::Scaling
   const Encoder& encoder = set.encoder();
   const bool for_all = encoder.inputs() <= kMostInputsForAll && !data.schema.has_image();
   if (encoder.inputs() == 0 ||
-      (!for_all && std::ranges::none_of(data.schema.features(), &v1::Feature::may_be_missing))) {
+      (!for_all && (rows.size() < encoder.inputs() ||
+                    std::ranges::none_of(data.schema.features(), &v1::Feature::may_be_missing)))) {
     return absl::OkStatus();
   }
   Random random(0);

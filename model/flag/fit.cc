@@ -125,9 +125,11 @@ absl::StatusOr<StoredScorers> FitScorers(const Rows& table, const Indices& rows,
   if (hold_rows) {
     // A row's copies would fill its neighbours' places. To the other views they are evidence.
     const auto points = [](const Matrix& x) { return DistinctRows(x, MostPoints(x.cols())); };
-    FARPOINT_ASSIGN_OR_RETURN(*add(kFlagOptions.whitened, false)->mutable_support(),
-                              FitWhitenedSupport(points(sample.inputs), layout));
-    if (!wide) {
+    v1::Support& whitened = *add(kFlagOptions.whitened, false)->mutable_support();
+    if (wide) {  // A full metric would be larger than its points.
+      whitened = FitReducedSupport(points(sample.inputs), false);
+    } else {
+      FARPOINT_ASSIGN_OR_RETURN(whitened, FitWhitenedSupport(points(sample.inputs), layout));
       *add(kFlagOptions.plain, true)->mutable_support() =
           FitPlainSupport(points(sample.warped), layout);
     }

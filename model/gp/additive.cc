@@ -11,6 +11,23 @@ namespace {
 
 constexpr int kSweeps = 10, kFinalSweeps = 5;
 
+// (Bᵀ B + diag(prior))⁻¹ gradient, by Woodbury's identity, for a B with fewer rows than columns.
+absl::StatusOr<Matrix> WideNewtonStep(const Matrix& b, const Matrix& prior,
+                                      const Matrix& gradient) {
+  const Matrix scaled = b * prior.col(0).cwiseInverse().asDiagonal();
+  Matrix inner = Product(ViewOf(scaled), Transposed(b));
+  inner.diagonal().array() += 1;
+  FARPOINT_ASSIGN_OR_RETURN(const Matrix solved,
+                            SolvePositiveDefinite(std::move(inner), scaled * gradient.col(0)));
+  return Matrix(gradient.cwiseQuotient(prior) - scaled.transpose() * solved.col(0));
+}
+
+absl::StatusOr<Matrix> NewtonStep(Matrix gram, const Matrix& prior, const Matrix& gradient) {
+  gram.diagonal() += prior.col(0);
+  FARPOINT_ASSIGN_OR_RETURN(const Matrix inverse, InverseCholesky(gram, 1e-12));
+  return Matrix(inverse.transpose() * (inverse * gradient.col(0)));
+}
+
 }  // namespace
 
 RowLikelihood RowLikelihood::LeastSquares(const std::vector<double>& y) {
@@ -50,12 +67,13 @@ AdditiveModel::AdditiveModel(const Matrix& x, RowLikelihood likelihood,
 void AdditiveModel::UpdateWeights() {
   constexpr Index kBlock = 4096;
   const Index size = weights_.rows();
-  const bool stale = gram_.size() == 0 || !likelihood_.least_squares;
+  const bool wide = x_.rows() < std::min(size, kBlock);
+  const bool stale = !wide && (gram_.size() == 0 || !likelihood_.least_squares);
   if (stale) gram_.setZero(size, size);
-  Matrix gradient = Matrix::Zero(size, 1);
+  Matrix gradient = Matrix::Zero(size, 1), block;
   for (Index first = 0; first < x_.rows(); first += kBlock) {
     const Index count = std::min(kBlock, x_.rows() - first);
-    Matrix block(count, size);
+    block.resize(count, size);
     block << x_.middleRows(first, count), Matrix::Ones(count, 1);
     for (Index i = 0; i < count; ++i) {
       const auto [slope, information] = likelihood_.derivatives(first + i, scores_[first + i]);
@@ -67,12 +85,11 @@ void AdditiveModel::UpdateWeights() {
 
   Matrix prior = Matrix::Constant(size, 1, noise_variance_ * static_cast<double>(size));
   prior(size - 1, 0) = 1e-6;
-  Matrix precision = gram_;
-  precision.diagonal() += prior.col(0);
-  const absl::StatusOr<Matrix> inverse = InverseCholesky(precision, 1e-12);
-  if (!inverse.ok()) return;
   gradient -= prior.cwiseProduct(weights_);
-  const Matrix step = inverse->transpose() * (*inverse * gradient.col(0));
+  const absl::StatusOr<Matrix> found =
+      wide ? WideNewtonStep(block, prior, gradient) : NewtonStep(gram_, prior, gradient);
+  if (!found.ok()) return;
+  const Matrix& step = *found;
   weights_ += step;
   Eigen::ArrayXd::Map(scores_.data(), x_.rows()) +=
       (x_ * step.col(0).head(size - 1)).array() + step(size - 1, 0);

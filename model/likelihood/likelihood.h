@@ -46,6 +46,10 @@ class Likelihood {
   // N x P: the targets less the network's predictions, which is what a memory corrects.
   virtual Matrix Residuals(const LabelledLatents& rows) const = 0;
 
+  // 1 x P: what to add to the outputs for the predictions to add up to the rows' targets. Empty if
+  // training sees to that within a few steps.
+  virtual Matrix Offsets(const LabelledLatents&) const { return {}; }
+
   // Fits what the model adds to the papers' likelihood, and says in a few words what that is. The
   // memory's corrections of the `training` rows were made without them.
   virtual std::string Refine(const LabelledLatents& training, const LabelledLatents& validation,

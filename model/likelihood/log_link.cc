@@ -73,6 +73,13 @@ Matrix LogLink::Residuals(const LabelledLatents& rows) const {
   return rows.y - Matrix::Map(rows.latents.predictions.data(), rows.y.rows(), 1);
 }
 
+Matrix LogLink::Offsets(const LabelledLatents& rows) const {
+  const auto exposures = Eigen::VectorXd::Map(rows.latents.exposures.data(), rows.y.rows());
+  const double predicted =
+      exposures.dot(Eigen::VectorXd::Map(rows.latents.predictions.data(), rows.y.rows()));
+  return Scalar(std::log(exposures.dot(rows.y.col(0)) / predicted + 1e-3));
+}
+
 // By maximum likelihood, with priors about the powers of a compound Poisson process.
 void LogLink::FitDispersion(const std::vector<const LabelledLatents*>& parts,
                             v1::Model& model) const {

@@ -31,6 +31,7 @@ class LogLink : public Likelihood {
   void Summarise(const FastMoments& last, size_t row, size_t at, Latents& f,
                  simd::Buffer<double>&) const override;
   Matrix Residuals(const LabelledLatents& rows) const override;
+  Matrix Offsets(const LabelledLatents& rows) const override;
   std::string Refine(const LabelledLatents& training, const LabelledLatents& validation,
                      v1::Model& model) const override;
   bool Predict(const v1::Model& model, const Latents& f, size_t row, size_t at,

@@ -61,6 +61,12 @@ class SoftmaxLikelihood : public Likelihood {
     return residuals;
   }
 
+  Matrix Offsets(const LabelledLatents& rows) const override {
+    const Matrix probabilities =
+        Matrix::Map(rows.latents.predictions.data(), rows.y.rows(), rows.latents.outputs);
+    return FitLevelShift(probabilities, (probabilities + Residuals(rows)).colwise().sum()).biases;
+  }
+
   std::string Refine(const LabelledLatents& training, const LabelledLatents& validation,
                      v1::Model& model) const override {
     *model.mutable_class_calibration() =

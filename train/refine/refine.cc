@@ -17,7 +17,8 @@ namespace {
 
 // The values of a memory: by default, and at most, so that its file can still be served.
 constexpr size_t kMostValues = size_t{1} << 22, kMostAskedValues = size_t{1} << 25;
-constexpr size_t kLeastRows = 50;         // Fewer could not fit its weights.
+// Fewer could not fit its weights, of which each output has one.
+constexpr size_t kLeastRows = 50, kLeastRowsPerOutput = 10;
 constexpr size_t kRowsForNoise = 20'000;  // More would add little to the likelihood's fit.
 
 // For each of `rows`, the block of those that a new row could not have as neighbours.
@@ -47,7 +48,8 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   const size_t most = job.options.memory
                           ? std::min<size_t>(*job.options.memory, kMostAskedValues / width)
                           : std::min<size_t>(kDefaultMemoryRows, kMostValues / width);
-  const bool remembers = std::min(most, set.rows().size()) >= kLeastRows;
+  const bool remembers = std::min(most, set.rows().size()) >=
+                         std::max(kLeastRows, kLeastRowsPerOutput * OutputCount(model.schema()));
   if (job.options.plain || model.schema().has_image() ||
       !(validated || job.forward() || (job.options.memory && remembers))) {
     return model.schema().has_image() ? kMissing : MeanLogDensity(model, job.validation, pool);
