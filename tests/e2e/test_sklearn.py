@@ -44,6 +44,15 @@ def test_a_classifier_works_in_a_pipeline_on_several_processes():
     assert cross_val_score(pipeline, x, labels, cv=2, n_jobs=2).min() > 0.85
 
 
+def test_sample_weights_move_the_fit():
+    x = np.random.default_rng(0).normal(size=(1000, 2))
+    odd = np.arange(1000) % 2
+    weights = 1 + 8 * odd
+    assert Regressor(**TINY).fit(x, odd, weights).predict(x).mean() == pytest.approx(0.9, abs=0.05)
+    chances = Classifier(**TINY).fit(x, odd, sample_weight=weights).predict_proba(x)
+    assert chances[:, 1].mean() == pytest.approx(0.9, abs=0.05)
+
+
 def test_a_detector_flags_what_its_model_does():
     random = np.random.default_rng(0)
     detector = Detector(false_alarm_rate=0.05).fit(random.normal(size=(2000, 3)))

@@ -5,7 +5,10 @@
 #include <numbers>
 #include <numeric>
 
+#include "model/gp/normal.h"
+#include "model/gp/ops.h"
 #include "model/likelihood/errors.h"
+#include "model/likelihood/log_link.h"
 #include "tests/model/fixtures.h"
 
 namespace farpoint::testing {
@@ -37,6 +40,102 @@ TEST(ErrorShapeTest, IsAStandardisedDensityWithItsQuantiles) {
     EXPECT_THAT(Integrate(-80, 80, log_density),
                 ::testing::Pointwise(::testing::DoubleNear(1e-4), {1.0, 0.0, 1.0}));
     EXPECT_NEAR(Integrate(-80, shape.FromNormal(1), log_density)[0], 0.841345, 1e-5);
+  }
+}
+
+TEST(LogLinkTest, TheExpectationMatchesQuadratureAndItsGradientDifferences) {
+  for (const double power : {1.0, 1.5}) {
+    constexpr double kMean = 0.4, kVariance = 0.6, kRate = 2.5, kWeight = 3;
+    double expected = 0;
+    for (int i = -8000; i < 8000; ++i) {
+      const double f = kMean + i * 1e-3, rate = std::exp(f);
+      const double quasi =
+          power == 1 ? kRate * f - rate : -2 * kRate / std::sqrt(rate) - 2 * std::sqrt(rate);
+      expected += kWeight * quasi * std::exp(NormalLogDensity(f - kMean, kVariance)) * 1e-3;
+    }
+    Parameter mean = Parameter::Free(Scalar(kMean)),
+              variance = Parameter::Positive(Scalar(kVariance));
+    const auto objective = [&](Tape& tape) {
+      return QuasiLogLikelihood(tape(mean), tape(variance), tape.Constant(Scalar(kRate)),
+                                tape.Constant(Scalar(kWeight)), power);
+    };
+    Tape tape(Tape::Mode::kValues);
+    EXPECT_NEAR(objective(tape).scalar(), expected, 1e-6);
+    EXPECT_LT(GradientError({&mean, &variance}, objective), 1e-6);
+  }
+}
+
+// A rate of 2 and an exposure of 1.5 at a scale of 1, with some doubt about f.
+Predictions LogLinkAnswer(v1::TargetDistribution distribution) {
+  auto model = std::make_shared<v1::Model>();
+  model->mutable_schema()->set_distribution(distribution);
+  model->mutable_scaling()->add_target_scale(1);
+  model->mutable_dispersion()->set_level(1);
+  model->mutable_dispersion()->set_spread(0.3);
+  model->mutable_dispersion()->set_intercept(-1);
+  model->mutable_dispersion()->set_rate_power(0.7);
+  Latents f;
+  f.Reset({nullptr, 1, 0}, 1);
+  f.moments[0] = {.nonparametric = 0.06, .parametric = 0.03, .propagated = 0.01};
+  f.predictions[0] = 2;
+  f.exposures[0] = 1.5;
+  Predictions out{.rows = 1, .model = model};
+  for (auto* one :
+       {&out.mean, &out.variance, &out.variance_parametric, &out.variance_nonparametric,
+        &out.variance_propagated, &out.variance_noise, &out.location, &out.distributional_entropy})
+    one->resize(1);
+  EXPECT_TRUE(LikelihoodOf(model->schema()).Predict(*model, f, 0, 0, out));
+  EXPECT_DOUBLE_EQ(out.mean[0], 3);
+  EXPECT_NEAR(out.variance_nonparametric[0], 0.6 * 9 * std::expm1(0.1), 1e-12);
+  EXPECT_NEAR(out.distributional_entropy[0], DistributionalEntropy(0.06), 1e-12);
+  return out;
+}
+
+TEST(LogLinkTest, CountsHaveTheMomentsAndQuantilesOfTheirChances) {
+  const Predictions out = LogLinkAnswer(v1::TARGET_DISTRIBUTION_COUNTS);
+  const Likelihood& counts = LikelihoodOf(out.model->schema());
+  std::array<double, 3> moments{};
+  for (int y = 0; y < 300; ++y) {
+    const double below = moments[0], chance = std::exp(counts.LogDensity(out, 0, y));
+    for (int k = 0; k < 3; ++k) moments[k] += chance * std::pow(y, k);
+    if (y > 15) continue;
+    EXPECT_EQ(counts.TargetAt(out, 0, NormalQuantile(below + chance / 2)), y);
+    EXPECT_NEAR(NormalCdf(counts.Nonconformity(out, 0, y)), below + chance / 2, chance / 2 + 1e-9);
+  }
+  EXPECT_THAT(moments,
+              ::testing::Pointwise(::testing::DoubleNear(1e-8), {1.0, 3.0, 9 + out.variance[0]}));
+  // A Poisson whose rate has the factors 1.3 and exp(0.1) in its second moment.
+  EXPECT_NEAR(out.variance[0], 3 + 9 * (1.3 * std::exp(0.1) - 1), 1e-9);
+}
+
+TEST(LogLinkTest, AmountsHaveTheMomentsAndQuantilesOfTheirDensity) {
+  const Predictions out = LogLinkAnswer(v1::TARGET_DISTRIBUTION_AMOUNTS);
+  const Likelihood& amounts = LikelihoodOf(out.model->schema());
+  const auto log_density = [&](double y) { return amounts.LogDensity(out, 0, y); };
+  const double zero = std::exp(log_density(0));
+  EXPECT_NEAR(zero, std::exp(-std::exp(-1) * std::pow(2, 0.7)), 1e-12);
+  EXPECT_THAT(
+      Integrate(0, 500, log_density),
+      ::testing::Pointwise(::testing::DoubleNear(1e-4), {1 - zero, 3.0, 9 + out.variance[0]}));
+  EXPECT_EQ(amounts.TargetAt(out, 0, NormalQuantile(0.99 * zero)), 0);
+  const double high = amounts.TargetAt(out, 0, 1);
+  EXPECT_NEAR(zero + Integrate(0, high, log_density)[0], 0.841345, 1e-5);
+  EXPECT_NEAR(amounts.Nonconformity(out, 0, high), 1, 1e-9);
+}
+
+TEST(TargetScaleTest, ALogitIsUndoneAndHasItsSlope) {
+  v1::Scaling scaling;
+  scaling.add_target_centre(0);
+  scaling.add_target_scale(1);
+  v1::TargetTransform& transform = *scaling.add_target_transforms();
+  transform.set_logit(true);
+  transform.set_shift(1);
+  transform.set_high(100);
+  const TargetScale scale(scaling, 0);
+  EXPECT_NEAR(scale.Standardise(80), std::log(81.0 / 21), 1e-12);
+  for (const double y : {-3.0, 0.5, 60.0, 99.5, 120.0}) {
+    EXPECT_NEAR(scale.Restore(scale.Standardise(y)), y, 1e-9);
+    EXPECT_NEAR(scale.Slope(y), (scale.Standardise(y + 1e-6) - scale.Standardise(y)) / 1e-6, 1e-5);
   }
 }
 

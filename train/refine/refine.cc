@@ -17,9 +17,10 @@ namespace {
 
 // The values of a memory: by default, and at most, so that its file can still be served.
 constexpr size_t kMostValues = size_t{1} << 22, kMostAskedValues = size_t{1} << 25;
-// Fewer could not fit its weights, of which each output has one.
+// Fewer could not fit its weights, of which each input and output has one.
 constexpr size_t kLeastRows = 50, kLeastRowsPerOutput = 10;
-constexpr size_t kRowsForNoise = 20'000;  // More would add little to the likelihood's fit.
+// More rows, or more outputs in all, would add little to the likelihood's fit.
+constexpr size_t kRowsForNoise = 20'000, kOutputsForNoise = size_t{1} << 19;
 
 // For each of `rows`, the block of those that a new row could not have as neighbours.
 Indices BlocksOf(const TrainingSet& set, Indices rows) {
@@ -44,12 +45,12 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   // A series' errors forward in time are allowed for afterwards, by its forecast.
   const bool forecast = job.forward() && GaussianTargets(model.schema()) > 0;
   const bool validated = !job.split.validation.empty() && !forecast;
-  const size_t width = InputCount(model) + 2 * OutputCount(model.schema());
+  const size_t outputs = OutputCount(model.schema()), width = InputCount(model) + 2 * outputs;
   const size_t most = job.options.memory
                           ? std::min<size_t>(*job.options.memory, kMostAskedValues / width)
                           : std::min<size_t>(kDefaultMemoryRows, kMostValues / width);
   const bool remembers = std::min(most, set.rows().size()) >=
-                         std::max(kLeastRows, kLeastRowsPerOutput * OutputCount(model.schema()));
+                         std::max({kLeastRows, width, kLeastRowsPerOutput * outputs});
   if (job.options.plain || model.schema().has_image() ||
       !(validated || job.forward() || (job.options.memory && remembers))) {
     return model.schema().has_image() ? kMissing : MeanLogDensity(model, job.validation, pool);
@@ -58,9 +59,10 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   const Likelihood& likelihood = LikelihoodOf(model.schema());
   FARPOINT_ASSIGN_OR_RETURN(const FastNetwork network, FastNetwork::Create(model));
   // The memory holds the first `most` of these rows. A small one must not starve the noise's fit.
+  const size_t for_noise =
+      std::min({kRowsForNoise, kMostValues / width, kOutputsForNoise / outputs});
   const Indices rows = ResampleByWeight(
-      ChooseRows(job, set, std::max(most, std::min(kRowsForNoise, kMostValues / width))),
-      job.data.targets);
+      ChooseRows(job, set, std::max(remembers ? most : 0, for_noise)), job.data.targets);
   const Examples training(model, network, set, rows, pool);
   const TrainingSet held_out(job.data, job.split.validation, model.scaling());
   const Examples validation(model, network, held_out,
