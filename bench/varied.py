@@ -22,7 +22,7 @@ PEERS = DATA.parent / "peers"
 def varied() -> str:
     sys.path.insert(0, str(PEERS))
     compare = runpy.run_path(str(PEERS / "varied_tables.py"))["compare"]
-    cache = shutil.copyfile(PEERS / "scores/varied_tables.json", BUILD / "varied_peers.json")
+    cache = shutil.copyfile(PEERS / "scores/varied.json", BUILD / "varied_peers.json")
     table, ratios = compare(sorted((DATA / "varied").iterdir()), BUILD / "farpoint", cache)
     ratios.loc["All"] = np.exp(np.log(ratios).mean())
     ratios.columns = ["LightGBM", "CatBoost", "Linear", "The best of them"]

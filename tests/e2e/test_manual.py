@@ -11,7 +11,7 @@ import sys
 import pytest
 from harness import ROOT, Server, free_address, run
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs/guides").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "docs/targets.md", *sorted((ROOT / "docs/guides").glob("*.md"))]
 COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", re.M)
 
 

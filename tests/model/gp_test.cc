@@ -66,9 +66,10 @@ TEST(SparseTest, WithEveryInputInducingItIsTheExactGp) {
           .value();
   const Var q_mu = tape.Constant(posterior.q_mu), q_sqrt = tape.Constant(posterior.q_sqrt);
   const Moments fit = Condition(a, variance, q_mu, q_sqrt);
-  const Var elbo = GaussianLogLikelihood(fit.mean, fit.nonparametric + fit.parametric,
-                                         tape.Constant(y), tape.Constant(Scalar(kNoise))) -
-                   KlDivergence(q_mu, q_sqrt);
+  const Var elbo =
+      GaussianLogLikelihood(fit.mean, fit.nonparametric + fit.parametric, tape.Constant(y),
+                            tape.Constant(Scalar(kNoise)), tape.Constant(Scalar(1))) -
+      KlDivergence(q_mu, q_sqrt);
   EXPECT_NEAR(elbo.scalar(), evidence, 1e-7);
 
   const Moments predicted = Condition(whiten(fresh), variance, q_mu, q_sqrt);
@@ -85,9 +86,9 @@ TEST(PosteriorTest, AWholeNaturalStepReachesTheOptimum) {
   const Parameter q_sqrt = Parameter::Free(random.Normal(2, TriangleSize(4)).cwiseAbs());
   Tape tape(Tape::Mode::kGradients);
   const Moments f = Condition(tape.Constant(a), tape.Constant(Scalar(1)), tape(q_mu), tape(q_sqrt));
-  tape.Backpropagate(
-      GaussianLogLikelihood(f.mean, f.parametric, tape.Constant(y), tape.Constant(noise)) -
-      KlDivergence(tape(q_mu), tape(q_sqrt)));
+  tape.Backpropagate(GaussianLogLikelihood(f.mean, f.parametric, tape.Constant(y),
+                                           tape.Constant(noise), tape.Constant(Scalar(1))) -
+                     KlDivergence(tape(q_mu), tape(q_sqrt)));
   const Posterior stepped =
       NaturalStep({q_mu.raw, q_sqrt.raw}, {tape.TakeGradient(q_mu), tape.TakeGradient(q_sqrt)}, 1)
           .value();
@@ -149,7 +150,9 @@ TEST(CollapsedTest, IsTheMinibatchBoundAtItsOptimumAndAboveItElsewhere) {
     const Var q_mu = tape.Constant(posterior.q_mu), q_sqrt = tape.Constant(posterior.q_sqrt);
     const Moments f = Condition(a, variance, q_mu, q_sqrt);
     const Var targets = tape.Constant(inputs.y.replicate(kDraws, 1));
-    return GaussianLogLikelihood(f.mean, f.nonparametric + f.parametric, targets, noise).scalar() /
+    return GaussianLogLikelihood(f.mean, f.nonparametric + f.parametric, targets, noise,
+                                 tape.Constant(Scalar(1)))
+                   .scalar() /
                kDraws -
            KlDivergence(q_mu, q_sqrt).scalar();
   };

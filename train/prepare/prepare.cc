@@ -42,9 +42,9 @@ absl::Status UseModelSchema(const v1::TrainingCheckpoint& checkpoint, const Prep
 
 // An exact GP costs the cube of the rows, and the model holds them all.
 bool SuitsCrossFitting(const v1::Schema& schema, size_t rows) {
-  constexpr size_t kLeastRows = 20, kMostRows = 4000, kMostValues = size_t{1} << 20;
+  constexpr size_t kLeastRows = 20, kLargeTable = 4000, kMostValues = size_t{1} << 20;
   return !schema.targets().empty() && !schema.has_image() && !schema.in_time_order() &&
-         rows >= kLeastRows && rows <= kMostRows &&
+         rows >= kLeastRows && rows < kLargeTable &&
          rows * (RowWidth(schema) + OutputCount(schema)) <= kMostValues;
 }
 
