@@ -52,7 +52,8 @@ bool CheckScaling(const v1::Schema& schema, const v1::Scaling& scaling, Checker&
   return check.Require(inputs <= kMaxInputs, "number of inputs") &&
          check.Check(scaling.input_centre(), inputs, kFinite, "input centres") &&
          check.Check(scaling.input_scale(), inputs, kScale, "input scales") &&
-         check.CheckIf(gaps > 0, scaling.imputation(), gaps, inputs, kModerate, "imputation") &&
+         check.CheckIf(gaps > 0 && scaling.has_imputation(), scaling.imputation(), gaps, inputs,
+                       kModerate, "imputation") &&
          check.Check(scaling.gap_deviations(), doubts ? inputs : 0, kModerate, "imputation");
 }
 

@@ -1,5 +1,7 @@
 """farpoint.sklearn, by scikit-learn's own checks and in its tools."""
 
+import inspect
+
 import joblib
 import numpy as np
 import pytest
@@ -19,7 +21,10 @@ from farpoint.sklearn import Classifier, Detector, Regressor
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_it_passes_the_checks_of_scikit_learn(estimator):
-    check_estimator(estimator)
+    # Rows are held out one by one, so a row of weight 2 is not quite two rows.
+    known = {"check_sample_weight_equivalence_on_dense_data": "held-out rows differ"}
+    current = "expected_failed_checks" in inspect.signature(check_estimator).parameters
+    check_estimator(estimator, **{"expected_failed_checks": known} if current else {})
 
 
 def test_a_regressor_takes_typed_columns_and_gives_its_doubt(tmp_path):

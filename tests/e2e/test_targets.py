@@ -102,9 +102,9 @@ def test_rows_without_exposure_are_skipped_and_new_ones_learnt(farpoint, saved, 
     flags = ["--target", "y", "--exposure", "years", "--inducing", 8, "--out", model]
     assert "skipped 10 rows with a weight or" in farpoint("train", saved(rows), *flags).stderr
     assert inspect(farpoint, model)["calibration_rows"] == 140
-    farpoint("learn", model, saved(policies(100, 1)))
+    farpoint("learn", model, saved(policies(100, 1)), "--out", model)
     assert inspect(farpoint, model)["training_rows"] == 240
-    farpoint("learn", model, saved(policies(4000, 2)))  # It is no small table now.
+    farpoint("learn", model, saved(policies(4000, 2)), "--out", model)  # It is no small table now.
     assert 3000 < inspect(farpoint, model)["training_rows"] < 3600
     fresh = policies(4000, 3)
     assert ask(model, fresh)["mean"].sum() / fresh.y.sum() == pytest.approx(1, abs=0.12)

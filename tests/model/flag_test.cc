@@ -4,6 +4,7 @@
 #include "model/calibration/calibrate.h"
 #include "model/calibration/conformal.h"
 #include "model/calibration/intervals.h"
+#include "model/calibration/training_rows.h"
 #include "model/likelihood/gaussian.h"
 #include "tests/model/fixtures.h"
 
@@ -106,7 +107,8 @@ TEST(FlagTest, RecalibrationNoticesTrainingRowsAndTooFewTargets) {
     return Calibrate(predictor->model(), data, predictor->Predict(data.inputs).value(), {}).value();
   };
   data.inputs[0][0] += 0.1;  // No longer the same file.
-  EXPECT_THAT(calibrate().notes, ::testing::ElementsAre(HasSubstr("like the training rows")));
+  EXPECT_THAT(WarnOfTrainingRows(predictor->model(), data),
+              ::testing::ElementsAre(HasSubstr("like the training rows")));
   data = RegressionData(1000, 1);
   std::fill(data.targets.values.begin() + 3, data.targets.values.end(), kMissing);
   EXPECT_THAT(calibrate().notes, ::testing::ElementsAre(HasSubstr("a target in 3 rows")));

@@ -111,7 +111,7 @@ TEST(TrainTest, ADivergedRunFallsBackAndSaysSo) {
 TEST(TrainTest, KeepsTheBestPointOfTheCurveAndStopsWhenItStalls) {
   Dataset noise = RegressionData(100);
   noise.targets = RegressionData(100, 1).targets;
-  const v1::Training training = Train({noise, {.inducing = 8}})->model.training();
+  const v1::Training training = Train({noise, {.inducing = 8, .holdout = 0.15}})->model.training();
   for (const v1::CurvePoint& point : training.curve()) {
     EXPECT_LE(point.held_out_log_likelihood(), training.kept().held_out_log_likelihood());
   }
@@ -184,7 +184,7 @@ TEST(TrainTest, ASensorThatCameAfterTheTrainingRowsDoesNoHarm) {
 }
 
 TEST(TrainTest, ASizeThatTheUserChoseKeepsItsSteps) {
-  const Dataset data = RegressionData(2000);
+  const Dataset data = RegressionData(4000);
   const auto steps = [&](std::optional<int> inducing) {
     int64_t planned = 0;
     const Callbacks callbacks{.progress = [&](const Progress& progress) {

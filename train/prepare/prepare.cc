@@ -91,9 +91,10 @@ absl::StatusOr<Prepared> Prepare(TrainJob job, const v1::TrainingCheckpoint& che
   prepared.calibration =
       job.calibration ? *std::move(job.calibration) : Subset(job.data, split.calibration);
   prepared.data = std::move(job.data);
-  FARPOINT_RETURN_IF_ERROR(UsableRows(prepared.cross_fit && !prepared.calibrated_elsewhere
-                                          ? prepared.data
-                                          : prepared.calibration,
+  // The flag of a series or a small table is calibrated on each row in turn.
+  const bool all_calibrate =
+      (prepared.cross_fit || prepared.forward()) && !prepared.calibrated_elsewhere;
+  FARPOINT_RETURN_IF_ERROR(UsableRows(all_calibrate ? prepared.data : prepared.calibration,
                                       prepared.options.false_alarm_rate)
                                .status());
   return prepared;
