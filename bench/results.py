@@ -4,6 +4,7 @@ FARPOINT_BENCH_THREADS sets the threads of each training run, so that parts can 
 """
 
 import accuracy
+import alarms
 import anomalies
 import decisions
 import guard_cost
@@ -23,6 +24,8 @@ PARTS = [
     accuracy.five_folds,
     ood.flag,
     ood.flag_dvmgp,
+    alarms.daily_drift,
+    alarms.pump_rig,
     anomalies.anomalies,
     guard_cost.guard_cost,
     learning.learning_rounds,

@@ -9,6 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "cli/common_flags.h"
 #include "cli/text_table.h"
+#include "jobs/drift_parts.h"
 #include "model/drift/change.h"
 
 namespace farpoint::cli {
@@ -19,6 +20,12 @@ struct DriftFlags : DriftRequest {
   double min_distance = kDefaultMinDistance;
   bool json = false, fail_on_drift = false;
 };
+
+// A column with a history may stray any distance, and is then judged by its other tests.
+std::string LimitText(const ColumnVerdict& column) {
+  if (column.limit <= 1) return absl::StrFormat("%.2f", column.limit);
+  return column.bins->history().stretch_rows() > 0 ? "none" : "too few rows";
+}
 
 std::string VerdictText(const Verdict& verdict) {
   constexpr size_t kSteadyColumns = 5;
@@ -31,10 +38,14 @@ std::string VerdictText(const Verdict& verdict) {
   text += ".\n";
 
   Lines table = {{"column", "drift", "distance", "limit", "change"}};
+  const bool effects = !verdict.columns.empty() && verdict.columns[0].effect;
+  if (effects) table[0].insert(table[0].end() - 1, "effect");
   const auto add = [&](const std::string& name, const char* drift, const ColumnVerdict& column) {
-    table.push_back({name, drift, absl::StrFormat("%.2f", column.distance),
-                     column.limit > 1 ? "too few rows" : absl::StrFormat("%.2f", column.limit),
-                     column.change});
+    auto& line = table.emplace_back(
+        std::vector<std::string>{name, drift, absl::StrFormat("%.2f", column.distance)});
+    line.push_back(LimitText(column));
+    if (effects) line.push_back(column.effect ? absl::StrFormat("%.3g", *column.effect) : "");
+    line.push_back(column.change);
   };
   size_t steady = 0;
   for (const ColumnVerdict& column : verdict.columns) {
@@ -59,18 +70,24 @@ std::vector<std::string> GroupLine(const std::string& name, const Verdict& verdi
           verdict.calibrated ? Percent(verdict.p_values.flagged.size) : "-", change};
 }
 
-// Each of these prints the verdicts, and returns whether any is drift.
-bool PrintWhole(const DriftFlags& flags, const DriftCheck& check) {
-  const Verdict verdict = check.groups().begin()->second.Judge(flags.min_distance);
+// Of all the verdicts.
+struct Outcome {
+  bool drift = false, enough_history = true;
+};
+
+Outcome PrintWhole(const DriftFlags& flags, const DriftCheck& check) {
+  const Verdict verdict = check.Judge(check.groups().begin()->second, flags.min_distance);
   std::cout << (flags.json ? ToText(VerdictJson(verdict), 2) + "\n" : VerdictText(verdict));
-  return verdict.drift;
+  return {verdict.drift, verdict.enough_history};
 }
 
-bool PrintGroups(const DriftFlags& flags, const DriftCheck& check) {
+Outcome PrintGroups(const DriftFlags& flags, const DriftCheck& check) {
   Lines table = {{flags.by, "rows", "drift", "flagged", "most changed"}};
   size_t drifted = 0;
+  bool enough_history = true;
   for (const auto& [key, tally] : check.groups()) {
-    const Verdict verdict = tally.Judge(flags.min_distance);
+    const Verdict verdict = check.Judge(tally, flags.min_distance);
+    enough_history = enough_history && verdict.enough_history;
     drifted += verdict.drift;
     if (flags.json) {  // A line at a time, as the whole list may be large.
       Json json = {{"group", key.name}};
@@ -83,14 +100,19 @@ bool PrintGroups(const DriftFlags& flags, const DriftCheck& check) {
                            : absl::StrCat("Drift in ", drifted, " of ",
                                           Count(check.groups().size(), "group"), ".\n\n",
                                           TextTable(table, table[0].size())));
-  return drifted > 0;
+  return {drifted > 0, enough_history};
 }
 
 absl::StatusOr<Exit> Drift(const DriftFlags& flags) {
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Load(flags.model));
   FARPOINT_ASSIGN_OR_RETURN(const auto check, CheckDrift(*predictor, flags.model, flags, Say));
-  const bool drift = flags.by.empty() ? PrintWhole(flags, *check) : PrintGroups(flags, *check);
-  return drift && flags.fail_on_drift ? Exit::kTripped : Exit::kDone;
+  if (flags.summarise) {
+    FARPOINT_RETURN_IF_ERROR(WriteSummaries(*predictor, flags, *check, std::cout));
+    return Exit::kDone;
+  }
+  const Outcome outcome = flags.by.empty() ? PrintWhole(flags, *check) : PrintGroups(flags, *check);
+  if (!outcome.enough_history) Say(TooLittleHistory(predictor->model()));
+  return outcome.drift && flags.fail_on_drift ? Exit::kTripped : Exit::kDone;
 }
 
 }  // namespace
@@ -102,12 +124,20 @@ Command DeclareDrift(CLI::App& app) {
   app.add_option("--by", flags->by,
                  "A verdict for each value, or each hour, day, week, month or year")
       ->type_name("COLUMN[:PERIOD]");
+  app.add_option("--ignore", flags->ignore, "Columns to leave out")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("COLUMN,...");
   app.add_option("--min-distance", flags->min_distance,
                  "The least change that counts, from 0 to 1 (default 0.1)")
       ->check(Fraction(true))
       ->type_name("X");
   app.add_flag("--json", flags->json, "Print JSON");
   app.add_flag("--fail-on-drift", flags->fail_on_drift, "Exit with status 3 if there is drift");
+  app.add_flag("--summarise", flags->summarise,
+               "Print the counts of one part of the rows, to merge")
+      ->excludes("--fail-on-drift");
+  app.add_flag("--merge", flags->merge, "DATA holds summaries: judge all their rows together");
   DeclareAllowMissingFlag(app, flags->allow_missing);
   DeclareDecimalFlag(app, flags->read.decimal);
   DeclareDateOrderFlag(app, flags->read.date_order);

@@ -16,7 +16,7 @@ absl::StatusOr<Recalibrated> RunCalibration(std::shared_ptr<const Predictor> pre
   FARPOINT_ASSIGN_OR_RETURN(TestRun run, RunTest(std::move(predictor), request, note));
   const v1::Model& old = run.predictor->model();
   const Predictions& answers = run.test.predictions;
-  if (JudgePValues(old.calibration(), answers).unfamiliar()) {
+  if (JudgePValues(old, answers).unfamiliar()) {
     note(
         "warning: these rows differ from those that the model knows, and the new calibration "
         "will hide that drift; unless they are known to be ordinary, find the cause or retrain");

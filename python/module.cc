@@ -74,6 +74,7 @@ std::string Drift(const Model& model, const py::object& data, const py::dict& op
   DriftRequest request{.data = PathsOf(data), .threads = ThreadsOf(options)};
   double distance = kDefaultMinDistance;
   Take(options, "by", request.by);
+  Take(options, "ignore", request.ignore);
   Take(options, "allow_missing", request.allow_missing);
   Take(options, "min_distance", distance);
   TakeSpelling(options, request.read.decimal, request.read.date_order);
@@ -84,7 +85,7 @@ std::string Drift(const Model& model, const py::object& data, const py::dict& op
   Json verdicts = Json::array();
   for (const auto& [key, tally] : check->groups()) {
     verdicts.push_back(request.by.empty() ? Json::object() : Json{{"group", key.name}});
-    verdicts.back().update(VerdictJson(tally.Judge(distance)));
+    verdicts.back().update(VerdictJson(check->Judge(tally, distance)));
   }
   return ToText(request.by.empty() ? verdicts[0] : verdicts, -1);
 }

@@ -60,6 +60,8 @@ class Inference {
     std::vector<std::string> names;  // Of the words, and then of the different codes.
     for (const Word& word : column_.words()) names.push_back(word.text);
     if (!declared) MergeSpellings(names);
+    typed_.feature.set_one_spelling(
+        !names.empty() && std::ranges::equal(names, column_.words(), {}, {}, &Word::text));
     std::vector<double> values = column_.values();
     if (!AppendCodes(declared || column_.words().empty(), names, values)) return TooMany();
 

@@ -38,7 +38,20 @@ std::string Alias(const std::string& key) {
   return parsed.kind == Kind::kNumber ? FormatNumber(Narrowed(parsed.value)) : key;
 }
 
+// Numbers, Booleans and escaped formulas are spelt anew by the programs that they pass through.
+bool HasManySpellings(std::string_view text) {
+  return SameWord(text, "true") || SameWord(text, "false") || text.starts_with('\'') ||
+         ParseNumber(text, DecimalMark::kLikelyPoint).kind != Kind::kOther;
+}
+
 }  // namespace
+
+bool IsRespelt(const v1::Feature& feature, double value, std::string_view text) {
+  if (!feature.one_spelling() || !(value >= 0 && value < feature.categories_size())) return false;
+  text = Trim(text);
+  return !text.empty() && text != feature.categories(static_cast<int>(value)) &&
+         !HasManySpellings(text);
+}
 
 std::string LooseCategory(std::string_view text, DecimalMark mark) {
   const ParsedNumber parsed = ParseNumber(text, mark);
@@ -89,6 +102,8 @@ FeatureParser::FeatureParser(const v1::Feature& feature, const v1::Schema& schem
       time_of_day_(feature.time_of_day()),
       may_be_missing_(feature.may_be_missing()),
       exact_codes_(schema.exact_codes()),
+      exact_words_(feature.one_spelling() && !schema.features().empty() &&
+                   schema.targets().empty()),
       gaps_(schema) {
   std::vector<std::string> keys;
   for (int i = 0; i < feature.categories_size(); ++i) {
@@ -172,7 +187,8 @@ absl::StatusOr<double> FeatureParser::FromCategory(std::string_view text, Decima
   if (entry != exact_.end()) return entry->second;
   const ParsedNumber parsed = ParseNumber(text, mark);
   if (parsed.kind == Kind::kNumber) return FromCode(text, parsed.value);
-  return gaps_.AmongWords(text) ? Gap() : FindLoosely(LooseCategory(text, mark));
+  if (gaps_.AmongWords(text)) return Gap();
+  return exact_words_ && !HasManySpellings(text) ? kUnseen : FindLoosely(LooseCategory(text, mark));
 }
 
 // A code that is not listed as it is written. It finds a category of its value, as 3.0 finds 3 and

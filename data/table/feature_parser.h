@@ -72,6 +72,7 @@ class FeatureParser {
   std::optional<DecimalMark> usual_decimal_;
   bool local_clock_, zero_offset_is_local_;
   bool time_of_day_, may_be_missing_, exact_codes_;
+  bool exact_words_;  // A guard forgives no new spelling, since the model behind it may not.
   bool reads_files_ = true;
   Gaps gaps_;
   // Category indices. In `loose_`, kUnseen stands for a key that several categories share.
@@ -86,6 +87,9 @@ std::vector<FeatureParser> TargetParsers(const v1::Schema& schema);
 // What all spellings of a category share: its value, or its text without letter case, extra spaces
 // or a full stop.
 std::string LooseCategory(std::string_view text, DecimalMark mark = DecimalMark::kLikelyPoint);
+
+// Whether `text`, which was read as `value`, is a category in a spelling that training never had.
+bool IsRespelt(const v1::Feature& feature, double value, std::string_view text);
 
 // Why `text` cannot be a value of the numeric column `name`.
 absl::Status NotANumber(const std::string& name, std::string_view text, ParsedNumber parsed);

@@ -52,7 +52,10 @@ void RowDecoder::SetText(Rows& rows, size_t row, size_t feature, std::string_vie
   if (parsers_.empty()) {
     Store(rows, row, feature, Invalid("pixel values are numbers, not text"));
   } else {
-    Store(rows, row, feature, parsers_[feature].FromText(text));
+    const absl::StatusOr<double> value = parsers_[feature].FromText(text);
+    Store(rows, row, feature, value);
+    if (value.ok() && IsRespelt(schema_.features(static_cast<int>(feature)), *value, text))
+      rows.respelt.push_back(row * width_ + feature);
   }
 }
 

@@ -29,19 +29,33 @@ groups:
             `farpoint calibrate` if the scores hold, or train again if not.
 
       - alert: FarpointFeatureDrift
-        expr: model_column:farpoint_drift:distance{feature!=""} > model_column:farpoint_drift:limit
+        expr: model_column:farpoint_mix:ratio{feature!=""} > 1
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: >-
-            The input {{ $labels.feature }} of {{ $labels.model }}@{{ $labels.version }} is
-            {{ $value | printf "%.2f" }} from its training data
+            The input {{ $labels.feature }} of {{ $labels.model }}@{{ $labels.version }} differs from
+            its training data by {{ $value | printf "%.1f" }} times its limit
           action: >-
             Check that input's source; `farpoint drift` on recent rows says how it changed. If the
             change is real and lasting, train again.
 
+      - alert: FarpointFeatureStuck
+        expr: model_feature:farpoint_stuck:ratio > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The input {{ $labels.feature }} of {{ $labels.model }}@{{ $labels.version }} is stuck at
+            one value
+          action: >-
+            Training never held a value for so long. Check that input's sensor, or whether a default
+            has replaced it.
+
       - alert: FarpointNewValues
-        expr: model_bin:farpoint_seen_share:ratio > model_bin:farpoint_new_values:limit
+        expr: >
+          model_bin:farpoint_seen_share:ratio > model_bin:farpoint_share:limit
+          and model_bin:farpoint_new_values:expected
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -4,7 +4,8 @@
 #
 # The limits are those of `farpoint drift`, which docs/drift.md derives: a change is drift if it is
 # large enough to matter, and too large for chance. n is the rows in the window, and m the rows that
-# they are compared with.
+# they are compared with. Rows that are not independent also get the room that their history shows.
+# "b > a or a" is the larger of the two, or a if there is no b.
 groups:
   - name: farpoint-service
     rules:
@@ -61,6 +62,26 @@ groups:
       - record: model:farpoint_scored_rows:increase
         expr: sum by (model, version) (increase(farpoint_ood_p_value_count[5m])) > 0
 
+      # A history is of a feature, of a target or else of the p-values. Its room is for the distance,
+      # or with the label `bin` for the angle of that bin's share.
+      - record: model_column:farpoint_history_rows:max
+        expr: max by (model, version, feature, target) (last_over_time(farpoint_history_rows[5m]))
+      - record: model_bin:farpoint_history_scale:max
+        expr: max by (model, version, feature, target, bin) (last_over_time(farpoint_history_scale[5m]))
+      - record: model_bin:farpoint_history_decay:max
+        expr: max by (model, version, feature, target, bin) (last_over_time(farpoint_history_decay[5m]))
+      - record: model_bin:farpoint_p_value_room:max
+        expr: >
+          model_bin:farpoint_history_scale:max / (
+            (model_column:farpoint_history_rows:max < model:farpoint_scored_rows:increase
+              or model:farpoint_scored_rows:increase)
+            ^ ignoring (bin) group_right model_bin:farpoint_history_decay:max)
+      # Over 1, the training rows are too few to show what is ordinary for so long a window.
+      - record: model:farpoint_window_to_history:ratio
+        expr: >
+          sum by (model, version) (increase(farpoint_rows_total[5m]))
+          / min by (model, version) (last_over_time(farpoint_longest_batch_rows[5m]))
+
       # The window and the calibration rows are both samples, so even without drift they differ, on
       # the scale of sqrt(1/n + 1/m).
       - record: model:farpoint_sampling_error:ratio
@@ -72,7 +93,7 @@ groups:
           sum by (model, version) (increase(farpoint_ood_rows_total[5m]))
           / model:farpoint_scored_rows:increase
       # The share that chance passes once in 400, and at least a doubling and one point more.
-      - record: model:farpoint_ood_rows:limit
+      - record: model:farpoint_ood_rows:chance
         expr: >
           clamp_max(
             (sqrt(model:farpoint_false_alarm_rate:max) + sqrt(scalar(ln(vector(400))) *
@@ -80,6 +101,11 @@ groups:
             > model:farpoint_false_alarm_rate:max + clamp_min(model:farpoint_false_alarm_rate:max, 0.01)
             or model:farpoint_false_alarm_rate:max + clamp_min(model:farpoint_false_alarm_rate:max, 0.01)
               and model:farpoint_scored_rows:increase, 1)
+      - record: model:farpoint_ood_rows:limit
+        expr: >
+          sin(clamp_max(asin(sqrt(model:farpoint_false_alarm_rate:max))
+            + ignoring (bin) model_bin:farpoint_p_value_room:max{bin="(flagged)"}, pi() / 2)) ^ 2
+          > model:farpoint_ood_rows:chance or model:farpoint_ood_rows:chance
 
       - record: model:farpoint_ood_rows:excess
         expr: model:farpoint_ood_rows:ratio / model:farpoint_ood_rows:limit
@@ -113,9 +139,12 @@ groups:
             unless on (model, version) last_over_time(farpoint_feature_profile_rows[5m])
           or max by (model, version) (clamp_min(-model_quantile:farpoint_ood_p_value:gap, 0))
       # The distance that chance passes once in 400, and at least 0.1.
+      - record: model:farpoint_drift:chance
+        expr: scalar(sqrt(ln(vector(2 * 400)) / 2)) * model:farpoint_sampling_error:ratio
       - record: model:farpoint_drift:limit
         expr: >
-          clamp(scalar(sqrt(ln(vector(2 * 400)) / 2)) * model:farpoint_sampling_error:ratio, 0.1, 1)
+          clamp(model_bin:farpoint_p_value_room:max > model:farpoint_drift:chance
+            or model:farpoint_drift:chance, 0.1, 1)
 
       - record: model_le:farpoint_distributional_entropy_bucket:rate
         expr: >
@@ -170,7 +199,7 @@ groups:
         expr: model_bin:farpoint_seen_share:ratio - model_bin:farpoint_expected_share:max
 
       # Total variation for categories. For numbers, Kolmogorov's distance: the widest excess up to
-      # any bin. There are at most ten, and each one's label begins with its place.
+      # any bin. There are at most twelve, and each one's label begins with its place.
       - record: model_column:farpoint_drift:distance
         expr: >
           clamp_max(
@@ -186,46 +215,96 @@ groups:
             or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-6]: .*"}), "last", "6", "", "")
             or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-7]: .*"}), "last", "7", "", "")
             or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-8]: .*"}), "last", "8", "", "")
-            or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-9]: .*"}), "last", "9", "", ""))), 1)
+            or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-9]: .*"}), "last", "9", "", "")
+            or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"([0-9]|10): .*"}), "last", "10", "", "")
+            or label_replace(sum without (bin) (model_bin:farpoint_excess_share:ratio{bin=~"[0-9]+: .*"}), "last", "11", "", ""))), 1)
       # Each of K columns has three tests, and together they may err once in 200.
       - record: model_column:farpoint_drift_odds:log
         expr: >
-          0 * model_column:farpoint_rows:increase + ignoring (feature) group_left
-          ln(600 * count without (feature, kind) (model_column:farpoint_profile_rows:min))
+          0 * model_column:farpoint_rows:increase{feature!=""} + ignoring (feature) group_left
+          ln(600 * count by (model, version) (model_column:farpoint_profile_rows:min{feature!=""}))
+          or 0 * model_column:farpoint_rows:increase{target!=""} + ignoring (target) group_left
+          ln(600 * count by (model, version) (model_column:farpoint_profile_rows:min{target!=""}))
       # Numbers can stray in 2 ways, and k categories in 2^k.
       - record: model_column:farpoint_drift_ways:log
         expr: >
           ln(2 ^ count without (bin) (model_bin:farpoint_expected_share:max > 0))
             and ignoring (kind) model_column:farpoint_profile_rows:min{kind="category"}
           or ln(2 * count without (kind) (model_column:farpoint_profile_rows:min))
-      - record: model_column:farpoint_drift:limit
+      - record: model_column:farpoint_drift:chance
         expr: >
-          clamp(sqrt(
+          sqrt(
             (1 / model_column:farpoint_rows:increase
               + ignoring (kind) 1 / model_column:farpoint_profile_rows:min) / 2
-            * (model_column:farpoint_drift_odds:log + model_column:farpoint_drift_ways:log)), 0.1, 1)
+            * (model_column:farpoint_drift_odds:log + model_column:farpoint_drift_ways:log))
+      - record: model_bin:farpoint_room:max
+        expr: >
+          model_bin:farpoint_history_scale:max / (
+            (model_column:farpoint_history_rows:max < model_column:farpoint_rows:increase
+              or model_column:farpoint_rows:increase)
+            ^ ignoring (bin) group_right model_bin:farpoint_history_decay:max)
+      - record: model_column:farpoint_drift:limit
+        expr: >
+          clamp(model_bin:farpoint_room:max > model_column:farpoint_drift:chance
+            or model_column:farpoint_drift:chance, 0.1, 1)
 
       # New categories, and gaps where training had none, count from 1% of the rows.
       - record: model_bin:farpoint_new_values:expected
         expr: >
           model_bin:farpoint_expected_share:max{feature!="", bin="(new)"}
           or model_bin:farpoint_expected_share:max{feature!="", bin="(missing)"} == 0
-      - record: model_bin:farpoint_new_values:limit
+      # Any other bin is a state, whose share must triple, or be 1% if it was 0. It may err a hundredth
+      # as often. Models before format 3 have no states, and no history_rows.
+      - record: model_bin:farpoint_state:expected
         expr: >
-          clamp_max(
-            (sqrt(model_bin:farpoint_new_values:expected) + ignoring (bin) group_left sqrt(
-              (0.5 / model_column:farpoint_rows:increase
-                + ignoring (kind) 1 / model_column:farpoint_profile_rows:min)
-              * model_column:farpoint_drift_odds:log)) ^ 2
-            > model_bin:farpoint_new_values:expected + clamp_min(model_bin:farpoint_new_values:expected, 0.01)
-            or model_bin:farpoint_new_values:expected + clamp_min(model_bin:farpoint_new_values:expected, 0.01), 1)
+          model_bin:farpoint_expected_share:max{bin!="(new)", bin!="(new, ordinary)"}
+          and ignoring (bin) model_column:farpoint_history_rows:max
+          unless model_bin:farpoint_new_values:expected
+      - record: model_bin:farpoint_share:least
+        expr: >
+          model_bin:farpoint_new_values:expected + clamp_min(model_bin:farpoint_new_values:expected, 0.01)
+          or 3 * model_bin:farpoint_state:expected > 0
+          or model_bin:farpoint_state:expected + 0.01
+      - record: model_bin:farpoint_share:chance
+        expr: >
+          (sqrt(model_bin:farpoint_expected_share:max) + sqrt(
+            ((0 * model_bin:farpoint_new_values:expected or ln(100 + 0 * model_bin:farpoint_state:expected))
+              + ignoring (bin) group_left model_column:farpoint_drift_odds:log)
+            * ignoring (bin) group_left () (0.5 / model_column:farpoint_rows:increase
+              + ignoring (kind) 1 / model_column:farpoint_profile_rows:min))) ^ 2
+      - record: model_bin:farpoint_share:limit
+        expr: >
+          clamp_max(max without (part) (
+            label_replace(model_bin:farpoint_share:least, "part", "least", "", "")
+            or label_replace(model_bin:farpoint_share:chance, "part", "chance", "", "")
+            or sin(clamp_max(
+              asin(sqrt(model_bin:farpoint_expected_share:max)) + model_bin:farpoint_room:max,
+              pi() / 2)) ^ 2), 1)
+          and model_bin:farpoint_share:chance
 
-      # The largest of a column's changes as a multiple of its limit. Over 1 is drift.
-      - record: model_column:farpoint_drift:ratio
+      # Changes as multiples of their limits. Over 1 is drift.
+      - record: model_bin:farpoint_drift:ratio
+        expr: model_bin:farpoint_seen_share:ratio / model_bin:farpoint_share:limit
+      - record: model_column:farpoint_mix:ratio
         expr: >
           max without (bin) (
             model_column:farpoint_drift:distance / model_column:farpoint_drift:limit
-            or model_bin:farpoint_seen_share:ratio / model_bin:farpoint_new_values:limit)
+            or model_bin:farpoint_drift:ratio and model_bin:farpoint_state:expected)
+      - record: model_feature:farpoint_stuck:ratio
+        expr: >
+          sum without (bin) (model_bin:farpoint_rows:increase{bin!="(missing)"})
+          / max by (model, version, feature) (last_over_time(farpoint_feature_stuck_rows[5m]) > 0)
+          and sum by (model, version, feature) (increase(farpoint_feature_changes_total[5m])) == 0
+      # The largest of them is the `severity` that the command gives.
+      - record: model_column:farpoint_drift:ratio
+        expr: >
+          max without (bin) (
+            model_column:farpoint_mix:ratio
+            or model_bin:farpoint_drift:ratio
+            or label_replace(model_feature:farpoint_stuck:ratio, "bin", "(stuck)", "", ""))
+      # For charts, where the limit must stay in view.
+      - record: model_column:farpoint_drift:capped
+        expr: clamp_max(model_column:farpoint_drift:ratio, 5)
 
       - record: model_feature:farpoint_missing_values:ratio
         expr: >

@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "base/option_name.h"
 #include "data/table/text.h"
+#include "evaluate/report/drift_effect.h"
 #include "model/drift/change.h"
 
 namespace farpoint {
@@ -32,7 +33,9 @@ Json ColumnsJson(const std::vector<ColumnVerdict>& columns) {
                     {"limit", column.limit},
                     {"p_value", column.p_value},
                     {"missing_rate", column.missing_rate},
-                    {"change", column.change}});
+                    {"change", column.change},
+                    {"severity", column.severity},
+                    {"effect", column.effect ? Json(*column.effect) : Json()}});
   }
   return list;
 }
@@ -86,24 +89,45 @@ absl::StatusOr<std::map<GroupKey, Indices>> GroupRows(const Grouping& grouping,
   return groups;
 }
 
-DriftCheck::DriftCheck(const v1::Model& model, Grouping grouping)
-    : schema_(model.schema()), row_groups_(std::move(grouping)), baseline_(model) {
-  std::erase_if(baseline_.features,
-                [&](const Bins& bins) { return bins.feature().name() == row_groups_.column(); });
+DriftCheck::DriftCheck(const Predictor& predictor, Grouping grouping, const Indices& ignored)
+    : predictor_(predictor), row_groups_(std::move(grouping)), baseline_(predictor.model()) {
+  if (!ignored.empty()) baseline_.calibration = &v1::Calibration::default_instance();
+  std::erase_if(baseline_.features, [&](const Bins& bins) {
+    return bins.feature().name() == row_groups_.column() ||
+           std::ranges::count(ignored, bins.index()) > 0;
+  });
+}
+
+absl::StatusOr<BatchTally*> DriftCheck::TallyOf(const GroupKey& key) {
+  const auto [group, added] = groups_.try_emplace(key, baseline_);
+  if (added) bytes_ += group->second.bytes() + key.name.size();
+  if (groups_.size() > kMostGroups || bytes_ > kMostBytes)
+    return TooManyGroups(row_groups_.column(), groups_.size() - 1);
+  return &group->second;
 }
 
 absl::Status DriftCheck::Add(const Batch& batch, const Predictions& answers) {
   FARPOINT_ASSIGN_OR_RETURN(const std::vector<GroupKey> keys, row_groups_.Next(batch));
   std::vector<std::string_view> texts;
   for (size_t row = 0; row < answers.rows; ++row) {
-    const auto [group, added] = groups_.try_emplace(keys[row], baseline_);
-    if (added) bytes_ += group->second.bytes() + group->first.name.size();
-    if (groups_.size() > kMostGroups || bytes_ > kMostBytes)
-      return TooManyGroups(row_groups_.column(), groups_.size() - 1);
-    CategoryTexts(schema_, batch, row, texts);
-    group->second.Add(batch.inputs, answers, row, texts);
+    FARPOINT_ASSIGN_OR_RETURN(BatchTally* const tally, TallyOf(keys[row]));
+    CategoryTexts(predictor_.schema(), batch, row, texts);
+    tally->Add(batch.inputs, answers, row, texts);
   }
   return absl::OkStatus();
+}
+
+absl::Status DriftCheck::Merge(const v1::BatchSummary& part) {
+  const auto damaged = [] { return Invalid("the summary is damaged"); };
+  if (std::isnan(part.place())) return damaged();
+  FARPOINT_ASSIGN_OR_RETURN(BatchTally* const tally, TallyOf({part.place(), part.group()}));
+  return tally->Merge(part) ? absl::OkStatus() : damaged();
+}
+
+Verdict DriftCheck::Judge(const BatchTally& tally, double min_distance) const {
+  Verdict verdict = tally.Judge(min_distance);
+  RankByEffect(predictor_, verdict);
+  return verdict;
 }
 
 std::string Grounds(const Verdict& verdict) {
@@ -137,6 +161,13 @@ std::string Shortcoming(const v1::Model& model) {
          "farpoint calibrate to see broken relations between them";
 }
 
+std::string TooLittleHistory(const v1::Model& model) {
+  return absl::StrCat(
+      "too little history: the training rows show what is ordinary only for batches of up to ",
+      Count(model.profile().stretch_rows(), "row"),
+      ", whose limits a longer one gets; judge shorter batches, or train on more rows");
+}
+
 Json VerdictJson(const Verdict& verdict) {
   const PValueVerdict& p = verdict.p_values;
   const auto if_calibrated = [&](const Json& value) { return verdict.calibrated ? value : Json(); };
@@ -144,6 +175,7 @@ Json VerdictJson(const Verdict& verdict) {
           {"bad_rows", verdict.bad_rows},
           {"drift", verdict.drift},
           {"grounds", Grounds(verdict)},
+          {"enough_history", verdict.enough_history},
           {"flagged_rate", if_calibrated(p.flagged.size)},
           {"p_values", if_calibrated({{"drift", p.unfamiliar()},
                                       {"flagged_limit", p.flagged.limit},

@@ -45,17 +45,25 @@ absl::StatusOr<std::map<GroupKey, Indices>> GroupRows(const Grouping& grouping,
 
 class DriftCheck {
  public:
-  // `model` must outlive it. A feature that groups the rows is not tested, as it differs by design.
-  DriftCheck(const v1::Model& model, Grouping grouping);
+  // `predictor` must outlive it. The `ignored` features are not tested, nor one that groups the
+  // rows, as it differs by design. The flag sees every feature, so ignoring one leaves it out too.
+  DriftCheck(const Predictor& predictor, Grouping grouping, const Indices& ignored = {});
   DriftCheck(const DriftCheck&) = delete;  // The tallies point into the baseline.
 
-  // Takes the next rows. Fails if the groups outgrow a fixed amount of memory.
+  // Takes the next rows, or a group's summary. Fails if the groups outgrow a fixed amount of
+  // memory.
   absl::Status Add(const Batch& batch, const Predictions& answers);
+  absl::Status Merge(const v1::BatchSummary& part);
 
   const std::map<GroupKey, BatchTally>& groups() const { return groups_; }
 
+  // For one of the groups.
+  Verdict Judge(const BatchTally& tally, double min_distance = kDefaultMinDistance) const;
+
  private:
-  const v1::Schema& schema_;
+  absl::StatusOr<BatchTally*> TallyOf(const GroupKey& key);
+
+  const Predictor& predictor_;
   RowGroups row_groups_;
   Baseline baseline_;
   std::map<GroupKey, BatchTally> groups_;
@@ -67,6 +75,9 @@ std::string Grounds(const Verdict& verdict);
 
 // What this model's verdicts cannot see, and how to mend that. Empty if nothing.
 std::string Shortcoming(const v1::Model& model);
+
+// What to say of a verdict without `enough_history`.
+std::string TooLittleHistory(const v1::Model& model);
 
 Json VerdictJson(const Verdict& verdict);
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <utility>
 
 #include "evaluate/report/drift_check.h"
@@ -41,11 +42,15 @@ std::string DefaultPeriod(const v1::Schema& schema, const Rows& rows, size_t gro
   return last - first <= 3600 * 730.0 * kMostDefaultGroups ? "month" : "";
 }
 
-Json BeforeAndAfter(const Bins& fine, const Rows& inputs, const Indices& rows) {
-  const Bins bins = fine.Deciles();
+Json BeforeAndAfter(const v1::Schema& schema, const Bins& fine, const Batch& batch,
+                    const Indices& rows) {
+  const Bins bins = fine.Coarse();
   ColumnTally tally(bins);
+  std::vector<std::string_view> texts;
   for (const size_t row : rows) {
-    if (!inputs.errors.contains(row)) tally.Add(inputs[row][bins.index()]);
+    if (batch.inputs.errors.contains(row)) continue;
+    CategoryTexts(schema, batch, row, texts);
+    tally.Add(batch.inputs[row][bins.index()], texts[bins.index()]);
   }
   Json list = Json::array();
   for (size_t bin = 0; bin < bins.size(); ++bin) {
@@ -71,23 +76,26 @@ bool AmidTraining(const v1::Model& model, const Rows& rows) {
   return 2 * amid > rows.size();
 }
 
-// The largest of a verdict's distances as a multiple of its limit, so at least 1 just if it is
+// The largest of a verdict's changes as a multiple of its limit, so at least 1 just if it is
 // drift.
 double Severity(const Verdict& verdict) {
   double most = 0;
-  for (const ColumnVerdict& column : verdict.columns)
-    most = std::max(most, column.distance / column.limit);
+  for (const ColumnVerdict& column : verdict.columns) most = std::max(most, column.severity);
   for (const Finding& finding : {verdict.p_values.flagged, verdict.p_values.low}) {
-    if (verdict.calibrated) most = std::max(most, finding.size / finding.limit);
+    if (verdict.calibrated) most = std::max(most, finding.severity());
   }
   return verdict.drift ? std::max(most, 1.0) : std::min(most, 1.0);
 }
+
+// Columns come in the order of their effect on the predictions, or else of their distance.
+using Rank = std::pair<std::optional<double>, double>;
+Rank RankOf(const ColumnVerdict& column) { return {column.effect, column.distance}; }
 
 // Where one column drifted.
 struct ColumnDrift {
   const Bins* bins;
   std::string change;  // In the last of `groups`.
-  double distance = 0;
+  Rank rank;           // The highest among them.
   std::vector<std::string> groups;
   Indices rows;
 };
@@ -99,15 +107,17 @@ std::string DefaultTimeColumn(const v1::Schema& schema) {
   return column < schema.features_size() ? schema.features(column).name() : "";
 }
 
-absl::StatusOr<Json> DriftSection(const v1::Model& model, const Answered& test,
+absl::StatusOr<Json> DriftSection(const Predictor& predictor, const Answered& test,
                                   const std::string& by, v1::DateOrder order) {
+  const v1::Model& model = predictor.model();
   if (!model.has_calibration() && model.profile().features().empty()) return Json();
   const Rows& rows = test.batch.inputs;
-  DriftCheck whole(model, Grouping());
+  DriftCheck whole(predictor, Grouping());
   FARPOINT_RETURN_IF_ERROR(whole.Add(test.batch, test.predictions));
-  const Verdict verdict = whole.groups().begin()->second.Judge(kDefaultMinDistance);
+  const Verdict verdict = whole.Judge(whole.groups().begin()->second);
   Json json = VerdictJson(verdict);
   json["shortcoming"] = Shortcoming(model);
+  json["history"] = verdict.enough_history ? "" : TooLittleHistory(model);
 
   size_t count = std::clamp<size_t>(rows.size() / kLeastGroupRows, 1, kMostDefaultGroups);
   std::string chosen = by;
@@ -119,7 +129,7 @@ absl::StatusOr<Json> DriftSection(const v1::Model& model, const Answered& test,
   }
   const Grouping grouping = chosen.empty() ? Grouping((rows.size() + count - 1) / count)
                                            : Grouping(chosen, model.schema(), order);
-  DriftCheck parts(model, grouping);
+  DriftCheck parts(predictor, grouping);
   FARPOINT_RETURN_IF_ERROR(At(test.name, parts.Add(test.batch, test.predictions)));
   FARPOINT_ASSIGN_OR_RETURN(const auto rows_of, GroupRows(grouping, test));
   json["by"] = chosen;
@@ -127,7 +137,7 @@ absl::StatusOr<Json> DriftSection(const v1::Model& model, const Answered& test,
 
   std::map<size_t, ColumnDrift> drifted;  // By the column's index.
   for (const auto& [key, tally] : parts.groups()) {
-    const Verdict part = tally.Judge(kDefaultMinDistance);
+    const Verdict part = parts.Judge(tally);
     Json changes = Json::array();
     for (const ColumnVerdict& column : part.columns) {
       if (!column.drift || rows_of.size() == 1) continue;
@@ -135,7 +145,7 @@ absl::StatusOr<Json> DriftSection(const v1::Model& model, const Answered& test,
       ColumnDrift& drift = drifted[column.bins->index()];
       drift.bins = column.bins;
       drift.change = column.change;
-      drift.distance = std::max(drift.distance, column.distance);
+      drift.rank = std::max(drift.rank, RankOf(column));
       drift.groups.push_back(key.name);
       drift.rows.insert(drift.rows.end(), rows_of.at(key).begin(), rows_of.at(key).end());
     }
@@ -143,6 +153,7 @@ absl::StatusOr<Json> DriftSection(const v1::Model& model, const Answered& test,
                               {"rows", part.rows},
                               {"drift", part.drift},
                               {"grounds", Grounds(part)},
+                              {"enough_history", part.enough_history},
                               {"severity", Severity(part)},
                               {"changes", changes}});
   }
@@ -150,18 +161,19 @@ absl::StatusOr<Json> DriftSection(const v1::Model& model, const Answered& test,
     if (!column.drift) continue;
     drifted.try_emplace(
         column.bins->index(),
-        ColumnDrift{column.bins, column.change, column.distance, {}, AllRows(rows.size())});
+        ColumnDrift{column.bins, column.change, RankOf(column), {}, AllRows(rows.size())});
   }
 
-  std::multimap<double, const ColumnDrift*, std::greater<>> by_distance;
-  for (const auto& [index, drift] : drifted) by_distance.emplace(drift.distance, &drift);
+  std::multimap<Rank, const ColumnDrift*, std::greater<>> by_rank;
+  for (const auto& [index, drift] : drifted) by_rank.emplace(drift.rank, &drift);
   Json& changed = json["changed"] = Json::array();
-  for (const auto& [distance, drift] : by_distance) {
+  for (const auto& [rank, drift] : by_rank) {
     changed.push_back({{"name", drift->bins->feature().name()},
                        {"change", drift->change},
                        {"groups", drift->groups}});
     if (changed.size() <= kMostCharts)
-      changed.back()["bins"] = BeforeAndAfter(*drift->bins, rows, drift->rows);
+      changed.back()["bins"] =
+          BeforeAndAfter(model.schema(), *drift->bins, test.batch, drift->rows);
   }
   return json;
 }

@@ -14,7 +14,7 @@ std::string DefaultTimeColumn(const v1::Schema& schema);
 // column where it changed and its values before and after. Without `by`, the groups are periods or
 // else stretches of the file, of a length that suits it. The file must hold the columns of
 // KeptForDrift.
-absl::StatusOr<Json> DriftSection(const v1::Model& model, const Answered& test,
+absl::StatusOr<Json> DriftSection(const Predictor& predictor, const Answered& test,
                                   const std::string& by, v1::DateOrder order);
 
 }  // namespace farpoint

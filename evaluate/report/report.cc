@@ -207,7 +207,7 @@ absl::StatusOr<std::string> RenderReport(const ReportOptions& options, const Tes
     }
   }
   FARPOINT_ASSIGN_OR_RETURN(data["drift"],
-                            DriftSection(predictor.model(), test, options.by, options.date_order));
+                            DriftSection(predictor, test, options.by, options.date_order));
   FARPOINT_ASSIGN_OR_RETURN(data["map"], MapSection(predictor, test.batch, groups[0].rows));
   ThreadPool pool(options.threads);
 

@@ -30,6 +30,8 @@ struct Rows {
   std::vector<double> values;
   // Why a row could not be read, by its index. The values of such a row mean nothing.
   std::map<size_t, std::string> errors;
+  // Of a request: the indices in `values` of categories that were not spelt as in training.
+  std::vector<size_t> respelt;
 
   size_t size() const { return width == 0 ? 0 : values.size() / width; }
   std::span<const double> operator[](size_t row) const { return {&values[row * width], width}; }

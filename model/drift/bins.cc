@@ -42,6 +42,13 @@ Bins::Bins(size_t index, v1::Feature feature, v1::Distribution distribution)
       distribution_(std::move(distribution)),
       bin_of_category_(feature_.categories_size()),
       size_(distribution_.edges_size() + 2) {
+  if (distribution_.has_states()) {
+    v1::Distribution coarse = distribution_;
+    coarse.clear_states();
+    *coarse.mutable_edges() = distribution_.states().edges();
+    *coarse.mutable_counts() = distribution_.states().counts();
+    states_ = std::make_shared<const Bins>(index_, feature_, std::move(coarse));
+  }
   if (!categorical()) return;
   const size_t own = first_pool();
   size_ = own + (own < bin_of_category_.size() ? kCategoryPools : 0) + 2;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -59,6 +60,11 @@ class Bins {
 
   // The same column with its numbers in at most ten bins, cut as near to the deciles as can be.
   Bins Deciles() const;
+  // The same column by its states. Null for a model that has none.
+  const Bins* states() const { return states_.get(); }
+  // The bins that are few enough to show.
+  Bins Coarse() const { return states_ ? *states_ : Deciles(); }
+  const v1::History& history() const { return distribution_.states().history(); }
 
  private:
   // A binary search without branches, which could not be predicted.
@@ -75,6 +81,7 @@ class Bins {
   v1::Distribution distribution_;
   std::vector<uint8_t> bin_of_category_;
   size_t size_;
+  std::shared_ptr<const Bins> states_;
 };
 
 // One side of an edge, in its shortest spelling: "≤ 12" or "< 13", and "> 12" or "≥ 13".

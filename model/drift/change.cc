@@ -55,10 +55,15 @@ double Median(const Bins& bins, const std::vector<double>& up_to) {
                    (0.5 - up_to[bin - 1]) / (up_to[bin] - up_to[bin - 1]));
 }
 
+std::string DescribeStuck(const ColumnTally& tally) {
+  if (!tally.bins().categorical()) return "now always " + FormatFloat(tally.lowest());
+  return "now always " + Brief(tally.bins().feature().categories(static_cast<int>(tally.lowest())));
+}
+
 std::string DescribeNumbers(const ColumnTally& tally) {
   const Bins& bins = tally.bins();
   const auto& edges = bins.distribution().edges();
-  if (tally.lowest() == tally.highest()) return "now always " + FormatFloat(tally.lowest());
+  if (tally.lowest() == tally.highest()) return DescribeStuck(tally);
   const auto before = Cumulative(bins, [&](size_t bin) { return bins.Expected(bin); });
   const auto after = Cumulative(bins, [&](size_t bin) { return tally.Seen(bin); });
   const auto in_range = [&](int bin) { return bin > 0 && bin < edges.size(); };
@@ -110,17 +115,33 @@ std::string DescribeCategories(const ColumnTally& tally) {
   return absl::StrCat(pooled ? "rare categories such as " : "", name, " in ", Shift(tally, most));
 }
 
+std::string DescribeState(const ColumnTally& tally, size_t state) {
+  const Bins& bins = *tally.bins().states();
+  const std::string shift = " in " + Shift(bins.Expected(state), tally.SeenInState(state));
+  if (state == bins.gap_bin()) return "missing" + shift;
+  if (bins.categorical()) {
+    if (state < bins.first_pool()) return Brief(bins.Label(state)) + shift;
+    return absl::StrCat("rare categories such as ", Brief(tally.example(state).name), shift);
+  }
+  const auto& edges = bins.distribution().edges();
+  const bool inner = state > 0 && state < edges.size();
+  return absl::StrCat(inner ? Beyond(edges[static_cast<int>(state) - 1]) + " and " : "",
+                      bins.Label(state), shift);
+}
+
 }  // namespace
 
 std::string DescribeChange(const ColumnTally& tally, const ColumnFindings& findings) {
   const Bins& bins = tally.bins();
   const double distance = findings.distance.size;
+  if (findings.stuck.drift()) return DescribeStuck(tally);
   if (distance < 1e-9) return "no change";
   const double gaps = tally.Seen(bins.gap_bin()), usual_gaps = bins.Expected(bins.gap_bin());
   if (gaps == 1) return "now always missing";
   // What made the verdict comes first, even where chance has moved the rest further.
   const bool only_rare = !findings.distance.drift();
   if (only_rare && findings.new_categories.drift()) return DescribeNewCategories(tally);
+  if (only_rare && findings.state.drift()) return DescribeState(tally, findings.which_state);
   const bool only_gaps = !bins.categorical() && bins.distribution().edges().empty();
   if ((only_rare && findings.first_gaps.drift()) || only_gaps ||
       std::abs(gaps - usual_gaps) >= distance / 2) {

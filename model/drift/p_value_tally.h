@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "farpoint/predictions.h"
+#include "farpoint/v1/batch_summary.pb.h"
 #include "farpoint/v1/model.pb.h"
 #include "model/drift/criteria.h"
 
@@ -22,13 +23,21 @@ struct PValueVerdict {
   bool too_familiar() const { return high.drift(); }
 };
 
+// How the p-values of held-out stretches differ, for a series in which some column has a history.
+// Its first state is the flagged rows.
+v1::History PValueHistory(const v1::Model& model);
+
 class PValueTally {
  public:
   // The answer must be at the model's own false-alarm rate.
   void Add(const Predictions& answers, size_t row);
 
+  void Summarise(v1::BatchSummary& summary) const;
+  // False, with nothing added, if the summary does not fit.
+  bool Merge(const v1::BatchSummary& part);
+
   // Finds nothing without rows or without a calibration.
-  PValueVerdict Judge(const v1::Calibration& calibration,
+  PValueVerdict Judge(const v1::Calibration& calibration, const v1::History& history,
                       double min_distance = kDefaultMinDistance) const;
 
  private:
@@ -39,6 +48,6 @@ class PValueTally {
 };
 
 // For all of `answers`.
-PValueVerdict JudgePValues(const v1::Calibration& calibration, const Predictions& answers);
+PValueVerdict JudgePValues(const v1::Model& model, const Predictions& answers);
 
 }  // namespace farpoint

@@ -13,7 +13,8 @@
 
 namespace farpoint {
 
-// Profiles the features over the training `rows` of `data`.
+// Profiles the features over the training `rows` of `data`, which are in time order if it is a
+// series.
 v1::Profile FitProfile(const Dataset& data, std::span<const size_t> rows);
 
 // Adds the answers to the calibration rows. Answers to the training rows would be too good.
@@ -26,7 +27,8 @@ absl::Status ValidateProfile(const v1::Model& model);
 std::vector<Bins> FeatureBins(const v1::Model& model);
 std::vector<Bins> PredictionBins(const v1::Model& model);
 
-// What PredictionBins count of an answered row: the target's mean, or the predicted class.
-double PredictedValue(const Predictions& answers, size_t row, size_t target);
+// What PredictionBins count of an answered row: a target's mean; or else the predicted class, and
+// then each class's probability.
+double PredictedValue(const Predictions& answers, size_t row, size_t index);
 
 }  // namespace farpoint

@@ -302,11 +302,11 @@ void FitImages(const TrainingSet& set, Random& random, v1::Support& support) {
 // An input whose level wanders between stretches will wander further. FlagOptions says how much
 // room it gets.
 std::vector<double> Slack(const TrainingSet& set) {
-  constexpr size_t kRowsOfAStretch = 2000;
+  constexpr size_t kRowsOfAStretch = 1000;
   const Index inputs = static_cast<Index>(set.encoder().inputs());
-  Eigen::ArrayXXd means(kFlagOptions.folds, inputs), variances = means;
+  Eigen::ArrayXXd means(kFlagOptions.stretches, inputs), variances = means;
   Index k = 0;
-  for (const Indices& stretch : Stretches(set.rows(), kFlagOptions.folds)) {
+  for (const Indices& stretch : Stretches(set.rows(), kFlagOptions.stretches)) {
     if (stretch.empty()) return {};
     Indices some(std::min(stretch.size(), kRowsOfAStretch));
     for (size_t i = 0; i < some.size(); ++i) some[i] = stretch[i * stretch.size() / some.size()];

@@ -39,11 +39,12 @@ struct FlagOptions {
   // Folds are added until this many rows or values have been scored.
   int reference_rows = 1500, reference_values = 1 << 18;
 
-  // In a series, with r an input's variance between stretches over that within them, it gets
+  // In a series, with r an input's variance between its stretches over that within them, it gets
   // slack (r - steady)² times its variance as room to wander, up to most_slack. Below `steady` it
   // gets none, which keeps its exact relations. Squared distances are raised by at least
   // series_floor.
-  double slack = 1000, steady = 0.5, most_slack = 2000, series_floor = 1e-4;
+  int stretches = 10;
+  double slack = 1000, steady = 1, most_slack = 2000, series_floor = 1e-4;
   // The most categories of a column that are told apart. A table past the second number of inputs
   // has too few points to show their relations, and gets one neighbours' view and its limits.
   int most_indicators = 32, wide = 1024;

@@ -232,6 +232,7 @@ AnswerMetrics::AnswerMetrics(const std::string& model, const std::string& versio
   series.Gauges("calibration_rows", "Held-out rows behind the p-values.")
       .Add({})
       .Set(summary.calibration_rows());
+  ExportPValueHistory(predictor.model(), series);
 
   auto& ratios = series.Histograms("variance_ratio", "A part's share of the predicted variance.");
   const auto add_part = [&](const char* name, std::vector<double> Predictions::*part) {

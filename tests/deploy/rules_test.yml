@@ -232,6 +232,100 @@ tests:
       - *up
     promql_expr_test: [*quiet]
 
+  - name: a rare state that multiplies, which a model without states lets pass
+    interval: 1m
+    input_series:
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="status",kind="category"}', values: 100000x60}
+      - {series: 'farpoint_history_rows{model="m",version="1",feature="status"}', values: 0x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="status",bin="paid"}', values: 0.999x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="status",bin="paid"}', values: 0+99500x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="status",bin="failed"}', values: 0.001x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="status",bin="failed"}', values: 0+500x60}
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="older",kind="category"}', values: 100000x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="older",bin="paid"}', values: 0.999x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="older",bin="paid"}', values: 0+99500x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="older",bin="failed"}', values: 0.001x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="older",bin="failed"}', values: 0+500x60}
+      - *up
+    promql_expr_test:
+      - expr: count by (alertname, feature) (ALERTS{alertstate="firing"})
+        eval_time: 1h
+        exp_samples: [{labels: '{alertname="FarpointFeatureDrift",feature="status"}', value: 1}]
+
+  - name: a column that holds its value for longer than it may, and two that do not
+    interval: 1m
+    input_series:
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="stuck",kind="number"}', values: 5000x60}
+      - {series: 'farpoint_history_rows{model="m",version="1",feature="stuck"}', values: 0x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="stuck",bin="0: ≤ 0"}', values: 0.95x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="stuck",bin="0: ≤ 0"}', values: 0+100x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="stuck",bin="1: > 0"}', values: 0.05x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="stuck",bin="1: > 0"}', values: 0+0x60}
+      - {series: 'farpoint_feature_stuck_rows{model="m",version="1",feature="stuck"}', values: 300x60}
+      - {series: 'farpoint_feature_changes_total{model="m",version="1",feature="stuck"}', values: 1x60}
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="resting",kind="number"}', values: 5000x60}
+      - {series: 'farpoint_history_rows{model="m",version="1",feature="resting"}', values: 0x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="resting",bin="0: ≤ 0"}', values: 0.95x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="resting",bin="0: ≤ 0"}', values: 0+100x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="resting",bin="1: > 0"}', values: 0.05x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="resting",bin="1: > 0"}', values: 0+0x60}
+      - {series: 'farpoint_feature_stuck_rows{model="m",version="1",feature="resting"}', values: 600x60}
+      - {series: 'farpoint_feature_changes_total{model="m",version="1",feature="resting"}', values: 1x60}
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="moving",kind="number"}', values: 5000x60}
+      - {series: 'farpoint_history_rows{model="m",version="1",feature="moving"}', values: 0x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="moving",bin="0: ≤ 0"}', values: 0.95x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="moving",bin="0: ≤ 0"}', values: 0+100x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="moving",bin="1: > 0"}', values: 0.05x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="moving",bin="1: > 0"}', values: 0+0x60}
+      - {series: 'farpoint_feature_stuck_rows{model="m",version="1",feature="moving"}', values: 300x60}
+      - {series: 'farpoint_feature_changes_total{model="m",version="1",feature="moving"}', values: 0+1x60}
+      - *up
+    promql_expr_test:
+      - expr: count by (alertname, feature) (ALERTS{alertstate="firing"})
+        eval_time: 1h
+        exp_samples: [{labels: '{alertname="FarpointFeatureStuck",feature="stuck"}', value: 1}]
+
+  - name: a series, whose history gives its columns and its flag room, up to its longest stretch
+    interval: 1m
+    input_series:
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="slow",kind="number"}', values: 5000x60}
+      - {series: 'farpoint_history_rows{model="m",version="1",feature="slow"}', values: 100x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="slow",bin="0: ≤ 0"}', values: 0.8x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="slow",bin="0: ≤ 0"}', values: 0+20x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="slow",bin="1: > 0"}', values: 0.2x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="slow",bin="1: > 0"}', values: 0+80x60}
+      - {series: 'farpoint_history_scale{model="m",version="1",feature="slow"}', values: 7x60}
+      - {series: 'farpoint_history_decay{model="m",version="1",feature="slow"}', values: 0.5x60}
+      - {series: 'farpoint_history_scale{model="m",version="1",feature="slow",bin="1: > 0"}', values: 0.7x60}
+      - {series: 'farpoint_history_decay{model="m",version="1",feature="slow",bin="1: > 0"}', values: 0x60}
+      - {series: 'farpoint_history_rows{model="m",version="1"}', values: 100x60}
+      - {series: 'farpoint_history_scale{model="m",version="1"}', values: 3x60}
+      - {series: 'farpoint_history_decay{model="m",version="1"}', values: 0.5x60}
+      - {series: 'farpoint_history_scale{model="m",version="1",bin="(flagged)"}', values: 2x60}
+      - {series: 'farpoint_history_decay{model="m",version="1",bin="(flagged)"}', values: 0.5x60}
+      - {series: 'farpoint_longest_batch_rows{model="m",version="1"}', values: 100x60}
+      - {series: 'farpoint_rows_total{model="m",version="1"}', values: 0+100x60}
+      - *up
+      - *rate
+      - *large
+      - *rows
+      - *flagged
+      - *low
+      - *one
+      - *all
+    promql_expr_test:
+      - *quiet
+      - expr: round(100 * model_column:farpoint_drift:limit)
+        eval_time: 1h
+        exp_samples: [{labels: '{model="m",version="1",feature="slow"}', value: 70}]
+      # sin(asin(sqrt(0.01)) + 2 / sqrt(100))^2
+      - expr: round(1000 * model:farpoint_ood_rows:limit)
+        eval_time: 1h
+        exp_samples: [{labels: '{model="m",version="1"}', value: 87}]
+      - expr: round(model:farpoint_window_to_history:ratio)
+        eval_time: 1h
+        exp_samples: [{labels: '{model="m",version="1"}', value: 5}]
+
   - name: low traffic, of which much is flagged, fails or is slow
     interval: 1m
     input_series:

@@ -32,8 +32,9 @@ v1::Feature Categories(int count) {
   return feature;
 }
 
-v1::Model Profiled(const Values& training, const v1::Feature& feature = {}) {
+v1::Model Profiled(const Values& training, const v1::Feature& feature = {}, bool series = false) {
   Dataset data{.inputs = {1, training}};
+  data.schema.set_in_time_order(series);
   *data.schema.add_features() = feature;
   std::vector<size_t> rows(training.size());
   std::iota(rows.begin(), rows.end(), 0);
@@ -54,7 +55,7 @@ Outcome Compare(const v1::Model& model, const Values& batch,
                 double min_distance = kDefaultMinDistance) {
   const Bins bins = FeatureBins(model).at(0);
   ColumnTally tally(bins);
-  for (const double value : batch) tally.Add(value, "Voucher");
+  for (const double value : batch) tally.Add(value, value == kUnseen ? "Voucher" : "");
   const ColumnFindings found = tally.Test(1, min_distance);
   return {found.drift(), found.distance.size, DescribeChange(tally, found)};
 }
@@ -195,6 +196,90 @@ TEST(ColumnTest, ChanceAloneRaisesFewerAlarmsThanItsShareOfOnePercent) {
   EXPECT_LE(alarms, 10);
 }
 
+TEST(ColumnTest, ARareStateCountsWhenItTriples) {
+  for (const v1::Feature& feature : {Categories(2), v1::Feature()}) {
+    const auto every = [](size_t step) {
+      return Make(100'000, [step](size_t i) { return i % step == 0; });
+    };
+    const v1::Model model = Profiled(every(1000), feature);
+    EXPECT_FALSE(Compare(model, every(400)).drift);
+    EXPECT_TRUE(Compare(model, every(200)).drift);
+    EXPECT_THAT(Compare(model, every(200)).change, MatchesRegex("(c1|> 0.*) in 0.1% → 0.5%"));
+    EXPECT_FALSE(Compare(model, every(200), 0.5).drift);
+
+    v1::Model older = model;
+    older.mutable_profile()->mutable_features(0)->clear_states();
+    EXPECT_FALSE(Compare(older, every(200)).drift);
+  }
+}
+
+TEST(ColumnTest, IsStuckEvenAtACommonValueOnceChanceCannotExplainIt) {
+  std::mt19937_64 engine(0);
+  const v1::Model model = Profiled(Make(5000, [&](size_t) { return engine() % 20 == 0; }));
+  EXPECT_FALSE(Compare(model, Values(100, 0)).drift);
+  EXPECT_EQ(Compare(model, Values(400, 0)).change, "now always 0");
+  EXPECT_TRUE(Compare(model, Values(400, 0)).drift);
+  EXPECT_FALSE(Compare(Profiled(Values(100, 7)), Values(100'000, 7)).drift);
+}
+
+// A stationary process with a variance of 1, and a memory of about 100 rows.
+Values Slow(size_t count, std::mt19937_64& engine) {
+  std::normal_distribution<double> normal;
+  double x = normal(engine);
+  return Make(count, [&](size_t) { return x = 0.99 * x + 0.141 * normal(engine); });
+}
+
+TEST(HistoryTest, OrdinaryStretchesOfAnyLengthAreQuietAndBrokenOnesAreNot) {
+  std::mt19937_64 engine(0);
+  const Values training = Slow(12'000, engine);
+  const v1::Model series = Profiled(training, {}, true), shuffled = Profiled(training);
+  for (const size_t rows : {60, 300, 2000}) {
+    int alarms = 0, naive = 0, caught = 0;
+    for (int day = 0; day < 100; ++day) {
+      const Values values = Slow(rows, engine);
+      alarms += Compare(series, values).drift;
+      naive += Compare(shuffled, values).drift;
+      caught += Compare(series, Make(rows, [&](size_t i) { return values[i] + 8; })).drift;
+      caught += Compare(series, Values(rows, values[0])).drift;
+      caught += Compare(series, Values(rows, kMissing)).drift;
+    }
+    EXPECT_LE(alarms, 2) << rows;
+    EXPECT_GE(naive, 40) << rows;
+    EXPECT_GE(caught, 297) << rows;
+  }
+}
+
+TEST(HistoryTest, IndependentRowsInTimeOrderGetNone) {
+  std::mt19937_64 engine(0);
+  int histories = 0;
+  for (int trial = 0; trial < 200; ++trial) {
+    const uint64_t kinds = trial % 2 == 0 ? 2 : 1000;
+    const Values values = Make(100 + 10 * trial, [&](size_t) { return engine() % kinds; });
+    histories += FeatureBins(Profiled(values, {}, true))[0].history().stretch_rows() > 0;
+  }
+  EXPECT_LE(histories, 2);
+}
+
+TEST(HistoryTest, ABatchOfNewGroupsIsOrdinary) {
+  std::mt19937_64 engine(0);
+  std::normal_distribution<double> normal;
+  const Values levels = Make(120, [&](size_t) { return normal(engine); });
+  const auto visit = [&](size_t group) { return levels[group] + 0.1 * normal(engine); };
+  Dataset data{.inputs = {1, Make(5000, [&](size_t i) { return visit(i % 100); })}};
+  data.schema.add_features();
+  std::vector<size_t> rows(5000);
+  std::iota(rows.begin(), rows.end(), 0);
+  for (const size_t row : rows) data.metadata.groups.push_back(row % 100);
+  v1::Model model;
+  *model.mutable_schema() = data.schema;
+  *model.mutable_profile() = FitProfile(data, rows);
+  for (size_t first = 100; first < 120; first += 4) {
+    const Values batch = Make(200, [&](size_t i) { return visit(first + i % 4); });
+    EXPECT_FALSE(Compare(model, batch).drift);
+    EXPECT_TRUE(Compare(Profiled(data.inputs.values), batch).drift);
+  }
+}
+
 TEST(BinsTest, DecilesKeepRareValuesApartFromACommonOne) {
   const auto labels = [](const Values& training) {
     const Bins bins = FeatureBins(Profiled(training))[0].Deciles();
@@ -224,11 +309,18 @@ TEST(ProfileTest, ADamagedOneIsRefused) {
   EXPECT_FALSE(valid({}, [](v1::Distribution& d) { d.set_edges(0, NAN); }));
   EXPECT_FALSE(valid({}, [](v1::Distribution& d) { d.set_edges(0, 5); }));
   EXPECT_FALSE(valid({}, [](v1::Distribution& d) { d.set_counts(0, -1); }));
+  EXPECT_FALSE(valid({}, [](v1::Distribution& d) { d.mutable_states()->add_counts(0); }));
+  EXPECT_FALSE(valid({}, [](v1::Distribution& d) { d.mutable_states()->set_edges(0, 5); }));
+  EXPECT_FALSE(valid(
+      {}, [](v1::Distribution& d) { d.mutable_states()->mutable_history()->set_stretch_rows(9); }));
+  EXPECT_FALSE(valid(
+      {}, [](v1::Distribution& d) { d.mutable_states()->mutable_runs()->set_other_rows(0); }));
   EXPECT_FALSE(valid(Categories(2), [](v1::Distribution& d) { d.set_categories(0, 2); }));
 }
 
 PValueVerdict JudgeScores(const Values& held_out, const Values& batch) {
-  v1::Calibration calibration;
+  v1::Model model;
+  v1::Calibration& calibration = *model.mutable_calibration();
   calibration.set_false_alarm_rate(0.01);
   calibration.mutable_ood_scores()->Assign(held_out.begin(), held_out.end());
   Predictions answers{.rows = batch.size(), .error = std::vector<std::string>(batch.size())};
@@ -237,7 +329,7 @@ PValueVerdict JudgeScores(const Values& held_out, const Values& batch) {
     answers.ood_p_value.push_back(static_cast<double>(1 + above) / (1.0 + held_out.size()));
     answers.is_ood.push_back(answers.ood_p_value.back() <= 0.01);
   }
-  return JudgePValues(calibration, answers);
+  return JudgePValues(model, answers);
 }
 
 TEST(PValueTest, TellsStrangerRowsFromOnesThatAreTooFamiliar) {

@@ -133,8 +133,8 @@ def test_live_figures_of_several_models_and_then_a_dead_server(
         text, red = figure(browser, "Flagged as unfamiliar")
         assert (float(text[:-1]), red) == (pytest.approx(flagged, rel=0.05), True)
         assert figure(browser, "Features that drift") == ("2", True)
-        distance = total_variation(TRAINING[PLAN], CHANGED[PLAN])
-        assert legend(browser, "Drift by feature")[PLAN] == pytest.approx(distance, abs=0.01)
+        severity = total_variation(TRAINING[PLAN], CHANGED[PLAN]) / 0.1
+        assert legend(browser, "Drift by feature")[PLAN] == pytest.approx(severity, abs=0.1)
         gaps = 100 * CHANGED.since.isna().mean()
         assert legend(browser, "Gaps by feature") == {"since": pytest.approx(gaps, rel=0.1)}
         assert legend(browser, "Drift of the predictions")["worth"] > 0

@@ -38,7 +38,7 @@ def test_the_figures_are_those_worked_out_apart(farpoint, model, drift):
     verdict = drift(rows)
     columns = {column["name"]: column for column in verdict["columns"]}
     assert (verdict["rows"], verdict["drift"]) == (1000, True)
-    assert list(changed(verdict)) == ["since", "plan", "fee"]
+    assert list(changed(verdict)) in (["fee", "plan", "since"], ["fee", "since", "plan"])
     assert columns["plan"]["distance"] == pytest.approx(total_variation(TRAINING.plan, rows.plan))
     for name in ("months", "fee", "paid", "since"):
         exact = kolmogorov(TRAINING[name], rows[name])
@@ -71,6 +71,105 @@ def test_what_training_never_had_is_named(drift):
     vouchers = DAY.assign(plan=DAY.plan.mask(DAY.index % 20 == 0, "Voucher"))
     assert changed(drift(vouchers)) == {"plan": "new category Voucher in 5%"}
     assert changed(drift(DAY.assign(fee=np.nan))) == {"fee": "now always missing"}
+
+
+def test_columns_are_ranked_by_what_they_do_to_the_predictions(drift):
+    # `worth` is the fee plus the months, whatever the plan.
+    verdict = drift(DAY.assign(plan="yearly", fee=DAY.fee + 7))
+    fee, plan, steady = verdict["columns"][:3]
+    assert (fee["name"], plan["name"], steady["effect"]) == ("fee", "plan", None)
+    assert fee["distance"] < plan["distance"]
+    assert fee["effect"] == pytest.approx(7, rel=0.35)
+    assert plan["effect"] < 0.5
+
+
+def test_an_ignored_column_has_no_say_even_through_the_flag(drift):
+    broken = DAY.assign(paid=-DAY.paid, plan=np.nan)
+    verdict = drift(broken, "--ignore", "Paid,plan")
+    assert not verdict["drift"]
+    assert {column["name"] for column in verdict["columns"]} == {"months", "fee", "since"}
+    assert verdict["p_values"] is None
+    assert list(changed(drift(broken, "--ignore", "plan"))) == ["paid"]
+
+
+def test_a_new_spelling_is_drift_and_only_a_guard_flags_it(farpoint, drift, tmp_path):
+    shouted = DAY.assign(plan=DAY.plan.replace("yearly", "YEARLY"))
+    guard = fit(farpoint, tmp_path, TRAINING)
+    share = (DAY.plan == "yearly").mean()
+    for verdict, flagged in ((drift(shouted), 0), (drift(shouted, model=guard), share)):
+        assert changed(verdict) == {"plan": f"new category YEARLY in {share:.0%}"}
+        assert verdict["flagged_rate"] == pytest.approx(flagged, abs=0.03)
+
+    mixed = TRAINING.assign(plan=TRAINING.plan.mask(TRAINING.index < 9, TRAINING.plan.str.title()))
+    assert not drift(shouted, model=fit(farpoint, tmp_path, mixed))["drift"]
+
+
+def test_a_spelling_that_was_learnt_is_no_longer_drift(farpoint, model, drift, tmp_path):
+    shouted = DAY.assign(plan=DAY.plan.str.upper())
+    table = shouted[:200].to_csv(index=False)
+    farpoint("learn", model, "-", "--out", tmp_path / "learnt", input=table)
+    assert changed(drift(shouted[200:], model=tmp_path / "learnt")) == {}
+
+
+def test_a_risk_drifts_though_no_label_changes(farpoint, drift, tmp_path):
+    random = np.random.default_rng(0)
+    x = random.normal(size=4000)
+    label = np.where(random.random(4000) < 1 / (1 + np.exp(3.4 - 0.7 * x)), "bad", "good")
+    table = pd.DataFrame({"x": x, "y": label}).to_csv(index=False)
+    quick = ("--steps", 200, "--inducing", 16)
+    farpoint("train", "-", "--target", "y", *quick, "--out", tmp_path / "risk", input=table)
+    for values, risen in ((random.normal(size=1000), False), (random.uniform(1, 2, 1000), True)):
+        found = drift(pd.DataFrame({"x": values}), model=tmp_path / "risk")["predictions"]
+        assert {one["name"]: one["drift"] for one in found} == {"y": False, "prob_bad": risen}
+
+
+@pytest.mark.parametrize("flags", [(), ("--by", "site"), ("--ignore", "months")])
+def test_merged_summaries_give_the_verdict_of_the_whole(farpoint, model, drift, tmp_path, flags):
+    rows = DAY.assign(site=[10, 9, None, 9] * 250, since=1999, fee=DAY.fee + 5)
+    rows = rows.assign(plan=rows.plan.mask(rows.index > 900, "Voucher"))
+    rows = rows.assign(paid=rows.paid.mask(rows.index < 5, "unreadable"))
+    lines = [
+        farpoint("drift", model, "-", "--summarise", *flags, input=part.to_csv(index=False)).stdout
+        for part in (rows[950:], rows[:5], rows[:0], rows[5:950])
+    ]
+    (first := tmp_path / "first.jsonl").write_text(lines[0] + lines[1])
+    merge = ("drift", model, first, "-", "--merge", *flags)
+    rest = farpoint("drift", model, "-", "--merge", "--summarise", *flags, input=lines[3]).stdout
+    assert json.loads(farpoint(*merge, "--json", input=lines[2] + rest).stdout) == drift(
+        rows, *flags
+    )
+    farpoint(*merge, "--fail-on-drift", input=rest, status=3)
+
+
+def test_a_summary_that_does_not_belong_is_refused(farpoint, model):
+    line = farpoint("drift", model, "-", "--summarise", input=DAY.to_csv(index=False)).stdout
+    summary = json.loads(line)
+    short = summary | {"features": [{"counts": [1]}] * 5}
+    for text, flags, cause in (
+        (line, ("--by", "plan"), "the same model"),
+        (json.dumps(summary | {"madeBy": "another"}), (), "the same model"),
+        (json.dumps(short), (), "damaged"),
+        (json.dumps(summary | {"rows": -1}), (), "damaged"),
+        (line + "a,b\n", (), "line 2: this is no summary"),
+        ("", (), "no rows"),
+    ):
+        assert (
+            cause in farpoint("drift", model, "-", "--merge", *flags, input=text, status=1).stderr
+        )
+
+
+def test_a_model_of_the_last_release_keeps_its_limits(farpoint):
+    folder = ROOT / "tests/released/2"
+    rows = pd.read_csv(folder / "train.csv")
+    table = rows.assign(shop=rows.shop.str.upper()).to_csv(index=False)
+    verdict = json.loads(
+        farpoint("drift", folder / "guard.farpoint", "-", "--json", input=table).stdout
+    )
+    assert verdict["enough_history"]
+    assert changed(verdict) == {}
+    assert verdict["flagged_rate"] < 0.05
+    for column in verdict["columns"]:
+        assert column["severity"] == pytest.approx(column["distance"] / column["limit"])
 
 
 def test_plain_rows_and_the_training_rows_are_not_drift(drift):
@@ -169,6 +268,8 @@ def test_unreadable_rows_count_as_flagged(drift):
         (DAY.assign(fee="free"), (), "no row could be read"),
         (DAY.drop(columns="fee"), (), 'no column "fee"'),
         (DAY, ("--by", "site"), 'no column "site"'),
+        (DAY, ("--ignore", "site"), '"site", which is not one of'),
+        (DAY, ("--ignore", "plan,months,fee,paid,since"), "leaves no column"),
         (DAY, ("--by", "plan:day"), '"plan"'),
         (shoppers(10_001, 0).reset_index(), ("--by", "index"), "more than 10000 groups"),
     ],

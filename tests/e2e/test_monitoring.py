@@ -67,7 +67,8 @@ def test_rows_are_counted_by_bin_under_labels_of_the_model_alone(serve, model):
     server = serve(model)
     before = re.findall(r"(?m)^farpoint_(?:feature|prediction|missing)\S*\{.*\}", server.metrics())
     rows = shoppers(500, 1)
-    rows.loc[:24, "plan"] = "made-up"
+    rows.loc[:19, "plan"] = "made-up"
+    rows.loc[20:24, "plan"] = "Yearly"
     with Client(server.address) as client:
         client.predict(MODEL, rows)
     after = re.findall(r"(?m)^farpoint_(?:feature|prediction|missing)\S*\{.*\}", server.metrics())
@@ -83,9 +84,10 @@ def test_rows_are_counted_by_bin_under_labels_of_the_model_alone(serve, model):
     assert both(feature="plan", bin="yearly") == pytest.approx(yearly)
     assert both(feature="plan", bin="(new)") == [0, 25]
     assert both(feature="fee") == pytest.approx([1, 500])
-    edge = float(re.search(r'bin="0: ≤ ([\d.]+)",feature="fee"', server.metrics())[1])
-    counts = re.findall(r'bin="0: [^"]*",feature="fee".*\} (\S+)', server.metrics())
-    assert list(map(float, counts)) == pytest.approx([0.1, (rows.fee <= edge).sum()], abs=0.002)
+    edge = float(re.search(r'bin="1: ≤ ([\d.]+)",feature="fee"', server.metrics())[1])
+    counts = re.findall(r'bin="[01]: [^"]*",feature="fee".*\} (\S+)', server.metrics())
+    up_to_edge = np.array(counts, float).reshape(2, 2).sum(axis=1)
+    assert up_to_edge == pytest.approx([0.1, (rows.fee <= edge).sum()], abs=0.002)
     gaps = server.metric("farpoint_missing_values_total", feature="since")
     assert gaps == rows.since.isna().sum() == server.metric("farpoint_missing_values_total")
     assert server.metric("farpoint_prediction_rows_total", target="worth") == 500
@@ -97,7 +99,7 @@ def test_a_wide_guard_has_a_bounded_number_of_series(farpoint, serve, tmp_path):
                header=",".join(f"s{i}" for i in range(150)), comments="")  # fmt: skip
     farpoint("train", tmp_path / "wide.csv", "--out", tmp_path / "wide.farpoint")
     text = serve(tmp_path / "wide.farpoint").metrics()
-    assert len(re.findall(r"(?m)^farpoint_feature_rows_total", text)) == 100 * 11
+    assert len(re.findall(r"(?m)^farpoint_feature_rows_total", text)) == 100 * 13
     assert len(re.findall(r"(?m)^farpoint_missing_values_total", text)) == 150
     assert not re.search(r"(?m)^farpoint_(prediction|variance)", text)
 
@@ -177,6 +179,7 @@ def test_a_changed_mix_raises_an_alert_that_names_its_column(
         wait_for(lambda: prometheus.query("model_target:farpoint_error:limit"), "the labels")
         # These find something only when this model's requests fail, or its replicas are gone.
         quiet = ("> model_target:farpoint_error:limit", "> 0.05", "absent(", 'version="1",code!~')
+        quiet += ("window_to_history",)  # Only a series has one.
         for text in dashboard_queries():
             found = {series["value"][1] for series in prometheus.query(text)} - {"NaN"}
             assert found or any(part in text for part in quiet), text

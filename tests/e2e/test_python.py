@@ -47,7 +47,7 @@ def test_a_frame_trains_the_model_that_its_file_does(farpoint, path, tmp_path):
 
 
 def test_every_flag_of_a_command_is_a_keyword(farpoint):
-    about_files = {"help", "out", "json", "fail_on_drift", "fail_if_worse"}
+    about_files = {"help", "out", "json", "fail_on_drift", "fail_if_worse", "summarise", "merge"}
     methods = ("evaluate", "drift", "learn", "select", "report")
     calls = {"train": package.train} | {name: getattr(package.Predictor, name) for name in methods}
     for command, call in calls.items():
@@ -144,6 +144,7 @@ def test_evaluate_drift_and_report_are_those_of_the_commands(farpoint, model, pa
 
     assert model.drift(heavy) == printed("drift", heavy)
     assert model.drift(heavy)["columns"][0]["name"] == "weight"
+    assert model.drift(heavy, ignore="weight") == printed("drift", heavy, "--ignore", "weight")
     assert model.drift(rows, by="town") == printed("drift", rows, "--by", "town")
 
     page = model.report(rows, tmp_path / "page.html", title="Orders of May")

@@ -192,7 +192,7 @@ absl::StatusOr<Prepared> Merge(const Predictor& old, const LearnJob& given, Thre
     AppendNewRows(given.rows, old.model().training().rows_given(), job);
     Dataset asked = given.rows.data;
     FARPOINT_ASSIGN_OR_RETURN(const Predictions answers, AnswerAsBefore(old, asked, pool));
-    const bool too_familiar = JudgePValues(old.model().calibration(), answers).too_familiar();
+    const bool too_familiar = JudgePValues(old.model(), answers).too_familiar();
     Indices rows = SoundRows(job, given, first, too_familiar, callbacks);
     if (!given.trust_labels) {
       FARPOINT_ASSIGN_OR_RETURN(LabelCheck check, CheckLabels(old.model(), given.rows.data, answers,

@@ -76,6 +76,7 @@ absl::StatusOr<NewRows> ReadNewRows(RowReader& reader, const v1::Schema& schema,
                                  Count(rows.offered - chosen.size(), "row"), " without a target"));
   }
 
+  const size_t cells = reader.kept_columns().size();
   size_t cell = 0;
   for (int j = 0; j < schema.features_size(); ++j) {
     v1::Feature& feature = *data.schema.mutable_features(j);
@@ -84,7 +85,12 @@ absl::StatusOr<NewRows> ReadNewRows(RowReader& reader, const v1::Schema& schema,
     if (feature.categories().empty()) continue;
     const std::string column = absl::StrCat(reader.name(), ": column ", Quote(feature.name()));
     FARPOINT_RETURN_IF_ERROR(
-        At(column, Enlist(batch, cell++, chosen, j, data.inputs, *feature.mutable_categories())));
+        At(column, Enlist(batch, cell, chosen, j, data.inputs, *feature.mutable_categories())));
+    const auto respelt = [&](size_t i) {
+      return IsRespelt(feature, data.inputs[i][j], batch.kept[i * cells + cell]);
+    };
+    if (std::ranges::any_of(chosen, respelt)) feature.set_one_spelling(false);
+    ++cell;
     if (feature.categories_size() > kMaxCategories) {
       return Invalid(column, " would have more than ", kMaxCategories, " categories; train afresh");
     }
@@ -101,7 +107,6 @@ absl::StatusOr<NewRows> ReadNewRows(RowReader& reader, const v1::Schema& schema,
     }
   }
   absl::flat_hash_map<std::string, size_t> groups;
-  const size_t cells = reader.kept_columns().size();
   for (size_t i = 0; cell < cells && i < rows.offered; ++i) {
     const std::string name(Trim(batch.kept[i * cells + cell]));
     data.metadata.groups.push_back(groups.try_emplace(name, groups.size()).first->second);

@@ -173,6 +173,7 @@ class Predictor:
         data: Data,
         *,
         by: str | None = None,
+        ignore: str | Sequence[str] = (),
         min_distance: float | None = None,
         allow_missing: bool = False,
         decimal: Decimal | None = None,
@@ -180,7 +181,7 @@ class Predictor:
         threads: int | None = None,
     ) -> Any:
         """What `farpoint drift --json` prints: a dictionary, or with `by` a list of them."""
-        options = locals()
+        options = locals() | {"ignore": [ignore] if isinstance(ignore, str) else list(ignore)}
         return json.loads(self._model.drift(self._table(data), options))
 
     def learn(

@@ -220,8 +220,9 @@ function driftConclusion() {
   if (!drift) return;
   const {groups, noun} = driftGroups();
   const drifted = groups.length > 1 ? groups.filter((group) => group.drift) : [];
+  const history = groups.some((group) => !group.enough_history) && drift.history;
   if (!drift.drift && drifted.length === 0) {
-    return {heading: "No drift from the training rows", grounds: [drift.shortcoming]};
+    return {heading: "No drift from the training rows", grounds: [drift.shortcoming, history]};
   }
   const some = drifted.length > 0 && drifted.length < groups.length;
   const where = whereSeen(drifted.map(({group}) => group));
@@ -234,6 +235,7 @@ function driftConclusion() {
       named.length < drift.changed.length && `and ${count(drift.changed.length - named.length, "more column")}`,
       named.length === 0 && (drift.drift ? drift.grounds : `in ${drifted.at(-1).group}: ${drifted.at(-1).grounds}`),
       drift.shortcoming,
+      history,
     ],
     tone: "alarm",
   };
@@ -372,16 +374,18 @@ function drawDrift() {
   }
 
   const listed = drift.columns.slice(0, Math.max(drift.columns.filter((column) => column.drift).length, 3));
-  const row = (name, {drift, distance, limit, change}) => [
+  const row = (name, {drift, distance, limit, change, effect}) => [
     element(drift ? "span.flagged" : "span", name), distance.toFixed(2),
-    limit > 1 ? "–" : limit.toFixed(2), change,
+    limit > 1 ? "–" : limit.toFixed(2),
+    effect === null ? change : `${change}; it moves a prediction by ${Number(effect.toPrecision(2))}`,
   ];
   const rows = [...listed.map((column) => row(column.name, column)),
                 ...drift.predictions.map((target) => row(`predicted ${target.name}`, target))];
   const hidden = !drift.drift && drift.groups.some((group) => group.drift);
   const help = hidden ? "Blended with the other rows, the drift is too small to show." : sentence(drift.grounds);
   if (rows.length > 0) {
-    table(card("All rows together", help, true), ["Column", "Distance", "Limit", "Change"], rows, "table.words");
+    table(card("All rows together", [help, drift.history && sentence(drift.history)].join(" ").trim(), true),
+          ["Column", "Distance", "Limit", "Change"], rows, "table.words");
   }
 }
 

@@ -42,7 +42,7 @@ class Clock(_message.Message):
     def __init__(self, time: _Optional[int] = ..., year: _Optional[int] = ..., month: _Optional[int] = ..., day: _Optional[int] = ...) -> None: ...
 
 class Feature(_message.Message):
-    __slots__ = ["calendar", "categories", "date_order", "first_year", "kind", "local_offsets", "may_be_missing", "name", "open_categories", "stand_ins", "time_of_day", "unit", "utc_offset_seconds"]
+    __slots__ = ["calendar", "categories", "date_order", "first_year", "kind", "local_offsets", "may_be_missing", "name", "one_spelling", "open_categories", "stand_ins", "time_of_day", "unit", "utc_offset_seconds"]
     CALENDAR_FIELD_NUMBER: _ClassVar[int]
     CATEGORIES_FIELD_NUMBER: _ClassVar[int]
     DATE_ORDER_FIELD_NUMBER: _ClassVar[int]
@@ -51,6 +51,7 @@ class Feature(_message.Message):
     LOCAL_OFFSETS_FIELD_NUMBER: _ClassVar[int]
     MAY_BE_MISSING_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    ONE_SPELLING_FIELD_NUMBER: _ClassVar[int]
     OPEN_CATEGORIES_FIELD_NUMBER: _ClassVar[int]
     STAND_INS_FIELD_NUMBER: _ClassVar[int]
     TIME_OF_DAY_FIELD_NUMBER: _ClassVar[int]
@@ -64,12 +65,13 @@ class Feature(_message.Message):
     local_offsets: _containers.RepeatedScalarFieldContainer[int]
     may_be_missing: bool
     name: str
+    one_spelling: bool
     open_categories: bool
     stand_ins: _containers.RepeatedScalarFieldContainer[float]
     time_of_day: bool
     unit: str
     utc_offset_seconds: int
-    def __init__(self, name: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., may_be_missing: bool = ..., kind: _Optional[_Union[FeatureKind, str]] = ..., open_categories: bool = ..., stand_ins: _Optional[_Iterable[float]] = ..., utc_offset_seconds: _Optional[int] = ..., date_order: _Optional[_Union[DateOrder, str]] = ..., time_of_day: bool = ..., local_offsets: _Optional[_Iterable[int]] = ..., first_year: _Optional[int] = ..., unit: _Optional[str] = ..., calendar: _Optional[_Union[Calendar, str]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., may_be_missing: bool = ..., kind: _Optional[_Union[FeatureKind, str]] = ..., open_categories: bool = ..., stand_ins: _Optional[_Iterable[float]] = ..., utc_offset_seconds: _Optional[int] = ..., date_order: _Optional[_Union[DateOrder, str]] = ..., time_of_day: bool = ..., local_offsets: _Optional[_Iterable[int]] = ..., first_year: _Optional[int] = ..., unit: _Optional[str] = ..., one_spelling: bool = ..., calendar: _Optional[_Union[Calendar, str]] = ...) -> None: ...
 
 class ImageShape(_message.Message):
     __slots__ = ["channels", "height", "width"]
