@@ -40,6 +40,8 @@ struct Rows {
   std::map<size_t, std::string> errors;
   // Of targets: how many rows each stands for. Empty if each counts once.
   std::vector<double> weights;
+  // Of a request: the indices in `values` of categories that were not spelt as in training.
+  std::vector<size_t> respelt;
 
   size_t size() const { return width == 0 ? 0 : values.size() / width; }
   double weight(size_t row) const { return weights.empty() ? 1 : weights[row]; }
