@@ -93,7 +93,7 @@ void ForEachOption(Options& o, const Visit& visit) {
       kMaxWidth);
   add("inducing", "N", o.inducing, "Inducing points of a layer: more fit finer detail", 1,
       kMaxInducing);
-  add("samples", "N", o.samples, "Noise paths that a prediction averages (default: about 8)", 1,
+  add("samples", "N", o.samples, "Noise paths that a prediction averages (default: 3 to 16)", 1,
       kMaxSamples);
   add("mean_function", "", o.mean_function, "Of hidden layers (default: pca)");
   add("bound", "", o.bound, "For dvmgp and mgp (default: by size)");

@@ -17,6 +17,7 @@ namespace {
 void KeepChoices(const v1::Model& forward, int64_t steps, Prepared& job) {
   job.options.steps = steps;
   job.options.restarts = 0;
+  job.options.samples = forward.samples();
   if (!forward.has_memory()) job.options.memory = 0;
   const auto& transforms = forward.scaling().target_transforms();
   job.transforms.assign(transforms.begin(), transforms.end());

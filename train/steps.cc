@@ -12,6 +12,7 @@
 #include "train/optimise/initialise.h"
 #include "train/refine/forecast.h"
 #include "train/refine/kept_rows.h"
+#include "train/refine/paths.h"
 #include "train/refine/refine.h"
 #include "train/refine/relevance.h"
 #include "train/refine/review.h"
@@ -46,6 +47,7 @@ absl::StatusOr<Fitted> FitNetwork(const Prepared& job, v1::TrainingCheckpoint& c
   v1::Model& model = fitted.model;
   FARPOINT_ASSIGN_OR_RETURN(model, Optimise(checkpoint, set, job.validation, pool, callbacks));
   DropFolds(*model.mutable_scaling());
+  FARPOINT_RETURN_IF_ERROR(ThinPaths(job, pool, model));
   FARPOINT_ASSIGN_OR_RETURN(fitted.validation, Refine(job, set, pool, model));
   model.set_format_version(kFormatVersion);
   FARPOINT_RETURN_IF_ERROR(MeasureRelevance(set, model));

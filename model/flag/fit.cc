@@ -126,7 +126,7 @@ absl::StatusOr<StoredScorers> FitScorers(const Rows& table, const Indices& rows,
     // A row's copies would fill its neighbours' places. To the other views they are evidence.
     const auto points = [](const Matrix& x) { return DistinctRows(x, MostPoints(x.cols())); };
     v1::Support& whitened = *add(kFlagOptions.whitened, false)->mutable_support();
-    if (wide) {  // A full metric would be larger than its points.
+    if (wide && sample.inputs.cols() > 2 * table.size()) {  // A full metric would dwarf the table.
       whitened = FitReducedSupport(points(sample.inputs), false);
     } else {
       FARPOINT_ASSIGN_OR_RETURN(whitened, FitWhitenedSupport(points(sample.inputs), layout));

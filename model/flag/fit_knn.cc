@@ -22,7 +22,7 @@ using Neighbourhood = std::array<simd::Neighbour, kNeighbours + 1>;
 // For every `step`-th point, the nearest others. Entry 0 is the point itself.
 std::vector<Neighbourhood> Neighbours(const Matrix& points, size_t step = 1) {
   constexpr size_t kTile = 48;
-  const simd::PointSet set = PointSetOf(ViewOf(points));
+  const simd::PointSet set = PointSetOf(ViewOf(points), kFlagOptions.search_slack);
   simd::View<const double> queries = ViewOf(points);
   queries.rows /= step;
   queries.row_stride *= step;
@@ -103,6 +103,7 @@ v1::Support SupportUnder(const Matrix& metric, const Matrix& x, double locality,
   v1::Support support;
   const Matrix points = Product(x, metric);
   Store(metric, support.mutable_metric());
+  support.set_search_slack(kFlagOptions.search_slack);
   Store(points, support.mutable_points());
   const auto neighbours = Neighbours(points);
   const Index count = std::min(kNeighbours, points.rows() - 1);

@@ -46,7 +46,7 @@ class KnnScorer : public Scorer {
       : stored_(stored),
         layout_(layout),
         embedder_(stored),
-        points_(PointSetOf(ViewOf(stored.points()))),
+        points_(PointSetOf(ViewOf(stored.points()), stored.search_slack())),
         inducing_(ViewOf(stored.inducing_points()).Transposed()),
         whitening_(Transposed(inverse)) {
     if (stored.has_image_basis()) return;
@@ -232,9 +232,9 @@ simd::View<const double> Embedder::Embed(simd::View<const double> inputs,
   return embedded.Columns(0, metric_.columns());
 }
 
-simd::PointSet PointSetOf(simd::View<const double> points) {
+simd::PointSet PointSetOf(simd::View<const double> points, double slack) {
   simd::Buffer<float> buffer;
-  return simd::PointSet(Narrow(points, buffer));
+  return simd::PointSet(Narrow(points, buffer), slack);
 }
 
 simd::View<const simd::Neighbour> Nearest(const simd::PointSet& points,

@@ -40,7 +40,7 @@ class Embedder {
 };
 
 // A support's points, in float32.
-simd::PointSet PointSetOf(simd::View<const double> points);
+simd::PointSet PointSetOf(simd::View<const double> points, double slack = 0);
 
 // A row for each query, of its `count` nearest points. They live in `scratch`.
 simd::View<const simd::Neighbour> Nearest(const simd::PointSet& points,

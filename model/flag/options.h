@@ -19,6 +19,9 @@ struct FlagOptions {
   unsigned most_centres = 256;
   // Nearest points that a score averages over. One alone would be noisy.
   int neighbours = 5;
+  // Of their search; see simd::PointSet. Most neighbours are still the nearest, and the calibration
+  // rows are searched for alike.
+  double search_slack = 7;
   // Squared distances are raised by this share of the median one, so that a repeated row has a log.
   double floor = 0.01;
 

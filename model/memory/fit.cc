@@ -14,6 +14,7 @@ namespace {
 
 constexpr int kNeighbours = 16, kSteps = 150, kBatch = 192, kStepsPerTree = 5, kShares = 4;
 constexpr double kLearningRate = 0.15;
+constexpr double kSearchSlack = 2.5;  // The furthest of the neighbours count for little.
 // The log weights have a prior with this deviation about their start, for tables with many inputs
 // and few rows.
 constexpr double kPriorDeviation = 1.5;
@@ -112,6 +113,7 @@ v1::Memory FitResidualGp(const Latents& f, const Matrix& residuals, std::span<co
   if (loss == ResidualLoss::kSquaredError) scales.setConstant(scales.norm());
   Store(scales, stored.mutable_residual_scales());
   Remember(f, residuals, stored);
+  stored.set_search_slack(kSearchSlack);
   stored.set_neighbours(static_cast<int>(std::min<Index>(kNeighbours, residuals.rows())));
 
   const size_t width = stored.points().columns();

@@ -22,7 +22,7 @@ MatrixOf<float> Weighted(const v1::Memory& stored) {
 ResidualGp::ResidualGp(const v1::Memory& stored)
     : stored_(stored),
       search_weights_(stored.weights().values().begin(), stored.weights().values().end()),
-      points_(ViewOf(Weighted(stored))) {}
+      points_(ViewOf(Weighted(stored)), stored.search_slack()) {}
 
 void ResidualGp::Condition(std::span<const double> z, simd::Exclusion exclusion,
                            LocalGp& gp) const {

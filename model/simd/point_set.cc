@@ -120,7 +120,7 @@ struct Search {
       for (size_t v = 1; v < kVectors; ++v) least = hn::Min(least, bounds[v]);
       const float bound = hn::GetLane(hn::MinOfLanes(kFloats, least));
       // `bound` alone will not do: some targets give the largest float as the least of infinities.
-      const uint32_t closest = AtMost(bounds, std::min(bound, Reach(query)));
+      const uint32_t closest = AtMost(bounds, std::min(bound, tree.shrink * Reach(query)));
       if (closest == 0) return leaves;
       const int child = std::countr_zero(closest);
 #pragma GCC unroll 32
@@ -235,7 +235,7 @@ View<float> PointSet::AddLevel(size_t children, size_t values_per_child) {
   return level;
 }
 
-PointSet::PointSet(View<const float> points)
+PointSet::PointSet(View<const float> points, double slack)
     : tree_{std::vector<uint32_t>(points.columns), std::vector<uint32_t>(points.rows)} {
   std::iota(tree_.axes.begin(), tree_.axes.end(), 0);
   std::iota(tree_.indices.begin(), tree_.indices.end(), 0);
@@ -270,12 +270,14 @@ PointSet::PointSet(View<const float> points)
 
   constexpr size_t kTrials = 16, kWanted = 6;
   if (points.rows < kTrials) return;
+  tree_.shrink = static_cast<float>(1 / (1 + slack));
   std::array<Neighbour, kTrials * kWanted> nearest;
   const View<const float> trials{points.data, kTrials, points.columns,
                                  points.rows / kTrials * points.row_stride};
   const size_t visited =
       HWY_DYNAMIC_DISPATCH(SearchPruned)(tree_, trials, {nearest.data(), kTrials, kWanted}, {});
   prunes_ = 3 * visited < kTrials * tree_.leaves.rows;
+  if (!prunes_) tree_.shrink = 1;  // A lone query must find what a scan does.
 }
 
 void PointSet::Nearest(View<const float> queries, View<Neighbour> nearest,

@@ -1,4 +1,4 @@
-// Exact nearest neighbours, for the flag, the memory and the similar rows.
+// Nearest neighbours, for the flag, the memory and the similar rows.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +28,8 @@ struct Exclusion {
 
 // The points lie in the order of a k-d tree, 32 to a leaf. A node holds the bounding boxes of 32
 // children, so either is measured in one pass of SIMD. Rounding is monotonic, and a box's distance
-// is summed as a point's is, so pruning never changes a result. Immutable and thread-safe.
+// is summed as a point's is, so without slack, pruning never changes a result. Immutable and
+// thread-safe.
 class PointSet {
  public:
   static constexpr size_t kFan = 32;
@@ -41,9 +42,13 @@ class PointSet {
     // By level, from the leaves' parents to the root. Each row is a node: dimensions x (32 least,
     // 32 greatest). The children of node j are rows 32 j and on of the level below.
     std::vector<View<float>> boxes;
+    float shrink = 1;  // 1 / (1 + slack)
   };
 
-  explicit PointSet(View<const float> points);
+  // With `slack`, a box is passed over unless it is 1 + slack times nearer, in squared distance,
+  // than the furthest neighbour so far (Arya et al., 1998). The k-th one found is then at most that
+  // many times further than the true k-th. A query's result never depends on the other queries.
+  explicit PointSet(View<const float> points, double slack = 0);
 
   // Fills each row of `nearest` for that row of `queries`: nearest first, and among equals the
   // earliest. Places that no point at a finite distance takes are left not found().

@@ -19,7 +19,8 @@ inline constexpr double kLargest = std::numeric_limits<double>::max();
 inline constexpr Range kFinite{-kLargest, kLargest};
 inline constexpr Range kScale{std::numeric_limits<double>::min(), kLargest};
 // The predictor holds these in float32.
-inline constexpr Range kModerate{-1e15, 1e15}, kPositive{1e-30, 1e15}, kJitter{0, 0.1};
+inline constexpr Range kModerate{-1e15, 1e15}, kPositive{1e-30, 1e15}, kJitter{0, 0.1},
+    kSlack{0, 100};
 
 inline bool Within(int64_t value, int64_t most) { return value >= 1 && value <= most; }
 

@@ -31,7 +31,7 @@ bool CheckSupport(const v1::Support& support, int64_t inputs, int64_t features, 
                  (!layer || Within(num_inducing, kMaxInducing)) &&
                  Within(support.neighbours(), std::min<int64_t>(points, kMaxSupportNeighbours)) &&
                  kPositive.Holds(support.floor()) && kJitter.Holds(support.jitter()) &&
-                 kModerate.Holds(support.layer_weight()),
+                 kModerate.Holds(support.layer_weight()) && kSlack.Holds(support.search_slack()),
              "support layer") &&
          check.Check(support.metric(), width, width, kModerate, "support metric") &&
          check.Check(support.points(), points, width, kModerate, "support points") &&

@@ -102,7 +102,8 @@ bool CheckMemory(const v1::Model& model, Checker& check) {
   return check.Require(outputs > 0 && Within(rows, kMaxMemoryRows) &&
                            Within(memory.neighbours(), std::min<int64_t>(rows, kMaxNeighbours)) &&
                            kPositive.Holds(memory.signal()) && kPositive.Holds(memory.noise()) &&
-                           kPositive.Holds(memory.degrees_of_freedom()),
+                           kPositive.Holds(memory.degrees_of_freedom()) &&
+                           kSlack.Holds(memory.search_slack()),
                        "memory") &&
          check.Check(memory.weights(), 1, width, kWeight, "memory's weights") &&
          check.Check(memory.points(), rows, width, {-1e12, 1e12}, "memory's points") &&

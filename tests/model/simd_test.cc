@@ -156,6 +156,35 @@ TEST(PointSetTest, APrunedSearchFindsWhatTheFullSearchFindsToTheBit) {
   });
 }
 
+TEST(PointSetTest, SlackBoundsTheErrorOfEachNeighbourInAnyBatch) {
+  ForEachTarget([] {
+    constexpr size_t kCount = 8, kQueries = 30;
+    Random random(0);
+    size_t inexact = 0;
+    for (const auto& [columns, slack] : {std::pair{2, 0.5}, {5, 2.5}, {8, 7.0}, {60, 2.5}}) {
+      const MatrixOf<float> points = random.Normal(4000, columns).cast<float>(),
+                            queries = random.Normal(kQueries, columns).cast<float>();
+      const simd::PointSet set(ViewOf(points), slack);
+      std::vector<simd::Neighbour> found(kQueries * kCount), alone(kCount);
+      const simd::View<simd::Neighbour> nearest{found.data(), kQueries, kCount};
+      set.Nearest(ViewOf(queries), nearest);
+      for (size_t i = 0; i < kQueries; ++i) {
+        std::vector<float> distances(points.rows());
+        set.Distances(RowOf(ViewOf(queries), i), distances);
+        const auto all = SortedPoints(distances, {});
+        for (size_t k = 0; k < kCount; ++k) {
+          EXPECT_EQ(nearest(i, k).squared_distance, distances[nearest(i, k).index]);
+          EXPECT_LE(nearest(i, k).squared_distance, (1 + slack) * all[k].squared_distance);
+          inexact += nearest(i, k) != all[k];
+        }
+        set.Nearest(ViewOf(queries).Rows(i, 1), {alone.data(), 1, kCount});
+        EXPECT_TRUE(std::ranges::equal(RowOf(nearest, i), alone));
+      }
+    }
+    EXPECT_GT(inexact, 0);
+  });
+}
+
 TEST(PointSetTest, AQueryThatIsNoNumberFindsNothing) {
   ForEachTarget([] {
     const MatrixOf<float> points = Random(0).Normal(2000, 2).cast<float>();
