@@ -19,10 +19,15 @@ constexpr double kTiny = 1e-12;
 
 using Neighbourhood = std::array<simd::Neighbour, kNeighbours + 1>;
 
+double SearchSlack(const Matrix& points) {
+  return std::min(kFlagOptions.search_slack_per_dimension * static_cast<double>(points.cols() - 1),
+                  kFlagOptions.most_search_slack);
+}
+
 // For every `step`-th point, the nearest others. Entry 0 is the point itself.
 std::vector<Neighbourhood> Neighbours(const Matrix& points, size_t step = 1) {
   constexpr size_t kTile = 48;
-  const simd::PointSet set = PointSetOf(ViewOf(points), kFlagOptions.search_slack);
+  const simd::PointSet set = PointSetOf(ViewOf(points), SearchSlack(points));
   simd::View<const double> queries = ViewOf(points);
   queries.rows /= step;
   queries.row_stride *= step;
@@ -103,7 +108,7 @@ v1::Support SupportUnder(const Matrix& metric, const Matrix& x, double locality,
   v1::Support support;
   const Matrix points = Product(x, metric);
   Store(metric, support.mutable_metric());
-  support.set_search_slack(kFlagOptions.search_slack);
+  support.set_search_slack(SearchSlack(points));
   Store(points, support.mutable_points());
   const auto neighbours = Neighbours(points);
   const Index count = std::min(kNeighbours, points.rows() - 1);

@@ -19,9 +19,9 @@ struct FlagOptions {
   unsigned most_centres = 256;
   // Nearest points that a score averages over. One alone would be noisy.
   int neighbours = 5;
-  // Of their search; see simd::PointSet. Most neighbours are still the nearest, and the calibration
-  // rows are searched for alike.
-  double search_slack = 7;
+  // Of their search; see simd::PointSet. With more dimensions an exact one costs more, and the next
+  // nearest points are nearly as near. The calibration rows are searched for alike.
+  double search_slack_per_dimension = 0.5, most_search_slack = 7;
   // Squared distances are raised by this share of the median one, so that a repeated row has a log.
   double floor = 0.01;
 

@@ -23,8 +23,8 @@ def fit(farpoint, tmp_path):
             rows.to_csv(tmp_path / "rows.csv", index=False)
             return tmp_path / "rows.csv"
 
-        def __call__(self, rows, *flags):
-            quick = QUICK if "y" in rows else ()
+        def __call__(self, rows, *flags, quick=QUICK):
+            quick = quick if "y" in rows else ()
             self.said = farpoint(
                 "train", self.saved(rows), *quick, *flags, "--out", self.model
             ).stderr
@@ -147,9 +147,14 @@ def patients(first, jitter):
 @pytest.mark.parametrize(("jitter", "sign"), [(0.01, 'by "patient_id"'), (0, "that share")])
 def test_new_patients_are_covered(fit, jitter, sign):
     rows = patients(0, jitter)
-    fit(rows, "--ignore", "patient_id") if jitter else fit(rows.drop(columns="patient_id"))
+    flags = ["--ignore", "patient_id"] if jitter else []
+    fit(
+        rows if jitter else rows.drop(columns="patient_id"),
+        *flags,
+        quick=["--target", "y", "--inducing", 16],
+    )
     assert f"100 groups {sign}" in fit.said
-    assert fit.predict(patients(500, jitter)).covered.mean() > 0.85
+    assert fit.predict(patients(500, jitter)).covered.mean() > 0.88
 
 
 def test_an_identifier_that_tells_nothing_makes_no_groups(fit):

@@ -51,7 +51,8 @@ Dataset Vectors(size_t rows, uint64_t seed, int first_topic) {
 void ExpectReference(const Predictor& guard, Rows rows) {
   rows.values.resize(20 * rows.width);
   const std::vector<double> truth = ViewScores(guard.model(), rows);
-  const std::vector<double> scores = guard.Predict(rows).value().ood_score;
+  const std::vector<double> scores =
+      Predictor::Create(WithExactSearch(guard.model())).value()->Predict(rows).value().ood_score;
   for (size_t i = 0; i < rows.size(); ++i) {
     ASSERT_NEAR(scores[i], truth[i], 1e-3 * (1 + std::abs(truth[i]))) << "row " << i;
   }

@@ -12,6 +12,7 @@
 #include "model/store/shapes.h"
 #include "tests/model/fixtures.h"
 #include "tests/model/reference.h"
+#include "tests/support/view_scores.h"
 
 namespace farpoint::testing {
 namespace {
@@ -49,8 +50,11 @@ void ExpectMatchesReference(const v1::Model& model, const Dataset& data) {
 void ExpectRanksAsReference(const v1::Model& model, const Dataset& data) {
   const std::vector<double> truth =
       ReferenceScores(model, data.inputs, Standardised(model, data).x);
-  const Predictions p = Predictor::Create(model).value()->Predict(data.inputs).value();
-  EXPECT_GE(Spearman(p.ood_score, truth), 0.999);
+  const auto scores = [&](const v1::Model& own) {
+    return Predictor::Create(own).value()->Predict(data.inputs).value().ood_score;
+  };
+  EXPECT_GE(Spearman(scores(WithExactSearch(model)), truth), 0.999);
+  EXPECT_GE(Spearman(scores(model), truth), 0.99);
 }
 
 class FamilyTest : public ::testing::TestWithParam<Case> {

@@ -171,7 +171,7 @@ TEST(PointSetTest, SlackBoundsTheErrorOfEachNeighbourInAnyBatch) {
       for (size_t i = 0; i < kQueries; ++i) {
         std::vector<float> distances(points.rows());
         set.Distances(RowOf(ViewOf(queries), i), distances);
-        const auto all = SortedPoints(distances, {});
+        const auto all = SortedPoints(distances, {Indices(distances.size()), 1});
         for (size_t k = 0; k < kCount; ++k) {
           EXPECT_EQ(nearest(i, k).squared_distance, distances[nearest(i, k).index]);
           EXPECT_LE(nearest(i, k).squared_distance, (1 + slack) * all[k].squared_distance);

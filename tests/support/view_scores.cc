@@ -98,4 +98,11 @@ std::vector<double> ViewScores(const v1::Model& model, const Rows& rows) {
   return scores;
 }
 
+v1::Model WithExactSearch(v1::Model model) {
+  for (v1::View& view : *model.mutable_ood_score()->mutable_views()->mutable_views()) {
+    if (view.has_support()) view.mutable_support()->clear_search_slack();
+  }
+  return model;
+}
+
 }  // namespace farpoint::testing
