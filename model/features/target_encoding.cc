@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "absl/container/flat_hash_set.h"
 #include "model/features/fit.h"
 #include "model/features/level.h"
 #include "model/features/training_set.h"
@@ -140,7 +141,8 @@ class TargetEncoder {
     if (distinct.size() > 2 * kSmoothKnots) {
       factor.knots.push_back(QuantileKnots(sorted, kSmoothKnots));
     }
-    if (distinct.size() <= std::min(kMostLevels, sorted.size() / kLeastRepeats)) {
+    if (distinct.size() <= kMostLevels &&
+        distinct.size() <= IndependentRows(levels) / kLeastRepeats) {
       factor.knots.push_back(std::move(distinct));
     }
     for (const std::vector<double>& knots : factor.knots) {
@@ -149,6 +151,15 @@ class TargetEncoder {
         std::isnan(level) ? term.SkipRow() : term.AddRow(Locate(knots, level));
       }
     }
+  }
+
+  // A patient's weight repeats in every visit, and is no more a level for that.
+  size_t IndependentRows(const std::vector<double>& levels) const {
+    absl::flat_hash_set<std::pair<size_t, double>> seen;
+    for (size_t i = 0; i < levels.size(); ++i) {
+      if (!std::isnan(levels[i])) seen.emplace(set_.folds().Unit(rows_[i]), levels[i]);
+    }
+    return seen.size();
   }
 
   // The sum of a factor's terms, at the levels of the finest that was kept.

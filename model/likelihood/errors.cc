@@ -99,7 +99,12 @@ void FitNoiseTerms(const v1::Model& model, const LabelledLatents& rows, int targ
         std::max(share, 0.1) * kFreedom / (2 * (kFreedom + 3))};
   };
   const Matrix no_inputs(variances.size(), 0);
-  AdditiveModel fit(no_inputs, {derivatives}, std::move(terms));
+  // The rows of a group share their error, so together they are the evidence of one.
+  const auto tempered = [&](size_t row, double log_factor) {
+    const auto [slope, information] = derivatives(row, log_factor);
+    return RowLikelihood::Derivatives{rows.independence * slope, rows.independence * information};
+  };
+  AdditiveModel fit(no_inputs, {tempered}, std::move(terms));
   fit.Fit(kLeastEvidence);
   errors.set_noise_offset(fit.weights()(0, 0));
   for (size_t k = count; k-- > 0;) {

@@ -46,7 +46,8 @@ struct Latents {
 // Rows of training or validation.
 struct LabelledLatents {
   Latents latents;
-  Matrix y;  // N x T standardised targets, or N x 1 classes.
+  Matrix y;                 // N x T standardised targets, or N x 1 classes.
+  double independence = 1;  // Groups for each row, or 1 if each row stands alone.
 };
 
 }  // namespace farpoint

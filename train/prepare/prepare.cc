@@ -73,13 +73,16 @@ absl::StatusOr<Prepared> Prepare(TrainJob job, const v1::TrainingCheckpoint& che
        keep_outliers ? WarnOfOutliers(job.data) : RemoveOutliers(job.data, job.origins, split)) {
     callbacks.note(note);
   }
-  for (const std::string& note : Advise(job, split)) callbacks.note(note);
+
   // Each of these options asks for one run, or for a memory of its own size.
   const TrainOptions& asked = job.options;
   prepared.cross_fit = fresh &&
                        !(asked.plain || asked.steps || asked.restarts || asked.holdout ||
                          asked.memory > 0 || job.init) &&
                        SuitsCrossFitting(job.data.schema, job.data.inputs.size());
+  const Split parts =
+      prepared.cross_fit && !job.calibration ? Split{split.all(), {}, split.all()} : split;
+  for (const std::string& note : Advise(job, parts)) callbacks.note(note);
   const absl::Status used = UseModelSchema(checkpoint, prepared, job);
   FARPOINT_RETURN_IF_ERROR(
       fresh && !job.init ? used : At(fresh ? no_warm_start : callbacks.checkpoint, used));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
 #include "model/likelihood/likelihood.h"
 #include "model/predict/gaps.h"
 #include "model/store/shapes.h"
@@ -12,6 +13,9 @@ Examples::Examples(const v1::Model& model, const FastNetwork& network, const Tra
                    const Indices& rows, ThreadPool& pool)
     : inputs_(set.Inputs(rows)), pool_(pool) {
   labelled.y = set.Targets(rows);
+  absl::flat_hash_set<size_t> units;
+  for (const size_t row : rows) units.insert(set.folds().Unit(row));
+  labelled.independence = static_cast<double>(units.size()) / std::max(1.0, 1.0 * rows.size());
   Latents& f = labelled.latents;
   f.Reset(ViewOf(inputs_), OutputCount(model.schema()));
   InShares(rows.size(), [&](size_t begin, size_t end) {
