@@ -9,13 +9,16 @@ namespace {
 
 constexpr size_t kShortestStretch = 8;
 // A later stretch may stray this many times as far as the furthest so far.
-constexpr double kDistanceMargin = 1.2, kStateMargin = 1.45;
-// States come in episodes, so any may have filled this many rows more, even one that never
+constexpr double kDistanceMargin = 1.15, kStateMargin = 1.35;
+// States come in episodes, so any may fill about this many rows, even one that never
 // occurred.
-constexpr double kEpisodeRows = 16;
+constexpr double kEpisodeRows = 36;
 
 // The stretches of one length, which overlap by three quarters.
 struct Stretches {
+  // Few stretches show less of the tail.
+  double Widened(double stray, double margin) const { return stray * margin * (1 + 2 / count); }
+
   double length, count;         // The second is of those that do not overlap.
   double distance = 0;          // The furthest from the whole.
   std::vector<double> highest;  // Each state's highest share.
@@ -51,8 +54,7 @@ Stretches Measure(std::span<const uint8_t> states, const std::vector<double>& ex
   return stretches;
 }
 
-// Of the power laws that lie above `size` at every length, the lowest on logarithmic axes. Few
-// stretches show less of the tail, so they count for more.
+// Of the power laws that lie above `size` at every length, the lowest on logarithmic axes.
 template <typename Size>
 v1::Wander Envelope(const std::vector<Stretches>& all, const Size& size) {
   constexpr int kDecays = 10;
@@ -63,7 +65,7 @@ v1::Wander Envelope(const std::vector<Stretches>& all, const Size& size) {
     const double decay = 0.5 * k / kDecays;
     double scale = 0;
     for (const Stretches& each : all)
-      scale = std::max(scale, size(each) * (1 + 2 / each.count) * std::pow(each.length, decay));
+      scale = std::max(scale, size(each) * std::pow(each.length, decay));
     if (const double height = scale * std::pow(middle, -decay); height < lowest) {
       lowest = height;
       wander.set_scale(scale);
@@ -88,12 +90,12 @@ v1::History FitHistory(std::span<const uint8_t> states, size_t count, bool order
   if (all.empty() || (!dependent && std::ranges::none_of(all, &Stretches::dependent)))
     return history;
   history.set_stretch_rows(static_cast<int64_t>(all.front().length));
-  *history.mutable_distance() =
-      Envelope(all, [](const Stretches& each) { return kDistanceMargin * each.distance; });
+  *history.mutable_distance() = Envelope(
+      all, [](const Stretches& each) { return each.Widened(each.distance, kDistanceMargin); });
   for (size_t s = 0; s < count; ++s) {
     *history.add_states() = Envelope(all, [&](const Stretches& each) {
-      return kStateMargin * std::max(Angle(each.highest[s]) - Angle(expected[s]),
-                                     std::sqrt(kEpisodeRows / each.length));
+      return std::max(each.Widened(Angle(each.highest[s]) - Angle(expected[s]), kStateMargin),
+                      std::sqrt(kEpisodeRows / each.length));
     });
   }
   return history;

@@ -17,10 +17,11 @@ struct RunLengths {
   }
 
   // If lengths are exponential, of a mean that is not known, the next exceeds n with the chance
-  // (1 + n / rows)^-count. Real ones have longer tails, so the longest must also double.
+  // (1 + n / rows)^-count. Real ones have longer tails, so it must also be half as long again as
+  // the longest.
   double Limit(double level) const {
     if (count == 0) return kNever;
-    return std::min(kNever, std::max(2 * longest, rows * std::expm1(-std::log(level) / count)));
+    return std::min(kNever, std::max(1.5 * longest, rows * std::expm1(-std::log(level) / count)));
   }
 
   double count = 0, rows = 0, longest = 0;

@@ -139,7 +139,10 @@ def test_live_figures_of_several_models_and_then_a_dead_server(
         assert legend(browser, "Gaps by feature") == {"since": pytest.approx(gaps, rel=0.1)}
         assert legend(browser, "Drift of the predictions")["worth"] > 0
         assert next(iter(ranking(browser, "Features to blame"))) == "paid"
-        assert worst(browser) == [PLAN]
+        assert worst(browser) == ["paid"]
+        assert browser.table("The worst feature")[1][1:3] == ["0%", "25%"]  # Beyond its fence.
+        choose(browser, "feature", PLAN)
+        until(browser, lambda: worst(browser) == [PLAN], "the other feature")
         monthly = browser.table("The worst feature")[1]
         shares = [100 * (rows[PLAN] == "monthly").mean() for rows in (TRAINING, CHANGED, CHANGED)]
         assert monthly[0] == "monthly"
