@@ -101,20 +101,23 @@ def test_the_rules_give_each_column_the_commands_severity(guard, unseen, serve, 
             client.predict(name, rows[:1])
         wait_for(lambda: prometheus.query("model_column:farpoint_history_rows:max"), "a scrape")
         time.sleep(WINDOW)
+        amid_window = {}
         for name, rows in days.items():
             client.predict(name, rows)
-    time.sleep(WINDOW / 2)
+            amid_window[name] = time.time() + WINDOW / 2
+    time.sleep(WINDOW)
     names = "model_column:farpoint_drift:(ratio|distance|limit)|model:farpoint_ood_rows:limit"
-    found = {
-        (labels["model"], labels.get("feature"), labels["__name__"].split(":")[-1]): float(value)
-        for labels, (_, value) in map(dict.values, prometheus.query(f"{{__name__=~'{names}'}}"))
-    }
     for name, rows in days.items():
+        series = prometheus.query(f"{{__name__=~'{names}', model='{name}'}} @ {amid_window[name]}")
+        found = {
+            (labels.get("feature"), labels["__name__"].split(":")[-1]): float(value)
+            for labels, (_, value) in map(dict.values, series)
+        }
         verdict = package.load(guard).drift(rows)
         # Prometheus takes the window to hold a few rows more than it does.
         for column in verdict["columns"]:
             ratio, distance, limit = (
-                found[name, column["name"], figure] for figure in ("ratio", "distance", "limit")
+                found[column["name"], figure] for figure in ("ratio", "distance", "limit")
             )
             assert (ratio > 1) == column["drift"]
             assert max(1, ratio) == pytest.approx(max(1, column["severity"]), rel=0.15)
@@ -122,7 +125,7 @@ def test_the_rules_give_each_column_the_commands_severity(guard, unseen, serve, 
             assert limit == pytest.approx(min(1, column["limit"]), rel=0.1)
         if not verdict["bad_rows"]:
             limit = min(1, verdict["p_values"]["flagged_limit"])
-            assert found[name, None, "limit"] == pytest.approx(limit, rel=0.15)
+            assert found[None, "limit"] == pytest.approx(limit, rel=0.15)
 
 
 def test_a_replay_is_quiet_until_a_column_breaks(guard, unseen, serve, spawn, tmp_path):
