@@ -75,10 +75,7 @@ bool HasTableOf(const v1::Model& model, const Dataset& data) {
 std::vector<std::string> Advise(const TrainJob& job, const Split& split) {
   const v1::Schema& schema = job.data.schema;
 
-  Indices rows;  // All that are used, in order.
-  std::ranges::set_union(split.validation, split.calibration, std::back_inserter(rows));
-  rows.insert(rows.end(), split.training.begin(), split.training.end());
-  std::ranges::inplace_merge(rows, rows.end() - std::ssize(split.training));
+  const Indices rows = split.all();
 
   Notes notes;
   std::vector<std::string> constant;
