@@ -134,7 +134,6 @@ class RunningServer final : public Server {
     FARPOINT_ASSIGN_OR_RETURN(grpc_port_,
                               Listener::Open({.flag = "--listen",
                                               .address = options_.listen,
-                                              .dual_stack = true,
                                               .connections = connections_,
                                               .adopt = [this](int socket, const std::string&) {
                                                 grpc_->Adopt(socket);
@@ -154,7 +153,6 @@ class RunningServer final : public Server {
     FARPOINT_ASSIGN_OR_RETURN(
         http_port_, Listener::Open({.flag = "--http-listen",
                                     .address = options_.http_listen,
-                                    .dual_stack = true,
                                     .connections = connections_,
                                     .adopt = std::bind_front(&HttpServer::Adopt, &*http_)}));
     return absl::OkStatus();

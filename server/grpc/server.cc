@@ -98,6 +98,7 @@ class AsyncServer final : public GrpcServer {
   void Adopt(int socket) override {
     grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
     connection.fd = socket;
+    connection.listener_fd = socket;  // Newer gRPC drops a connection that names no listener.
     acceptor->HandleNewConnection(&connection);
   }
   void Drain(std::chrono::system_clock::time_point deadline) override;

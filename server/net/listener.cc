@@ -51,7 +51,7 @@ class AsioListener final : public Listener {
     }
     for (tcp::endpoint endpoint : endpoints) {
       if (!ports_.empty()) endpoint.port(port_);
-      const bool both = options_.dual_stack && endpoint.address().is_unspecified();
+      const bool both = endpoint.address().is_unspecified();
       if (both) error = Bind({tcp::v6(), endpoint.port()});
       if (!both || error) error = Bind(endpoint);  // The machine may lack IPv6.
       if (error == asio::error::address_in_use) break;

@@ -15,8 +15,7 @@ class Listener {
  public:
   struct Options {
     std::string flag;          // For messages.
-    std::string address;       // HOST:PORT; it listens on every address of HOST.
-    bool dual_stack = false;   // Whether 0.0.0.0 takes IPv6 too.
+    std::string address;       // HOST:PORT, for every address of HOST. 0.0.0.0 takes IPv6 too.
     Connections& connections;  // It must outlive the listener.
     // Takes over a socket that does not block, with the ADDRESS:PORT of its peer.
     std::function<void(int socket, const std::string& peer)> adopt;
