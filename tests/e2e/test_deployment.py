@@ -1,4 +1,4 @@
-"""The files of deploy/. HAProxy runs for real; the others can only be validated."""
+"""HAProxy before three replicas, and docker-compose.yml. heavy/ runs the images."""
 
 import itertools
 import json
@@ -8,11 +8,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
-import kubernetes.client
 import pandas as pd
 import pytest
-import yaml
-from harness import ROOT, fetch, free_address, run, wait_for
+from harness import ROOT, free_address, run, wait_for
 
 from farpoint import Client
 from farpoint.v1.prediction_pb2 import GetModelResponse
@@ -106,60 +104,3 @@ def test_compose_is_valid_and_publishes_on_loopback_only(tool):
     assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
     volumes = [volume for service in services.values() for volume in service.get("volumes", [])]
     assert all(os.path.isdir(v["source"]) for v in volumes if v["type"] == "bind")
-
-
-def test_the_image_builds_from_the_scripts_list_and_drops_root():
-    dockerfile = (DEPLOY / "Dockerfile").read_text()
-    assert re.search(r"scripts/packages\.txt \| xargs apt-get install", dockerfile)
-    assert all((ROOT / path).exists() for path in re.findall(r"^COPY (\S+)", dockerfile, re.M))
-    assert "ca-certificates" in dockerfile.split(" AS runtime")[1].split("\nFROM ")[0]
-    assert re.search(r"^USER [1-9]", dockerfile.split("\nFROM ")[-1], re.M)
-
-
-def check_fields(value, kind):
-    """Checks a manifest against the API's types, as the official client knows them."""
-    if match := re.fullmatch(r"list\[(.*)\]|dict\(str, (.*)\)", kind):
-        for item in value if match[1] else value.values():
-            check_fields(item, match[1] or match[2])
-    elif model := getattr(kubernetes.client, kind, None):
-        fields = {wire: name for name, wire in model.attribute_map.items()}
-        model(**{fields[key]: item for key, item in value.items()})  # Checks for required ones.
-        for key, item in value.items():
-            check_fields(item, model.openapi_types[fields[key]])
-    else:
-        assert kind in ("object", type(value).__name__), value
-
-
-@pytest.fixture(scope="module")
-def manifests():
-    texts = [path.read_text() for path in (DEPLOY / "kubernetes").glob("*.yml")]
-    return {item["kind"]: item for text in texts for item in yaml.safe_load_all(text)}
-
-
-def test_manifests_fit_the_kubernetes_api_and_each_other(manifests):
-    for kind in ("Deployment", "Service", "PodDisruptionBudget"):
-        check_fields(manifests[kind], f"V1{kind}")
-    labels = manifests["Deployment"]["spec"]["template"]["metadata"]["labels"]
-    assert manifests["Deployment"]["spec"]["minReadySeconds"] > 30  # What DNS may cache.
-    for manifest in manifests.values():
-        selector = manifest["spec"]["selector"]
-        assert selector.get("matchLabels", selector) == labels
-    assert labels[manifests["PodMonitor"]["spec"]["jobLabel"]] == "farpoint"
-
-
-def test_the_pods_flags_and_probes_suit_the_server(manifests, serve, pump_model, tmp_path):
-    pod = manifests["Deployment"]["spec"]["template"]["spec"]
-    [container] = pod["containers"]
-    [scrape] = manifests["PodMonitor"]["spec"]["podMetricsEndpoints"]
-    secret = scrape["authorization"]["credentials"]
-    [volume] = [
-        v["name"] for v in pod["volumes"] if v.get("secret") == {"secretName": secret["name"]}
-    ]
-    [mount] = [m["mountPath"] for m in container["volumeMounts"] if m["name"] == volume]
-    (tmp_path / secret["key"]).write_text("0123456789abcdef")
-    flags = [flag.replace(mount, str(tmp_path)) for flag in container["args"][2:]]
-    server = serve(pump_model.parent, *flags)
-    assert server.metric("farpoint_metrics_withheld") == 1
-    for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
-        assert fetch(f"http://{server.metrics_address}{container[probe]['httpGet']['path']}")
-    server.process.kill()

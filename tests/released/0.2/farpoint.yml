@@ -1,5 +1,5 @@
-# Three replicas that read one model directory. Supply the image of deploy/Dockerfile, a volume claim
-# named farpoint-models that several nodes can mount, and a Secret named farpoint with a `token`.
+# Three replicas that read one model directory. Supply the image of deploy/Dockerfile, and a volume
+# claim named farpoint-models that several nodes can mount.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -34,13 +34,7 @@ spec:
       containers:
         - name: farpoint
           image: farpoint:0.2.0
-          args:
-            - serve
-            - /models
-            - --token-file=/secrets/token
-            - --threads=2
-            - --drain-delay=5
-            - --drain-timeout=20
+          args: [serve, /models, --threads=2, --drain-delay=5, --drain-timeout=20]
           ports:
             - {name: grpc, containerPort: 50051}
             - {name: metrics, containerPort: 9464}
@@ -66,10 +60,7 @@ spec:
             readOnlyRootFilesystem: true
           volumeMounts:
             - {name: models, mountPath: /models, readOnly: true}
-            - {name: secrets, mountPath: /secrets, readOnly: true}
       volumes:
-        - name: secrets
-          secret: {secretName: farpoint}
         - name: models
           persistentVolumeClaim: {claimName: farpoint-models, readOnly: true}
 ---
