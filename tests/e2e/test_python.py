@@ -258,3 +258,6 @@ def test_durations_and_vectors_are_served_as_they_are_answered_in_process(serve,
     with Client(serve(tmp_path / "guard.farpoint").address) as client:
         for rows in (frame, frame[:1], records):
             assert client.predict("guard", rows).ood_score.tolist() == scores[: len(rows)]
+        spoilt = frame[:4].assign(v=[[0, 0, 0], np.nan, [0, 0], [0, 0, 1]])
+        for answers in (model.predict(spoilt), client.predict("guard", spoilt)):
+            assert list(answers.error != "") == [False, True, True, False]

@@ -9,8 +9,8 @@ from farpoint import _data, _tables
 from farpoint._errors import InvalidRequestError
 
 INPUTS_BLAMED = 3
-
-_REASONS = ["ood_score", "ood_p_value", "ood_features", "error"]
+NO_FLAG = "filter needs the flag, and this model has no calibration; give it one with calibrate"
+REASONS = ["ood_score", "ood_p_value", "ood_features", "error"]
 
 
 def split(
@@ -22,14 +22,12 @@ def split(
         data = _data.as_frame(data, features)
     answers = predict(data)
     if answers["is_ood"].isna().any():
-        raise InvalidRequestError(
-            "filter needs the flag, and this model has no calibration; give it one with calibrate"
-        )
+        raise InvalidRequestError(NO_FLAG)
     aside = answers["is_ood"].to_numpy(dtype=bool)
     if isinstance(data, pd.DataFrame):
         passed, rejected = data[~aside], data[aside]
     else:
         passed, rejected = data.filter(~aside), data.filter(aside).to_pandas()
         rejected.index = answers.index[aside]
-    rejected = rejected.rename(columns={name: f"input_{name}" for name in _REASONS})
-    return passed, rejected.assign(**{name: answers[name].array[aside] for name in _REASONS})
+    rejected = rejected.rename(columns={name: f"input_{name}" for name in REASONS})
+    return passed, rejected.assign(**{name: answers[name].array[aside] for name in REASONS})

@@ -1,5 +1,6 @@
 """deploy/spark/predict_job.py, in Spark's local mode."""
 
+import json
 import os
 import runpy
 import sys
@@ -14,6 +15,7 @@ from orders import TINY, orders
 from pyspark.sql import SparkSession
 
 import farpoint
+import farpoint.spark
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +83,68 @@ def test_a_csv_cell_may_have_two_lines_or_be_bad(job, model, path, tmp_path):
     assert written["note"].to_pylist() == list(rows.note)
     assert "stuck" in written["error"][5].as_py()
     assert_answers(written, rows, path)
+
+
+def test_a_csv_is_split_unless_a_cell_spans_lines(job, tmp_path, caplog):
+    spark, table = SparkSession.active(), tmp_path / "in.csv"
+    spark.conf.set("spark.sql.files.maxPartitionBytes", 1000)
+    for cell, split in [('"a ""b"", c"', True), ('"two\nlines"', False)]:
+        table.write_text("row,note\n" + "".join(f"{i},{cell}\n" for i in range(500)))
+        rows = farpoint.spark.read(spark, str(table), "csv")
+        assert (rows.rdd.getNumPartitions() > 1) == split
+        assert ("each file is one task" in caplog.text) != split
+        assert [int(row.row) for row in rows.collect()] == list(range(500))
+    spark.conf.unset("spark.sql.files.maxPartitionBytes")
+
+
+def test_the_filter_sets_aside_what_the_command_does(job, model, path, tmp_path):
+    rows = dotted(orders(200, 1)).assign(row=range(200))
+    rows.loc[::20, "weight.kg"] = 90
+    lines = rows.to_csv(index=False).splitlines()
+    lines[8] += ",spare"
+    table = tmp_path / "in.csv"
+    table.write_text("\n".join(lines))
+    farpoint.load(path).filter(table, tmp_path / "passed.csv", tmp_path / "rejected.csv")
+    job(*model, table, tmp_path / "passed", "--format=csv", "--rejected", tmp_path / "rejected")
+
+    expected = pd.read_csv(tmp_path / "passed.csv", dtype=str)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "passed"), expected)
+    rejected, expected = (
+        pd.read_parquet(tmp_path / "rejected"),
+        pd.read_csv(tmp_path / "rejected.csv"),
+    )
+    assert rejected["_corrupt_record"].dropna().tolist() == [lines[8]]
+    assert rejected["ood_features"].fillna("").equals(expected["ood_features"].fillna(""))
+    assert rejected["ood_score"].tolist() == pytest.approx(
+        expected["ood_score"].tolist(), nan_ok=True
+    )
+
+
+@pytest.mark.parametrize("served", [False, True])
+def test_nested_json_is_named_by_its_path_as_in_the_command(job, served, serve, tmp_path):
+    lines = [
+        {
+            "order": {"weight": row.weight, "sizes": [row.weight**2, row.cost % 3]},
+            "stops": [{"town": row.town}, {"town": "Bonn" if row.express else "Cork"}],
+            "cost": row.cost,
+        }
+        for row in orders(400, 0).itertuples()
+    ]
+    table, path = tmp_path / "in.jsonl", tmp_path / "nested.farpoint"
+    table.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    model = farpoint.train(table, "cost", **TINY)
+    assert {"order.weight", "order.sizes.1", "stops.1.town"} < set(model.features)
+    model.save(path)
+    with table.open("a") as file:
+        print(json.dumps(lines[0] | {"stops": []}), '{"order": ', sep="\n", file=file)
+
+    arguments = ["nested", "--server", serve(path).address] if served else [path]
+    job(*arguments, table, tmp_path / "out", "--format=json")
+    written, expected = pq.read_table(tmp_path / "out"), model.predict(table)
+    assert written["order"].to_pylist()[:400] == [line["order"] for line in lines]
+    assert written["mean"].to_pylist()[:400] == expected["mean"].tolist()[:400]
+    assert written["is_ood"].to_pylist() == expected["is_ood"].tolist()
+    assert [bool(x) for x in written["error"].to_pylist()] == [False] * 400 + [True] * 2
 
 
 def test_a_missing_column_is_found_before_any_task(job, path, tmp_path):
