@@ -7,8 +7,11 @@ endif()
 add_compile_options(-O0)  # These are only glue, and no test is about their speed.
 
 if(FARPOINT_PYTHON)
-  farpoint_python_module(native_for_tools cpython-312-${CMAKE_LIBRARY_ARCHITECTURE}
-                         ${FARPOINT_TOOLS}/include/python3.12)
+  get_target_property(module _native OUTPUT_NAME)
+  if(NOT module MATCHES cpython-312)
+    farpoint_python_module(native_for_tools cpython-312-${CMAKE_LIBRARY_ARCHITECTURE}
+                           ${FARPOINT_TOOLS}/include/python3.12)
+  endif()
 endif()
 
 set(lib ${FARPOINT_TOOLS}/lib)
