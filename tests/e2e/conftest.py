@@ -11,8 +11,9 @@ import zlib
 import pytest
 from harness import PROGRAM, ROOT, SHARED, TOOLS, Process, Server, run
 
-# scripts/test runs these with the Python of scripts/install-tools.
-collect_ignore = [] if importlib.util.find_spec("pyarrow") else ["with_arrow"]
+collect_ignore = ["heavy"]  # scripts/check-deployment runs these.
+if not importlib.util.find_spec("pyarrow"):
+    collect_ignore.append("with_arrow")  # scripts/test runs these with the Python of its tools.
 if not importlib.util.find_spec("sklearn"):
     sys.path.append(str(ROOT / "build/sklearn/usr/lib/python3/dist-packages"))
 
