@@ -1,5 +1,6 @@
 // farpoint._native. Its types are in farpoint/_native.pyi.
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "base/files.h"
 #include "base/option_name.h"
@@ -7,6 +8,7 @@
 #include "farpoint/model_file.h"
 #include "jobs/calibrating.h"
 #include "jobs/drift.h"
+#include "jobs/drift_parts.h"
 #include "jobs/filter.h"
 #include "jobs/learning.h"
 #include "jobs/testing.h"
@@ -77,11 +79,18 @@ std::string Drift(const Model& model, const py::object& data, const py::dict& op
   Take(options, "ignore", request.ignore);
   Take(options, "allow_missing", request.allow_missing);
   Take(options, "min_distance", distance);
+  Take(options, "summarise", request.summarise);
+  Take(options, "merge", request.merge);
   TakeSpelling(options, request.read.decimal, request.read.date_order);
   if (!(distance >= 0 && distance <= 1)) Check(Invalid("--min-distance must be from 0 to 1"));
 
   const Unlocked unlocked;
   const auto check = Checked(CheckDrift(*model.predictor, "the model", request, Tell));
+  if (request.summarise) {
+    std::ostringstream lines;
+    Check(WriteSummaries(*model.predictor, request, *check, lines));
+    return lines.str();
+  }
   Json verdicts = Json::array();
   for (const auto& [key, tally] : check->groups()) {
     verdicts.push_back(request.by.empty() ? Json::object() : Json{{"group", key.name}});

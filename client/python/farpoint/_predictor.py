@@ -175,14 +175,22 @@ class Predictor:
         by: str | None = None,
         ignore: str | Sequence[str] = (),
         min_distance: float | None = None,
+        summarise: bool = False,
+        merge: bool = False,
         allow_missing: bool = False,
         decimal: Decimal | None = None,
         date_order: DateOrder | None = None,
         threads: int | None = None,
     ) -> Any:
-        """What `farpoint drift --json` prints: a dictionary, or with `by` a list of them."""
+        """What `farpoint drift --json` prints: a dictionary, or with `by` a list of them.
+
+        `summarise` gives one part's summary instead, as text. With `merge`, `data` is their files.
+        """
+        if merge and not _data.is_files(data):
+            raise InvalidRequestError("merge= takes the paths of summaries")
         options = locals() | {"ignore": [ignore] if isinstance(ignore, str) else list(ignore)}
-        return json.loads(self._model.drift(self._table(data), options))
+        text = self._model.drift(self._table(data), options)
+        return text if summarise else json.loads(text)
 
     def learn(
         self,

@@ -36,6 +36,11 @@ def column(name: str) -> Column:
     return sql.col("`" + name.replace("`", "``") + "`")
 
 
+def numbered(table: DataFrame) -> DataFrame:
+    """For mapInArrow, which would take a dot in a name for a step into a record."""
+    return table.toDF(*(f"c{i}" for i in range(len(table.columns))))
+
+
 def nested_inputs(table: DataFrame, features: Sequence[str]) -> list[Column]:
     """The values in records that could be features, named by their path, as in pump.speed."""
     wanted, columns = [letters(name) for name in features], set(table.columns)

@@ -1,9 +1,12 @@
-"""`predict` and `filter` for Spark's DataFrames. The executors need pyarrow and this package.
+"""`predict`, `filter` and `drift` for Spark's DataFrames. Executors need pyarrow and this package.
 
 A model is a Predictor, which goes to the executors, or the name of a served one. `connection` then
 holds the arguments of Client.
 """
 
+import itertools
+import logging
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias
@@ -20,9 +23,9 @@ from farpoint._client import Client
 from farpoint._errors import InvalidRequestError
 from farpoint._inputs import Inputs, letters
 from farpoint._predictor import Predictor
-from farpoint._spark_tables import UNSPLIT, column, nested_inputs, read
+from farpoint._spark_tables import UNSPLIT, column, nested_inputs, numbered, read
 
-__all__ = ["filter", "predict", "read"]
+__all__ = ["drift", "filter", "predict", "read"]
 
 _TYPES = {"b": pa.bool_(), "f": pa.float64(), "i": pa.int64(), "O": pa.string()}
 _UNSPLIT_ANSWERS = {"is_ood": True, "error": f"the line is not a whole row; {UNSPLIT} has its text"}
@@ -59,8 +62,7 @@ def predict(
                 arrays = [pa.array(answers[name]).cast(kind) for name, kind in added.items()]
                 yield pa.record_batch(batch.columns[: len(kept)] + arrays, [*kept, *added])
 
-    # mapInArrow would take a dot in a name for a step into a record.
-    answered = inputs.toDF(*(f"c{i}" for i in range(len(names)))).mapInArrow(extend, schema)
+    answered = numbered(inputs).mapInArrow(extend, schema)
     if UNSPLIT not in names:
         return answered
     whole = column(UNSPLIT).isNull()
@@ -83,6 +85,33 @@ def filter(
         raise InvalidRequestError(_filter.NO_FLAG)
     passed = answered.where("not is_ood").select(kept).toDF(*table.columns).drop(UNSPLIT)
     return passed, answered.where("is_ood").drop("is_ood")
+
+
+def drift(table: DataFrame, model: Predictor, **options: Any) -> Any:
+    """What `model.drift(..., **options)` gives for all the rows, from each partition's summary."""
+    inputs = table.select("*", *nested_inputs(table, model.features))
+    names, unsplit = inputs.columns, table.sparkSession.sparkContext.accumulator(0)
+
+    def whole_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+        batch = batch.rename_columns(names)
+        whole = batch.filter(batch[UNSPLIT].is_null()) if UNSPLIT in names else batch
+        unsplit.add(len(batch) - len(whole))
+        return whole
+
+    def summarise(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        rest = map(whole_rows, batches)
+        if (first := next(rest, None)) is not None:
+            rows = pa.RecordBatchReader.from_batches(first.schema, itertools.chain([first], rest))
+            summary = model.drift(rows, summarise=True, threads=1, **options)
+            yield pa.record_batch({"summary": [summary]})
+
+    parts = numbered(inputs).mapInArrow(summarise, "summary string").collect()
+    if unsplit.value:
+        logging.getLogger("farpoint").warning("left out %d lines that are not rows", unsplit.value)
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+        file.writelines(part.summary for part in parts)
+        file.flush()
+        return model.drift(file.name, merge=True, **options)
 
 
 def _in_process(model: Predictor, explain: int) -> tuple[Sequence[str], _Session]:

@@ -21,8 +21,8 @@ def container():
     """container(image, *volumes) makes a Container, which goes with the test."""
     made = []
 
-    def container(image, *volumes):
-        made.append(Container(image, volumes))
+    def container(image, *volumes, hosts=()):
+        made.append(Container(image, volumes, hosts))
         return made[-1]
 
     yield container

@@ -23,10 +23,11 @@ print(*farpoint.load(sys.argv[2]).predict(table)["mean"])
 
 
 class Container:
-    """A copy of an image. Each volume is FOLDER:PATH, or FOLDER:PATH:ro."""
+    """A copy of an image. Each volume is FOLDER:PATH, or FOLDER:PATH:ro. `hosts` name loopback."""
 
-    def __init__(self, image, volumes):
-        self.name = run("buildah", "from", "--pull-never", image).stdout.strip()
+    def __init__(self, image, volumes, hosts):
+        hosts = [f"--add-host={name}:127.0.0.1" for name in hosts]
+        self.name = run("buildah", "from", "--pull-never", *hosts, image).stdout.strip()
         self.config = json.loads(run("buildah", "inspect", self.name).stdout)["OCIv1"]["config"]
         self.options = [f"--volume={volume}" for volume in volumes]
 

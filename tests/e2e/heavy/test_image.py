@@ -55,7 +55,6 @@ def prometheus(path):
 def test_the_services_of_compose_work_together(container, models, spawn, tool):
     config = run(tool("docker-compose"), "config", "--format", "json", cwd=ROOT).stdout
     services = json.loads(config)["services"]
-    hosts = [f"--add-host={name}:127.0.0.1" for name in services]
 
     def command(name):
         service = services[name]
@@ -64,11 +63,10 @@ def test_the_services_of_compose_work_together(container, models, spawn, tool):
             + ":ro" * x.get("read_only", False)
             for x in service.get("volumes", [])
         ]
-        image = container(
-            service.get("image") or f"farpoint:{service['build']['target']}", *volumes
-        )
+        tag = service.get("image") or f"farpoint:{service['build']['target']}"
+        image = container(tag, *volumes, hosts=services)
         arguments = service.get("command") or []
-        return image.command(*arguments, entrypoint=service.get("entrypoint"), options=hosts)
+        return image.command(*arguments, entrypoint=service.get("entrypoint"))
 
     run(*command("trainer"))
     spawn(*command("server"), kind=Server).wait_until_ready()

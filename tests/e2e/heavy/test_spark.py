@@ -1,6 +1,7 @@
 """The manual's Spark jobs, on a standalone master and two workers that have the wheel."""
 
 import io
+import json
 import os
 import re
 import signal
@@ -13,7 +14,7 @@ import pytest
 from deployed import HEAVY, bash, manual
 from harness import PATIENCE, run, wait_for
 
-PREDICT, FILTER = manual("Spark")[0].replace("\\\n", "").splitlines()
+PREDICT, FILTER, DRIFT = manual("Spark")[0].replace("\\\n", "").splitlines()
 ROWS = 200_000
 
 
@@ -86,3 +87,11 @@ def test_the_filter_through_a_server_agrees_with_the_command(
     rejected, expected = in_order(tmp_path / "rejected"), pd.read_csv(tmp_path / "aside.csv")
     assert rejected["row"].equals(expected["row"])
     assert rejected["ood_features"].equals(expected["ood_features"].fillna(""))
+
+
+def test_drift_from_merged_parts_agrees_with_the_command(workers, shell, farpoint, tmp_path):
+    job = run(*bash(DRIFT), **shell)
+    printed = farpoint("drift", "pump.farpoint", "pump.csv", "--json", cwd=tmp_path).stdout
+    verdict = json.loads(job.stdout)
+    assert verdict == json.loads(printed)
+    assert (verdict["rows"], verdict["drift"]) == (ROWS, True)

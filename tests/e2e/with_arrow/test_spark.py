@@ -1,4 +1,4 @@
-"""deploy/spark/predict_job.py, in Spark's local mode."""
+"""The jobs of deploy/spark, in Spark's local mode."""
 
 import json
 import os
@@ -29,9 +29,9 @@ def job(tool):
         builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", False)
         spark = builder.config("spark.sql.execution.arrow.maxRecordsPerBatch", 128).getOrCreate()
 
-        def job(*arguments):
-            patch.setattr(sys, "argv", ["predict_job.py", *map(os.fspath, arguments)])
-            runpy.run_path(str(ROOT / "deploy/spark/predict_job.py"), run_name="__main__")
+        def job(*arguments, name="predict_job.py"):
+            patch.setattr(sys, "argv", [name, *map(os.fspath, arguments)])
+            runpy.run_path(str(ROOT / "deploy/spark" / name), run_name="__main__")
 
         yield job
         spark.stop()
@@ -145,6 +145,21 @@ def test_nested_json_is_named_by_its_path_as_in_the_command(job, served, serve, 
     assert written["mean"].to_pylist()[:400] == expected["mean"].tolist()[:400]
     assert written["is_ood"].to_pylist() == expected["is_ood"].tolist()
     assert [bool(x) for x in written["error"].to_pylist()] == [False] * 400 + [True] * 2
+
+
+def test_drift_over_parts_is_that_of_the_whole(job, path, tmp_path, capsys, caplog):
+    rows = dotted(orders(1200, 1))
+    rows.loc[rows.town == "Bonn", "weight.kg"] += 2
+    (tmp_path / "in").mkdir()
+    for start in (0, 400, 800, 1200):
+        rows[start : start + 400].to_csv(tmp_path / f"in/{start}.csv", index=False)
+    expected = farpoint.load(path).drift(sorted(tmp_path.glob("in/*")), by="town")
+    assert {group["group"]: group["drift"] for group in expected}["Bonn"]
+    with (tmp_path / "in/0.csv").open("a") as file:
+        file.write("too,few\n")
+    job(path, tmp_path / "in", "--format=csv", "--by=town", name="drift_job.py")
+    assert json.loads(capsys.readouterr().out) == expected
+    assert "left out 1 lines" in caplog.text
 
 
 def test_a_missing_column_is_found_before_any_task(job, path, tmp_path):
