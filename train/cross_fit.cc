@@ -129,7 +129,7 @@ void TakeFromFolds(const std::vector<Fold>& folds, const v1::Model& model, const
           .Standardise(TargetScale(fold.model.scaling(), p).Restore(value));
     };
     for (size_t own = 0; own < fold.rows.size(); ++own) {
-      const auto [first, end] = std::ranges::equal_range(rows, fold.rows[own]);
+      const auto [first, end] = std::equal_range(rows.begin(), rows.end(), fold.rows[own]);
       for (Index i = first - rows.begin(); i < end - rows.begin(); ++i) {
         ood_scores[i] = fold.ood_scores[own];
         for (int p = 0; p < f.outputs; ++p) {

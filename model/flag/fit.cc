@@ -130,6 +130,8 @@ absl::StatusOr<StoredScorers> FitScorers(const Rows& table, const Indices& rows,
       whitened = FitReducedSupport(points(sample.inputs), false);
     } else {
       FARPOINT_ASSIGN_OR_RETURN(whitened, FitWhitenedSupport(points(sample.inputs), layout));
+    }
+    if (!wide) {
       *add(kFlagOptions.plain, true)->mutable_support() =
           FitPlainSupport(points(sample.warped), layout);
     }

@@ -19,15 +19,18 @@ constexpr double kTiny = 1e-12;
 
 using Neighbourhood = std::array<simd::Neighbour, kNeighbours + 1>;
 
-double SearchSlack(const Matrix& points) {
+// A series gets none. Its later rows lie outside the tree's boxes, where an inexact search errs
+// more than it does for the rows that calibrate.
+double SearchSlack(const Matrix& points, bool series) {
+  if (series) return 0;
   return std::min(kFlagOptions.search_slack_per_dimension * static_cast<double>(points.cols() - 1),
                   kFlagOptions.most_search_slack);
 }
 
 // For every `step`-th point, the nearest others. Entry 0 is the point itself.
-std::vector<Neighbourhood> Neighbours(const Matrix& points, size_t step = 1) {
+std::vector<Neighbourhood> Neighbours(const Matrix& points, bool series, size_t step = 1) {
   constexpr size_t kTile = 48;
-  const simd::PointSet set = PointSetOf(ViewOf(points), SearchSlack(points));
+  const simd::PointSet set = PointSetOf(ViewOf(points), SearchSlack(points, series));
   simd::View<const double> queries = ViewOf(points);
   queries.rows /= step;
   queries.row_stride *= step;
@@ -72,10 +75,10 @@ Matrix Scatter(const Matrix& x, const Layout& layout) {
 }
 
 // The directions between rows that are neighbours under `metric`, each of unit length under it.
-Matrix Steps(const Matrix& x, const Matrix& metric) {
+Matrix Steps(const Matrix& x, const Matrix& metric, bool series) {
   constexpr Index kEnoughRows = 2048;
   const Index step = std::max<Index>(1, x.rows() / kEnoughRows);
-  const auto neighbours = Neighbours(Product(x, metric), step);
+  const auto neighbours = Neighbours(Product(x, metric), series, step);
   Matrix steps(std::ssize(neighbours) * kNeighbours, x.cols());
   for (Index i = 0; i < std::ssize(neighbours); ++i) {
     for (Index k = 1; k <= kNeighbours; ++k) {
@@ -97,20 +100,17 @@ Matrix Loosened(const Matrix& metric, const Layout& layout) {
   return inverse.ok() ? Product(ViewOf(metric), Transposed(*inverse)) : metric;
 }
 
-// Slack draws the points together, but makes no smaller step any more telling.
-double LeastFloor(const Layout& layout) {
-  return layout.slack.empty() ? kTiny : kFlagOptions.series_floor;
-}
-
 // Each point's offset is a `locality` share of the mean log squared distance to its neighbours.
 v1::Support SupportUnder(const Matrix& metric, const Matrix& x, double locality,
-                         double least_floor = kTiny) {
+                         bool series = false) {
+  // Slack draws a series' points together, but makes no smaller step any more telling.
+  const double least_floor = series ? kFlagOptions.series_floor : kTiny;
   v1::Support support;
   const Matrix points = Product(x, metric);
   Store(metric, support.mutable_metric());
-  support.set_search_slack(SearchSlack(points));
+  support.set_search_slack(SearchSlack(points, series));
   Store(points, support.mutable_points());
-  const auto neighbours = Neighbours(points);
+  const auto neighbours = Neighbours(points, series);
   const Index count = std::min(kNeighbours, points.rows() - 1);
   std::vector<double> nearest;
   nearest.reserve(neighbours.size());
@@ -130,7 +130,7 @@ v1::Support SupportUnder(const Matrix& metric, const Matrix& x, double locality,
 
 v1::Support FitPlainSupport(const Matrix& x, const Layout& layout) {
   return SupportUnder(Loosened(Normalised(Matrix::Identity(x.cols(), x.cols()), x), layout), x,
-                      kFlagOptions.plain_locality, LeastFloor(layout));
+                      kFlagOptions.plain_locality, !layout.slack.empty());
 }
 
 // Whitens the table, and then the directions between neighbours, which shows a thin sheet's normal
@@ -140,9 +140,10 @@ absl::StatusOr<v1::Support> FitWhitenedSupport(const Matrix& x, const Layout& la
   FARPOINT_ASSIGN_OR_RETURN(Matrix metric, Whitening(Scatter(x, layout), kFlagOptions.softness, x));
   if (x.cols() == std::ssize(layout.numbers) && x.rows() > kNeighbours) {
     FARPOINT_ASSIGN_OR_RETURN(metric,
-                              Whitening(Gram(Steps(x, metric)), kFlagOptions.local_softness, x));
+                              Whitening(Gram(Steps(x, metric, layout.schema.in_time_order())),
+                                        kFlagOptions.local_softness, x));
   }
-  return SupportUnder(Loosened(metric, layout), x, kFlagOptions.locality, LeastFloor(layout));
+  return SupportUnder(Loosened(metric, layout), x, kFlagOptions.locality, !layout.slack.empty());
 }
 
 v1::Support FitReducedSupport(Matrix x, bool embedding) {

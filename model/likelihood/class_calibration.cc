@@ -40,8 +40,11 @@ void CalibrateClasses(const v1::ClassCalibration& calibration, const Latents& f,
   Normalise(probabilities);
 }
 
-v1::ClassCalibration FitClassCalibration(const LabelledLatents& held_out, bool with_memory) {
-  constexpr double kSumDeviation = 0.5, kMemoryDeviation = 1, kBiasDeviation = 0.1;
+v1::ClassCalibration FitClassCalibration(const LabelledLatents& held_out, const v1::Model& model) {
+  constexpr double kBiasDeviation = 0.1;
+  // Exact GPs may be far better than the network, and a memory only corrects it.
+  const bool exact = model.has_exact_gps(), with_memory = exact || model.has_memory();
+  const double sum_deviation = exact ? 0.5 : 0.15, memory_deviation = exact ? 1 : 0.5;
   constexpr int kRounds = 2;
   const Latents& f = held_out.latents;
   const Index rows = held_out.y.rows(), classes = static_cast<Index>(f.outputs);
@@ -67,8 +70,8 @@ v1::ClassCalibration FitClassCalibration(const LabelledLatents& held_out, bool w
       return (probabilities(trial).cwiseProduct(truth).rowwise().sum().array() + 1e-15)
                  .log()
                  .sum() -
-             std::pow((trial[0] - 1) / kSumDeviation, 2) / 2 -
-             std::pow(trial[1] / kMemoryDeviation, 2) / 2;
+             std::pow((trial[0] - 1) / sum_deviation, 2) / 2 -
+             std::pow(trial[1] / memory_deviation, 2) / 2;
     });
     // A Newton step for each class by itself; halved, as raising one lowers the others.
     const Matrix p = probabilities(weights);

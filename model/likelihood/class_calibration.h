@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "farpoint/v1/likelihood.pb.h"
+#include "farpoint/v1/model.pb.h"
 #include "model/likelihood/latents.h"
 
 namespace farpoint {
@@ -15,7 +15,7 @@ void CalibrateClasses(const v1::ClassCalibration& calibration, const Latents& f,
 
 // By the likelihood of held-out rows. Priors keep few rows, or a rare class's few, from moving far
 // from the network's own probabilities.
-v1::ClassCalibration FitClassCalibration(const LabelledLatents& held_out, bool with_memory);
+v1::ClassCalibration FitClassCalibration(const LabelledLatents& held_out, const v1::Model& model);
 
 // Moves the biases until each class's probabilities add up to about its rows. Held-out rows alone
 // have too few of a rare class to set its level.

@@ -69,8 +69,7 @@ class SoftmaxLikelihood : public Likelihood {
 
   std::string Refine(const LabelledLatents& training, const LabelledLatents& validation,
                      v1::Model& model) const override {
-    *model.mutable_class_calibration() =
-        FitClassCalibration(validation, model.has_memory() || model.has_exact_gps());
+    *model.mutable_class_calibration() = FitClassCalibration(validation, model);
     // The shares of a series' classes move, and the newest rows show them best.
     if (!model.schema().in_time_order())
       MatchShares({&training, &validation}, *model.mutable_class_calibration());

@@ -32,9 +32,9 @@ v1::ExactGp OnRanks(const Matrix& x) {
     v1::PiecewiseLinear& warp = *gp.add_warps();
     for (const double knot :
          QuantileKnots(sorted, std::min<size_t>(kSegments + 1, 2 + sorted.size() / 8))) {
-      const auto ties = std::ranges::equal_range(sorted, knot);
+      const auto [first, end] = std::equal_range(sorted.begin(), sorted.end(), knot);
       warp.add_x(knot);
-      warp.add_y((ties.begin() - sorted.begin() + 0.5 * ties.size()) / sorted.size());
+      warp.add_y((first - sorted.begin() + 0.5 * (end - first)) / sorted.size());
     }
   }
   return gp;

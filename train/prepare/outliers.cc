@@ -283,7 +283,7 @@ Indices Ranked(const Causes& outliers) {
 }
 
 // A single file's name would only be noise in a list.
-std::string Place(const RowOrigins& origins, size_t row) {
+std::string ShortPlace(const RowOrigins& origins, size_t row) {
   if (origins.rows.empty()) return absl::StrCat("row ", row + 1);
   if (origins.sources.size() > 1 || !origins.sources[0].has_lines) return origins.Place(row);
   return absl::StrCat("line ", origins.rows[row].line);
@@ -294,7 +294,7 @@ std::string Report(const RowOrigins& origins, const Causes& outliers) {
   const Indices rows = Ranked(outliers);
   std::vector<std::string> places;
   for (size_t i = 0; i < std::min(rows.size(), kListed); ++i) {
-    places.push_back(Place(origins, rows[i]));
+    places.push_back(ShortPlace(origins, rows[i]));
     const Column* column = outliers.at(rows[i]).column;
     if (i >= kWithCause || column == nullptr) continue;
     absl::StrAppendFormat(&places.back(), " (%s is %.10g)", Quote(column->name),
