@@ -23,12 +23,8 @@ class Kafka:
         self.broker = spawn(*mock.split(), stdin=subprocess.PIPE)
         self.address = self.broker.wait_for_log(r"bootstrap.servers=(\S+)")[1]
         shell["env"] |= {"BROKERS": self.address, "KCAT_CONFIG": str(shell["cwd"] / "kcat.conf")}
-        self.commit_every(seconds=1)
-
-    def commit_every(self, seconds):
-        """The short session lets a new consumer take the place of a dead one soon."""
-        settings = f"auto.commit.interval.ms={1000 * seconds}\nsession.timeout.ms=6000\n"
-        (self.shell["cwd"] / "kcat.conf").write_text(settings)
+        # So that a new consumer soon takes the place of a dead one.
+        (shell["cwd"] / "kcat.conf").write_text("session.timeout.ms=6000\n")
 
     def start(self, pipeline):
         """The process group of the pipeline."""
@@ -106,9 +102,12 @@ def test_a_crash_loses_committed_rows_and_a_replay_brings_them_back(kafka, messa
 
 def test_a_crash_doubles_rows_that_were_not_committed(kafka, messages):
     ordinary, _ = messages
-    kafka.commit_every(seconds=600)
     kafka.send(ordinary[:100])
-    for times in (1, 2):
-        group = kafka.start(GUARD)
-        wait_for(lambda n=times: kafka.read("ordinary").count(ordinary[0]) == n, "the first row")
-        os.killpg(group, signal.SIGKILL)
+    group = kafka.start(GUARD)
+    kafka.broker.wait_for_log("committing offset 100 ")  # The next commit is 5 s away.
+    kafka.send(ordinary[100:200])
+    wait_for(lambda: ordinary[100] in kafka.read("ordinary"), "the next row")
+    os.killpg(group, signal.SIGKILL)
+    group = kafka.start(GUARD)
+    wait_for(lambda: kafka.read("ordinary").count(ordinary[100]) == 2, "that row again")
+    os.killpg(group, signal.SIGKILL)
