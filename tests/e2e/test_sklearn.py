@@ -15,6 +15,8 @@ from sklearn.utils.estimator_checks import check_estimator
 from farpoint.sklearn import Classifier, Detector, Regressor
 
 
+# pytest-xdist cannot pass on a warning of a package that only its workers have.
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     "estimator",
     [Regressor(**TINY), Classifier(**TINY), Detector()],
