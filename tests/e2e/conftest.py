@@ -71,6 +71,17 @@ def train(farpoint, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def saved(tmp_path_factory):
+    """saved(rows, name="rows") is the path of a new CSV file that holds a DataFrame."""
+
+    def saved(rows, name="rows"):
+        rows.to_csv(path := tmp_path_factory.mktemp("rows") / f"{name}.csv", index=False)
+        return path
+
+    return saved
+
+
+@pytest.fixture(scope="session")
 def sensors(tmp_path_factory):
     """sensors(*flags) is the path of a table from scripts/lib/sensors.py."""
 

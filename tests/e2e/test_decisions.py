@@ -37,15 +37,6 @@ def loans(count, seed):
 
 
 @pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    def saved(rows):
-        rows.to_csv(path := tmp_path_factory.mktemp("rows") / "rows.csv", index=False)
-        return path
-
-    return saved
-
-
-@pytest.fixture(scope="module")
 def numeric(train, saved):
     return train(saved(heights(6000, 0)), "y", *SMALL)
 

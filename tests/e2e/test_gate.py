@@ -22,15 +22,6 @@ def sales(count, seed, noise=0.2):
 
 
 @pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    def saved(rows, name="rows"):
-        rows.to_csv(path := tmp_path_factory.mktemp("rows") / f"{name}.csv", index=False)
-        return path
-
-    return saved
-
-
-@pytest.fixture(scope="module")
 def fitted(train, saved):
     """fitted(*flags) predicts y from the same 3,000 rows."""
     return functools.partial(train, saved(sales(3000, 0)), "y", *SMALL)

@@ -20,16 +20,6 @@ def classes(rows, names=("bad", "good")):
 
 
 @pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    def save(rows):
-        path = tmp_path_factory.mktemp("labels") / "rows.csv"
-        rows.to_csv(path, index=False)
-        return path
-
-    return save
-
-
-@pytest.fixture(scope="module")
 def model(train, saved):
     return train(saved(table(1000, 0)), "y")
 

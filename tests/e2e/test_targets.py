@@ -32,16 +32,6 @@ def undersampled(rows):
 
 
 @pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    def save(rows):
-        path = tmp_path_factory.mktemp("targets") / "rows.csv"
-        rows.to_csv(path, index=False)
-        return path
-
-    return save
-
-
-@pytest.fixture(scope="module")
 def ask(farpoint, saved):
     def ask(model, rows, *flags):
         text = farpoint("predict", model, saved(rows), *flags, status=None).stdout
