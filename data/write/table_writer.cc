@@ -35,14 +35,14 @@ void AppendJsonText(std::string_view text, std::string& out) {
   out += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+}  // namespace
+
 // {fmt} finds the shortest digits in half the time of this std::to_chars.
 void AppendNumber(double value, std::string& out) {
   std::array<char, 32> digits;
   out.append(digits.data(),
              fmt::format_to(digits.data(), FMT_COMPILE("{}"), value) - digits.data());
 }
-
-}  // namespace
 
 std::optional<OutputFormat> FormatOfName(const std::string& path) {
   const auto ends = [&](const char* extension) {

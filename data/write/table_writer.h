@@ -12,6 +12,9 @@ namespace farpoint {
 
 enum class OutputFormat { kCsv, kJsonLines, kParquet };
 
+// The shortest digits that read back as `value`.
+void AppendNumber(double value, std::string& out);
+
 // The format that a file's extension implies, if any.
 std::optional<OutputFormat> FormatOfName(const std::string& path);
 

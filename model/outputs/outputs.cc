@@ -173,8 +173,10 @@ void Predictions::Fail(size_t row, std::string why) {
 
 std::vector<OutputColumn> ToColumns(const v1::Schema& schema, const Predictions& predictions) {
   std::vector<OutputColumn> columns;
+  columns.reserve(kOutputs.size());
+  std::vector<OutputView> run;  // Outputs that take turns.
   for (auto first = kOutputs.begin(), end = first; first != kOutputs.end(); first = end) {
-    std::vector<OutputView> run;  // Outputs that take turns.
+    run.clear();
     for (; end != kOutputs.end() && end->per == first->per; ++end) {
       if (const OutputView view(*end, schema, predictions); view.width() > 0) run.push_back(view);
     }

@@ -20,7 +20,7 @@ constexpr double kSleepPerWork = 49;  // So at most 2% of a core.
 std::string MembersOf(const Query& query, size_t row) {
   std::string text;
   AppendMember("time", {LogTime(std::chrono::system_clock::now())}, text);
-  AppendId("id", query, row, text);
+  if (query.ids.size() > 0) AppendMember("id", IdOf(query, row), text);
   AppendPixels(query, row, text);
   std::string cells;
   query.sent.for_each_cell(

@@ -41,6 +41,7 @@ bool IsLogFile(const fs::path& path) {
 // padded with spaces.
 std::string PagedLines(std::string_view& lines, size_t size, size_t most) {
   std::string text = size > 0 ? "\n" : "";
+  text.reserve(lines.size() * 9 / 8);
   do {
     const std::string_view line = lines.substr(0, lines.find('\n') + 1);
     if (const size_t room = kPageBytes - size % kPageBytes;

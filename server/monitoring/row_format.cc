@@ -1,7 +1,5 @@
 #include "server/monitoring/row_format.h"
 
-#include "server/monitoring/sent_json.h"
-
 namespace farpoint::server {
 namespace {
 
@@ -39,20 +37,21 @@ std::string RowFormat::Opening(const ServedModel& model) const {
 }
 
 void RowFormat::AppendRow(const Query& query, const std::vector<OutputColumn>& columns, size_t row,
-                          std::string& out) const {
+                          SentColumns& sent, std::string& out) const {
   // Even without one, so that labels can be joined to any file of the log.
-  query.ids.size() > 0 ? AppendId(id_, query, row, out)
-                       : AppendMember(id_, Cell::Number(kMissing), out);
+  AppendValue(IdOf(query, row), out += id_key_);
   bool has_id_column = query.id_column.empty() || fields_.contains(query.id_column);
+  size_t place = 0;
   query.sent.for_each_cell(row, [&](const std::string& name, const Cell& cell) {
+    if (name.empty() || (name == id_ && query.ids.size() > 0 && query.ids[row] == cell.ToString()))
+      return;
     has_id_column |= name == query.id_column;
-    if (!fields_.contains(name)) {
-      if (!name.empty()) AppendMember(name, cell, out);
-    } else if (name != id_ || query.ids.size() == 0 || query.ids[row] != cell.ToString()) {
-      AppendMember("input_" + name, cell, out);
-    }
+    SentColumn& column = place < sent.size() ? sent[place] : sent.emplace_back();
+    if (column.name != name) column = {name, Key(fields_.contains(name) ? "input_" + name : name)};
+    AppendValue(cell, out += column.key);
+    ++place;
   });
-  if (!has_id_column) AppendId(query.id_column, query, row, out);
+  if (!has_id_column && query.ids.size() > 0) AppendMember(query.id_column, IdOf(query, row), out);
   AppendPixels(query, row, out);
   // The answers' opening brace takes the place of the last comma, and then becomes one.
   out.pop_back();

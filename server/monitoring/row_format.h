@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "data/write/table_writer.h"
 #include "server/core/query.h"
+#include "server/monitoring/sent_json.h"
 
 namespace farpoint::server {
 
@@ -19,11 +20,17 @@ class RowFormat {
  public:
   RowFormat(const v1::Schema& schema, const std::vector<OutputColumn>& columns);
 
+  // The caller's columns as in the last row, which the next one most likely repeats.
+  struct SentColumn {
+    std::string name, key;
+  };
+  using SentColumns = std::vector<SentColumn>;
+
   // How every line of a query that is answered now begins.
   std::string Opening(const ServedModel& model) const;
   // Appends the rest of a row's line.
   void AppendRow(const Query& query, const std::vector<OutputColumn>& columns, size_t row,
-                 std::string& out) const;
+                 SentColumns& sent, std::string& out) const;
 
  private:
   // The log's name for a field.
@@ -34,6 +41,7 @@ class RowFormat {
   absl::flat_hash_set<std::string> fields_;
   std::string time_ = Reserve("time"), model_ = Reserve("model"), version_ = Reserve("version"),
               id_ = Reserve("id");
+  std::string id_key_ = Key(id_);
   TableWriter answers_;
 };
 

@@ -32,20 +32,28 @@ class RowLog : public Observer {
     const std::shared_ptr<const RowFormat> format = FormatOf(*query.model->predictor, columns);
     const std::string opening = format->Opening(*query.model);
     size_t queued = 0, bytes = 0;
+    RowFormat::SentColumns sent;
     std::string lines;
     for (size_t row = 0; row < predictions.rows; ++row) {
-      format->AppendRow(query, columns, row, lines += opening);
-      if (lines.size() < kBlockBytes && row + 1 < predictions.rows) continue;
-      if ((bytes += lines.size()) > kMaxQueryBytes || !Enqueue(query.model, lines)) break;
+      if (row == queued + 1)
+        lines.reserve(std::min(kBlockBytes, 2 * lines.size() * (predictions.rows - row)));
+      format->AppendRow(query, columns, row, sent, lines += opening);
+      if (lines.size() < kBlockBytes * 15 / 16 && row + 1 < predictions.rows) continue;
+      if ((bytes += lines.size()) > kMaxQueryBytes ||
+          !Enqueue(query.model, {std::exchange(lines, {}), row + 1 - queued}))
+        break;
       queued = row + 1;
-      lines.clear();
     }
     if (queued < predictions.rows)
       query.model->answers.CountLogged(predictions.rows - queued, /*written=*/false);
   }
 
  private:
-  using Queue = std::map<ModelHandle, std::deque<std::string>>;  // Blocks of whole lines.
+  struct Block {
+    std::string lines;
+    size_t rows = 0;
+  };
+  using Queue = std::map<ModelHandle, std::deque<Block>>;
 
   // Making a format takes longer than a row's prediction, so those in use are kept.
   std::shared_ptr<const RowFormat> FormatOf(const Predictor& predictor,
@@ -59,13 +67,18 @@ class RowLog : public Observer {
     return format;
   }
 
-  bool Enqueue(const ModelHandle& model, const std::string& lines) {
+  bool Enqueue(const ModelHandle& model, Block block) {
+    const size_t size = block.lines.size();
     const std::lock_guard lock(mutex_);
-    if (waiting_bytes_ + writing_bytes_ + lines.size() > kQueueBytes) return false;
-    std::deque<std::string>& blocks = queue_[model];
-    if (blocks.empty() || blocks.back().size() + lines.size() > kBlockBytes) blocks.emplace_back();
-    blocks.back() += lines;
-    waiting_bytes_ += lines.size();
+    if (waiting_bytes_ + writing_bytes_ + size > kQueueBytes) return false;
+    std::deque<Block>& blocks = queue_[model];
+    if (blocks.empty() || blocks.back().lines.size() + size > kBlockBytes) {
+      blocks.push_back(std::move(block));
+    } else {
+      blocks.back().lines += block.lines;
+      blocks.back().rows += block.rows;
+    }
+    waiting_bytes_ += size;
     if (waiting_bytes_ >= kBlockBytes) filled_.notify_one();
     return true;
   }
@@ -80,7 +93,7 @@ class RowLog : public Observer {
       writing_bytes_ = std::exchange(waiting_bytes_, 0);
       lock.unlock();
       for (const auto& [model, blocks] : queue) {
-        for (const std::string& block : blocks) Write(*model, block);
+        for (const Block& block : blocks) Write(*model, block);
       }
       queue.clear();  // It may hold the last handle to a model, which is slow to free.
       lock.lock();
@@ -88,12 +101,12 @@ class RowLog : public Observer {
     }
   }
 
-  void Write(const ServedModel& model, std::string_view block) {
-    std::string_view rest = block;
+  void Write(const ServedModel& model, const Block& block) {
+    std::string_view rest = block.lines;
     const absl::Status status = directory_.Append(model, rest);
-    block.remove_suffix(rest.size());
-    model.answers.CountLogged(std::ranges::count(block, '\n'), /*written=*/true);
-    model.answers.CountLogged(std::ranges::count(rest, '\n'), /*written=*/false);
+    const size_t lost = std::ranges::count(rest, '\n');
+    model.answers.CountLogged(block.rows - lost, /*written=*/true);
+    model.answers.CountLogged(lost, /*written=*/false);
     if (std::exchange(failing_, !status.ok()) == !status.ok()) return;
     if (failing_) {
       spdlog::warn(absl::StrCat(status.message(), "; rows are not logged until that is mended"));

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/time/time.h"
+#include "data/write/table_writer.h"
 #include "server/codec/json.h"
 
 namespace farpoint::server {
@@ -20,14 +21,22 @@ void AppendJsonText(std::string_view text, std::string& out) {
 
 void AppendJsonNumber(double number, std::string& out) {
   if (std::isinf(number)) return AppendJsonText(number > 0 ? "inf" : "-inf", out);
-  out += std::isnan(number) ? "null" : FormatNumber(number);
+  if (std::isnan(number) || number == std::trunc(number)) {
+    out += std::isnan(number) ? "null" : FormatNumber(number);  // An ID keeps all its digits.
+  } else {
+    AppendNumber(number, out);
+  }
 }
 
 }  // namespace
 
-void AppendMember(const std::string& name, const Cell& cell, std::string& out) {
-  AppendJsonText(name, out);
-  out += ':';
+std::string Key(std::string_view name) {
+  std::string key;
+  AppendJsonText(name, key);
+  return key += ':';
+}
+
+void AppendValue(const Cell& cell, std::string& out) {
   if (cell.type == Cell::Type::kNumber) {
     AppendJsonNumber(cell.number, out);
   } else if (cell.type == Cell::Type::kText) {
@@ -38,11 +47,13 @@ void AppendMember(const std::string& name, const Cell& cell, std::string& out) {
   out += ',';
 }
 
-void AppendId(const std::string& name, const Query& query, size_t row, std::string& out) {
-  if (query.ids.size() == 0) return;
-  AppendMember(name,
-               {query.ids[row], query.ids.literal(row) ? Cell::Type::kLiteral : Cell::Type::kText},
-               out);
+void AppendMember(const std::string& name, const Cell& cell, std::string& out) {
+  AppendValue(cell, out += Key(name));
+}
+
+Cell IdOf(const Query& query, size_t row) {
+  if (query.ids.size() == 0) return Cell::Number(kMissing);
+  return {query.ids[row], query.ids.literal(row) ? Cell::Type::kLiteral : Cell::Type::kText};
 }
 
 void AppendPixels(const Query& query, size_t row, std::string& out) {
