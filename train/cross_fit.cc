@@ -6,13 +6,16 @@
 #include <thread>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_format.h"
+#include "absl/types/span.h"
 #include "data/table/text.h"
 #include "farpoint/predictor.h"
 #include "model/calibration/calibrate.h"
 #include "model/calibration/intervals.h"
 #include "model/drift/profile.h"
 #include "model/features/target.h"
+#include "model/flag/fit.h"
 #include "model/gp/tensors.h"
 #include "model/likelihood/likelihood.h"
 #include "model/memory/fit_exact.h"
@@ -36,11 +39,12 @@ struct Fold {
   v1::Model model;
   Latents latents;
   Opinions opinions;
-  std::vector<double> ood_scores;
+  std::vector<std::pair<size_t, double>> ood_scores;  // Of the rows that it had seen no copy of.
 };
 
 // The folds can stand in for the last network only if all of them have the same level.
 absl::Status Level(const TrainingSet& set, ThreadPool& pool, v1::Model& model) {
+  if (GaussianTargets(model.schema()) > 0) return absl::OkStatus();  // Its fit has no offset.
   FARPOINT_ASSIGN_OR_RETURN(const FastNetwork network, FastNetwork::Create(model));
   const Examples seen(model, network, set, ResampleByWeight(set.rows(), set.data().targets), pool);
   const Matrix offsets = LikelihoodOf(model.schema()).Offsets(seen.labelled);
@@ -66,6 +70,20 @@ absl::Status AddExactGps(const TrainingSet& set, v1::Model& model) {
   return absl::OkStatus();
 }
 
+// Flags differ a little in the level of their scores, which is all that tells repeated rows apart.
+// So the last flag scores those itself: it holds one copy of a row, with or without the others.
+void KeepScoresOfNewRows(const TrainingSet& seen, const Predictions& answers, Fold& fold) {
+  const TrainingSet set(seen.data(), seen.rows(), fold.model.ood_score().views().scaling());
+  const Matrix known = set.Inputs(set.rows()), asked = set.Inputs(fold.rows);
+  const auto values = [](const Matrix& x, Index i) { return absl::MakeSpan(&x(i, 0), x.cols()); };
+  absl::flat_hash_set<absl::Span<const double>> copies;
+  for (Index i = 0; i < known.rows() && known.cols() > 0; ++i) copies.insert(values(known, i));
+  for (Index i = 0; i < asked.rows(); ++i) {
+    if (copies.empty() || !copies.contains(values(asked, i)))
+      fold.ood_scores.emplace_back(fold.rows[i], answers.ood_score[i]);
+  }
+}
+
 absl::Status FitFold(Prepared job, const Callbacks& callbacks, Fold& fold) {
   ThreadPool pool(1);
   job.split.training = Without(job.split.training, fold.rows);
@@ -74,16 +92,17 @@ absl::Status FitFold(Prepared job, const Callbacks& callbacks, Fold& fold) {
   FARPOINT_ASSIGN_OR_RETURN(Fitted fitted, FitNetwork(job, checkpoint, pool, callbacks));
   if (!callbacks.progress({0, 0, {}})) return absl::CancelledError();
   v1::Model& model = fold.model = std::move(fitted.model);
-  const TrainingSet set(job.data, job.split.training, checkpoint.starts(0).scaling());
+  TrainingSet set(job.data, job.split.training, checkpoint.starts(0).scaling());
+  set.Favour(job.novel);
   FARPOINT_RETURN_IF_ERROR(Level(set, pool, model));
   if (job.options.memory != 0) FARPOINT_RETURN_IF_ERROR(AddExactGps(set, model));
-  FARPOINT_RETURN_IF_ERROR(FitFlagAndProfile(job, job.split.training, model).status());
-  if (fold.rows.empty()) return absl::OkStatus();
+  if (fold.rows.empty()) return FitFlagAndProfile(job, job.split.training, model).status();
+  FARPOINT_RETURN_IF_ERROR(FitFlag(set, job.faults, job.options.ood_score, model).status());
 
   const Dataset held_out = Subset(job.data, fold.rows);
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(model));
   FARPOINT_ASSIGN_OR_RETURN(const Predictions answers, predictor->Predict(held_out.inputs, {}));
-  fold.ood_scores = answers.ood_score;
+  KeepScoresOfNewRows(set, answers, fold);
   FARPOINT_ASSIGN_OR_RETURN(const FastNetwork network, FastNetwork::Create(model));
   const Examples examples(model, network, TrainingSet(job.data, fold.rows, model.scaling()),
                           fold.rows, pool);
@@ -91,6 +110,7 @@ absl::Status FitFold(Prepared job, const Callbacks& callbacks, Fold& fold) {
   Matrix kernel;
   if (model.has_exact_gps())
     ExactGps(model.exact_gps()).Predict(fold.latents.inputs, fold.opinions, kernel);
+  fold.latents.inputs = {};  // They end with `examples`.
   return FitLaterVariance(held_out, pool, model);
 }
 
@@ -119,7 +139,7 @@ absl::Status FitFolds(const Prepared& job, std::vector<Fold>& folds, ThreadPool&
 
 // Puts what the folds made of `rows` in the place of what `model` did, in its units.
 void TakeFromFolds(const std::vector<Fold>& folds, const v1::Model& model, const Indices& rows,
-                   Latents& f, Opinions& opinions, std::vector<double>& ood_scores) {
+                   Latents& f, Opinions& opinions) {
   opinions.base.resize(std::ssize(rows), static_cast<Index>(f.outputs));
   opinions.means.assign(model.exact_gps().gps_size(), opinions.base);
   for (const Fold& fold : folds) {
@@ -131,7 +151,6 @@ void TakeFromFolds(const std::vector<Fold>& folds, const v1::Model& model, const
     for (size_t own = 0; own < fold.rows.size(); ++own) {
       const auto [first, end] = std::equal_range(rows.begin(), rows.end(), fold.rows[own]);
       for (Index i = first - rows.begin(); i < end - rows.begin(); ++i) {
-        ood_scores[i] = fold.ood_scores[own];
         for (int p = 0; p < f.outputs; ++p) {
           const size_t to = i * f.outputs + p, from = own * f.outputs + p;
           f.moments[to] = fold.latents.moments[from];
@@ -213,14 +232,19 @@ absl::StatusOr<Trained> CrossFit(const v1::Model& earlier, Prepared job, ThreadP
   FARPOINT_ASSIGN_OR_RETURN(const FastNetwork network, FastNetwork::Create(model));
   Examples examples(model, network, TrainingSet(job.data, all, model.scaling()), rows, pool);
   Opinions opinions;
-  std::vector<double> ood_scores(rows.size());
-  TakeFromFolds(folds, model, rows, examples.labelled.latents, opinions, ood_scores);
+
+  TakeFromFolds(folds, model, rows, examples.labelled.latents, opinions);
   BlendAndRefine(examples.labelled, opinions, model);
   FARPOINT_RETURN_IF_ERROR(AverageLaterVariance(folds, data, pool, model));
 
   FARPOINT_ASSIGN_OR_RETURN(const auto predictor, Predictor::Create(model));
   FARPOINT_ASSIGN_OR_RETURN(Predictions answers, predictor->Predict(data.inputs, {}, &pool));
-  answers.ood_score = std::move(ood_scores);
+  for (const Fold& fold : folds) {
+    for (const auto& [row, score] : fold.ood_scores) {
+      const auto [first, end] = std::equal_range(rows.begin(), rows.end(), row);
+      std::fill_n(answers.ood_score.begin() + (first - rows.begin()), end - first, score);
+    }
+  }
   for (size_t i = 0; i < rows.size(); ++i) {
     if (!std::isfinite(answers.ood_score[i]) ||
         !LikelihoodOf(model.schema()).Predict(model, examples.labelled.latents, i, i, answers) ||

@@ -59,9 +59,8 @@ absl::StatusOr<std::vector<double>> FitFlagAndProfile(const Prepared& job, const
   TrainingSet set(job.data, rows, model.scaling());
   set.Favour(job.novel);
   KeepRows(job, set, model);
-  model.mutable_ood_score()->set_kind(job.options.ood_score.value_or(v1::OOD_SCORE_KIND_COMBINED));
   *model.mutable_profile() = FitProfile(job.data, ResampleByWeight(rows, job.data.targets));
-  return FitFlag(set, job.faults, model);
+  return FitFlag(set, job.faults, job.options.ood_score, model);
 }
 
 }  // namespace farpoint

@@ -83,7 +83,6 @@ absl::StatusOr<Trained> Train(TrainJob given, const Callbacks& callbacks) {
   for (size_t row = 0; row < job.data.inputs.size(); ++row)
     given_rows = std::max(given_rows, job.origins.Number(row));
   trained.model.mutable_training()->set_rows_given(static_cast<int64_t>(given_rows));
-
   for (const std::string& note : NoteUselessModel(job, trained.held_out)) callbacks.note(note);
   return trained;
 }

@@ -361,10 +361,12 @@ absl::Status FitFeatures(const TrainingSet& given, const Rows& fault_rows, bool 
 }  // namespace
 
 absl::StatusOr<std::vector<double>> FitFlag(const TrainingSet& set, const Rows& faults,
+                                            std::optional<v1::OodScoreKind> kind,
                                             v1::Model& model) {
   const simd::FlushDenormals flush;
   Random random(model.training().options().seed());
   v1::OodScore& score = *model.mutable_ood_score();
+  score.set_kind(kind.value_or(v1::OOD_SCORE_KIND_COMBINED));
   const bool hold_rows = score.kind() != v1::OOD_SCORE_KIND_ENTROPY,
              images = model.schema().has_image();
   std::vector<double> held_out_scores;

@@ -129,6 +129,21 @@ Dataset Collinear(size_t rows, uint64_t seed) {
   });
 }
 
+TEST(CrossFitTest, RowsThatRepeatGetEvenPValues) {
+  const auto answers = [](size_t rows, uint64_t seed) {
+    return Table(rows, seed, [](Random& r) {
+      const auto answer = [&] { return std::clamp(std::round(Normal(r) + 3.5), 1.0, 5.0); };
+      const std::vector x = {answer(), answer(), answer()};
+      return std::vector{x[0], x[1], x[2], x[0] + x[1] + x[2] + Normal(r) / 2};
+    });
+  };
+  const std::vector<double> p = Ask(CrossFitted(answers(600, 0)), answers(2000, 1)).ood_p_value;
+  for (const double level : {0.05, 0.25, 0.5, 0.75}) {
+    const double share = std::ranges::count_if(p, [&](double x) { return x <= level; }) / 2000.0;
+    EXPECT_NEAR(share, level, 0.02 + level / 8);
+  }
+}
+
 TEST(CrossFitTest, EveryRowTrainsAndCalibratesWhateverTheThreads) {
   const Dataset data = Collinear(60, 0), fresh = Collinear(1000, 1);
   const v1::Model model = CrossFitted(data);
