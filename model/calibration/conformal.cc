@@ -4,12 +4,14 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "model/gp/piecewise.h"
 
 namespace farpoint {
 
 double PValue(const v1::Calibration& calibration, double score) {
   const auto& scores = calibration.ood_scores();
-  return (1.0 + (scores.end() - std::ranges::lower_bound(scores, score))) / (scores.size() + 1);
+  const size_t below = CountLeading(scores, [score](double other) { return other < score; });
+  return (1.0 + scores.size() - below) / (scores.size() + 1);
 }
 
 double RowsForRate(double rate) { return std::ceil(1 / rate - 1 - 1e-9); }

@@ -22,9 +22,22 @@ struct Place {
   }
 };
 
+// How many of the ascending values `before` holds for. It has no branch, since none could be
+// foreseen.
+template <typename Predicate>
+size_t CountLeading(absl::Span<const double> values, Predicate before) {
+  constexpr size_t kFew = 8;  // These are quicker compared all at once than one after another.
+  size_t first = 0, count = values.size();
+  for (; count > kFew; count -= count / 2)
+    first += count / 2 * before(values[first + count / 2 - 1]);
+  size_t leading = first;
+  for (size_t i = first; i < first + count; ++i) leading += before(values[i]);
+  return leading;
+}
+
 // Beyond the ends, the end knot. There must be a knot.
 inline Place Locate(absl::Span<const double> knots, double x) {
-  const size_t above = std::ranges::upper_bound(knots, x) - knots.begin();
+  const size_t above = CountLeading(knots, [x](double knot) { return !(x < knot); });
   if (above == 0) return {};
   if (above == knots.size()) return {above - 1};
   return {above - 1, (x - knots[above - 1]) / (knots[above] - knots[above - 1])};

@@ -86,17 +86,17 @@ void FitNoiseTerms(const v1::Model& model, const LabelledLatents& rows, int targ
   }
 
   const auto derivatives = [&](size_t row, double log_factor) {
-    const double total = variances[row].Scaled(log_factor).total();
-    const double share = 1 - variances[row].network.total() / total;
-    const double ratio = std::pow(rows.y(row, target) - Location(f, row, target), 2) / total;
+    const double precision = 1 / variances[row].Scaled(log_factor).total();
+    const double share = 1 - variances[row].network.total() * precision;
+    const double ratio = std::pow(rows.y(row, target) - Location(f, row, target), 2) * precision;
     if (errors.tail() == 0) {
       return RowLikelihood::Derivatives{share * (ratio - 1) / 2,
                                         std::max({share * ratio, share, 0.1}) / 2};
     }
-    const double square = ratio * kFreedom / (kFreedom - 2);
+    const double square = ratio * (kFreedom / (kFreedom - 2));
     return RowLikelihood::Derivatives{
         share * ((kFreedom + 1) * square / (kFreedom + square) - 1) / 2,
-        std::max(share, 0.1) * kFreedom / (2 * (kFreedom + 3))};
+        std::max(share, 0.1) * (kFreedom / (2 * (kFreedom + 3)))};
   };
   const Matrix no_inputs(variances.size(), 0);
   // The rows of a group share their error, so together they are the evidence of one.

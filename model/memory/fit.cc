@@ -12,7 +12,9 @@
 namespace farpoint {
 namespace {
 
-constexpr int kNeighbours = 16, kSteps = 150, kBatch = 192, kStepsPerTree = 5, kShares = 4;
+// With its residuals and the row itself, a neighbourhood then fills whole SIMD panels.
+constexpr int kNeighbours = 14;
+constexpr int kSteps = 150, kBatch = 192, kStepsPerTree = 5, kShares = 4;
 constexpr double kLearningRate = 0.15;
 constexpr double kSearchSlack = 2.5;  // The furthest of the neighbours count for little.
 // The log weights have a prior with this deviation about their start, for tables with many inputs

@@ -42,12 +42,15 @@ void ResidualGp::Condition(std::span<const double> z, simd::Exclusion exclusion,
   }
 
   const Index count = std::ssize(nearest), outputs = stored_.residuals().columns();
-  const double* weights = stored_.weights().values().data();
-  gp.offsets.setZero(count + 1, std::ssize(z));
+  const auto vector = [&](const double* values) {
+    return Eigen::RowVectorXd::Map(values, std::ssize(z));
+  };
+  gp.offsets.resize(count + 1, std::ssize(z));
+  gp.offsets.row(count).setZero();
   gp.residuals.resize(count, outputs);
   for (Index k = 0; k < count; ++k) {
-    const double* point = ViewOf(stored_.points()).Row(nearest[k].index);
-    for (Index j = 0; j < gp.offsets.cols(); ++j) gp.offsets(k, j) = (point[j] - z[j]) * weights[j];
+    gp.offsets.row(k) = (vector(ViewOf(stored_.points()).Row(nearest[k].index)) - vector(z.data()))
+                            .cwiseProduct(vector(stored_.weights().values().data()));
     std::copy_n(ViewOf(stored_.residuals()).Row(nearest[k].index), outputs, &gp.residuals(k, 0));
   }
   gp.packed.Pack(Transposed(gp.offsets));

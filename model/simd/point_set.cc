@@ -22,16 +22,40 @@ constexpr hn::ScalableTag<float> kFloats;
 constexpr size_t kFan = PointSet::kFan, kWidth = hn::MaxLanes(kFloats), kVectors = kFan / kWidth;
 using Floats = hn::Vec<hn::ScalableTag<float>>;
 
+// Highway's Iota would count these out anew each time.
+constexpr auto kChildren = [] {
+  std::array<float, kFan> children{};
+  std::iota(children.begin(), children.end(), 0);
+  return children;
+}();
+
 // One bit for each of 32 values that is at most `limit`.
 HWY_INLINE uint32_t AtMost(const Floats* values, float limit) {
   uint32_t all = 0;
 #pragma GCC unroll 32
   for (size_t v = 0; v < kVectors; ++v) {
-    std::array<uint8_t, 8> bytes{};
+    std::array<uint8_t, 8> bytes;
     hn::StoreMaskBits(kFloats, hn::Le(values[v], hn::Set(kFloats, limit)), bytes.data());
-    all |= std::bit_cast<uint64_t>(bytes) << (v * kWidth);
+    // Reading more bytes than were stored would stall the processor.
+    all |= (kWidth > 8 ? bytes[0] | bytes[1] << 8 : bytes[0]) * (1U << (v * kWidth));
   }
   return all;
+}
+
+// One bit for each of 32 distances that fewer than `count` of the others are below.
+HWY_INLINE uint32_t AmongLeast(const float* distances, size_t count) {
+  Floats ranks[kVectors];
+#pragma GCC unroll 32
+  for (Floats& rank : ranks) rank = hn::Zero(kFloats);
+  for (size_t other = 0; other < kFan; ++other) {
+#pragma GCC unroll 32
+    for (size_t v = 0; v < kVectors; ++v) {
+      const auto below =
+          hn::Lt(hn::Set(kFloats, distances[other]), hn::LoadU(kFloats, distances + v * kWidth));
+      ranks[v] = hn::Add(ranks[v], hn::IfThenElseZero(below, hn::Set(kFloats, 1)));
+    }
+  }
+  return AtMost(ranks, static_cast<float>(count - 1));
 }
 
 // Without a branch, since where a point belongs cannot be foreseen.
@@ -61,7 +85,7 @@ struct Search {
     for (size_t i = 0; i < kQueries * kVectors; ++i) sums[i] = hn::Zero(kFloats);
     const float* points = tree.leaves.Row(leaf);
     for (size_t k = 0; k < tree.axes.size(); ++k, points += kFan) {
-      if (kQueries == 1 && k % 8 == 6 && AtMost(sums, reach) == 0) return;
+      if (kQueries == 1 && k % 32 == 31 && AtMost(sums, reach) == 0) return;
 #pragma GCC unroll 32
       for (size_t i = 0; i < kQueries * kVectors; ++i) {
         const Floats gap =
@@ -73,6 +97,7 @@ struct Search {
   }
 
   HWY_NOINLINE void Offer(size_t query, size_t leaf, const float* distances, uint32_t lanes) const {
+    if (lanes == ~0U && exclusion.sets.empty()) lanes = AmongLeast(distances, nearest.columns);
     for (; lanes != 0; lanes &= lanes - 1) {
       const int lane = std::countr_zero(lanes);
       const uint32_t index = tree.indices[leaf * kFan + lane];
@@ -125,7 +150,7 @@ struct Search {
       const int child = std::countr_zero(closest);
 #pragma GCC unroll 32
       for (size_t v = 0; v < kVectors; ++v) {
-        const auto taken = hn::Eq(hn::Iota(kFloats, static_cast<float>(v * kWidth)),
+        const auto taken = hn::Eq(hn::LoadU(kFloats, &kChildren[v * kWidth]),
                                   hn::Set(kFloats, static_cast<float>(child)));
         bounds[v] = hn::IfThenElse(taken, hn::Set(kFloats, HUGE_VALF), bounds[v]);
       }
