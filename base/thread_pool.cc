@@ -3,12 +3,30 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "base/cpu_quota.h"
 #include "base/interrupt.h"
 
 namespace farpoint {
+
+namespace {
+
+// Waking a thread takes longer than the gaps between the loops of a training step, so it polls
+// first.
+template <typename Predicate>
+void Await(std::condition_variable& signal, std::unique_lock<std::mutex>& lock, Predicate ready) {
+  const auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(500);
+  while (!ready() && std::chrono::steady_clock::now() < until) {
+    lock.unlock();
+    std::this_thread::yield();
+    lock.lock();
+  }
+  signal.wait(lock, ready);
+}
+
+}  // namespace
 
 int AvailableCores() {
   cpu_set_t cores;
@@ -22,7 +40,7 @@ ThreadPool::ThreadPool(int threads) {
       std::unique_lock lock(mutex_);
       while (!closing_) {
         RunTasks(lock);
-        started_.wait(lock, [this] { return closing_ || next_ < count_; });
+        Await(started_, lock, [this] { return closing_ || next_ < count_; });
       }
     });
   }
@@ -45,7 +63,7 @@ void ThreadPool::Run(size_t count, const std::function<void(size_t)>& task) {
   next_ = 0;
   if (count > 1) started_.notify_all();
   RunTasks(lock);
-  ended_.wait(lock, [this] { return unfinished_ == 0; });
+  Await(ended_, lock, [this] { return unfinished_ == 0; });
   if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
 }
 

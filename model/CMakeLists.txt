@@ -19,3 +19,8 @@ farpoint_library(outputs outputs PUBLIC farpoint::model_proto farpoint::table)
 farpoint_library(explain explain PUBLIC farpoint::likelihood)
 farpoint_library(predict predict PUBLIC farpoint::base farpoint::store
                  PRIVATE farpoint::explain farpoint::flag farpoint::memory farpoint::outputs)
+
+# At -O2, GCC leaves the loops over a matrix's entries unvectorised.
+foreach(library simd gp)
+  target_compile_options(farpoint_${library} PRIVATE $<$<CONFIG:Release>:-O3>)
+endforeach()

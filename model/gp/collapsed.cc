@@ -94,8 +94,9 @@ PsiStatistics ExpectedKernels(Var mean, Var variance, Var z, Var kernel_variance
 }
 
 Evidence WhitenedEvidence(const PsiStatistics& psi, Var k_uu, double jitter, Var targets) {
-  return {Whiten(Transpose(Whiten(psi.psi2, k_uu, jitter)), k_uu, jitter),
-          Transpose(Whiten(Product(Transpose(targets), psi.psi1), k_uu, jitter))};
+  const Var factor = InverseFactor(k_uu, jitter);
+  return {Whiten(Transpose(Whiten(psi.psi2, factor)), factor),
+          Transpose(Whiten(Product(Transpose(targets), psi.psi1), factor))};
 }
 
 // Per target: log normaliser - (N/2) log 2πτ - (yᵀy + N σ² - trace of the Gram matrix) / 2τ.

@@ -35,7 +35,7 @@ std::span<T> Values(MatrixOf<T>& matrix) {
 }
 
 // sum += left right, where an empty `sum` counts as zero. With `lower`, only that triangle is
-// right.
+// sure to be added to.
 template <typename T>
 void AddProduct(simd::View<const T> left, simd::View<const T> right, MatrixOf<T>& sum,
                 bool lower = false);

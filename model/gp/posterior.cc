@@ -6,9 +6,9 @@ namespace farpoint {
 
 // Reversing rows and columns turns the upper triangular L⁻ᵀ into a lower triangle.
 absl::StatusOr<Matrix> PosteriorRoot(const Matrix& precision) {
-  const Matrix identity = Matrix::Identity(precision.rows(), precision.cols());
-  FARPOINT_ASSIGN_OR_RETURN(const Matrix inverse,
-                            InverseCholesky((identity + precision).reverse(), 0));
+  Matrix reversed = precision.reverse();
+  reversed.diagonal().array() += 1;
+  FARPOINT_ASSIGN_OR_RETURN(const Matrix inverse, InverseCholesky(reversed, 0));
   return Matrix(inverse.transpose().reverse());
 }
 
@@ -33,10 +33,11 @@ absl::StatusOr<Posterior> NaturalStep(Posterior posterior, const Posterior& grad
     const Matrix d_root = UnpackTriangle<double>(&gradient.q_sqrt(p, 0), order);
     Matrix g;
     AddProduct(Transposed(root), ViewOf(d_root), g, /*lower=*/true);
-    FARPOINT_ASSIGN_OR_RETURN(const Matrix change,
-                              PosteriorRoot(-rate * Matrix(g.selfadjointView<Eigen::Lower>())));
-    const Matrix moved = Product(root, change), d_mean = rate * gradient.q_mu.col(p);
-    posterior.q_mu.col(p) += Product(moved, Product(Transposed(moved), ViewOf(d_mean)));
+    FARPOINT_ASSIGN_OR_RETURN(const Matrix change, PosteriorRoot(-rate * g.transpose()));
+    Matrix moved;
+    AddProduct(ViewOf(root), ViewOf(change), moved, /*lower=*/true);
+    const Matrix d_mean = rate * gradient.q_mu.col(p);
+    posterior.q_mu.col(p) += moved * (moved.transpose() * d_mean.col(0));
     PackTriangle(moved, &posterior.q_sqrt(p, 0));
   }
   return posterior;

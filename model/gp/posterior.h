@@ -6,7 +6,7 @@
 
 namespace farpoint {
 
-// The lower triangular R with R Rᵀ = (I + precision)⁻¹.
+// The lower triangular R with R Rᵀ = (I + precision)⁻¹. Reads only the upper triangle.
 absl::StatusOr<Matrix> PosteriorRoot(const Matrix& precision);
 
 struct Posterior {

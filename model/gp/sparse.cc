@@ -15,40 +15,67 @@ double AddRbfGradient(simd::View<const double> weights, Var x, const Matrix& z) 
   Matrix z_and_one(z.rows(), z.cols() + 1);
   z_and_one << z, Matrix::Ones(z.rows(), 1);
   const Matrix sums = Product(weights, ViewOf(z_and_one));
-  x.AddGradient(sums.leftCols(z.cols()) - sums.col(z.cols()).asDiagonal() * x.value());
+  Matrix& gradient = x.FullGradient();
+  for (Index i = 0; i < x.rows(); ++i)
+    gradient.row(i) += sums.row(i).head(z.cols()) - sums(i, z.cols()) * x.value().row(i);
   return sums.col(z.cols()).sum();
 }
 
-// With T_g = A R_g, the gradient dT_g = 2 dg_g ∘ T_g gives dA = Σ dT_g R_gᵀ and dR_g = Aᵀ dT_g.
+// A = K_fu Wᵀ gives dK_fu = dA W, and dAᵀ A for the factor.
 template <typename T>
-Var ParametricVarianceIn(Var a, Var q_sqrt) {
+void AddWhitenGradient(const MatrixOf<T>& d, const MatrixOf<T>& a, Var k_fu, Var factor) {
+  const MatrixOf<T> inverse = factor.value().cast<T>();
+  k_fu.AddGradient(Product(ViewOf(d), ViewOf(inverse)).template cast<double>());
+  MatrixOf<T> lower;
+  AddProduct(Transposed(d), ViewOf(a), lower, /*lower=*/true);
+  factor.AddGradient(lower.template cast<double>());
+}
+
+// The columns [A m, |a|², |T_1|², ...], with T_g = A R_g. The gradient dT_g = 2 dg_g ∘ T_g adds
+// dT_g R_gᵀ to dA, and gives dR_g = Aᵀ dT_g. Only A itself needs float64: h is a small difference.
+template <typename T>
+Var ConditionIn(Var k_fu, Var factor, Var q_mu, Var q_sqrt) {
   struct Saved {
     MatrixOf<T> a;
     std::vector<MatrixOf<T>> q_sqrt, projections;
   };
-  const auto saved = std::make_shared<Saved>(Saved{a.value().cast<T>()});
+  const Matrix a = Product(ViewOf(k_fu.value()), Transposed(factor.value()));
+  const auto saved = std::make_shared<Saved>(Saved{a.cast<T>()});
   MatrixOf<T> variances(a.rows(), q_sqrt.rows());
   for (Index g = 0; g < q_sqrt.rows(); ++g) {
     saved->q_sqrt.push_back(UnpackTriangle<T>(&q_sqrt.value()(g, 0), a.cols()));
     saved->projections.push_back(Product(ViewOf(saved->a), ViewOf(saved->q_sqrt[g])));
     simd::Kernels<T>::SquaredNorms(ViewOf(saved->projections[g]), Into(variances).Columns(g, 1));
   }
-  return RecordOp(variances.template cast<double>(), {a, q_sqrt},
-                  [a, q_sqrt, saved](Matrix& d, const Matrix&) {
-                    MatrixOf<T> d_a;
-                    Matrix d_roots(q_sqrt.rows(), q_sqrt.cols());
-                    for (Index g = 0; g < q_sqrt.rows(); ++g) {
-                      MatrixOf<T>& d_t = saved->projections[g];
-                      for (Index i = 0; i < d.rows(); ++i)
-                        d_t.row(i) *= static_cast<T>(2 * d(i, g));
-                      AddProduct(ViewOf(d_t), Transposed(saved->q_sqrt[g]), d_a);
-                      MatrixOf<T> d_root;
-                      AddProduct(Transposed(saved->a), ViewOf(d_t), d_root, /*lower=*/true);
-                      PackTriangle(d_root, &d_roots(g, 0));
-                    }
-                    a.AddGradient(d_a.template cast<double>());
-                    q_sqrt.AddGradient(std::move(d_roots));
-                  });
+  const Index outputs = q_mu.cols();
+  Matrix columns(a.rows(), outputs + 1 + q_sqrt.rows());
+  columns.leftCols(outputs) = Product(a, q_mu.value());
+  simd::Kernels<double>::SquaredNorms(ViewOf(a), Into(columns).Columns(outputs, 1));
+  columns.rightCols(q_sqrt.rows()) = variances.template cast<double>();
+
+  const auto backward = [=](Matrix& d, const Matrix&) {
+    const auto stretch = [&](MatrixOf<T>& matrix, Index column) {
+      for (Index i = 0; i < d.rows(); ++i) matrix.row(i) *= static_cast<T>(2 * d(i, column));
+    };
+    const MatrixOf<T> d_mean = d.leftCols(outputs).cast<T>(), means = q_mu.value().cast<T>();
+    MatrixOf<T> d_a = saved->a;
+    stretch(d_a, outputs);
+    AddProduct(ViewOf(d_mean), Transposed(means), d_a);
+    q_mu.AddGradient(
+        Product(Transposed(d_mean), ViewOf(saved->a)).transpose().template cast<double>());
+    Matrix d_roots(q_sqrt.rows(), q_sqrt.cols());
+    for (Index g = 0; g < q_sqrt.rows(); ++g) {
+      MatrixOf<T>& d_t = saved->projections[g];
+      stretch(d_t, outputs + 1 + g);
+      AddProduct(ViewOf(d_t), Transposed(saved->q_sqrt[g]), d_a);
+      MatrixOf<T> d_root;
+      AddProduct(Transposed(saved->a), ViewOf(d_t), d_root, /*lower=*/true);
+      PackTriangle(d_root, &d_roots(g, 0));
+    }
+    q_sqrt.AddGradient(std::move(d_roots));
+    AddWhitenGradient(d_a, saved->a, k_fu, factor);
+  };
+  return RecordOp(std::move(columns), {k_fu, factor, q_mu, q_sqrt}, backward);
 }
 
 }  // namespace
@@ -63,31 +90,31 @@ Var Rbf(Var x, Var z, Var variance) {
                   });
 }
 
-// A = K_fu L⁻ᵀ gives dK_fu = dA L⁻¹ and, through the Cholesky factor, dK_uu = -L⁻ᵀ S L⁻¹ / 2, where
-// the symmetric S has the lower triangle of dAᵀ A.
-Var Whiten(Var k_fu, Var k_uu, double jitter) {
+// With Φ the lower triangle of dAᵀ A and half of its diagonal, dK_uu = -Wᵀ Φ W, but for a skew part
+// that no symmetric change of K_uu meets (Murray, 2016).
+Var InverseFactor(Var k_uu, double jitter) {
   absl::StatusOr<Matrix> factor = InverseCholesky(k_uu.value(), jitter);
   if (!factor.ok()) {
-    k_fu.tape().Fail(factor.status());
-    return k_fu;
+    k_uu.tape().Fail(factor.status());
+    return k_uu;
   }
-  Matrix whitened = Product(ViewOf(k_fu.value()), Transposed(*factor));
-  return RecordOp(
-      std::move(whitened), {k_fu, k_uu},
-      [k_fu, k_uu, jitter, inverse = *std::move(factor)](Matrix& d, const Matrix& a) {
-        if (k_fu.tracked()) AddProduct(ViewOf(d), ViewOf(inverse), k_fu.gradient());
-        Matrix lower;
-        AddProduct(Transposed(d), ViewOf(a), lower, /*lower=*/true);
-        const Matrix half = Product(Matrix(lower.selfadjointView<Eigen::Lower>()), inverse);
-        Matrix d_k = -0.5 * Product(Transposed(half), ViewOf(inverse));
-        d_k.diagonal().array() += jitter * d_k.diagonal().mean();  // Jitter follows the diagonal.
-        k_uu.AddGradient(std::move(d_k));
-      });
+  return RecordOp(*std::move(factor), {k_uu}, [k_uu, jitter](Matrix& d, const Matrix& inverse) {
+    for (Index i = 0; i < d.rows(); ++i) {
+      d.row(i).head(i) *= -1;
+      d(i, i) *= -0.5;
+      d.row(i).tail(d.cols() - i - 1).setZero();
+    }
+    Matrix half;
+    AddProduct(ViewOf(d), ViewOf(inverse), half, /*lower=*/true);
+    Matrix d_k = Product(Transposed(inverse), ViewOf(half));
+    d_k.diagonal().array() += jitter * d_k.diagonal().mean();  // Jitter follows the diagonal.
+    k_uu.AddGradient(std::move(d_k));
+  });
 }
 
-Var ParametricVariance(Var a, Var q_sqrt) {
-  return a.tape().mode() == Tape::Mode::kTraining ? ParametricVarianceIn<float>(a, q_sqrt)
-                                                  : ParametricVarianceIn<double>(a, q_sqrt);
+Var Whiten(Var k_fu, Var factor) {
+  return RecordOp(Product(ViewOf(k_fu.value()), Transposed(factor.value())), {k_fu, factor},
+                  [=](Matrix& d, const Matrix& a) { AddWhitenGradient(d, a, k_fu, factor); });
 }
 
 // Σ_p (|m_p|² + |R_p|² - M) / 2 - Σ log |diag R_p|.
@@ -110,8 +137,13 @@ Var KlDivergence(Var q_mu, Var q_sqrt) {
                   });
 }
 
-Moments Condition(Var a, Var k_ff, Var q_mu, Var q_sqrt) {
-  return {Product(a, q_mu), k_ff - SquaredNorms(a), ParametricVariance(a, q_sqrt)};
+Moments Condition(Var k_fu, Var k_ff, Var factor, Var q_mu, Var q_sqrt) {
+  const Var all = factor.tape().mode() == Tape::Mode::kTraining
+                      ? ConditionIn<float>(k_fu, factor, q_mu, q_sqrt)
+                      : ConditionIn<double>(k_fu, factor, q_mu, q_sqrt);
+  const Index outputs = q_mu.cols();
+  return {Columns(all, 0, outputs), k_ff - Columns(all, outputs, 1),
+          Columns(all, outputs + 1, q_sqrt.rows())};
 }
 
 }  // namespace farpoint

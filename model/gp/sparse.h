@@ -9,11 +9,12 @@ namespace farpoint {
 // N x M: variance exp(-|x_i - z_j|² / 2).
 Var Rbf(Var x, Var z, Var variance);
 
-// N x M: rows a = L⁻¹ k(Z, x), where L Lᵀ is `k_uu` with jitter. May fail the tape.
-Var Whiten(Var k_fu, Var k_uu, double jitter);
+// M x M: W = L⁻¹, where L Lᵀ is `k_uu` with jitter. May fail the tape. Only Whiten and Condition
+// may take it, since its gradient is held as dW W⁻¹, which saves a product and its rounding.
+Var InverseFactor(Var k_uu, double jitter);
 
-// N x G: |R_gᵀ a|². Each of the G rows of `q_sqrt` is a packed lower triangle.
-Var ParametricVariance(Var a, Var q_sqrt);
+// N x M: rows a = W k(Z, x).
+Var Whiten(Var k_fu, Var factor);
 
 // KL(posterior | prior), for M x P `q_mu`. If there is one Cholesky factor, all outputs share it.
 Var KlDivergence(Var q_mu, Var q_sqrt);
@@ -26,7 +27,7 @@ struct Moments {
   Var parametric;     // g = |Rᵀ a|²
 };
 
-// `k_ff` is k(x, x), N x 1 or 1 x 1.
-Moments Condition(Var a, Var k_ff, Var q_mu, Var q_sqrt);
+// `k_ff` is k(x, x), N x 1 or 1 x 1. Each of the G rows of `q_sqrt` is a packed lower triangle.
+Moments Condition(Var k_fu, Var k_ff, Var factor, Var q_mu, Var q_sqrt);
 
 }  // namespace farpoint

@@ -21,8 +21,38 @@ Var Tape::RecordOp(Matrix value, std::span<const Var> inputs, Var::Backward back
   return Var(&nodes_.back());
 }
 
+const std::vector<Var>& Tape::Once(const void* owner, absl::FunctionRef<std::vector<Var>()> make) {
+  std::vector<Var>& results = made_once_[owner];
+  if (results.empty()) results = make();
+  return results;
+}
+
+void Tape::Borrow(const Tape& lender) {
+  Fail(lender.status_);
+  for (const auto& [owner, results] : lender.made_once_) {
+    for (const Var result : results) {
+      nodes_.push_back({this, result.value(), result.tracked()});
+      made_once_[owner].emplace_back(&nodes_.back());
+    }
+  }
+}
+
 void Tape::Backpropagate(Var objective, double weight) {
   objective.AddGradient(Scalar(weight));
+  Reverse();
+}
+
+void Tape::Backpropagate(const std::deque<Tape>& borrowers) {
+  for (const Tape& borrower : borrowers) {
+    for (const auto& [owner, results] : made_once_) {
+      for (size_t i = 0; i < results.size(); ++i)
+        results[i].AddGradient(std::move(borrower.made_once_.at(owner)[i].FullGradient()));
+    }
+  }
+  Reverse();
+}
+
+void Tape::Reverse() {
   for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
     if (!node->backward || node->gradient.size() == 0) continue;
     node->backward(node->gradient, node->value);
@@ -31,10 +61,17 @@ void Tape::Backpropagate(Var objective, double weight) {
   }
 }
 
-Matrix Tape::TakeGradient(const Parameter& parameter) {
-  const Var var = (*this)(parameter);
-  Matrix gradient = std::move(var.FullGradient());
-  if (parameter.positive) gradient.array() *= var.value().array();
+void Tape::AddGradient(const Parameter& parameter, double* sum) const {
+  const auto used = parameters_.find(&parameter);
+  if (used == parameters_.end() || used->second.gradient().size() == 0) return;
+  const Matrix& gradient = used->second.gradient();
+  auto total = Matrix::Map(sum, gradient.rows(), gradient.cols());
+  parameter.positive ? total += gradient.cwiseProduct(used->second.value()) : total += gradient;
+}
+
+Matrix Tape::Gradient(const Parameter& parameter) const {
+  Matrix gradient = Matrix::Zero(parameter.raw.rows(), parameter.raw.cols());
+  AddGradient(parameter, gradient.data());
   return gradient;
 }
 

@@ -5,10 +5,13 @@
 #include <deque>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <span>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "farpoint/status.h"
 #include "model/gp/matrix.h"
 
@@ -77,7 +80,7 @@ class Tape {
   enum class Mode {
     kValues,     // No gradients.
     kGradients,  // All in float64.
-    kTraining,   // Well-conditioned products run in float32, far inside a minibatch's own noise.
+    kTraining,   // Most products run in float32, far inside a minibatch's own noise.
   };
 
   explicit Tape(Mode mode) : mode_(mode) {}
@@ -92,20 +95,31 @@ class Tape {
   // The result of an operation on `inputs`.
   Var RecordOp(Matrix value, std::span<const Var> inputs, Var::Backward backward);
 
+  // What `make` records for `owner`, unless this tape has made or borrowed that already.
+  const std::vector<Var>& Once(const void* owner, absl::FunctionRef<std::vector<Var>()> make);
+  // Takes what `lender` has made once, so that several tapes can share that work.
+  void Borrow(const Tape& lender);
+
   // The first failure sticks, so that a forward pass is checked once, at its end.
   void Fail(const absl::Status& status) { status_.Update(status); }
   const absl::Status& status() const { return status_; }
 
   // Differentiates `weight` times a 1 x 1 result.
   void Backpropagate(Var objective, double weight = 1);
+  // Differentiates what it has lent, by the gradients that the borrowers have found for it.
+  void Backpropagate(const std::deque<Tape>& borrowers);
   // With respect to `parameter.raw`; zero if it played no part.
-  Matrix TakeGradient(const Parameter& parameter);
+  Matrix Gradient(const Parameter& parameter) const;
+  void AddGradient(const Parameter& parameter, double* sum) const;
 
  private:
+  void Reverse();
+
   Mode mode_;
   absl::Status status_;
   std::deque<Var::Node> nodes_;
   std::unordered_map<const Parameter*, Var> parameters_;
+  std::map<const void*, std::vector<Var>> made_once_;
 };
 
 inline Var RecordOp(Matrix value, std::initializer_list<Var> inputs, Var::Backward backward) {

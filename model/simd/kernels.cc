@@ -37,22 +37,23 @@ struct Job {
   Write write;
 };
 
-// The terms of one or two neighbouring panels, from their first row that counts.
+// The terms of one or two neighbouring panels, from their first row that counts. Beside the
+// diagonal of a triangle, the second half of the columns has fewer: those from `both` to `alone`.
 template <typename T>
 struct Strip {
   const T* right;
-  size_t first, depth, panel_stride;
+  size_t first, both, alone, end, panel_stride;
 };
 
 template <Term kTerm, size_t kPanels, typename T>
 Strip<T> StripOf(const Packed<T>& right, size_t panel) {
-  typename Packed<T>::Range range{0, right.rows()};
-  if (kTerm == Term::kProduct) {
-    const auto first = right.range(panel), last = right.range(panel + kPanels - 1);
-    range = {std::min(first.begin, last.begin), std::max(first.end, last.end)};
-  }
-  return {right.panel(panel) + range.begin * kPanel<T>, range.begin, range.end - range.begin,
-          right.rows() * kPanel<T>};
+  const size_t stride = right.rows() * kPanel<T>;
+  if (kTerm != Term::kProduct)
+    return {right.panel(panel), 0, 0, right.rows(), right.rows(), stride};
+  const auto one = right.range(2 * panel, kPanels), two = right.range(2 * panel + kPanels, kPanels);
+  const size_t first = std::min(one.begin, two.begin);
+  const size_t both = two.begin < two.end ? two.begin : first, alone = std::max(both, two.end);
+  return {right.panel(panel), first, both, alone, std::max(one.end, alone), stride};
 }
 
 // Sums kRows rows of `left` against a strip in registers, into `out`.
@@ -66,21 +67,28 @@ HWY_INLINE void SumTile(View<const T> left, Strip<T> strip, bool add, T* out, si
     const T* old = out + i / kVectors * out_stride + i % kVectors * kLanes<T>;
     sums[i / kVectors][i % kVectors] = add ? hn::LoadU(kTag, old) : hn::Zero(kTag);
   }
-  const T* term = left.data + strip.first * left.column_stride;
-  const T* const end = strip.right + strip.depth * kPanel<T>;
-  for (const T* right = strip.right; right != end; term += left.column_stride, right += kPanel<T>) {
+  const T *term = left.data + strip.first * left.column_stride,
+          *right = strip.right + strip.first * kPanel<T>;
+  const auto add_until = [&]<size_t kUsed>(size_t end) HWY_ATTR {
+    for (const T* const last = strip.right + end * kPanel<T>; right != last;
+         term += left.column_stride, right += kPanel<T>) {
 #pragma GCC unroll 32
-    for (size_t i = 0; i < kRows * kVectors; ++i) {
-      const size_t column = i % kVectors * kLanes<T>;
-      const auto x = hn::Set(kTag, term[i / kVectors * left.row_stride]);
-      const auto z =
-          hn::Load(kTag, right + column / kPanel<T> * strip.panel_stride + column % kPanel<T>);
-      auto& sum = sums[i / kVectors][i % kVectors];
-      sum = kTerm == Term::kProduct     ? hn::MulAdd(x, z, sum)
-            : kTerm == Term::kManhattan ? hn::Add(hn::Abs(hn::Sub(x, z)), sum)
-                                        : hn::MulAdd(hn::Sub(x, z), hn::Sub(x, z), sum);
+      for (size_t i = 0; i < kRows * kUsed; ++i) {
+        const size_t column = i % kUsed * kLanes<T>;
+        const auto x = hn::Set(kTag, term[i / kUsed * left.row_stride]);
+        const auto z =
+            hn::Load(kTag, right + column / kPanel<T> * strip.panel_stride + column % kPanel<T>);
+        auto& sum = sums[i / kUsed][i % kUsed];
+        sum = kTerm == Term::kProduct     ? hn::MulAdd(x, z, sum)
+              : kTerm == Term::kManhattan ? hn::Add(hn::Abs(hn::Sub(x, z)), sum)
+                                          : hn::MulAdd(hn::Sub(x, z), hn::Sub(x, z), sum);
+      }
     }
-  }
+  };
+  constexpr size_t kHalf = (kVectors + 1) / 2;
+  if (kTerm == Term::kProduct) add_until.template operator()<kHalf>(strip.both);
+  add_until.template operator()<kVectors>(strip.alone);
+  if (kTerm == Term::kProduct) add_until.template operator()<kHalf>(strip.end);
 #pragma GCC unroll 32
   for (size_t i = 0; i < kRows * kVectors; ++i) {
     hn::StoreU(sums[i / kVectors][i % kVectors], kTag,

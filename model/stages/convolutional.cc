@@ -39,9 +39,10 @@ Moments ConvolutionalStage::Forward(Var input, const Signal& below, const Draws&
     return moments;
   }
   const Var weights = (1.0 / weights_.raw.size()) * tape(weights_);
-  const Var z = layer.InducingFeatures(tape, draws), variance = tape(layer.kernel_variance);
-  const PooledKernels pooled = Pool(features, z, weights);
-  return layer.Condition(variance * pooled.cross, variance * pooled.self, z);
+  const Layer::Prior prior = layer.PriorOn(tape, draws);
+  const Var variance = tape(layer.kernel_variance);
+  const PooledKernels pooled = Pool(features, prior.z, weights);
+  return layer.Condition(variance * pooled.cross, variance * pooled.self, prior);
 }
 
 void ConvolutionalStage::Store(v1::Stage* stored) const {

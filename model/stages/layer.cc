@@ -54,16 +54,23 @@ Var Layer::InducingFeatures(Tape& tape, const Draws& draws) const {
   return Reshape(features, features.value().size() / points.rows());
 }
 
-Moments Layer::Condition(Var k_fu, Var k_ff, Var z) const {
-  Tape& tape = z.tape();
-  const Var a = Whiten(k_fu, Rbf(z, z, tape(kernel_variance)), jitter);
-  return farpoint::Condition(a, k_ff, tape(q_mu), tape(q_sqrt));
+Layer::Prior Layer::PriorOn(Tape& tape, const Draws& draws) const {
+  const std::vector<Var>& made = tape.Once(this, [&] {
+    const Var z = InducingFeatures(tape, draws);
+    return std::vector{z, InverseFactor(Rbf(z, z, tape(kernel_variance)), jitter)};
+  });
+  return {made[0], made[1]};
+}
+
+Moments Layer::Condition(Var k_fu, Var k_ff, const Prior& prior) const {
+  Tape& tape = k_fu.tape();
+  return farpoint::Condition(k_fu, k_ff, prior.factor, tape(q_mu), tape(q_sqrt));
 }
 
 Moments Layer::At(Var features, const Draws& draws) const {
-  const Var z = InducingFeatures(features.tape(), draws);
+  const Prior prior = PriorOn(features.tape(), draws);
   const Var variance = features.tape()(kernel_variance);
-  return Condition(Rbf(features, z, variance), variance, z);
+  return Condition(Rbf(features, prior.z, variance), variance, prior);
 }
 
 Var Layer::KlDivergence(Tape& tape) const {

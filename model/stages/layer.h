@@ -29,8 +29,14 @@ struct Layer {
   // φ of the inducing points. One draw serves both K_uu and K_uf.
   Var InducingFeatures(Tape& tape, const Draws& draws) const;
 
-  // The moments, given k(x, Z) and k(x, x) for inducing features z.
-  Moments Condition(Var k_fu, Var k_ff, Var z) const;
+  // What does not depend on the rows: the inducing features, and InverseFactor of their kernel.
+  struct Prior {
+    Var z, factor;
+  };
+  Prior PriorOn(Tape& tape, const Draws& draws) const;
+
+  // The moments, given k(x, Z) and k(x, x).
+  Moments Condition(Var k_fu, Var k_ff, const Prior& prior) const;
   // The moments under the plain RBF kernel.
   Moments At(Var features, const Draws& draws) const;
   Var KlDivergence(Tape& tape) const;

@@ -33,7 +33,10 @@ Network::Network(const v1::Model& model)
   for (const v1::Stage& stored : model.stages()) {
     stages_.push_back(MakeStage(stored));
     noise_paths_.push_back(ToMatrix(stored.noise()));
-    for (Layer& layer : stages_.back()->layers()) add(layer.Parameters());
+    for (Layer& layer : stages_.back()->layers()) {
+      add(layer.Parameters());
+      layers_.push_back(&layer);
+    }
     add(stages_.back()->OwnParameters());
   }
   add({noise_variance_.get()});

@@ -17,6 +17,7 @@ class Network {
 
   // Each one once, in a fixed order.
   const std::vector<Parameter*>& parameters() const { return parameters_; }
+  const std::vector<const Layer*>& layers() const { return layers_; }
   // 1 x targets; empty for a classifier.
   const Parameter& noise_variance() const { return *noise_variance_; }
 
@@ -43,6 +44,7 @@ class Network {
   Matrix linear_mean_;
   std::unique_ptr<Parameter> noise_variance_;
   std::vector<Parameter*> parameters_;
+  std::vector<const Layer*> layers_;
 };
 
 // mean + deviation ε.

@@ -29,7 +29,7 @@ double GradientError(const std::vector<Parameter*>& parameters,
   Random random(1);
   double worst = 0;
   for (Parameter* parameter : parameters) {
-    const Matrix gradient = tape.TakeGradient(*parameter);
+    const Matrix gradient = tape.Gradient(*parameter);
     EXPECT_TRUE(gradient.allFinite());
     for (Index k = 0; k < std::min(kMostEntries, gradient.size()); ++k) {
       const size_t i = gradient.size() <= kMostEntries ? k : random.Below(gradient.size());

@@ -57,22 +57,21 @@ TEST(SparseTest, WithEveryInputInducingItIsTheExactGp) {
 
   Tape tape(Tape::Mode::kValues);
   const Var z = tape.Constant(x), variance = tape.Constant(Scalar(kVariance));
-  const auto whiten = [&](const Matrix& at) {
-    return Whiten(Rbf(tape.Constant(at), z, variance), Rbf(z, z, variance), kJitter);
-  };
-  const Var a = whiten(x);
+  const Var factor = InverseFactor(Rbf(z, z, variance), kJitter);
+  const auto kernel = [&](const Matrix& at) { return Rbf(tape.Constant(at), z, variance); };
+  const Var a = Whiten(kernel(x), factor);
   const Posterior posterior =
       OptimalPosterior(Gram(a.value()), Product(Transposed(a.value()), ViewOf(y)), Scalar(kNoise))
           .value();
   const Var q_mu = tape.Constant(posterior.q_mu), q_sqrt = tape.Constant(posterior.q_sqrt);
-  const Moments fit = Condition(a, variance, q_mu, q_sqrt);
+  const Moments fit = Condition(kernel(x), variance, factor, q_mu, q_sqrt);
   const Var elbo =
       GaussianLogLikelihood(fit.mean, fit.nonparametric + fit.parametric, tape.Constant(y),
                             tape.Constant(Scalar(kNoise)), tape.Constant(Scalar(1))) -
       KlDivergence(q_mu, q_sqrt);
   EXPECT_NEAR(elbo.scalar(), evidence, 1e-7);
 
-  const Moments predicted = Condition(whiten(fresh), variance, q_mu, q_sqrt);
+  const Moments predicted = Condition(kernel(fresh), variance, factor, q_mu, q_sqrt);
   EXPECT_LT(Gap(predicted.mean.value(), weights.transpose().lazyProduct(y)), 1e-8);
   EXPECT_LT(Gap((predicted.nonparametric + predicted.parametric).value(),
                 kVariance - weights.cwiseProduct(cross).colwise().sum().transpose().array()),
@@ -85,13 +84,13 @@ TEST(PosteriorTest, AWholeNaturalStepReachesTheOptimum) {
   const Parameter q_mu = Parameter::Free(random.Normal(4, 2));
   const Parameter q_sqrt = Parameter::Free(random.Normal(2, TriangleSize(4)).cwiseAbs());
   Tape tape(Tape::Mode::kGradients);
-  const Moments f = Condition(tape.Constant(a), tape.Constant(Scalar(1)), tape(q_mu), tape(q_sqrt));
+  const Moments f = Condition(tape.Constant(a), tape.Constant(Scalar(1)),
+                              tape.Constant(Matrix::Identity(4, 4)), tape(q_mu), tape(q_sqrt));
   tape.Backpropagate(GaussianLogLikelihood(f.mean, f.parametric, tape.Constant(y),
                                            tape.Constant(noise), tape.Constant(Scalar(1))) -
                      KlDivergence(tape(q_mu), tape(q_sqrt)));
   const Posterior stepped =
-      NaturalStep({q_mu.raw, q_sqrt.raw}, {tape.TakeGradient(q_mu), tape.TakeGradient(q_sqrt)}, 1)
-          .value();
+      NaturalStep({q_mu.raw, q_sqrt.raw}, {tape.Gradient(q_mu), tape.Gradient(q_sqrt)}, 1).value();
   const Posterior optimal =
       OptimalPosterior(Gram(a), Product(Transposed(a), ViewOf(y)), noise).value();
   EXPECT_LT(Gap(stepped.q_mu, optimal.q_mu), 1e-8);
@@ -145,10 +144,11 @@ TEST(CollapsedTest, IsTheMinibatchBoundAtItsOptimumAndAboveItElsewhere) {
 
   Matrix draws(6 * kDraws, 2);
   for (Index i = 0; i < kDraws; ++i) draws.middleRows(6 * i, 6) = inputs.Draw();
-  const Var a = Whiten(Rbf(tape.Constant(draws), z, variance), Rbf(z, z, variance), kJitter);
+  const Var k_fu = Rbf(tape.Constant(draws), z, variance);
+  const Var factor = InverseFactor(Rbf(z, z, variance), kJitter);
   const auto expected_elbo = [&](const Posterior& posterior) {
     const Var q_mu = tape.Constant(posterior.q_mu), q_sqrt = tape.Constant(posterior.q_sqrt);
-    const Moments f = Condition(a, variance, q_mu, q_sqrt);
+    const Moments f = Condition(k_fu, variance, factor, q_mu, q_sqrt);
     const Var targets = tape.Constant(inputs.y.replicate(kDraws, 1));
     return GaussianLogLikelihood(f.mean, f.nonparametric + f.parametric, targets, noise,
                                  tape.Constant(Scalar(1)))

@@ -3,6 +3,7 @@
 #include "model/gp/ops.h"
 #include "model/gp/tensors.h"
 #include "tests/model/fixtures.h"
+#include "train/optimise/gradient.h"
 #include "train/optimise/objective.h"
 
 namespace farpoint::testing {
@@ -41,8 +42,31 @@ TEST_P(GradientTest, IsMuchTheSameInTrainingsMixedPrecision) {
   exact.Backpropagate(Elbo(exact));
   mixed.Backpropagate(Elbo(mixed));
   for (const Parameter* parameter : network_.parameters()) {
-    const Matrix gradient = exact.TakeGradient(*parameter);
-    EXPECT_LT(Gap(mixed.TakeGradient(*parameter), gradient), 1e-4 * (1 + gradient.norm()));
+    const Matrix gradient = exact.Gradient(*parameter);
+    EXPECT_LT(Gap(mixed.Gradient(*parameter), gradient), 1e-4 * (1 + gradient.norm()));
+  }
+}
+
+TEST_P(GradientTest, IsTheSameFromShardsThatShareTheirPriors) {
+  constexpr uint64_t kSeed = 9;
+  Tape whole(Tape::Mode::kGradients);
+  for (size_t layer = 0; layer < network_.layers().size(); ++layer) {
+    Random random(kSeed, layer);
+    network_.layers()[layer]->PriorOn(whole, Draws(random));
+  }
+  const Var elbo = Elbo(whole);
+  whole.Backpropagate(elbo);
+
+  ThreadPool pool(2);
+  ShardedGradient sharded(network_, pool, 3);
+  const auto share = [&](Tape& tape, size_t shard) { return (shard + 1) / 6.0 * Elbo(tape); };
+  EXPECT_NEAR(sharded.Compute(share, kSeed, [] {}) / elbo.scalar(), 1, 1e-5);
+  const double* next = sharded.values().data();
+  for (const Parameter* parameter : network_.parameters()) {
+    const Matrix gradient = whole.Gradient(*parameter);
+    EXPECT_LT(Gap(Matrix::Map(next, gradient.rows(), gradient.cols()), gradient),
+              1e-4 * (1 + gradient.norm()));
+    next += gradient.size();
   }
 }
 

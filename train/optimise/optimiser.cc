@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "model/gp/posterior.h"
 #include "model/simd/adam.h"
@@ -14,7 +13,7 @@ namespace {
 
 constexpr int kMostDivergences = 5;
 
-// Each thread factors K_uu for itself, which pays only if it has enough of the batch.
+// Each shard packs the posteriors for itself, which pays only if it has enough of the batch.
 size_t Shards(const v1::Model& model) {
   const v1::TrainingOptions& options = model.training().options();
   if (options.bound() == v1::BOUND_COLLAPSED) return 1;
@@ -42,12 +41,13 @@ Optimiser::Optimiser(v1::Model start, const TrainingSet& set, const Dataset& val
       pool_(pool),
       run_(run),
       network_(start_),
-      collapsed_(options_.bound() == v1::BOUND_COLLAPSED) {
+      collapsed_(options_.bound() == v1::BOUND_COLLAPSED),
+      gradient_(network_, pool, Shards(start_)) {
   Numbers parameters;
   for (Parameter* parameter : network_.parameters()) {
     parameters.Add(parameter->raw.data(), parameter->raw.data() + parameter->raw.size());
   }
-  gradients_.assign(Shards(start_), std::vector<double>(parameters.size()));
+  size_ = parameters.size();
   if (!run_.parameters().empty()) return;
   *run_.mutable_parameters() = *run_.mutable_average() = *run_.mutable_best() = parameters;
   run_.mutable_first_moment()->Resize(parameters.size(), 0);
@@ -60,8 +60,7 @@ bool Optimiser::Fits() const {
   const auto lists = {&run_.parameters(), &run_.average(), &run_.best(), &run_.first_moment(),
                       &run_.second_moment()};
   return run_.step() >= 0 && run_.cooling_from() >= 0 && run_.end() <= options_.steps() &&
-         std::ranges::all_of(lists,
-                             [&](auto* list) { return list->size() == gradients_[0].size(); });
+         std::ranges::all_of(lists, [&](auto* list) { return list->size() == size_; });
 }
 
 void Optimiser::Load(const Numbers& parameters) {
@@ -89,37 +88,38 @@ absl::StatusOr<v1::Model> Optimiser::Best() {
   return model;
 }
 
+Eigen::Map<Matrix> Optimiser::Within(double* flat, const Parameter& wanted) const {
+  for (auto next = network_.parameters().begin(); *next != &wanted; ++next) {
+    flat += (*next)->raw.size();
+  }
+  return {flat, wanted.raw.rows(), wanted.raw.cols()};
+}
+
 double Optimiser::Differentiate() {
   Load(run_.parameters());
-  const size_t shards = gradients_.size(), total = set_.rows().size();
+  const size_t shards = gradient_.shards(), total = set_.rows().size();
   const uint64_t stream = (run_.step() + 1) * (shards + 1);
   Random chooser(options_.seed(), stream);
   const Indices batch = set_.Choose(options_.batch(), chooser);
-  std::vector<double> elbos(shards);
-  pool_.Run(shards, [&](size_t shard) {
-    const simd::FlushDenormals flush;
+  const auto share_of_elbo = [&](Tape& tape, size_t shard) {
     const size_t first = batch.size() * shard / shards, end = batch.size() * (shard + 1) / shards;
     const std::span<const size_t> rows(&batch[first], end - first);
     Random random(options_.seed(), stream + shard + 1);
-    Tape tape(Tape::Mode::kTraining);
     const Var x = tape.Constant(set_.Inputs(rows));
     const Matrix y = set_.Targets(rows);
-    const Var elbo = collapsed_ ? CollapsedElbo(network_, x, y, Draws(random))
-                                : MinibatchElbo(network_, likelihood_, x, y, set_.Weights(rows),
-                                                total, Draws(random));
-    const double weight = 1.0 / static_cast<double>(shards * total);
-    elbos[shard] = tape.status().ok() ? weight * elbo.scalar() : kMissing;
-    tape.Backpropagate(elbo, weight);
-    auto next = gradients_[shard].begin();
-    for (const Parameter* parameter : network_.parameters()) {
-      Matrix gradient = tape.TakeGradient(*parameter);
-      // The paper's warm-up: with the noise free from the start, it explains everything.
-      const bool warming = collapsed_ && run_.step() < options_.steps() / 5;
-      if (warming && parameter == &network_.noise_variance()) gradient.setZero();
-      next = std::ranges::copy(Values(gradient), next).out;
-    }
+    return 1.0 / static_cast<double>(shards * total) *
+           (collapsed_ ? CollapsedElbo(network_, x, y, Draws(random))
+                       : MinibatchElbo(network_, likelihood_, x, y, set_.Weights(rows), total,
+                                       Draws(random)));
+  };
+  bool moved = true;
+  const double elbo = gradient_.Compute(share_of_elbo, chooser.Below(SIZE_MAX), [&] {
+    if (!collapsed_ && likelihood_.traits().conjugate) moved = TakeNaturalStep();
   });
-  return std::accumulate(elbos.begin(), elbos.end(), 0.0);
+  // The paper's warm-up: with the noise free from the start, it explains everything.
+  if (collapsed_ && run_.step() < options_.steps() / 5)
+    Within(gradient_.values().data(), network_.noise_variance()).setZero();
+  return moved ? elbo : kMissing;
 }
 
 double Optimiser::LearningRate() const {
@@ -133,23 +133,18 @@ double Optimiser::LearningRate() const {
 bool Optimiser::TakeNaturalStep() {
   constexpr double kNaturalRate = 0.1;
   const Layer& last = network_.last_layer();
-  const auto within = [&](double* flat, const Parameter& wanted) {
-    for (auto next = network_.parameters().begin(); *next != &wanted; ++next) {
-      flat += (*next)->raw.size();
-    }
-    return Matrix::Map(flat, wanted.raw.rows(), wanted.raw.cols());
-  };
-  double *gradient = gradients_[0].data(), *parameters = run_.mutable_parameters()->mutable_data();
+  double *gradient = gradient_.values().data(),
+         *parameters = run_.mutable_parameters()->mutable_data();
   const double rows = static_cast<double>(set_.rows().size());
   const absl::StatusOr<Posterior> moved =
       NaturalStep({last.q_mu.raw, last.q_sqrt.raw},
-                  {rows * within(gradient, last.q_mu), rows * within(gradient, last.q_sqrt)},
+                  {rows * Within(gradient, last.q_mu), rows * Within(gradient, last.q_sqrt)},
                   kNaturalRate * LearningRate() / options_.learning_rate());
   if (!moved.ok()) return false;
-  within(parameters, last.q_mu) = moved->q_mu;
-  within(parameters, last.q_sqrt) = moved->q_sqrt;
-  within(gradient, last.q_mu).setZero();
-  within(gradient, last.q_sqrt).setZero();
+  Within(parameters, last.q_mu) = moved->q_mu;
+  Within(parameters, last.q_sqrt) = moved->q_sqrt;
+  Within(gradient, last.q_mu).setZero();
+  Within(gradient, last.q_sqrt).setZero();
   return true;
 }
 
@@ -161,15 +156,9 @@ bool Optimiser::Update() {
       .learning_rate = LearningRate(),
       // The average spans about the last twentieth of the run, up to 100 steps.
       .averaging = 1 / (1 + std::min(age / 20.0, 100.0))};
-  const size_t size = gradients_[0].size(), shards = gradients_.size();
-  for (size_t shard = 1; shard < shards; ++shard) {
-    Eigen::ArrayXd::Map(gradients_[0].data(), size) +=
-        Eigen::ArrayXd::Map(gradients_[shard].data(), size);
-  }
   const simd::FlushDenormals flush;
-  if (!collapsed_ && likelihood_.traits().conjugate && !TakeNaturalStep()) return false;
   return simd::Ascend(
-      step, gradients_[0],
+      step, gradient_.values(),
       {run_.mutable_parameters()->mutable_data(), run_.mutable_average()->mutable_data(),
        run_.mutable_first_moment()->mutable_data(), run_.mutable_second_moment()->mutable_data()});
 }

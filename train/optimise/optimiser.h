@@ -1,11 +1,10 @@
 #pragma once
 
-#include <vector>
-
 #include "farpoint/thread_pool.h"
 #include "farpoint/v1/checkpoint.pb.h"
 #include "model/features/training_set.h"
 #include "model/likelihood/likelihood.h"
+#include "train/optimise/gradient.h"
 
 namespace farpoint {
 
@@ -34,7 +33,10 @@ class Optimiser {
 
   void Load(const Numbers& parameters);
   absl::StatusOr<v1::Model> ModelAt(const Numbers& parameters);
-  // The ELBO per row, leaving its gradient in `gradients_`. NaN if the step failed.
+  // The part of a flat list that belongs to one parameter.
+  Eigen::Map<Matrix> Within(double* flat, const Parameter& wanted) const;
+  // The ELBO per row, or NaN if the step failed. Takes the natural step, and leaves Adam its
+  // gradient.
   double Differentiate();
   // Returns whether every parameter is still finite.
   bool Update();
@@ -52,7 +54,8 @@ class Optimiser {
   v1::TrainingRun& run_;
   Network network_;
   const bool collapsed_;
-  std::vector<std::vector<double>> gradients_;  // One for each shard of the batch.
+  ShardedGradient gradient_;
+  int size_ = 0;  // Of the parameters, in all.
 };
 
 }  // namespace farpoint
