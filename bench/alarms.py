@@ -52,4 +52,4 @@ def pump_rig() -> str:
 
 
 if __name__ == "__main__":
-    publish("results.md", [daily_drift, pump_rig])
+    publish([daily_drift, pump_rig])

@@ -112,10 +112,11 @@ def markdown(rows: list[dict[str, Any]]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def publish(page: str, parts: list[Callable[[], str]]) -> None:
-    """Measures the parts that the command line names, or all, and writes them into a page."""
-    path, named = BENCH.parent / "docs" / page, {part.__name__: part for part in parts}
+def publish(parts: list[Callable[[], str]]) -> None:
+    """Measures the parts that the command line names, or all, and writes each at its marker."""
+    pages, named = list(BENCH.parent.glob("docs/*.md")), {part.__name__: part for part in parts}
     for name in sys.argv[1:] or named:
+        [path] = [page for page in pages if f"<!-- {name} -->" in page.read_text()]
         print(text := named[name](), flush=True)
         before, _, after = re.split(rf"(?s)(<!-- {name} -->.*?<!-- end -->)", path.read_text())
         path.write_text(f"{before}<!-- {name} -->\n{text}<!-- end -->{after}")

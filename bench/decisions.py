@@ -182,4 +182,4 @@ def expected_error() -> str:
 PARTS = [quantiles, gate, expected_error]
 
 if __name__ == "__main__":
-    publish("results.md", PARTS)
+    publish(PARTS)

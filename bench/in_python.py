@@ -66,4 +66,4 @@ def in_python() -> str:
 
 
 if __name__ == "__main__":
-    publish("performance.md", [in_python])
+    publish([in_python])

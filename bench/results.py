@@ -1,4 +1,4 @@
-"""Measures the named parts of docs/results.md again, or all of them, and writes them into it.
+"""Measures the named parts of docs/results.md and docs/papers.md again, or all of them.
 
 FARPOINT_BENCH_THREADS sets the threads of each training run, so that parts can run side by side.
 """
@@ -41,4 +41,4 @@ PARTS = [
 ]
 
 if __name__ == "__main__":
-    publish("results.md", PARTS)
+    publish(PARTS)

@@ -32,4 +32,4 @@ def series() -> str:
 
 
 if __name__ == "__main__":
-    publish("results.md", [series])
+    publish([series])

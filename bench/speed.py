@@ -83,6 +83,6 @@ def by_model() -> str:
 
 
 if __name__ == "__main__":
-    publish("performance.md", [stack, two_threads, gpytorch, by_model, growth])
+    publish([stack, two_threads, gpytorch, by_model, growth])
     if len(sys.argv) == 1:
         print(run(BUILD / "bench/grpc_benchmark", train(KIN8NM, *SHAPE).path, KIN8NM))

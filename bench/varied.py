@@ -83,4 +83,4 @@ def small_coverage() -> str:
 
 
 if __name__ == "__main__":
-    publish("results.md", [varied, claims, small_coverage])
+    publish([varied, claims, small_coverage])
