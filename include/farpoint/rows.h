@@ -23,9 +23,14 @@ inline size_t RowWidth(const v1::Schema& schema) {
                             : schema.features_size();
 }
 
+// Whether the target is counts or amounts, of which the network predicts the log rate.
+inline bool HasLogLink(const v1::Schema& schema) {
+  return schema.distribution() != v1::TARGET_DISTRIBUTION_UNSPECIFIED;
+}
+
 // The feature that the target is in proportion to, or -1.
 inline int ExposureColumn(const v1::Schema& schema) {
-  for (int j = 0; schema.distribution() != 0 && j < schema.features_size(); ++j) {
+  for (int j = 0; HasLogLink(schema) && j < schema.features_size(); ++j) {
     if (schema.features(j).exposure()) return j;
   }
   return -1;

@@ -154,7 +154,7 @@ absl::Status Standardise(const Dataset& data, const Indices& rows, v1::Scaling& 
     Spread spread;
     for (const size_t row : rows) spread.Add(transform.Standardise(data.targets[row][t]));
     if (!spread.finite()) return TooLarge(schema.targets(t));
-    const bool log_link = schema.distribution() != v1::TARGET_DISTRIBUTION_UNSPECIFIED;
+    const bool log_link = HasLogLink(schema);
     scaling.set_target_centre(t, log_link ? 0 : spread.mean());
     scaling.set_target_scale(t, log_link ? MeanRate(data, rows) : spread.deviation());
   }

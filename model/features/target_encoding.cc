@@ -37,7 +37,7 @@ Responses ResponsesOf(const TrainingSet& set, const Indices& rows) {
   const Matrix y = set.Targets(rows);
   const int classes = set.data().schema.classes_size();
   Responses responses{{}, classes > 0 ? RowLikelihood::Logistic : RowLikelihood::LeastSquares};
-  if (set.data().schema.distribution() != v1::TARGET_DISTRIBUTION_UNSPECIFIED) {
+  if (HasLogLink(set.data().schema)) {
     responses.likelihood = [weights = set.Weights(rows)](const std::vector<double>& rates) {
       return RowLikelihood::LogLinear(rates, weights);
     };

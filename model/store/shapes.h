@@ -25,7 +25,7 @@ inline int NumericTargets(const v1::Schema& schema) {
 
 // Those of them that have no log link, and so may have a transform, a level and a forecast.
 inline int GaussianTargets(const v1::Schema& schema) {
-  return schema.distribution() == v1::TARGET_DISTRIBUTION_UNSPECIFIED ? NumericTargets(schema) : 0;
+  return HasLogLink(schema) ? 0 : NumericTargets(schema);
 }
 
 // Outputs of the last layer: one for each numeric target or class.

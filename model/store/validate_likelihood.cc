@@ -27,7 +27,7 @@ bool IsValid(const v1::TargetErrors& errors, int64_t inputs) {
 bool HasValidLink(const v1::Model& model) {
   const v1::Schema& schema = model.schema();
   const auto exposures = std::ranges::count_if(schema.features(), &v1::Feature::exposure);
-  if (schema.distribution() == v1::TARGET_DISTRIBUTION_UNSPECIFIED) return exposures == 0;
+  if (!HasLogLink(schema)) return exposures == 0;
   const v1::Dispersion& d = model.dispersion();
   constexpr Range kPower{0, 5};
   return v1::TargetDistribution_IsValid(schema.distribution()) && NumericTargets(schema) == 1 &&

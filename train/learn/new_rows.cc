@@ -76,8 +76,7 @@ absl::StatusOr<NewRows> ReadNewRows(RowReader& reader, const v1::Schema& schema,
                      " is the exposure, and needs a number of at least 0");
     }
   }
-  for (size_t i = 0;
-       schema.distribution() != v1::TARGET_DISTRIBUTION_UNSPECIFIED && i < rows.offered; ++i) {
+  for (size_t i = 0; HasLogLink(schema) && i < rows.offered; ++i) {
     if (!(data.targets[i][0] < 0)) continue;
     return Invalid(reader.name(), ", line ", batch.lines[i],
                    ": the model's target is never negative, and here it is ", data.targets[i][0],
