@@ -137,14 +137,18 @@ std::string Encoder::Fault(std::span<const double> row, int value) const {
   if (schema_.has_image()) {
     return absl::StrCat("pixel value ", value + 1, " is not a finite number");
   }
-  const std::string column = "column " + Quote(schema_.features(value).name());
-  if (schema_.features(value).exposure())
-    return column + " is the exposure, and needs a number of at least 0";
+  const v1::Feature& feature = schema_.features(value);
+  if (feature.exposure()) return ExposureFault(feature);
+  const std::string column = "column " + Quote(feature.name());
   if (std::isnan(row[value])) {
     return column + " has no value; give one, or use " + OptionName("allow_missing") +
            " to have it imputed";
   }
   return column + (std::isinf(row[value]) ? " is infinite" : " holds no category");
+}
+
+std::string ExposureFault(const v1::Feature& exposure) {
+  return "column " + Quote(exposure.name()) + " is the exposure, and needs a number of at least 0";
 }
 
 }  // namespace farpoint

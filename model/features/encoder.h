@@ -69,4 +69,7 @@ class Encoder {
   std::vector<Slot> slots_;  // One for each value of a row, and one past the end.
 };
 
+// What is wrong with a row whose exposure is missing, negative or infinite.
+std::string ExposureFault(const v1::Feature& exposure);
+
 }  // namespace farpoint

@@ -10,6 +10,7 @@
 #include "data/table/column_options.h"
 #include "data/table/feature_parser.h"
 #include "data/table/subset.h"
+#include "model/features/encoder.h"
 
 namespace farpoint {
 namespace {
@@ -71,9 +72,8 @@ absl::StatusOr<NewRows> ReadNewRows(RowReader& reader, const v1::Schema& schema,
     for (size_t i = 0; i < rows.offered; ++i) {
       if (data.inputs[i][j] == 0) data.targets[i][0] = kMissing;  // It says nothing of a rate.
       if (data.inputs[i][j] >= 0) continue;
-      return Invalid(reader.name(), ", line ", batch.lines[i], ": column ",
-                     Quote(schema.features(j).name()),
-                     " is the exposure, and needs a number of at least 0");
+      return Invalid(reader.name(), ", line ", batch.lines[i], ": ",
+                     ExposureFault(schema.features(j)));
     }
   }
   for (size_t i = 0; HasLogLink(schema) && i < rows.offered; ++i) {
