@@ -4,6 +4,8 @@
 #include <functional>
 #include <span>
 
+#include "evaluate/mean.h"
+
 namespace farpoint {
 namespace {
 
@@ -19,12 +21,6 @@ int DecisionOf(const Predictions& answers, size_t row) {
 double CostOf(int decision, double label, const std::vector<double>& costs) {
   if (decision == label) return 0;
   return label < 0 || costs.empty() ? 1 : costs[static_cast<size_t>(label)];
-}
-
-double TotalWeight(const Rows& labels, const Indices& rows) {
-  double total = 0;
-  for (const size_t row : rows) total += labels.weight(row);
-  return total;
 }
 
 // Lowers the threshold on the probability of one class. `pass(row)` is called as each row reaches
@@ -81,13 +77,14 @@ std::vector<ClassResult> ClassResults(const Predictions& answers, const Rows& la
 
 double MeanCost(const Predictions& answers, const Rows& labels, const Indices& rows,
                 const std::vector<double>& costs, bool reviewed) {
-  double sum = 0;
+  Mean cost;
   for (const size_t row : rows) {
-    sum += labels.weight(row) * (reviewed && answers.review[row] == 1
-                                     ? answers.options.review_cost.value_or(0)
-                                     : CostOf(DecisionOf(answers, row), labels.values[row], costs));
+    cost.Add(reviewed && answers.review[row] == 1
+                 ? answers.options.review_cost.value_or(0)
+                 : CostOf(DecisionOf(answers, row), labels.values[row], costs),
+             labels.weight(row));
   }
-  return rows.empty() ? kMissing : sum / TotalWeight(labels, rows);
+  return cost.value();
 }
 
 std::vector<ThresholdPoint> ThresholdCurve(const Predictions& answers, const Rows& labels,
@@ -103,9 +100,11 @@ std::vector<ThresholdPoint> ThresholdCurve(const Predictions& answers, const Row
     for (int c = 1; c < p.size(); ++c) best = risk(c) > risk(best) ? c : best;
     return CostOf(best, labels.values[row], costs);
   };
-  const double total = TotalWeight(labels, rows);
-  double sum = 0;
-  for (const size_t row : rows) sum += labels.weight(row) * cost_below(row);
+  double sum = 0, total = 0;
+  for (const size_t row : rows) {
+    sum += labels.weight(row) * cost_below(row);
+    total += labels.weight(row);
+  }
   std::vector<ThresholdPoint> curve;
   Sweep(
       answers, labels, rows, positive,

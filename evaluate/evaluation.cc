@@ -6,6 +6,7 @@
 
 #include "data/read/dataset_reader.h"
 #include "evaluate/decision_scores.h"
+#include "evaluate/mean.h"
 #include "evaluate/scores.h"
 #include "model/likelihood/likelihood.h"
 
@@ -36,12 +37,14 @@ void NoteTargets(const Answered& file, std::vector<std::string>& notes) {
 }
 
 double MeanOf(const std::vector<double>& values, const Indices& rows, const Rows& labels = {}) {
-  double sum = 0, total = 0;
-  for (const size_t row : rows) {
-    sum += labels.weight(row) * values[row];
-    total += labels.weight(row);
-  }
-  return total == 0 ? kMissing : sum / total;
+  Mean mean;
+  for (const size_t row : rows) mean.Add(values[row], labels.weight(row));
+  return mean.value();
+}
+
+// The share of `rows` that are flagged or have an error; NaN for a model without a flag.
+double FlaggedRate(const Predictions& answers, const Indices& rows) {
+  return MeanOf(answers.is_ood, rows);
 }
 
 Json ToJson(const ClassResult& result) {
@@ -167,10 +170,6 @@ Json EvaluationJson(const TestRun& run, const Indices& rows) {
                                                                      odd.distributional_entropy)}});
   }
   return json;
-}
-
-double FlaggedRate(const Predictions& answers, const Indices& rows) {
-  return MeanOf(answers.is_ood, rows);
 }
 
 std::vector<double> WithErrorsOnTop(std::vector<double> scores) {

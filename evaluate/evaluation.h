@@ -41,9 +41,6 @@ absl::StatusOr<Answered> AnswerFile(const Predictor& predictor, const Paths& pat
 // The scores on some rows of `test`, and how well each file of unfamiliar rows is told from it.
 Json EvaluationJson(const TestRun& run, const Indices& rows);
 
-// The share of `rows` that are flagged or have an error; NaN for a model without a flag.
-double FlaggedRate(const Predictions& answers, const Indices& rows);
-
 // A score of unfamiliarity, with infinity for a row that has an error, since that is always
 // flagged.
 std::vector<double> WithErrorsOnTop(std::vector<double> scores);

@@ -5,22 +5,11 @@
 #include <functional>
 #include <map>
 
+#include "evaluate/mean.h"
 #include "model/likelihood/likelihood.h"
 
 namespace farpoint {
 namespace {
-
-class Mean {
- public:
-  void Add(double value, double weight) {
-    sum_ += weight * value;
-    count_ += weight;
-  }
-  double value() const { return count_ == 0 ? kMissing : sum_ / count_; }
-
- private:
-  double sum_ = 0, count_ = 0;
-};
 
 double Probability(const Predictions& predictions, size_t row, size_t label) {
   const size_t classes = predictions.probabilities.size() / predictions.rows;
