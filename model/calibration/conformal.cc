@@ -1,16 +1,10 @@
 #include "model/calibration/conformal.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_format.h"
 
 namespace farpoint {
-
-double PValue(const v1::Calibration& calibration, double score) {
-  const auto& scores = calibration.ood_scores();
-  return (1.0 + (scores.end() - std::ranges::lower_bound(scores, score))) / (scores.size() + 1);
-}
 
 double RowsForRate(double rate) { return std::ceil(1 / rate - 1 - 1e-9); }
 

@@ -7,14 +7,12 @@
 
 #include "farpoint/status.h"
 #include "farpoint/v1/model.pb.h"
+#include "model/drift/p_value.h"
 
 namespace farpoint {
 
 // Of Calibration.scores_in_order, which travel with every summary of a model.
 inline constexpr int kMostScoresInOrder = 10'000;
-
-// (1 + #{held-out scores >= score}) / (n + 1).
-double PValue(const v1::Calibration& calibration, double score);
 
 // The k for which a new value stays below the k-th of `rows` held-out ones with probability
 // `share`. It may exceed `rows`.

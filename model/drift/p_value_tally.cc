@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/drift/history.h"
+#include "model/drift/p_value.h"
 
 namespace farpoint {
 namespace {
@@ -25,7 +26,6 @@ double OrdinaryShare(const v1::Calibration& calibration, double level) {
 v1::History PValueHistory(const v1::Model& model) {
   constexpr int kDeciles = 10;
   const v1::Calibration& calibration = model.calibration();
-  const auto& sorted = calibration.ood_scores();
   const auto has_history = [](const v1::Distribution& column) {
     return column.states().history().stretch_rows() > 0;
   };
@@ -34,8 +34,7 @@ v1::History PValueHistory(const v1::Model& model) {
     return {};
   std::vector<uint8_t> states;
   for (const double score : calibration.scores_in_order()) {
-    const auto above = sorted.end() - std::ranges::lower_bound(sorted, score);
-    const double p = static_cast<double>(above + 1) / (sorted.size() + 1);
+    const double p = PValue(calibration, score);
     states.push_back(p <= calibration.false_alarm_rate() ? 0 : std::ceil(p * kDeciles));
   }
   return FitHistory(states, kDeciles + 1, /*ordered=*/true, /*dependent=*/true);
