@@ -31,8 +31,7 @@ absl::Status Stream(const Predictor& predictor, RowReader& reader, const DriftRe
   const PredictOptions options{.allow_missing = request.allow_missing};
   ThreadPool pool(request.threads);
   // Wide rows go in smaller batches, so that memory is bounded whatever the model.
-  const size_t values = RowWidth(predictor.schema()) + AnswerWidth(predictor.schema());
-  const size_t batch_rows = std::clamp<size_t>((1 << 19) / values, 1, 4096);
+  const size_t batch_rows = BatchRows(predictor.schema(), {}, 4096);
   size_t rows = 0, unread = 0, bad = 0;
   std::string first_error;
   while (true) {
