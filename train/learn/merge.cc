@@ -94,12 +94,7 @@ void SplitNewRows(const Indices& rows, Prepared& job) {
   constexpr size_t kLeastToSpare = 250;
   constexpr double kShare = 0.1;
   Split& split = job.split;
-  if (job.forward()) {
-    split.training = Union(split.training, rows);
-    return;
-  }
-  const Indices all =
-      Union(Union(split.training, rows), Union(split.validation, split.calibration));
+  const Indices all = split.all();
   const bool series = job.data.schema.in_time_order();
   if (rows.size() >= kLeastToSpare) {
     Renew(HoldOut(job, rows, kShare), series, split.calibration);
@@ -197,6 +192,7 @@ absl::StatusOr<Prepared> Merge(const Predictor& old, const LearnJob& given, Thre
   faults.erase(faults.begin(), faults.end() - static_cast<ptrdiff_t>(std::min(
                                                   faults.size(), kMostFaults * job.faults.width)));
 
+  const bool cross_fitted = old.model().training().options().folds() > 0;
   if (given.rows.data.inputs.size() > 0) {
     if (!job.data.metadata.groups.empty() && given.rows.data.metadata.groups.empty()) {
       callbacks.note(
@@ -218,7 +214,8 @@ absl::StatusOr<Prepared> Merge(const Predictor& old, const LearnJob& given, Thre
       std::ranges::for_each(check.notes, callbacks.note);
     }
     if (rows.empty()) return Invalid("no row is left to learn");
-    SplitNewRows(rows, job);
+    job.split.training = Union(job.split.training, rows);
+    if (!job.forward() && !cross_fitted) SplitNewRows(rows, job);
     for (const size_t row : Without(rows, Union(job.split.validation, job.split.calibration))) {
       if (answers.is_ood[row - first] == 1) job.novel.push_back(row);
     }
@@ -231,7 +228,7 @@ absl::StatusOr<Prepared> Merge(const Predictor& old, const LearnJob& given, Thre
     split = {split.all()};
     std::erase_if(split.training, [&](size_t row) { return job.origins.Number(row) == 0; });
   }
-  if (old.model().training().options().folds() > 0) SplitAfresh(job);
+  if (cross_fitted) SplitAfresh(job);
   job.validation = Subset(job.data, job.split.validation);
   job.calibration = Subset(job.data, job.split.calibration);
   return job;
