@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(farpoint VERSION 0.2.0 LANGUAGES C CXX)
+project(farpoint VERSION 0.3.0 LANGUAGES C CXX)
 
 option(FARPOINT_DEVELOPER "Build the tests, benchmarks and examples too" ON)
 option(FARPOINT_PROGRAM "Build the program and the client, which need gRPC" ON)

@@ -1,5 +1,5 @@
 # The image of deploy/Dockerfile, in your registry.
-image: farpoint:0.2.0
+image: farpoint:0.3.0
 imagePullSecrets: []
 
 # The model directory: a claim that several nodes can mount, or else any volume's source, such as
