@@ -1,18 +1,10 @@
 #include "model/calibration/conformal.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_format.h"
-#include "model/gp/piecewise.h"
 
 namespace farpoint {
-
-double PValue(const v1::Calibration& calibration, double score) {
-  const auto& scores = calibration.ood_scores();
-  const size_t below = CountLeading(scores, [score](double other) { return other < score; });
-  return (1.0 + scores.size() - below) / (scores.size() + 1);
-}
 
 double RowsForRate(double rate) { return std::ceil(1 / rate - 1 - 1e-9); }
 
