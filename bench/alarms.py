@@ -3,22 +3,23 @@
 The measuring is done by the daily_drift.py and pump_rig.py that lie beside the public data.
 """
 
-import importlib
 import json
-import sys
-from types import ModuleType
 
 import numpy as np
 import pandas as pd
-from common import BUILD, DATA, THREAD_FLAGS, as_file, farpoint, markdown, publish, scratch_file
+from common import (
+    BUILD,
+    DATA,
+    THREAD_FLAGS,
+    as_file,
+    farpoint,
+    markdown,
+    peer,
+    publish,
+    scratch_file,
+)
 
 SERIES = DATA / "series"
-
-
-def peer(name: str) -> ModuleType:
-    sys.path.insert(0, str(DATA.parent / "peers"))
-    sys.modules.pop("series", None)  # Theirs, and not ours.
-    return importlib.import_module(name)
 
 
 def later_days(name: str) -> float:

@@ -1,6 +1,7 @@
 """Runs the program for the benchmarks, as a user would."""
 
 import atexit
+import importlib
 import io
 import itertools
 import json
@@ -14,6 +15,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -22,6 +24,7 @@ from matplotlib.figure import Figure
 BENCH = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("FARPOINT_BUILD", BENCH.parent / "build"))
 DATA = Path(os.environ.get("FARPOINT_SHARED", BENCH.parent.parent / "shared")) / "data"
+PEERS = DATA.parent / "peers"
 THREADS = os.environ.get("FARPOINT_BENCH_THREADS")
 THREAD_FLAGS = ("--threads", THREADS) if THREADS else ()
 SCRATCH = Path(tempfile.mkdtemp(prefix="farpoint-bench-"))
@@ -101,6 +104,13 @@ def train(rows: Rows, *flags: object) -> Model:
     began = time.perf_counter()
     farpoint("train", data, *target, "--out", out, *flags)
     return Model(out, time.perf_counter() - began)
+
+
+def peer(name: str) -> ModuleType:
+    """One of the measuring scripts that lie beside the public data."""
+    sys.path.insert(0, str(PEERS))
+    sys.modules.pop("series", None)  # Theirs, and not ours.
+    return importlib.import_module(name)
 
 
 def markdown(rows: list[dict[str, Any]]) -> str:

@@ -24,14 +24,18 @@ def measure(rows: int, columns: int, categories: int, stored: int) -> dict[str, 
     commands: dict[str, list[object]] = {
         "train": [seen, "--target=y", "--steps=200", f"--memory={stored}", "--out", model],
         "predict": [model, later],
+        "filter": [model, later],
         "drift": [model, later],
         "select": [model, later, "--rows=50"],
         "learn": [model, lesson, "--out", taught],
     }
-    return {
-        f"`{name}`": "{:.1f} s, {:.0f} MB".format(*cost(name, *words))
-        for name, words in commands.items()
-    }
+    spent = {f"`{name}`": cost(name, *words) for name, words in commands.items()}
+    keyed = both[rows:].assign(id=range(rows))
+    unlabelled, labels = as_file(keyed.drop(columns="y")), as_file(keyed[["id", "y"]][::-1])
+    spent["`evaluate --labels`"] = cost(
+        "evaluate", model, unlabelled, "--labels", labels, "--on=id"
+    )
+    return {name: "{:.1f} s, {:.0f} MB".format(*pair) for name, pair in spent.items()}
 
 
 def growth() -> str:

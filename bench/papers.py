@@ -1,11 +1,13 @@
 """The experiments of Popescu et al. and of de Souza et al. on tables."""
 
 import json
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from common import BUILD, as_file, folder, markdown, picture, run, train
 from matplotlib.figure import Figure
+from scipy import special, stats
 
 
 def internals(*words: object) -> dict[str, np.ndarray]:
@@ -106,6 +108,36 @@ def two_clusters() -> str:
     figure.colorbar(latent.scatter(a.latent_1, a.latent_2, c=test.y))
     latent.set(xlabel="latent_1", ylabel="latent_2", title="y in the latent space")
     return markdown(rows) + "\n" + picture(figure, "two-clusters", "Relevance and latent points")
+
+
+def two_clusters_remedies() -> str:
+    """Restarts are averaged as densities. The tail is fitted to five folds of the training rows."""
+    seen, test = (pd.read_csv(folder("two_clusters") / f"{part}.csv") for part in ("train", "test"))
+
+    def errors(rows: pd.DataFrame, asked: pd.DataFrame, seed: int) -> tuple[Any, Any]:
+        a = train(rows, "--plain", "--family=dvmgp", "--holdout=0", "--seed", seed).predict(asked)
+        return asked.y.to_numpy() - a["mean"].to_numpy(), np.sqrt(a.variance.to_numpy())
+
+    fold = np.random.default_rng(0).permutation(len(seen)) % 5
+    held_out = [np.divide(*errors(seen[fold != k], seen[fold == k], k)) for k in range(5)]
+    freedom, _, scale = stats.t.fit(np.concatenate(held_out), floc=0)
+    error, deviation = np.stack([errors(seen, test, seed) for seed in range(5)], axis=1)
+    tails = {
+        "Gaussian": stats.norm.logpdf(error, scale=deviation),
+        f"Student-t, {freedom:.1f} degrees of freedom": stats.t.logpdf(
+            error, freedom, scale=scale * deviation
+        ),
+    }
+    return markdown(
+        [
+            {
+                "predictive density": name,
+                "mean NLPD of a run": -logs.mean(),
+                "of five runs averaged": -special.logsumexp(logs, axis=0, b=1 / len(logs)).mean(),
+            }
+            for name, logs in tails.items()
+        ]
+    )
 
 
 def priors() -> str:

@@ -37,6 +37,7 @@ PARTS = [
     papers.collapse,
     papers.banana,
     papers.two_clusters,
+    papers.two_clusters_remedies,
     papers.priors,
 ]
 

@@ -5,19 +5,14 @@ one model; `updated` answers it in eight batches and learns each. The measuring 
 series.py that lies beside the public data, which also keeps the peers' scores.
 """
 
-import runpy
 import shutil
-import sys
 
 import numpy as np
-from common import BUILD, DATA, THREAD_FLAGS, markdown, publish
-
-PEERS = DATA.parent / "peers"
+from common import BUILD, DATA, PEERS, THREAD_FLAGS, markdown, peer, publish
 
 
 def series() -> str:
-    sys.path.insert(0, str(PEERS))
-    compare = runpy.run_path(str(PEERS / "series.py"))["compare"]
+    compare = peer("series").compare
     cache = shutil.copyfile(PEERS / "scores/series.json", BUILD / "series_peers.json")
     folders, text = sorted((DATA / "series").iterdir()), ""
     for mode in ("once", "updated"):

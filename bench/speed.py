@@ -74,6 +74,8 @@ def by_model() -> str:
             figures = in_process(model, data, *target)
             times = {name: microseconds(figures[k]) for k, name in names.items() if k in figures}
             lines.append({"model": label, "target": figures["target"]} | times)
+            if figures["target"] == "AVX2":
+                break
     search = json.loads(run(BUILD / "bench/speed", "search"))
     return (
         f"{markdown(lines)}\nAmong 4,096 Gaussian points of 512 columns, where nothing can be "
@@ -82,7 +84,31 @@ def by_model() -> str:
     )
 
 
+def serving() -> str:
+    """The default model of kin8nm, on loopback."""
+    found = json.loads(run(BUILD / "bench/grpc_benchmark", train(KIN8NM).path, KIN8NM))
+    one, bulk, log = found["one_row"], found["bulk"], found["log_of_rows"]
+    figures = {
+        "Packed bulk over gRPC": f"{bulk['share_of_in_process']:.0%} of the in-process rate",
+        "Recording the metrics": f"{bulk['metrics_share_of_request']:.1%} of a bulk request",
+        "One row over gRPC, median": f"{one['one_row_call_us']:.0f} µs, "
+        f"which is {one['times_empty_call']:.2f} times an empty call",
+        "One row over HTTP, median": f"{found['one_row_over_http']['times_grpc']:.2f} times gRPC's",
+        "`--log-rows`, in bulk": f"{log['throughput_lost_in_bulk']:.0%} of the throughput",
+        "`--log-rows`, with one row": f"{log['throughput_lost_with_one_row']:.0%} of it",
+    }
+    open_loop = found["open_loop_at_half_load"] | {"callers": "Open loop, at half of what 16 reach"}
+    loads = [
+        {
+            "One-row callers": load["callers"],
+            "Requests a second": f"{round(load['requests_per_second'], -2):,.0f}",
+        }
+        | {rank: f"{load[f'{rank}_us'] / 1000:.2g} ms" for rank in ("p50", "p99")}
+        for load in [*found["closed_loop"], open_loop]
+    ]
+    costs = [{"": name, "cost": figure} for name, figure in figures.items()]
+    return f"{markdown(costs)}\n{markdown(loads)}"
+
+
 if __name__ == "__main__":
-    publish([stack, two_threads, gpytorch, by_model, growth])
-    if len(sys.argv) == 1:
-        print(run(BUILD / "bench/grpc_benchmark", train(KIN8NM, *SHAPE).path, KIN8NM))
+    publish([stack, two_threads, gpytorch, by_model, serving, growth])

@@ -5,23 +5,18 @@ peers' scores.
 """
 
 import json
-import runpy
 import shutil
-import sys
 
 import numpy as np
 import pandas as pd
-from common import BUILD, DATA, folder, markdown, publish, train
+from common import BUILD, DATA, PEERS, folder, markdown, peer, publish, train
 from sklearn.linear_model import TweedieRegressor
 from sklearn.metrics import mean_tweedie_deviance
 from sklearn.model_selection import KFold
 
-PEERS = DATA.parent / "peers"
-
 
 def varied() -> str:
-    sys.path.insert(0, str(PEERS))
-    compare = runpy.run_path(str(PEERS / "varied_tables.py"))["compare"]
+    compare = peer("varied_tables").compare
     cache = shutil.copyfile(PEERS / "scores/varied.json", BUILD / "varied_peers.json")
     table, ratios = compare(sorted((DATA / "varied").iterdir()), BUILD / "farpoint", cache)
     ratios.loc["All"] = np.exp(np.log(ratios).mean())
