@@ -52,7 +52,8 @@ void Encoder::EncodeValue(size_t feature, double value, int fold, std::span<doub
   const Encoded encoded{schema_.features(static_cast<int>(feature)), *slot.encoding};
   const double* centre = scaling_.input_centre().data();
   const int end = slots_[feature + 1].first;
-  std::copy(centre + slot.first, centre + end, &inputs[slot.first]);
+  if (std::isnan(value) || value == kUnseen)
+    std::copy(centre + slot.first, centre + end, &inputs[slot.first]);
   if (!std::isnan(value)) RawInputs(encoded, value, fold, &inputs[slot.first]);
   if (encoded.encoding.gap_indicator()) inputs[end - 1] = std::isnan(value);
   for (int i = slot.first; i < end; ++i) {
@@ -110,6 +111,31 @@ void Encoder::Impute(std::span<const double> row, std::span<double> inputs) cons
       }
     }
   }
+  for (int j = 0; scaling_.rounds_imputed() && j < row.size(); ++j) {
+    if (slots_[j].imputation < 0 || !IsGap(j, row[j])) continue;
+    if (const auto value = LikeliestValue(slots_[j], inputs)) EncodeValue(j, *value, 0, inputs);
+  }
+}
+
+// The category, or the 0 or 1, that is nearest to the slot's imputed inputs. Other numbers have
+// none.
+std::optional<double> Encoder::LikeliestValue(const Slot& slot,
+                                              std::span<const double> inputs) const {
+  const auto raw = [&](int i) {
+    return inputs[i] * scaling_.input_scale(i) + scaling_.input_centre(i);
+  };
+  if (const auto& categories = slot.encoding->category().indicators(); !categories.empty()) {
+    int best = 0;
+    for (int c = 1; c < categories.size(); ++c) {
+      if (raw(slot.first + c) > raw(slot.first + best)) best = c;
+    }
+    return categories[best];
+  }
+  if (!slot.encoding->has_number()) return std::nullopt;
+  // A column of zeros and ones is known by its variance, which is mean × (1 - mean).
+  const double mean = scaling_.input_centre(slot.first), scale = scaling_.input_scale(slot.first);
+  if (std::abs(mean * (1 - mean) / (scale * scale) - 1) > 1e-9) return std::nullopt;
+  return raw(slot.first) > 0.5 ? 1 : 0;
 }
 
 // `gap_deviations` hold with all other features known. Each other gap takes away the share of that

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -61,6 +62,7 @@ class Encoder {
 
   void EncodeValue(size_t feature, double value, int fold, std::span<double> inputs) const;
   void Impute(std::span<const double> row, std::span<double> inputs) const;
+  std::optional<double> LikeliestValue(const Slot& slot, std::span<const double> inputs) const;
   const double* Weights(const Slot& slot, int input) const;
 
   const v1::Schema& schema_;

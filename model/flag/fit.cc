@@ -49,6 +49,7 @@ absl::StatusOr<v1::Scaling> FitInputs(const Dataset& data, const Indices& rows) 
   }
   FARPOINT_RETURN_IF_ERROR(FitImputation(data, rows, scaling));
   scaling.clear_gap_deviations();
+  scaling.set_rounds_imputed(true);
   return scaling;
 }
 
@@ -300,7 +301,7 @@ void FitImages(const TrainingSet& set, Random& random, v1::Support& support) {
   const size_t most = MostPoints(kFlagOptions.image_components);
   const Matrix x = DistinctRows(set.Inputs(set.Choose(2 * most, random)), most);
   support = FitReducedSupport(x, false);
-  AddLayer(ToMatrix(support.points()), support);
+  AddLayer(kFlagOptions.image_inducing_points, support);
   support.set_layer_weight(kFlagOptions.layer_weight);
 }
 
@@ -392,7 +393,7 @@ absl::StatusOr<std::vector<double>> FitFlag(const TrainingSet& set, const Rows& 
   score.set_kind(v1::OOD_SCORE_KIND_SUPPORT);
   if (!score.views().views().empty()) {
     v1::Support& support = *score.mutable_views()->mutable_views(0)->mutable_support();
-    AddLayer(ToMatrix(support.points()), support);
+    AddLayer(kFlagOptions.inducing_points, support);
   }
   return held_out_scores;
 }

@@ -100,6 +100,13 @@ Matrix Loosened(const Matrix& metric, const Layout& layout) {
   return inverse.ok() ? Product(ViewOf(metric), Transposed(*inverse)) : metric;
 }
 
+// The same distances, along the principal axes of x, where a k-d tree's boxes fit the rows best.
+Matrix Aligned(const Matrix& metric, const Matrix& x) {
+  constexpr Index kMostAxes = 64;  // With more, boxes hardly help.
+  if (metric.cols() > kMostAxes) return metric;
+  return Product(metric, PrincipalComponents(Product(x, metric), metric.cols()).directions);
+}
+
 // Each point's offset is a `locality` share of the mean log squared distance to its neighbours.
 v1::Support SupportUnder(const Matrix& metric, const Matrix& x, double locality,
                          bool series = false) {
@@ -129,8 +136,9 @@ v1::Support SupportUnder(const Matrix& metric, const Matrix& x, double locality,
 }  // namespace
 
 v1::Support FitPlainSupport(const Matrix& x, const Layout& layout) {
-  return SupportUnder(Loosened(Normalised(Matrix::Identity(x.cols(), x.cols()), x), layout), x,
-                      kFlagOptions.plain_locality, !layout.slack.empty());
+  return SupportUnder(
+      Aligned(Loosened(Normalised(Matrix::Identity(x.cols(), x.cols()), x), layout), x), x,
+      kFlagOptions.plain_locality, !layout.slack.empty());
 }
 
 // Whitens the table, and then the directions between neighbours, which shows a thin sheet's normal
@@ -143,7 +151,8 @@ absl::StatusOr<v1::Support> FitWhitenedSupport(const Matrix& x, const Layout& la
                               Whitening(Gram(Steps(x, metric, layout.schema.in_time_order())),
                                         kFlagOptions.local_softness, x));
   }
-  return SupportUnder(Loosened(metric, layout), x, kFlagOptions.locality, !layout.slack.empty());
+  return SupportUnder(Aligned(Loosened(metric, layout), x), x, kFlagOptions.locality,
+                      !layout.slack.empty());
 }
 
 v1::Support FitReducedSupport(Matrix x, bool embedding) {
@@ -172,8 +181,8 @@ v1::Support FitReducedSupport(Matrix x, bool embedding) {
   return support;
 }
 
-void AddLayer(const Matrix& points, v1::Support& support) {
-  Store(KMeans(points, kFlagOptions.inducing_points), support.mutable_inducing_points());
+void AddLayer(int inducing_points, v1::Support& support) {
+  Store(KMeans(ToMatrix(support.points()), inducing_points), support.mutable_inducing_points());
   support.set_jitter(kFlagOptions.jitter);
 }
 

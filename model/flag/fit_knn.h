@@ -17,6 +17,6 @@ absl::StatusOr<v1::Support> FitWhitenedSupport(const Matrix& x, const Layout& la
 v1::Support FitReducedSupport(Matrix x, bool embedding);
 
 // Adds the support layer. Its centres start from the first points, which should be a fair sample.
-void AddLayer(const Matrix& points, v1::Support& support);
+void AddLayer(int inducing_points, v1::Support& support);
 
 }  // namespace farpoint

@@ -68,7 +68,7 @@ struct FlagOptions {
 
   // The support layer: a GP layer that never sees the target. It gives a guard its entropy. For
   // images its log variance adds a view of the whole data to the neighbours' local one.
-  int inducing_points = 256;
+  int inducing_points = 128, image_inducing_points = 256;
   double jitter = 1e-6, layer_weight = 0.15;
   // The network's own log variance is blind along inputs that the target does not need, so it is
   // weighted low, and lower beside views, whose scores lie closer together. Below the floor, a

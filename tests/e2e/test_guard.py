@@ -66,6 +66,22 @@ def test_a_stretch_too_short_for_the_window_is_said_to_be(farpoint, tmp_path):
     assert "1000 rows is too short" in farpoint("predict", model, data, "--window", 20).stderr
 
 
+@pytest.mark.parametrize("column", ["colour", "paid", "size"])
+@pytest.mark.parametrize("gaps_in_training", [0, 3])
+def test_a_column_of_gaps_is_no_reason_to_flag(farpoint, tmp_path, column, gaps_in_training):
+    dice, model = random.Random(0), tmp_path / "guard.farpoint"
+    rows = [
+        {"size": dice.gauss(0, 1), "colour": dice.choice("rgb"), "paid": dice.randint(0, 1)}
+        for _ in range(3500)
+    ]
+    for row in rows[1000 : 1000 + gaps_in_training]:
+        row[column] = ""
+    farpoint("train", write_rows(tmp_path / "old.csv", rows[500:]), "--out", model)
+    asked = write_rows(tmp_path / "new.csv", [row | {column: ""} for row in rows[:500]])
+    answers = csv_rows(farpoint("predict", model, asked, "--allow-missing").stdout)
+    assert sum(row["is_ood"] == "true" for row in answers) < 20
+
+
 def test_wild_rows_are_named_and_a_stand_in_is_a_gap(farpoint, tmp_path):
     rows, model = orders(1000, 0), tmp_path / "guard.farpoint"
     rows[7]["weight"] = 7654321
