@@ -5,8 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "absl/strings/str_format.h"
+#include "base/figure.h"
 #include "cli/progress_bar.h"
+#include "cli/score_words.h"
 #include "cli/text_table.h"
 #include "cli/training_flags.h"
 #include "train/family.h"
@@ -38,14 +39,14 @@ absl::StatusOr<TrainOptions> OptionsFor(const std::string& name, TrainOptions op
 std::string MeanAndError(const std::vector<double>& values, bool with_error) {
   const auto folds = Eigen::ArrayXd::Map(values.data(), std::ssize(values));
   if (folds.hasNaN()) return "-";
-  if (!with_error) return absl::StrFormat("%.1f", folds.mean());
+  if (!with_error) return Figure(folds.mean());
   const double variance = (folds - folds.mean()).square().sum() / (folds.size() - 1);
-  return absl::StrFormat("%.4g ± %.2g", folds.mean(), std::sqrt(variance / folds.size()));
+  return Figure(folds.mean()) + " ± " + Figure(std::sqrt(variance / folds.size()));
 }
 
 std::string Table(const Results& results) {
   std::vector<std::vector<std::string>> lines = {{"family"}};
-  for (const auto& score : results.front().items()) lines[0].push_back(score.key());
+  for (const auto& score : results.front().items()) lines[0].push_back(ScoreLabel(score.key()));
   for (const auto& family : results.items()) {
     lines.push_back({family.key()});
     for (const auto& score : family.value().items()) {

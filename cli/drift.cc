@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "base/figure.h"
 #include "cli/common_flags.h"
 #include "cli/text_table.h"
 #include "jobs/drift_parts.h"
@@ -44,7 +45,7 @@ std::string VerdictText(const Verdict& verdict) {
     auto& line = table.emplace_back(
         std::vector<std::string>{name, drift, absl::StrFormat("%.2f", column.distance)});
     line.push_back(LimitText(column));
-    if (effects) line.push_back(column.effect ? absl::StrFormat("%.3g", *column.effect) : "");
+    if (effects) line.push_back(column.effect ? Figure(*column.effect) : "");
     line.push_back(column.change);
   };
   size_t steady = 0;
@@ -128,17 +129,19 @@ Command DeclareDrift(CLI::App& app) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("COLUMN,...");
+  app.add_flag("--json", flags->json, "Print JSON");
+  app.add_flag("--fail-on-drift", flags->fail_on_drift, "Exit with status 3 if there is drift");
+  DeclareAllowMissingFlag(app, flags->allow_missing);
+
+  app.option_defaults()->group("More options");
   app.add_option("--min-distance", flags->min_distance,
                  "The least change that counts, from 0 to 1 (default 0.1)")
       ->check(Fraction(true))
       ->type_name("X");
-  app.add_flag("--json", flags->json, "Print JSON");
-  app.add_flag("--fail-on-drift", flags->fail_on_drift, "Exit with status 3 if there is drift");
   app.add_flag("--summarise", flags->summarise,
                "Print the counts of one part of the rows, to merge")
       ->excludes("--fail-on-drift");
   app.add_flag("--merge", flags->merge, "DATA holds summaries: judge all their rows together");
-  DeclareAllowMissingFlag(app, flags->allow_missing);
   DeclareDecimalFlag(app, flags->read.decimal);
   DeclareDateOrderFlag(app, flags->read.date_order);
   DeclareThreadsFlag(app, flags->threads);

@@ -3,7 +3,8 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "absl/strings/str_format.h"
+#include "base/figure.h"
+#include "cli/score_words.h"
 #include "cli/test_run.h"
 #include "cli/text_table.h"
 
@@ -24,10 +25,11 @@ std::string ScoreTable(const Json& sets) {
       return std::isnan(set[score.key()].template get<double>());
     };
     if (std::all_of(sets.begin(), sets.end(), absent)) continue;
-    rows.push_back({score.key()});
+    rows.push_back({ScoreLabel(score.key())});
     for (const Json& set : sets) rows.back().push_back(Show(set[score.key()]));
+    rows.back().push_back(ScoreMeaning(score.key()));
   }
-  return TextTable(rows);
+  return TextTable(rows, 1, rows[0].size());
 }
 
 // A row for each of a list's groups or an object's keys, with those of the `scores` that it has.
@@ -67,7 +69,8 @@ std::string ComparisonText(const Json& against) {
   Lines rows = {
       {"on " + Show(against["rows"]) + " rows", "older", "this", "difference", "95% interval"}};
   for (const auto& [name, score] : against["scores"].items()) {
-    rows.push_back(line(name, score, score["verdict"].is_null() ? "" : score.value("verdict", "")));
+    rows.push_back(line(ScoreLabel(name), score,
+                        score["verdict"].is_null() ? "" : score.value("verdict", "")));
   }
   const Json& segments = against["segments"];
   if (!segments.empty()) rows.push_back({"worse " + segments[0].value("score", "") + " where"});

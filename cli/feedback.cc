@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/match.h"
+#include "base/figure.h"
 #include "cli/common_flags.h"
 #include "cli/connection_flags.h"
 #include "cli/text_table.h"

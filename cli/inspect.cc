@@ -61,11 +61,6 @@ void AddOverview(const v1::ModelSummary& summary, Lines& lines) {
   lines.push_back({"training", absl::StrCat(Count(summary.training_rows(), "row"), " (hash ",
                                             summary.data_hash(), ")", steps)});
   for (const std::string& update : summary.descent()) lines.push_back({"learned", update});
-  if (summary.has_held_out_log_likelihood()) {
-    lines.push_back({"validation", absl::StrFormat("the network's log-likelihood was %.4g on the "
-                                                   "rows that chose the step",
-                                                   summary.held_out_log_likelihood())});
-  }
   if (!schema.na_values().empty()) lines.push_back({"gaps", List(schema.na_values())});
   lines.push_back({"checksum", absl::StrCat(summary.checksum(), " (file format ",
                                             summary.format_version(), ")")});

@@ -5,10 +5,12 @@
 #include <memory>
 #include <utility>
 
+#include "base/figure.h"
 #include "base/files.h"
 #include "cli/common_flags.h"
 #include "cli/out_file.h"
 #include "cli/progress_bar.h"
+#include "cli/score_words.h"
 #include "cli/text_table.h"
 #include "farpoint/model_file.h"
 #include "jobs/learning.h"
@@ -27,10 +29,10 @@ std::string BeforeAndAfter(const Learned& learned) {
     const std::string title =
         Count(change.rows, change.kind == "faults" ? "fault" : (change.kind + " row").c_str()) +
         (change.learned ? ", all learned" : ", held out");
-    lines.push_back({std::exchange(last, title) == title ? "" : title, change.score,
-                     Figure(change.before), Figure(change.after)});
+    lines.push_back({std::exchange(last, title) == title ? "" : title, ScoreLabel(change.score),
+                     Figure(change.before), Figure(change.after), ScoreMeaning(change.score)});
   }
-  return TextTable(lines, 2);
+  return TextTable(lines, 2, lines[0].size());
 }
 
 absl::StatusOr<Exit> RunLearn(const LearnFlags& flags) {
@@ -66,12 +68,12 @@ Command DeclareLearn(CLI::App& app) {
       ->allow_extra_args(false)
       ->type_name("DATA");
   app.add_option("--out", flags->out, "The model file to write")->required()->type_name("FILE");
+  DeclareLabelFlags(app, flags->read);
   app.option_defaults()->group("More options");
   app.add_option("--group", flags->group, "Rows that share a value are held out together")
       ->type_name("COLUMN");
-  app.add_flag("--keep-wild", flags->keep_wild, "Learn wild rows too");
+  app.add_flag("--keep-wild", flags->keep_wild, "Learn wild rows (outliers) too");
   DeclareTrustLabelsFlag(app, flags->trust_labels);
-  DeclareLabelFlags(app, flags->read);
   DeclareDecimalFlag(app, flags->read.decimal);
   DeclareDateOrderFlag(app, flags->read.date_order);
   DeclareThreadsFlag(app, flags->threads);

@@ -26,13 +26,10 @@ void ProgressBar::Show(const Progress& progress) {
   const double pace = std::chrono::duration<double>(now - began_).count() /
                       static_cast<double>(progress.step - first_step_);
   const int64_t filled = kWidth * progress.step / progress.steps;
-  std::string line =
+  const std::string line =
       absl::StrFormat("%s [%s%s] %d/%d, %s left", label_, std::string(filled, '#'),
                       std::string(kWidth - filled, '-'), progress.step, progress.steps,
                       Duration(pace * (progress.steps - progress.step)));
-  if (progress.kept.has_held_out_log_likelihood()) {
-    absl::StrAppendFormat(&line, ", best %.3f", progress.kept.held_out_log_likelihood());
-  }
   std::cerr << (terminal_ ? "\r" + line + "\x1b[K" : line + "\n");
   drawn_ = terminal_;
 }

@@ -1,11 +1,9 @@
 #include "cli/text_table.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/str_format.h"
 
 namespace farpoint::cli {
 namespace {
@@ -16,7 +14,7 @@ size_t Characters(const std::string& utf8) {
 
 }  // namespace
 
-std::string TextTable(Lines rows, size_t left) {
+std::string TextTable(Lines rows, size_t left, size_t remarks) {
   std::vector<size_t> widths;
   for (std::vector<std::string>& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -30,16 +28,12 @@ std::string TextTable(Lines rows, size_t left) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
       const std::string padding(widths[i] - Characters(row[i]), ' ');
-      line += (i < left ? row[i] + padding : padding + row[i]) + "   ";
+      line += (i < left || i >= remarks ? row[i] + padding : padding + row[i]) + "   ";
     }
     absl::StripTrailingAsciiWhitespace(&line);
     text += line + "\n";
   }
   return text;
-}
-
-std::string Figure(double value) {
-  return std::isnan(value) ? "-" : absl::StrFormat("%#.4g", value);
 }
 
 }  // namespace farpoint::cli

@@ -5,11 +5,11 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/figure.h"
 #include "cli/progress_bar.h"
 #include "cli/text_table.h"
 #include "data/table/text.h"
 #include "model/features/kind.h"
-#include "model/store/shapes.h"
 #include "model/store/summary.h"
 
 namespace farpoint::cli {
@@ -37,6 +37,19 @@ std::string Remarks(const ColumnReport& column, const v1::Model& model) {
   return absl::StrJoin(remarks, "; ");
 }
 
+// Without the coverage and the flagged share: these rows set both, so they cannot judge them.
+std::string HeldOutScores(const Scores& scores) {
+  std::vector<std::string> parts;
+  const auto add = [&](const char* before, double value, const char* after) {
+    if (!std::isnan(value)) parts.push_back(before + Figure(value) + after);
+  };
+  add("typical error ", scores.rmse, " (rmse)");
+  add("relative error ", 100 * scores.mrae, "%");
+  add("accuracy ", 100 * scores.accuracy, "%");
+  add("area under the ROC curve ", scores.auc, "");
+  return absl::StrJoin(parts, ", ");
+}
+
 }  // namespace
 
 std::string ColumnTable(const TableReport& report, const v1::Model& model) {
@@ -60,34 +73,19 @@ std::string ColumnTable(const TableReport& report, const v1::Model& model) {
 std::string Summary(const Trained& trained, double seconds) {
   const v1::Model& model = trained.model;
   const v1::Training& training = model.training();
-  std::vector<std::vector<std::string>> lines;
-  const std::string fitted = Count(training.rows(), "row") + " in " + Duration(seconds);
-  if (model.stages().empty()) {
-    lines = {{"model", "a guard: the flag alone"}, {"fit", fitted}};
-  } else {
-    const int points = FirstLayer(*model.stages().rbegin()).inducing_points().rows();
-    lines = {
-        {"model", absl::StrCat(model.family(), ", ", Count(training.options().layers(), "layer"),
-                               ", ", Count(points, "inducing point"))},
-        {"fit",
-         absl::StrFormat("%s; kept step %d of %d, ELBO %.4g a row", fitted, training.kept().step(),
-                         training.curve().rbegin()->step(), training.kept().elbo())}};
-  }
+  Lines lines = {
+      {"model", model.stages().empty() ? "a guard: the flag alone"
+                                       : absl::StrCat("a Gaussian process of ",
+                                                      Count(training.options().layers(), "layer"),
+                                                      " (", model.family(), ")")},
+      {"fit", Count(training.rows(), "row") + " in " + Duration(seconds)}};
   for (const v1::Choice& choice : training.choices()) {
     lines.push_back({choice.part(), Describe(choice)});
   }
-  std::vector<std::string> scores;
-  for (const auto& [name, value] : NamedScores(model.schema(), trained.held_out)) {
-    // These rows set the intervals and the flag, so they cannot judge them.
-    if (name == "rows" || name == "coverage" || name == "flagged_rate" || std::isnan(value)) {
-      continue;
-    }
-    scores.push_back(absl::StrFormat("%s %.4g", name, value));
-  }
+  const std::string scores = HeldOutScores(trained.held_out);
   const int folds = training.options().folds();
   if (!scores.empty())
-    lines.push_back({"held out", absl::StrJoin(scores, ", ") +
-                                     (folds > 0 ? ", over " + Count(folds, "fold") : "")});
+    lines.push_back({"held out", scores + (folds > 0 ? ", over " + Count(folds, "fold") : "")});
   lines.push_back(
       {"flag", model.has_calibration()
                    ? absl::StrFormat("false-alarm rate %.3g%%, calibrated on %s",

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "base/figure.h"
 
 namespace farpoint {
 namespace {
@@ -31,7 +32,7 @@ std::string ScoreComparison::Describe() const {
   const bool share = rule->relative == 0;
   const std::string values =
       share ? absl::StrFormat("%.1f%% against %.1f%%", 100 * newer, 100 * older)
-            : absl::StrFormat("%.4g against %.4g", newer, older);
+            : Figure(newer) + " against " + Figure(older);
   if (Judge() == Outcome::kUnknown) {
     return absl::StrCat(name, " is ", values,
                         ", and these rows cannot rule out a loss that matters");

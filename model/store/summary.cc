@@ -1,8 +1,10 @@
 #include "model/store/summary.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "base/figure.h"
 #include "data/table/text.h"
 #include "farpoint/model_file.h"
 #include "model/store/enum_names.h"
@@ -12,8 +14,8 @@ namespace farpoint {
 
 std::string Describe(const v1::Choice& choice) {
   if (!choice.has_gain()) return choice.chosen();
-  return absl::StrFormat("%s (%s%+.3f nats a row)", choice.chosen(),
-                         choice.chosen() == "none" ? "it would have added " : "", choice.gain());
+  return absl::StrCat(choice.chosen(), choice.chosen() == "none" ? " (one would fit " : " (fits ",
+                      Figure(std::exp(choice.gain())), " times as well)");
 }
 
 v1::ModelSummary Summarize(const v1::Model& model) {

@@ -4,7 +4,7 @@
 
 namespace farpoint {
 
-// As in "2048 rows (+0.113 nats a row)".
+// As in "2048 rows (fits 1.12 times as well)": a validation row's target is that much likelier.
 std::string Describe(const v1::Choice& choice);
 
 v1::ModelSummary Summarize(const v1::Model& model);

@@ -42,7 +42,7 @@ def test_classification_scores(farpoint, train, paints):
     model = train(paints, "colour", name="paint")
     rows = csv_rows(farpoint("predict", model, paints, "--keep", "colour").stdout)
     accuracy = fmean(row["colour"] == row["predicted_label"] for row in rows)
-    assert re.search(rf"accuracy +{accuracy:#.4g} ", farpoint("evaluate", model, paints).stdout)
+    assert re.search(rf"accuracy +{accuracy:#.3g} ", farpoint("evaluate", model, paints).stdout)
 
 
 def test_rows_left_out_are_counted(farpoint, model):

@@ -25,7 +25,7 @@ def test_the_summary_names_the_fit_the_scores_and_the_rate(farpoint, table, tmp_
     done = farpoint("train", table, *SMALL, "--steps", 100, "--out", tmp_path / "m")
     assert "chose regression" in done.stderr
     assert "raised the false-alarm rate" in done.stderr
-    for part in ("ddgp, 2 layers", "340 rows", "log_likelihood", "1.64%, calibrated on 60 rows"):
+    for part in ("2 layers (ddgp)", "340 rows", "typical error", "1.64%, calibrated on 60 rows"):
         assert part in done.stdout
 
 
@@ -144,11 +144,11 @@ def test_train_says_what_became_of_each_column_and_what_it_chose(farpoint, tmp_p
     flags = ("--target", "price", "--steps", 60, "--inducing", 8, "--out", tmp_path / "m")
     said = farpoint("train", table, *flags).stdout
     for line in (
-        r"name +left out",
+        r"name +left out .*identifier; to use it, name it in --features$",
         r"when +timestamp .*trend, time of day, day of the week$",
         r"size +number .*warped",
         r"shop +category",
-        r"transform +log, never below 0 \(\+\d",
+        r"transform +log, never below 0 \(fits [\d.]+ times as well\)$",
     ):
         assert re.search(f"^{line}", said, re.M), said
     assert re.search(r"chosen +transform: log", farpoint("inspect", tmp_path / "m").stdout)
@@ -160,7 +160,7 @@ def test_compare_prints_a_row_for_each_family(farpoint, table):
     assert {"log_likelihood", "rmse", "training_seconds"} <= set(header.split())
     assert [row.split()[0] for row in rows] == ["svgp", "dvmgp"]
     folds = json.loads(farpoint("compare", table, *SMALL, *flags, "--json").stdout)["svgp"]
-    assert float(rows[0].split()[1]) == pytest.approx(sum(folds["log_likelihood"]) / 2, rel=1e-3)
+    assert float(rows[0].split()[1]) == pytest.approx(sum(folds["log_likelihood"]) / 2, rel=5e-3)
 
 
 @pytest.mark.parametrize(
