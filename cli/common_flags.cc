@@ -46,12 +46,10 @@ void DeclareDateOrderFlag(CLI::App& app, v1::DateOrder& order) {
 void DeclareLabelFlags(CLI::App& app, ReadOptions& read) {
   app.add_option("--labels", read.labels,
                  "The targets: a table with --on, or else a .npy or IDX file")
-      ->type_name("FILE")
-      ->group("More options");
+      ->type_name("FILE");
   app.add_option("--on", read.on, "The column, such as an ID, that joins --labels to the rows")
       ->needs("--labels")
-      ->type_name("COLUMN")
-      ->group("More options");
+      ->type_name("COLUMN");
 }
 
 void DeclareTrustLabelsFlag(CLI::App& app, bool& trust) {

@@ -2,7 +2,6 @@
 #include <csignal>
 #include <cstdio>
 #include <iostream>
-#include <memory>
 #include <new>
 #include <string>
 #include <utility>
@@ -10,6 +9,7 @@
 
 #include "base/option_name.h"
 #include "cli/command.h"
+#include "cli/help.h"
 
 namespace farpoint::cli {
 namespace {
@@ -24,7 +24,7 @@ struct Subcommand {
 // In the order that --help lists them.
 std::vector<Subcommand> Subcommands() {
   return {
-      {"train", "Fit a model to a table or to images, and calibrate its flag",
+      {"train", "Fit a model, or without --target a guard, to a table or to images",
        "readings.csv --target power_kw --out pump.farpoint", DeclareTrain},
       {"predict", "Answer rows, from a model file or a server",
        "pump.farpoint today.csv --only ood --keep all --explain 2", DeclarePredict},
@@ -52,28 +52,9 @@ std::vector<Subcommand> Subcommands() {
   };
 }
 
-// Begins with an example, shows a flag with the name of its value, and leaves its rules to the
-// messages.
-class PlainHelp : public CLI::Formatter {
- public:
-  PlainHelp() { column_width(34); }
-
-  std::string make_description(const CLI::App* app) const override {
-    std::string examples;
-    for (const auto& [name, description, example, declare] : Subcommands()) {
-      const bool first_steps = declare == DeclareTrain || declare == DeclarePredict;
-      if (app->get_parent() == nullptr ? first_steps : app->get_name() == name) {
-        absl::StrAppend(&examples, "    farpoint ", name, " ", example, "\n");
-      }
-    }
-    return absl::StrCat("Example:\n", examples, "\n", CLI::Formatter::make_description(app));
-  }
-
-  std::string make_option_opts(const CLI::Option* option) const override {
-    const std::string type = option->get_type_size() == 0 ? "" : option->get_type_name();
-    return type.empty() ? "" : " " + type;
-  }
-};
+std::string Example(const Subcommand& subcommand) {
+  return absl::StrCat("    farpoint ", subcommand.name, " ", subcommand.example, "\n");
+}
 
 // An unset variable in `--token-file "$TOKEN"` must not pass for a flag that was left out.
 void RefuseEmptyValues(const CLI::App& command) {
@@ -86,20 +67,23 @@ void RefuseEmptyValues(const CLI::App& command) {
 Exit Run(int argc, char** argv) {
   SetOptionStyle(OptionStyle::kFlag);
   std::signal(SIGXFSZ, SIG_IGN);  // A file past its size limit is then an error like a full disk.
-  CLI::App app("Deep Gaussian processes that say when not to trust them.", "farpoint");
+  CLI::App app("Predictions from tables, with intervals and a flag for unfamiliar rows.",
+               "farpoint");
   app.set_version_flag("--version", "farpoint " FARPOINT_VERSION);
   app.require_subcommand(0, 1);
-  app.formatter(std::make_shared<PlainHelp>());
+  const std::vector<Subcommand> subcommands = Subcommands();
+  UsePlainHelp(app, Example(subcommands[0]) + Example(subcommands[1]));
   std::vector<std::pair<CLI::App*, Command>> commands;
-  for (const Subcommand& subcommand : Subcommands()) {
+  for (const Subcommand& subcommand : subcommands) {
     CLI::App* part = app.add_subcommand(subcommand.name, subcommand.description);
+    UsePlainHelp(*part, Example(subcommand));
     commands.emplace_back(part, subcommand.declare(*part));
   }
 
   try {
     app.parse(argc, argv);
     for (const CLI::App* chosen : app.get_subcommands()) RefuseEmptyValues(*chosen);
-  } catch (const CLI::Success& request) {  // --help or --version
+  } catch (const CLI::Success& request) {  // --help, --help-all or --version
     app.exit(request);
     return Exit::kDone;
   } catch (const CLI::ParseError& error) {

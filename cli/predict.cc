@@ -237,17 +237,14 @@ Command DeclarePredict(CLI::App& app) {
       ->type_name("COLUMN,...|all")
       ->delimiter(',')
       ->allow_extra_args(false);
-  add("--explain", flags->options.explain, "N", "Name the N inputs most to blame")
+  add("--explain", flags->options.explain, "N", "Name the N least familiar inputs of each row")
       ->check(CLI::Range(0, 4096).description(""));
   add("--why", flags->options.why, "N", "Give the N inputs that moved the prediction most")
       ->check(CLI::Range(0, 4096).description(""));
-  add("--similar", flags->options.similar, "N", "Name the N nearest training rows")
-      ->check(CLI::Range(0, SimilarRows::kMostRows).description(""));
   DeclareLevels(app, "--quantiles", "quantile_", flags->options.quantiles, *flags)
       ->description("Add the target's quantiles at these levels, such as 0.1,0.9");
   DeclareLevels(app, "--above", "prob_above_", flags->options.above, *flags)
       ->description("Add the chance that the target exceeds each of these");
-  app.add_flag("--sets", flags->options.sets, "Add the set of classes that holds the true one");
   DeclareCostFlags(app, flags->options);
   add("--window", flags->window, "N", "Add an alarm on the last N rows together")
       ->check(CLI::Range(1, Window::kMostRows).description(""));
@@ -256,8 +253,6 @@ Command DeclarePredict(CLI::App& app) {
   add("--fail-on-ood", flags->fail_on_ood, "FRACTION",
       "Exit with status 3 if more than this share of rows is flagged")
       ->check(Fraction(true));
-  add("--format", flags->format, "csv|jsonl", "The output's format (default csv)")
-      ->check(CLI::IsMember({"csv", "jsonl"}).description(""));
   DeclareAllowMissingFlag(app, flags->options.allow_missing);
   DeclareConnectionFlags(app, flags->client);
   add("--id", flags->id, "COLUMN",
@@ -272,6 +267,11 @@ Command DeclarePredict(CLI::App& app) {
   add("--interval-level", flags->options.interval_level, "X",
       "The share of targets in the interval or the set (default 0.95)")
       ->check(Fraction());
+  add("--similar", flags->options.similar, "N", "Name the N nearest training rows")
+      ->check(CLI::Range(0, SimilarRows::kMostRows).description(""));
+  app.add_flag("--sets", flags->options.sets, "Add the set of classes that holds the true one");
+  add("--format", flags->format, "csv|jsonl", "The output's format (default csv)")
+      ->check(CLI::IsMember({"csv", "jsonl"}).description(""));
   app.add_flag("--detail", flags->options.detail, "Add columns for each logit and each layer");
   add("--labels", flags->read.labels, "FILE", "The targets of .npy rows or IDX images, for --keep");
   DeclareDecimalFlag(app, flags->read.decimal);

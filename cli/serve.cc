@@ -9,6 +9,7 @@
 #include "absl/strings/str_replace.h"
 #include "base/option_name.h"
 #include "cli/command.h"
+#include "cli/help.h"
 #include "server/server.h"
 
 namespace farpoint::cli {
@@ -21,7 +22,7 @@ struct ServeFlags {
 
 void DeclareFlags(CLI::App& app, ServeFlags& flags) {
   server::ServerOptions& options = flags.options;
-  std::string group = "Options";
+  std::string group = kEveryday;
   const auto finish = [&](CLI::Option* option, const char* type) {
     return option->type_name(type)->group(group);
   };
@@ -45,15 +46,18 @@ void DeclareFlags(CLI::App& app, ServeFlags& flags) {
   add("--listen", options.listen, "HOST:PORT", "Where to serve gRPC");
   add("--metrics-listen", options.metrics_listen, "HOST:PORT",
       "Where to serve /metrics, /healthz and /readyz");
-
   add("--http-listen", options.http_listen, "HOST:PORT", "Serve predictions over HTTP too, here");
-
-  group = "Security";
+  add("--log-rows", options.log_rows, "DIRECTORY", "Keep every answered row here, as JSON Lines");
   add("--tls-cert", options.tls_cert, "FILE", "Serve TLS with this certificate chain");
   add("--tls-key", options.tls_key, "FILE", "The key of that certificate");
+  add("--token-file", options.token_file, "FILE", "Require the bearer token in this file");
+
+  group = "Security";
   add("--tls-client-ca", options.tls_client_ca, "FILE",
       "Require client certificates from these authorities");
-  add("--token-file", options.token_file, "FILE", "Require the bearer token in this file");
+  finish(app.add_flag("--allow-similar", options.limits.similar,
+                      "Let callers ask for similar training rows, which reveals their targets"),
+         "");
 
   group = "Limits";
   server::Limits& limits = options.limits;
@@ -79,21 +83,18 @@ void DeclareFlags(CLI::App& app, ServeFlags& flags) {
   add_seconds("--drain-delay", options.drain_delay,
               "After SIGTERM, how long to take new calls while reporting NOT_SERVING");
   add_seconds("--drain-timeout", options.drain_timeout, "How long calls then have to finish");
-  add("--log-rows", options.log_rows, "DIRECTORY", "Keep every answered row here, as JSON Lines");
   add_bytes("--max-log-rows-bytes", options.log_rows_bytes,
-            "The space for them; the oldest files then go");
+            "The space for --log-rows; the oldest files then go");
   add("--flagged-rows", options.flagged_rows, "FILE",
       "Write a sample of the flagged rows here, as JSON Lines");
   add_bytes("--max-flagged-rows-bytes", options.flagged_rows_bytes, "The space that they may take");
-  app.add_flag("--allow-similar", options.limits.similar,
-               "Let callers ask for similar training rows, which reveals their targets");
   add("--log-level", flags.log_level, "LEVEL", "debug, info, warning or error")
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}).description(""));
 }
 
 void DeclareVariables(CLI::App& app) {
   for (CLI::Option* option : app.get_options()) {
-    if (option == app.get_help_ptr()) continue;
+    if (option == app.get_help_ptr() || option == app.get_help_all_ptr()) continue;
     const std::string name = absl::StrReplaceAll(option->get_single_name(), {{"-", "_"}});
     option->envname("FARPOINT_" + absl::AsciiStrToUpper(name));
   }
@@ -137,7 +138,7 @@ Command DeclareServe(CLI::App& app) {
       option->description(absl::StrCat(option->get_description(), " (default ", value, ")"));
     }
   }
-  app.footer("Each flag is also an environment variable: --max-rows is FARPOINT_MAX_ROWS.");
+  app.footer("Each flag is also an environment variable: --log-rows is FARPOINT_LOG_ROWS.");
   // Only once `serve` is chosen, or CLI11 would hold a bad variable against every command.
   app.preparse_callback([&app](size_t) { DeclareVariables(app); });
   return [flags] { return Serve(*flags); };

@@ -3,6 +3,7 @@
 #include "absl/strings/str_join.h"
 #include "base/option_name.h"
 #include "cli/common_flags.h"
+#include "cli/help.h"
 #include "farpoint/thread_pool.h"
 #include "model/store/enum_names.h"
 
@@ -38,6 +39,10 @@ void DeclareTrainingFlags(CLI::App& app, TrainRequest& request) {
   ForEachOption(options, [&](const OptionInfo& info, auto& field) {
     DeclareOption(app, info, field)->group(info.group);
   });
+  for (const char* flag : {"--features", "--categorical", "--weight", "--exposure", "--embedding",
+                           "--false-alarm-rate", "--time", "--group"}) {
+    app.get_option(flag)->group(kEveryday);
+  }
   app.add_option("--labels", options.columns.labels,
                  "The targets of a .npy file's rows, or of an IDX file's images")
       ->type_name("FILE")

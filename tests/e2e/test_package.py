@@ -156,6 +156,6 @@ def test_completions_offer_the_real_commands_flags_and_choices(shell, prefix, fa
     assert complete("farpoint predict --fa") == {"--fail-on-ood", "--false-alarm-rate"}
     assert complete("farpoint predict --format ") == {"csv", "jsonl"}
     for command in ("train", "serve"):
-        listed = re.findall(r"^  (?:-.,)?(--[a-z-]+)", farpoint(command, "--help").stdout, re.M)
+        listed = re.findall(r"^  (?:-.,)?(--[a-z-]+)", farpoint(command, "--help-all").stdout, re.M)
         assert len(listed) > 10
         assert complete(f"farpoint {command} --") == set(listed)

@@ -47,11 +47,20 @@ def test_a_frame_trains_the_model_that_its_file_does(farpoint, path, tmp_path):
 
 
 def test_every_flag_of_a_command_is_a_keyword(farpoint):
-    about_files = {"help", "out", "json", "fail_on_drift", "fail_if_worse", "summarise", "merge"}
+    about_files = {
+        "help",
+        "help_all",
+        "out",
+        "json",
+        "fail_on_drift",
+        "fail_if_worse",
+        "summarise",
+        "merge",
+    }
     methods = ("evaluate", "drift", "learn", "select", "report")
     calls = {"train": package.train} | {name: getattr(package.Predictor, name) for name in methods}
     for command, call in calls.items():
-        flags = re.findall(r"^  (?:-.,)?--([a-z-]+)", farpoint(command, "--help").stdout, re.M)
+        flags = re.findall(r"^  (?:-.,)?--([a-z-]+)", farpoint(command, "--help-all").stdout, re.M)
         names = {flag.replace("-", "_") for flag in flags}
         assert names - about_files - set(call.__annotations__) == set(), command
 
