@@ -19,8 +19,9 @@ inline void Require(bool condition) {
   if (!condition) std::abort();
 }
 
-// The path of a file in memory that holds `bytes`, until the next call.
-inline std::string FileOf(std::string_view bytes) {
+// The path of a file in memory that holds `bytes`, until the next call with this `kFile`.
+template <int kFile = 0>
+std::string FileOf(std::string_view bytes) {
   static const int file = memfd_create("table", 0);
   Require(ftruncate(file, 0) == 0 && pwrite(file, bytes.data(), bytes.size(), 0) == bytes.size());
   return "/proc/self/fd/" + std::to_string(file);
