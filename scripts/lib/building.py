@@ -12,13 +12,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--days", type=int, default=365, help="how many")
     parser.add_argument("--after", type=int, default=0, metavar="DAYS", help="of the same history")
+    parser.add_argument(
+        "--faulty", action="store_true", help="on the last day, the thermometer gives Fahrenheit"
+    )
     args = parser.parse_args()
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     rng = random.Random(0)
     weather = tenants = 0.0  # Each wanders: over days, and over months.
-    print("time,outside_c,humidity,power_kw")
-    for hour in range(24 * (args.after + args.days)):
+    print("reading,time,outside_c,humidity,power_kw")
+    hours = 24 * (args.after + args.days)
+    for hour in range(hours):
         time = datetime.datetime(2025, 1, 1) + datetime.timedelta(hours=hour)
         weather = 0.98 * weather + rng.gauss(0, 0.6)
         tenants = 0.9995 * tenants + rng.gauss(0, 0.1)
@@ -27,8 +31,11 @@ def main() -> None:
         humidity = 65 - 12 * sun + rng.gauss(0, 6)
         busy = time.weekday() < 5 and 8 <= time.hour < 18
         power = 60 + 45 * busy + 1.5 * abs(outside - 16) + hour / 900 + tenants + rng.gauss(0, 2)
+        if args.faulty and hour >= hours - 24:
+            outside = 32 + 1.8 * outside
+        moisture = "n/a" if hour % 53 == 1 else f"{humidity:.0f}%"
         if hour >= 24 * args.after:
-            print(f"{time:%Y-%m-%d %H:%M},{outside:.1f},{humidity:.0f},{power:.1f}")
+            print(f"R{hour:05},{time:%Y-%m-%d %H:%M},{outside:.1f},{moisture},{power:.1f}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
-"""Runs deploy/prometheus against one local server, with a faster clock."""
+#!/usr/bin/env python3
+"""Runs Prometheus with the rules and the dashboard of deploy/prometheus, for one server."""
 
+import argparse
+import os
 import re
 from pathlib import Path
 
@@ -26,3 +29,22 @@ def prometheus_command(folder: Path, listen: str, target: str, speedup: int) -> 
         f"--web.console.templates={SOURCE / 'consoles'}",
         f"--web.listen-address={listen}",
     ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scrape", default="127.0.0.1:9464", help="the server's --metrics-listen")
+    parser.add_argument("--listen", default="127.0.0.1:9090", help="where to serve the dashboard")
+    parser.add_argument("--folder", type=Path, default="build/prometheus", help="for its data")
+    args = parser.parse_args()
+
+    args.folder.mkdir(parents=True, exist_ok=True)
+    command = prometheus_command(args.folder, args.listen, args.scrape, speedup=1)
+    try:
+        os.execvp(command[0], [*command, "--log.level=warn"])
+    except FileNotFoundError:
+        parser.exit(1, "Prometheus is missing; on Debian, apt-get install prometheus\n")
+
+
+if __name__ == "__main__":
+    main()

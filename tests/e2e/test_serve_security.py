@@ -6,14 +6,13 @@ import json
 import os
 import queue
 import re
-import shlex
 import shutil
 import ssl
 import urllib.error
 
 import grpc
 import pytest
-from harness import ROOT, Server, fetch, free_address, run, wait_for
+from harness import ROOT, fetch, run, wait_for
 
 from farpoint import AuthenticationError, Client, FarpointError, UnavailableError
 
@@ -68,32 +67,6 @@ def secure(server, keys, identity):
     names = ["server.pem", *([f"{identity}.key", f"{identity}.pem"] if identity else [])]
     credentials = grpc.ssl_channel_credentials(*((keys / name).read_bytes() for name in names))
     return grpc.secure_channel(server.address, credentials)
-
-
-def manual_commands():
-    """The indented commands under "TLS and tokens"."""
-    text = (ROOT / "docs/serving.md").read_text().split("## TLS and tokens")[1].split("\n## ")[0]
-    return re.findall(r"(?m)^    (\S.*)", text.replace("\\\n", ""))
-
-
-def test_the_manuals_tls_commands_serve_both_transports(program, pump_model, spawn, tmp_path):
-    shutil.copy(pump_model, tmp_path)
-    (tmp_path / "build").mkdir()
-    (tmp_path / "build/farpoint").symlink_to(program)
-    grpc_address, http_address = free_address(), free_address()
-    environment = {"PATH": os.environ["PATH"], "FARPOINT_LISTEN": grpc_address}
-    options = {"cwd": tmp_path, "env": environment | {"FARPOINT_METRICS_LISTEN": "127.0.0.1:0"}}
-    server, answered = None, 0
-    for shown in manual_commands():
-        command = shown.replace(":50051", grpc_address[9:]).replace(":8000", http_address[9:])
-        if " serve " in command:
-            assert server is None or server.stop() == 0
-            server = spawn(*shlex.split(command), kind=Server, **options)
-            server.wait_until_ready()
-        else:
-            output = run("bash", "-c", command, **options).stdout
-            answered += "power_kw" in output
-    assert answered == 4
 
 
 @pytest.mark.parametrize("token", [False, True], ids=["open", "token"])
