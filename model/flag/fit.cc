@@ -322,10 +322,12 @@ std::vector<double> Slack(const TrainingSet& set) {
   }
   const auto between = (means.rowwise() - means.colwise().mean()).square().colwise().mean().eval();
   const auto within = variances.colwise().mean().eval();
+  const double most = kFlagOptions.most_slack *
+                      std::min(1.0, std::pow(kFlagOptions.short_history / set.rows().size(), 3));
   const Eigen::ArrayXd slack =
       ((between + within) *
        (kFlagOptions.slack * (between / (within + 1e-12) - kFlagOptions.steady).max(0).square())
-           .min(kFlagOptions.most_slack))
+           .min(most))
           .transpose();
   return {slack.begin(), slack.end()};
 }

@@ -44,10 +44,11 @@ struct FlagOptions {
 
   // In a series, with r an input's variance between its stretches over that within them, it gets
   // slack (r - steady)² times its variance as room to wander, up to most_slack. Below `steady` it
-  // gets none, which keeps its exact relations. Squared distances are raised by at least
-  // series_floor.
+  // gets none, which keeps its exact relations. A long history has seen more of where an input
+  // goes, so past short_history rows that limit falls with their cube. Squared distances are raised
+  // by at least series_floor.
   int stretches = 10;
-  double slack = 1000, steady = 1, most_slack = 2000, series_floor = 1e-4;
+  double slack = 1000, steady = 1, most_slack = 2000, short_history = 500, series_floor = 1e-4;
   // The most categories of a column that are told apart. A table past the second number of inputs
   // has too few points to show their relations, and gets one neighbours' view and its limits.
   int most_indicators = 32, wide = 1024;

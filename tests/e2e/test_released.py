@@ -62,6 +62,31 @@ def test_a_checkpoint_of_format_2_is_finished(farpoint, tmp_path):
     assert json.loads(farpoint("evaluate", model, table, "--json").stdout)["rmse"] < 1.2
 
 
+@pytest.mark.parametrize(
+    ("kind", "asked"),
+    [
+        ("small", "--why 1 --similar 1"),
+        ("series", "--quantiles 0.1,0.9"),
+        ("counts", "--above 1"),
+        ("amounts", "--quantiles 0.9"),
+        ("classes", "--sets"),
+        ("guard", "--window 3"),
+    ],
+)
+def test_a_model_of_format_3_gives_its_answers(farpoint, kind, asked):
+    folder, flags = RELEASED / "3", ["--allow-missing", "--explain", 1, "--detail", *asked.split()]
+    answers = farpoint("predict", folder / f"{kind}.farpoint", folder / "new.csv", *flags)
+    assert_alike(answers.stdout, folder / f"{kind}.csv")
+
+
+def test_a_checkpoint_of_format_3_is_finished(farpoint, tmp_path):
+    table, model = RELEASED / "3/train.csv", tmp_path / "model"
+    flags = ("--target", "cost", "--features", "at,shop,x,size", "--inducing", 8, "--steps", 3000)
+    flags += ("--checkpoint", shutil.copy(RELEASED / "3/series.checkpoint", tmp_path))
+    assert "at step 50\n" in farpoint("train", table, *flags, "--out", model).stderr
+    assert json.loads(farpoint("evaluate", model, table, "--json").stdout)["rmse"] < 0.4
+
+
 def test_a_checkpoint_of_0_1_is_finished_with_its_reading_and_encoding(farpoint, tmp_path):
     folder, model = RELEASED / "0.1", tmp_path / "model"
     flags = ("--target", "cost", "--categorical", "depot", "--inducing", 8, "--steps", 1500)

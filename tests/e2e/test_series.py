@@ -204,6 +204,16 @@ def test_a_slow_sensor_gets_room_and_a_fast_one_none(fit):
     assert fit.predict(later.assign(a=8)).is_ood.all()
 
 
+def test_a_year_of_seasons_leaves_no_room_for_another_unit(fit):
+    season = 12 - 10 * np.cos(2 * np.pi * np.arange(9000) / 8760)
+    rows = normal(9000).drop(columns="y")
+    rows = rows.assign(t=hours(9000), celsius=season + 3 * normal(9000, seed=1).a)
+    fit(rows[:8760])
+    later = rows[8760:]
+    assert fit.predict(later).is_ood.mean() < 0.05
+    assert fit.predict(later.assign(celsius=50)).is_ood.all()
+
+
 def test_blocks_are_no_series_but_a_held_reading_is(fit):
     rows = normal(1200, "abcd").drop(columns="y")
     centres = normal(24, "abcd", 1).drop(columns="y").to_numpy()

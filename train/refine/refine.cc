@@ -31,6 +31,13 @@ Indices BlocksOf(const TrainingSet& set, Indices rows) {
   return rows;
 }
 
+// A model with or without a memory, and the rows as it answers them.
+struct Candidate {
+  v1::Model& model;
+  LabelledLatents training, validation;
+  std::string refinement;
+};
+
 }  // namespace
 
 absl::StatusOr<double> MeanLogDensity(const v1::Model& model, const Dataset& rows,
@@ -67,29 +74,37 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   const TrainingSet held_out(job.data, job.split.validation, model.scaling());
   const Examples validation(model, network, held_out,
                             ResampleByWeight(held_out.rows(), job.data.targets), pool);
-  // Without held-out rows, the training rows stand in, each predicted from the others.
-  const auto refine = [&](v1::Model& candidate, const ResidualGp* memory, const Indices& sets) {
-    const LabelledLatents seen = training.First(kRowsForNoise, memory, sets);
-    return likelihood.Refine(seen, validated ? validation.First(SIZE_MAX, memory) : seen,
-                             candidate);
-  };
-
   FARPOINT_ASSIGN_OR_RETURN(const double of_network, MeanLogDensity(model, job.validation, pool));
-  const std::string refinement = refine(model, nullptr, {});
-  FARPOINT_ASSIGN_OR_RETURN(const double refined, MeanLogDensity(model, job.validation, pool));
-  RecordChoice("likelihood", refinement, refined - of_network, model);
-  if (!remembers) return refined;
 
-  const Indices sets = BlocksOf(set, rows);
-  Random random(job.options.seed, 3);
+  // Without held-out rows, the training rows stand in, each predicted from the others.
+  std::vector<Candidate> candidates;
+  const auto propose = [&](v1::Model& candidate, const ResidualGp* memory, const Indices& sets) {
+    const LabelledLatents seen = training.First(kRowsForNoise, memory, sets);
+    candidates.push_back({candidate, seen, validated ? validation.First(SIZE_MAX, memory) : seen});
+  };
+  propose(model, nullptr, {});
   v1::Model remembering = model;
-  const LabelledLatents held = training.First(most);
-  *remembering.mutable_memory() = FitResidualGp(
-      held.latents, likelihood.Residuals(held), std::span(sets).first(held.y.rows()),
-      likelihood.traits().conjugate ? ResidualLoss::kStudentT : ResidualLoss::kSquaredError, random,
-      pool);
-  const ResidualGp memory(remembering.memory());
-  refine(remembering, &memory, sets);
+  if (remembers) {
+    const Indices sets = BlocksOf(set, rows);
+    Random random(job.options.seed, 3);
+    const LabelledLatents held = training.First(most);
+    *remembering.mutable_memory() = FitResidualGp(
+        held.latents, likelihood.Residuals(held), std::span(sets).first(held.y.rows()),
+        likelihood.traits().conjugate ? ResidualLoss::kStudentT : ResidualLoss::kSquaredError,
+        random, pool);
+    const ResidualGp memory(remembering.memory());
+    propose(remembering, &memory, sets);
+  }
+  pool.Run(candidates.size(), [&](size_t k) {
+    const simd::FlushDenormals flush_here;
+    Candidate& one = candidates[k];
+    one.refinement = likelihood.Refine(one.training, one.validation, one.model);
+  });
+
+  FARPOINT_ASSIGN_OR_RETURN(const double refined, MeanLogDensity(model, job.validation, pool));
+  for (Candidate& one : candidates)
+    RecordChoice("likelihood", candidates[0].refinement, refined - of_network, one.model);
+  if (!remembers) return refined;
   FARPOINT_ASSIGN_OR_RETURN(const double with_memory,
                             MeanLogDensity(remembering, job.validation, pool));
   const double gain = with_memory - refined;
