@@ -7,6 +7,7 @@
 #include "cli/connection_flags.h"
 #include "cli/text_table.h"
 #include "evaluate/evaluation.h"
+#include "evaluate/summary_json.h"
 #include "model/likelihood/likelihood.h"
 
 namespace farpoint::cli {

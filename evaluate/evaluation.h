@@ -1,4 +1,4 @@
-// A model and its scores as JSON: what `inspect`, `evaluate` and `report` show.
+// A model's scores as JSON: what `evaluate` and `report` show.
 #pragma once
 
 #include <memory>
@@ -44,8 +44,6 @@ Json EvaluationJson(const TestRun& run, const Indices& rows);
 // A score of unfamiliarity, with infinity for a row that has an error, since that is always
 // flagged.
 std::vector<double> WithErrorsOnTop(std::vector<double> scores);
-
-Json SummaryJson(const v1::ModelSummary& summary);
 
 // Valid JSON, even if a file's name is not UTF-8. An `indent` of -1 gives one line.
 std::string ToText(const Json& json, int indent);

@@ -13,6 +13,7 @@
 #include "evaluate/report/map_section.h"
 #include "evaluate/report/samples.h"
 #include "evaluate/scores.h"
+#include "evaluate/summary_json.h"
 
 namespace farpoint {
 

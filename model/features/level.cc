@@ -67,8 +67,8 @@ Eigen::VectorXd ExplainedAcrossStretches(const Matrix& x, const Eigen::VectorXd&
   return x * solve(whole, best).head(x.cols());
 }
 
-}  // namespace
-
+// The next `count` values of an evenly spaced series. It averages forecasts that fade to the mean
+// or to a trend at several rates, each weighed by its errors from the earlier origins.
 std::vector<double> ForecastLevel(const std::vector<double>& values, size_t count) {
   const Eigen::ArrayXd v = Eigen::ArrayXd::Map(values.data(), std::ssize(values));
   const Index first_origin = std::max<Index>(2, v.size() / 3),
@@ -93,6 +93,8 @@ std::vector<double> ForecastLevel(const std::vector<double>& values, size_t coun
   sum /= total;
   return {sum.begin(), sum.end()};
 }
+
+}  // namespace
 
 std::pair<std::vector<double>, AdditiveTerm> LevelTerm(const Dataset& data, const Indices& rows) {
   std::vector<double> times(rows.size());

@@ -18,8 +18,4 @@ std::pair<std::vector<double>, AdditiveTerm> LevelTerm(const Dataset& data, cons
 // Sets `scaling.levels` for a series with numeric targets.
 void FitLevels(const Dataset& data, const Indices& rows, v1::Scaling& scaling);
 
-// The next `count` values of an evenly spaced series. It averages forecasts that fade to the mean
-// or to a trend at several rates, each weighed by its errors from the earlier origins.
-std::vector<double> ForecastLevel(const std::vector<double>& values, size_t count);
-
 }  // namespace farpoint
