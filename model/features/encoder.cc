@@ -118,7 +118,7 @@ void Encoder::Impute(std::span<const double> row, std::span<double> inputs) cons
 }
 
 // The category, or the 0 or 1, that is nearest to the slot's imputed inputs. Other numbers have
-// none.
+// none, nor has a column of mostly rare categories, whose mean is near them all.
 std::optional<double> Encoder::LikeliestValue(const Slot& slot,
                                               std::span<const double> inputs) const {
   const auto raw = [&](int i) {
@@ -126,10 +126,12 @@ std::optional<double> Encoder::LikeliestValue(const Slot& slot,
   };
   if (const auto& categories = slot.encoding->category().indicators(); !categories.empty()) {
     int best = 0;
-    for (int c = 1; c < categories.size(); ++c) {
+    double others = 1;  // The share of the categories that have no indicator.
+    for (int c = 0; c < categories.size(); ++c) {
       if (raw(slot.first + c) > raw(slot.first + best)) best = c;
+      others -= raw(slot.first + c);
     }
-    return categories[best];
+    return raw(slot.first + best) > others ? std::optional<double>(categories[best]) : std::nullopt;
   }
   if (!slot.encoding->has_number()) return std::nullopt;
   // A column of zeros and ones is known by its variance, which is mean × (1 - mean).
