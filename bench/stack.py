@@ -63,7 +63,7 @@ def line(what: str, ours: float, theirs: float, unit: str = "µs") -> dict[str, 
         "": what,
         "farpoint": f"{scale * ours:.1f} {unit}",
         "peer": f"{scale * theirs:.1f} {unit}",
-        "ratio": f"{theirs / ours:.1f}",
+        "ratio": f"{theirs / ours:.2f}",
     }
 
 
@@ -91,15 +91,18 @@ def stack() -> str:
 
 
 def two_threads() -> str:
-    """Default training, by the clock."""
+    """Default training, by the clock: the best of three rounds."""
+
+    def seconds(name: str, threads: int) -> float:
+        flags = ["--target", TARGETS[name], "--out", scratch_file(".farpoint")]
+        began = time.perf_counter()
+        farpoint("train", DATA / f"real/{name}/train.csv.gz", *flags, "--threads", threads)
+        return time.perf_counter() - began
+
     lines = []
-    for name, target in TARGETS.items():
-        flags, spent = ["--target", target, "--out", scratch_file(".farpoint")], []
-        for threads in (1, 2):
-            began = time.perf_counter()
-            farpoint("train", DATA / f"real/{name}/train.csv.gz", *flags, "--threads", threads)
-            spent.append(time.perf_counter() - began)
-        one, two = spent
+    for name in TARGETS:
+        rounds = [[seconds(name, threads) for threads in (1, 2)] for _ in range(3)]
+        one, two = np.min(rounds, axis=0)
         times = {"one thread": f"{one:.1f} s", "two": f"{two:.1f} s", "ratio": f"{one / two:.2f}"}
         lines.append({"training": name} | times)
     return markdown(lines)

@@ -33,30 +33,24 @@ void ResidualGp::Condition(std::span<const double> z, simd::Exclusion exclusion,
   points_.Nearest({gp.query.data(), 1, z.size()}, {nearest.data(), 1, nearest.size()}, exclusion);
   std::erase_if(nearest, [](const simd::Neighbour& point) { return !point.found(); });
 
-  // The neighbours lie far apart in memory, so all are fetched at once.
-  for (const simd::Neighbour& point : nearest) {
-    const double* row = ViewOf(stored_.points()).Row(point.index);
-    for (size_t j = 0; j < z.size() + 7; j += 8)
-      __builtin_prefetch(row + std::min(j, z.size() - 1));
-    __builtin_prefetch(ViewOf(stored_.residuals()).Row(point.index));
-  }
-
   const Index count = std::ssize(nearest), outputs = stored_.residuals().columns();
-  const auto vector = [&](const double* values) {
-    return Eigen::RowVectorXd::Map(values, std::ssize(z));
-  };
+
   gp.offsets.resize(count + 1, std::ssize(z));
   gp.offsets.row(count).setZero();
   gp.residuals.resize(count, outputs);
   for (Index k = 0; k < count; ++k) {
-    gp.offsets.row(k) = (vector(ViewOf(stored_.points()).Row(nearest[k].index)) - vector(z.data()))
-                            .cwiseProduct(vector(stored_.weights().values().data()));
+    points_.Offset(nearest[k].index, gp.query, &gp.offsets(k, 0));
     std::copy_n(ViewOf(stored_.residuals()).Row(nearest[k].index), outputs, &gp.residuals(k, 0));
+  }
+  for (Index j = 0; j < gp.offsets.cols(); ++j) {
+    const double weight = stored_.weights().values(static_cast<int>(j));
+    if (weight != search_weights_[j]) gp.offsets.col(j) *= weight / search_weights_[j];
   }
   gp.packed.Pack(Transposed(gp.offsets));
   gp.distances.resize(count + 1, count + 1);
   Doubles::SquaredDistances(ViewOf(gp.offsets), gp.packed, Into(gp.distances));
-  gp.kernel = gp.distances = gp.distances.cwiseSqrt();
+  Doubles::Sqrt(Values(gp.distances));
+  gp.kernel = gp.distances;
   Doubles::Exp(Values(gp.kernel), -1, stored_.signal());
 
   const auto cross = gp.kernel.col(count).head(count);

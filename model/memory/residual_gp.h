@@ -20,7 +20,8 @@ namespace farpoint {
 //   mean = cᵀ C⁻¹ r          variance = signal + noise - cᵀ C⁻¹ c          misfit = tr(rᵀ C⁻¹ r)
 //
 // It is a Student-t process (Shah et al., 2014), so neighbours that scatter widen the variance by
-// (ν + misfit) / (ν + K P). All is in float64, since repeated rows make C nearly singular.
+// (ν + misfit) / (ν + K P). The points have the search's float32, but the rest is in float64, since
+// repeated rows make C nearly singular.
 struct LocalGp {
   Matrix offsets;            // (K + 1) x Z: weighted, from the row, which comes last.
   Matrix distances, kernel;  // (K + 1) x (K + 1), the kernel without the noise.

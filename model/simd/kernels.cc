@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <numbers>
 #include <type_traits>
@@ -210,6 +211,15 @@ void Exp(std::span<T> values, T slope, T scale) {
 }
 
 template <typename T>
+void Sqrt(std::span<T> values) {
+  constexpr Tag<T> kTag;
+  size_t i = 0;
+  for (; i + kLanes<T> <= values.size(); i += kLanes<T>)
+    hn::StoreU(hn::Sqrt(hn::LoadU(kTag, &values[i])), kTag, &values[i]);
+  for (; i < values.size(); ++i) values[i] = std::sqrt(values[i]);
+}
+
+template <typename T>
 void SquaredNorms(View<const T> matrix, View<T> out) {
   constexpr Tag<T> kTag;
   for (size_t i = 0; i < matrix.rows; ++i) {
@@ -275,6 +285,7 @@ struct Table {
   void (*squared_distances)(View<const T>, const Packed<T>&, View<T>);
   void (*manhattan_distances)(View<const T>, const Packed<T>&, View<T>);
   void (*exp)(std::span<T>, T, T);
+  void (*sqrt)(std::span<T>);
   void (*squared_norms)(View<const T>, View<T>);
   void (*solve)(View<T>);
   void (*select)(std::span<const T>, Smallest<T>&);
@@ -301,6 +312,7 @@ constexpr Table<T> kTable = {
       Sum<Term::kManhattan, T>({left, right, out, {}});
     },
     Exp<T>,
+    Sqrt<T>,
     SquaredNorms<T>,
     Solve<T>,
     Select<T>};
@@ -343,6 +355,11 @@ void Kernels<T>::ManhattanDistances(View<const T> left, const Packed<T>& right, 
 template <typename T>
 void Kernels<T>::Exp(std::span<T> values, T slope, T scale) {
   Best<T>().exp(values, slope, scale);
+}
+
+template <typename T>
+void Kernels<T>::Sqrt(std::span<T> values) {
+  Best<T>().sqrt(values);
 }
 
 template <typename T>

@@ -56,6 +56,8 @@ struct Kernels {
   // values = scale exp(slope values), where slope values <= 0.
   static void Exp(std::span<T> values, T slope, T scale);
 
+  static void Sqrt(std::span<T> values);
+
   // out(i, 0) = |row i|².
   static void SquaredNorms(View<const T> matrix, View<T> out);
 

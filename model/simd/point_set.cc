@@ -261,7 +261,8 @@ View<float> PointSet::AddLevel(size_t children, size_t values_per_child) {
 }
 
 PointSet::PointSet(View<const float> points, double slack)
-    : tree_{std::vector<uint32_t>(points.columns), std::vector<uint32_t>(points.rows)} {
+    : tree_{std::vector<uint32_t>(points.columns), std::vector<uint32_t>(points.rows)},
+      places_(points.rows) {
   std::iota(tree_.axes.begin(), tree_.axes.end(), 0);
   std::iota(tree_.indices.begin(), tree_.indices.end(), 0);
   const std::vector<float> spreads =
@@ -271,6 +272,7 @@ PointSet::PointSet(View<const float> points, double slack)
   Arrange(points, tree_.indices, keys);
   tree_.leaves = AddLevel(points.rows, points.columns);
   for (size_t i = 0; i < points.rows; ++i) {
+    places_[tree_.indices[i]] = i;
     const float* point = points.Row(tree_.indices[i]);
     float* lane = tree_.leaves.Row(i / kFan) + i % kFan;
     for (size_t k = 0; k < points.columns; ++k) lane[k * kFan] = point[tree_.axes[k]];
@@ -312,6 +314,14 @@ void PointSet::Nearest(View<const float> queries, View<Neighbour> nearest,
     HWY_DYNAMIC_DISPATCH(SearchPruned)(tree_, queries, nearest, exclusion);
   } else {
     HWY_DYNAMIC_DISPATCH(SearchAll)(tree_, queries, nearest, exclusion);
+  }
+}
+
+void PointSet::Offset(size_t index, std::span<const float> query, double* offset) const {
+  const float* lane = tree_.leaves.Row(places_[index] / kFan) + places_[index] % kFan;
+  for (const uint32_t axis : tree_.axes) {
+    offset[axis] = static_cast<double>(*lane) - query[axis];
+    lane += kFan;
   }
 }
 

@@ -57,6 +57,9 @@ class PointSet {
   // One query's squared distance to every point.
   void Distances(std::span<const float> query, std::span<float> distances) const;
 
+  // A point less the query. Just after a search, this is quicker than the caller's own copy.
+  void Offset(size_t index, std::span<const float> query, double* offset) const;
+
   size_t size() const { return tree_.indices.size(); }
   // In many dimensions a search visits most leaves, and a scan that queries share is quicker.
   bool prunes() const { return prunes_; }
@@ -66,6 +69,7 @@ class PointSet {
 
   Tree tree_;
   std::vector<Buffer<float>> levels_;
+  std::vector<uint32_t> places_;  // The inverse of tree_.indices.
   bool prunes_ = true;
 };
 

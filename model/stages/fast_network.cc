@@ -11,7 +11,8 @@ namespace farpoint {
 absl::StatusOr<FastNetwork> FastNetwork::Create(const v1::Model& model) {
   FastNetwork network;
   network.samples_ = model.samples();
-  network.tile_rows_ = model.stages(0).has_convolutional() ? 1 : 24;
+  // As many as keep all of their paths in the cache.
+  network.tile_rows_ = model.stages(0).has_convolutional() ? 1 : model.samples() <= 4 ? 48 : 24;
   // To fit a nearly noiseless target, the last layer magnifies the hidden ones' rounding errors.
   const bool low_noise =
       std::ranges::any_of(model.noise_variance(), [](double v) { return v < 0.01; });

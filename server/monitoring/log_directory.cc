@@ -101,6 +101,9 @@ absl::Status LogDirectory::Append(const ServedModel& model, std::string_view& li
       }
       done += written;
     }
+    // Nothing here reads it again, and pages that are used anew cost less than fresh ones.
+    if (start >= kPageBytes)
+      posix_fadvise(file, 0, start / kPageBytes * kPageBytes, POSIX_FADV_DONTNEED);
     lines = rest;
   }
   return absl::OkStatus();

@@ -7,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "base/option_name.h"
 #include "data/table/text.h"
+#include "farpoint/thread_pool.h"
 #include "model/features/fit.h"
 #include "model/features/level.h"
 #include "model/features/target.h"
@@ -173,13 +174,17 @@ absl::Status ChooseTransforms(const Prepared& job, v1::Model& model) {
   const double held_out = static_cast<double>(job.split.validation.size());
   const bool choose =
       asked == v1::TRANSFORM_AUTO && held_out > 0 && std::ranges::any_of(sorted, TakesPowers);
+  const bool shares =
+      std::ranges::any_of(sorted, [](const auto& y) { return WholeOf(y).has_value(); });
+  size_t tried = 0;
+  while (choose && tried < kCandidates.size() && (shares || !kCandidates[tried].logit)) ++tried;
+  std::vector<absl::StatusOr<std::vector<double>>> pilots(tried);
+  ThreadPool(job.options.threads).Run(tried, [&](size_t k) {
+    pilots[k] = PilotScores(job, scaling_with(kCandidates[k]));
+  });
   std::vector<std::vector<double>> scores;
-  for (size_t k = 0; choose && k < kCandidates.size(); ++k) {
-    if (kCandidates[k].logit &&
-        std::ranges::none_of(sorted, [](const auto& y) { return WholeOf(y).has_value(); }))
-      break;
-    FARPOINT_ASSIGN_OR_RETURN(scores.emplace_back(),
-                              PilotScores(job, scaling_with(kCandidates[k])));
+  for (auto& pilot : pilots) {
+    FARPOINT_ASSIGN_OR_RETURN(scores.emplace_back(), std::move(pilot));
   }
   for (int t = 0; t < sorted.size(); ++t) {
     Candidate best = kCandidates[asked == v1::TRANSFORM_LOG ? 2 : 0];
