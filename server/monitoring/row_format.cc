@@ -43,13 +43,16 @@ void RowFormat::AppendRow(const Query& query, const std::vector<OutputColumn>& c
   bool has_id_column = query.id_column.empty() || fields_.contains(query.id_column);
   size_t place = 0;
   query.sent.for_each_cell(row, [&](const std::string& name, const Cell& cell) {
-    if (name.empty() || (name == id_ && query.ids.size() > 0 && query.ids[row] == cell.ToString()))
-      return;
-    has_id_column |= name == query.id_column;
+    if (name.empty()) return;
     SentColumn& column = place < sent.size() ? sent[place] : sent.emplace_back();
-    if (column.name != name) column = {name, Key(fields_.contains(name) ? "input_" + name : name)};
-    AppendValue(cell, out += column.key);
     ++place;
+    if (column.name != name) {
+      column = {name, Key(fields_.contains(name) ? "input_" + name : name), name == id_,
+                name == query.id_column};
+    }
+    has_id_column |= column.is_id_column;
+    if (column.is_id && query.ids.size() > 0 && query.ids[row] == cell.ToString()) return;
+    AppendValue(cell, out += column.key);
   });
   if (!has_id_column && query.ids.size() > 0) AppendMember(query.id_column, IdOf(query, row), out);
   AppendPixels(query, row, out);

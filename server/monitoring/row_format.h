@@ -23,6 +23,7 @@ class RowFormat {
   // The caller's columns as in the last row, which the next one most likely repeats.
   struct SentColumn {
     std::string name, key;
+    bool is_id = false, is_id_column = false;  // By the log's name for it, and by the caller's.
   };
   using SentColumns = std::vector<SentColumn>;
 

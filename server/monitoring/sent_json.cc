@@ -20,12 +20,9 @@ void AppendJsonText(std::string_view text, std::string& out) {
 }
 
 void AppendJsonNumber(double number, std::string& out) {
+  if (std::abs(number) < 1e16) return AppendNumber(number, out);
   if (std::isinf(number)) return AppendJsonText(number > 0 ? "inf" : "-inf", out);
-  if (std::isnan(number) || number == std::trunc(number)) {
-    out += std::isnan(number) ? "null" : FormatNumber(number);  // An ID keeps all its digits.
-  } else {
-    AppendNumber(number, out);
-  }
+  out += std::isnan(number) ? "null" : FormatNumber(number);  // A long ID gets no exponent.
 }
 
 }  // namespace
