@@ -110,6 +110,7 @@ void KeepRows(const Prepared& job, const TrainingSet& set, v1::Model& model) {
   // The same parts, as places among the rows that are kept.
   const Indices rows = parts.all();
   KeptDataset kept{.data = Subset(job.data, rows), .faults = job.faults};
+  kept.data.metadata.times.clear();  // They are not stored, and rows that join have none.
   for (size_t i = 0; i < rows.size(); ++i) {
     const auto place = [&](const Indices& from, Indices& to) {
       if (std::ranges::binary_search(from, rows[i])) to.push_back(i);
