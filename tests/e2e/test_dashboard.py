@@ -254,14 +254,23 @@ def test_it_follows_a_release_and_sets_the_versions_side_by_side(
         shows("The error of shop@1 is", "red")
         shows("The 95% intervals of shop@1 hold", "red")
         assert figure(browser, "Error, times the expected")[1]
-        errors = legend(browser, "Real and expected error")
-        assert errors["real"] == pytest.approx(truth["1"]["rmse"], rel=0.01)
-        assert errors["forecast"] == pytest.approx(errors["expected"], rel=0.01)
+
+        # A scrape can fall between two counters of one request, which shows while they are few.
+        def agrees():
+            errors = legend(browser, "Real and expected error")
+            shown, wanted = (
+                [errors["real"], errors["forecast"]],
+                [truth["1"]["rmse"], errors["expected"]],
+            )
+            for row in browser.table("Versions side by side")[1:]:
+                scores = truth[row[0].split()[0]]
+                shown += [float(row[2]), float(row[4][:-1]) / 100]
+                wanted += [scores["rmse"], scores["coverage"]]
+            return shown == pytest.approx(wanted, rel=0.01)
+
+        until(browser, agrees, "the scores that `evaluate` gives")
         rivals = browser.table("Versions side by side")[1:]
         assert [row[0] for row in rivals] == ["10", "1 (default)"]
-        for row, scores in zip(rivals, (truth["10"], truth["1"]), strict=True):
-            shown = [float(row[2]), float(row[4][:-1]) / 100]
-            assert shown == pytest.approx([scores["rmse"], scores["coverage"]], rel=0.01)
 
         default.write_text("10")
         shows("shop@10 was released at", "blue")
