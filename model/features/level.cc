@@ -111,7 +111,8 @@ void FitLevels(const Dataset& data, const Indices& rows, v1::Scaling& scaling) {
   constexpr size_t kMostValues = size_t{1} << 22, kLeastKnots = 4;
   constexpr double kLeastEvidence = 3;
   scaling.clear_levels();
-  if (!data.schema.in_time_order() || HasLogLink(data.schema)) return;
+  if (!data.schema.in_time_order() || scaling.target_scale().empty() || HasLogLink(data.schema))
+    return;
   const TrainingSet set(data, rows, scaling);
   Random random(0);
   Indices sample = set.Choose(kMostValues / (1 + set.encoder().inputs()), random);

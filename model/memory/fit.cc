@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 #include <optional>
+#include <unsupported/Eigen/SpecialFunctions>
 
 #include "model/gp/tensors.h"
 #include "model/simd/adam.h"
@@ -28,7 +29,8 @@ constexpr double kLeastNoise = 1e-3;
 // `spread` is variance (ν + misfit).
 double StudentLoss(double square, double spread, double freedom, double known, double outputs) {
   const double n = freedom + known;
-  return std::lgamma(n / 2) - std::lgamma((n + outputs) / 2) +
+  using Eigen::numext::lgamma;  // The standard one writes a global variable.
+  return lgamma(n / 2) - lgamma((n + outputs) / 2) +
          outputs / 2 * std::log(std::numbers::pi * spread) +
          (n + outputs) / 2 * std::log1p(square / spread);
 }
