@@ -15,6 +15,7 @@ class ShardedGradient {
   ShardedGradient(const Network& network, ThreadPool& pool, size_t shards);
 
   size_t shards() const { return sums_.size(); }
+  size_t size() const { return sums_[0].size(); }
   // By the network's parameters, one after another.
   std::vector<double>& values() { return sums_[0]; }
 

@@ -47,7 +47,6 @@ Optimiser::Optimiser(v1::Model start, const TrainingSet& set, const Dataset& val
   for (Parameter* parameter : network_.parameters()) {
     parameters.Add(parameter->raw.data(), parameter->raw.data() + parameter->raw.size());
   }
-  size_ = parameters.size();
   if (!run_.parameters().empty()) return;
   *run_.mutable_parameters() = *run_.mutable_average() = *run_.mutable_best() = parameters;
   run_.mutable_first_moment()->Resize(parameters.size(), 0);
@@ -60,7 +59,7 @@ bool Optimiser::Fits() const {
   const auto lists = {&run_.parameters(), &run_.average(), &run_.best(), &run_.first_moment(),
                       &run_.second_moment()};
   return run_.step() >= 0 && run_.cooling_from() >= 0 && run_.end() <= options_.steps() &&
-         std::ranges::all_of(lists, [&](auto* list) { return list->size() == size_; });
+         std::ranges::all_of(lists, [&](auto* list) { return list->size() == gradient_.size(); });
 }
 
 void Optimiser::Load(const Numbers& parameters) {

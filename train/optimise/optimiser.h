@@ -55,7 +55,6 @@ class Optimiser {
   Network network_;
   const bool collapsed_;
   ShardedGradient gradient_;
-  int size_ = 0;  // Of the parameters, in all.
 };
 
 }  // namespace farpoint
