@@ -282,9 +282,9 @@ groups:
               pi() / 2)) ^ 2), 1)
           and model_bin:farpoint_share:chance
 
-      # Changes as multiples of their limits. Over 1 is drift.
+      # Changes as multiples of their limits. Over 1 is drift. A bin that may hold every row has none.
       - record: model_bin:farpoint_drift:ratio
-        expr: model_bin:farpoint_seen_share:ratio / model_bin:farpoint_share:limit
+        expr: model_bin:farpoint_seen_share:ratio / (model_bin:farpoint_share:limit < 1)
       - record: model_column:farpoint_mix:ratio
         expr: >
           max without (bin) (

@@ -180,6 +180,22 @@ tests:
       - *up
     promql_expr_test: [*quiet]
 
+  - name: a timestamp, which is always present
+    interval: 1m
+    input_series:
+      - {series: 'farpoint_feature_profile_rows{model="m",version="1",feature="time",kind="number"}', values: 5000x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="time",bin="(present)"}', values: 1x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="time",bin="(present)"}', values: 0+1000x60}
+      - {series: 'farpoint_feature_expected_share{model="m",version="1",feature="time",bin="(missing)"}', values: 0x60}
+      - {series: 'farpoint_feature_rows_total{model="m",version="1",feature="time",bin="(missing)"}', values: 0x60}
+      - {series: 'farpoint_history_rows{model="m",version="1",feature="time"}', values: 0x60}
+      - *up
+    promql_expr_test:
+      - expr: model_column:farpoint_drift:ratio
+        eval_time: 1h
+        exp_samples:
+          - {labels: 'model_column:farpoint_drift:ratio{model="m",version="1",feature="time"}', value: 0}
+
   - name: a new category in 2% of the rows, and the first gaps in 3%
     interval: 1m
     input_series:
