@@ -37,6 +37,11 @@ std::string VerdictText(const Verdict& verdict) {
     absl::StrAppend(&text, ". ", Percent(verdict.p_values.flagged.size), " are flagged");
   }
   text += ".\n";
+  if (verdict.p_values.episode && !verdict.drift) {
+    text +=
+        "That is above the false-alarm rate, but may be a brief episode. To find it, try --by "
+        "COLUMN:day.\n";
+  }
 
   Lines table = {{"column", "drift", "distance", "limit", "change"}};
   const bool effects = !verdict.columns.empty() && verdict.columns[0].effect;

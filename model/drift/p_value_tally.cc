@@ -85,8 +85,10 @@ PValueVerdict PValueTally::Judge(const v1::Calibration& calibration, const v1::H
   const double flagged = static_cast<double>(flagged_) / static_cast<double>(rows_);
   const Criteria of_flag = criteria(rows_, RoomOfState(history, 0, rows_));
   const Criteria of_distance = criteria(scored_, Room(history, history.distance(), scored_));
-  return {TestRareShare(flagged, calibration.false_alarm_rate(), of_flag),
-          TestDistance(low, 2, of_distance), TestDistance(high, 2, of_distance)};
+  const double rate = calibration.false_alarm_rate();
+  const Finding flag = TestRareShare(flagged, rate, of_flag);
+  return {flag, TestDistance(low, 2, of_distance), TestDistance(high, 2, of_distance),
+          !flag.drift() && TestRareShare(flagged, rate, criteria(rows_, 0)).drift()};
 }
 
 PValueVerdict JudgePValues(const v1::Model& model, const Predictions& answers) {

@@ -17,6 +17,8 @@ struct PValueVerdict {
   Finding flagged;  // The share of rows that are flagged, those with an error included.
   Finding low;      // How far the p-values lie below uniform.
   Finding high;     // How far above.
+  // Too many are flagged for independent rows, but no more than in an episode of a series.
+  bool episode = false;
 
   bool unfamiliar() const { return flagged.drift() || low.drift(); }
   // As the training rows are, or a narrower mix of rows than training had.

@@ -56,6 +56,14 @@ def changed(verdict):
     return [column["name"] for column in verdict["columns"] if column["drift"]]
 
 
+def test_a_brief_fault_in_a_long_batch_is_no_all_clear(farpoint, guard, unseen):
+    week = unseen.head(DAY).copy()
+    assert "episode" not in farpoint("drift", guard, "-", input=week.to_csv(index=False)).stdout
+    week.loc[: DAY // 8, COLUMN] *= 30
+    said = farpoint("drift", guard, "-", input=week.to_csv(index=False)).stdout
+    assert said.startswith("No drift") and "may be a brief episode" in said
+
+
 def serve_copies(serve, guard, names, folder):
     folder.mkdir()
     for name in names:
