@@ -157,13 +157,19 @@ class Inference {
   }
 
   // Gives all spellings of a word the name of the most common one. In short codes letter case often
-  // matters, as in "a" and "A" or "Co" and "CO", so those stay apart.
+  // matters, as in "a" and "A" or "Co" and "CO", so those stay apart, unless they all say yes or
+  // no.
   void MergeSpellings(std::vector<std::string>& names) {
     const auto& words = column_.words();
+    const bool codes = std::ranges::any_of(words, [](const Word& word) {
+      if (word.text.size() > 2) return false;
+      const std::string key = LooseCategory(word.text);
+      return key != "y" && key != "n" && key != "no";
+    });
     std::vector<std::string> keys;
     absl::flat_hash_map<std::string, size_t> usual;
     for (const Word& word : words) {
-      keys.push_back(word.text.size() > 2 ? "~" + LooseCategory(word.text) : word.text);
+      keys.push_back(codes && word.text.size() <= 2 ? word.text : "~" + LooseCategory(word.text));
       size_t& best = usual.try_emplace(keys.back(), keys.size() - 1).first->second;
       if (word.count > words[best].count) best = keys.size() - 1;
     }

@@ -194,6 +194,8 @@ TEST_F(Table, InfersTheSchema) {
 TEST_F(Table, MergesSpellingsOfACategoryUnlessToldNotTo) {
   const std::string text = "x,y\nNORTH,1\nNorth,2\nNorth.,3\nNorth,4\na,5\nA,6\na,7\n";
   EXPECT_THAT(Train(text)->schema.features(0).categories(), ElementsAre("A", "North", "a"));
+  const std::string answers = "x,y\nYes,1\nNo,2\nno,3\nNO,4\nNo,5\nY,6\ny,7\nY,8\n";
+  EXPECT_THAT(Train(answers)->schema.features(0).categories(), ElementsAre("No", "Y", "Yes"));
   EXPECT_THAT(Train(text)->inputs.values, ElementsAre(1, 1, 1, 1, 2, 0, 2));
   EXPECT_EQ(Train(text, {.categorical = {"x"}})->schema.features(0).categories_size(), 5);
 }
