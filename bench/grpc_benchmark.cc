@@ -146,7 +146,7 @@ class Benchmark {
   Json LoggingCost(Benchmark& logging, Seconds flush) {
     const auto cost = [&](const std::function<void(Benchmark&)>& work) {
       std::vector<double> plain, logged;
-      for (int round = 0; round < 5; ++round) {
+      for (int round = 0; round < 15; ++round) {
         for (Benchmark* side : {this, &logging}) {
           const std::clock_t start = std::clock();
           work(*side);
