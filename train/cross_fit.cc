@@ -172,17 +172,17 @@ void BlendAndRefine(LabelledLatents& rows, Opinions& opinions, v1::Model& model)
   if (model.has_exact_gps()) {
     FitShares(f, residuals, opinions, *model.mutable_exact_gps());
     for (Index i = 0; i < residuals.rows(); ++i) Blend(model.exact_gps(), opinions, i, f);
-    std::string shares = absl::StrFormat("exact GPs on %s; shares: the network %.2f",
-                                         Count(model.exact_gps().points().rows(), "row"),
-                                         model.exact_gps().network_share());
+    std::string weights = absl::StrFormat("exact GPs on %s; weights: the network %.2f",
+                                          Count(model.exact_gps().points().rows(), "row"),
+                                          model.exact_gps().network_share());
     for (const v1::ExactGp& gp : model.exact_gps().gps()) {
-      absl::StrAppendFormat(&shares, ", %s %.2f",
+      absl::StrAppendFormat(&weights, ", %s %.2f",
                             !gp.warps().empty() ? "ranks"
                             : gp.has_rotation() ? "whitened"
                                                 : "smooth",
                             gp.share());
     }
-    RecordChoice("memory", shares, kMissing, model);
+    RecordChoice("memory", weights, kMissing, model);
   }
   // The network's own noise was fitted to rows that it had seen.
   const Matrix errors =

@@ -102,8 +102,10 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
   });
 
   FARPOINT_ASSIGN_OR_RETURN(const double refined, MeanLogDensity(model, job.validation, pool));
+  // A gain is shown only where it is the reason for the choice.
+  const auto reason = [&](double gain) { return validated ? gain : kMissing; };
   for (Candidate& one : candidates)
-    RecordChoice("likelihood", candidates[0].refinement, refined - of_network, one.model);
+    RecordChoice("likelihood", one.refinement, reason(refined - of_network), one.model);
   if (!remembers) return refined;
   FARPOINT_ASSIGN_OR_RETURN(const double with_memory,
                             MeanLogDensity(remembering, job.validation, pool));
@@ -124,7 +126,7 @@ absl::StatusOr<double> Refine(const Prepared& job, const TrainingSet& set, Threa
              *remembering.mutable_memory());
   }
   model = std::move(remembering);
-  RecordChoice("memory", Count(model.memory().points().rows(), "row"), gain, model);
+  RecordChoice("memory", Count(model.memory().points().rows(), "row"), reason(gain), model);
   return with_memory;
 }
 
