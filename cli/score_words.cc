@@ -9,7 +9,7 @@ std::string ScoreLabel(const std::string& key) {
 }
 
 std::string ScoreMeaning(const std::string& key) {
-  const std::map<std::string, std::string> meanings = {
+  static const auto& meanings = *new std::map<std::string, std::string>{
       {"log_likelihood", "overall fit; higher is better"},
       {"rmse", "typical error"},
       {"mrae", "mean error, as a share of the target"},

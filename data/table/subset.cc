@@ -34,6 +34,19 @@ void Append(const Rows& more, Rows& rows) {
   rows.values.insert(rows.values.end(), more.values.begin(), more.values.end());
 }
 
+void Append(const Dataset& more, Dataset& data) {
+  std::vector<size_t>& groups = data.metadata.groups;
+  if (!groups.empty() || !more.metadata.groups.empty()) {
+    if (groups.empty()) groups = AllRows(data.inputs.size());
+    const size_t next = groups.empty() ? 0 : std::ranges::max(groups) + 1;
+    for (size_t i = 0; i < more.inputs.size(); ++i)
+      groups.push_back(next + (more.metadata.groups.empty() ? i : more.metadata.groups[i]));
+  }
+  data.metadata.times.clear();
+  Append(more.inputs, data.inputs);
+  Append(more.targets, data.targets);
+}
+
 Dataset Subset(const Dataset& data, const Indices& rows) {
   Dataset subset{data.schema, {data.inputs.width}, {data.targets.width}};
   subset.inputs.values.reserve(rows.size() * data.inputs.width);

@@ -18,6 +18,9 @@ Indices Without(const Indices& rows, const Indices& unwanted);
 
 // Puts the rows of `more` after those of `rows`, with their errors.
 void Append(const Rows& more, Rows& rows);
+// The same, with new numbers for their groups. Where only one side has groups, each row of the
+// other is a group of its own. The times are dropped, as they are counted over the whole table.
+void Append(const Dataset& more, Dataset& data);
 
 Dataset Subset(const Dataset& data, const Indices& rows);
 

@@ -50,8 +50,10 @@ struct Rows {
 
   size_t size() const { return width == 0 ? 0 : values.size() / width; }
   double weight(size_t row) const { return weights.empty() ? 1 : weights[row]; }
-  std::span<const double> operator[](size_t row) const { return {&values[row * width], width}; }
-  std::span<double> operator[](size_t row) { return {&values[row * width], width}; }
+  std::span<const double> operator[](size_t row) const {
+    return {values.data() + row * width, width};
+  }
+  std::span<double> operator[](size_t row) { return {values.data() + row * width, width}; }
 };
 
 // What rows carry besides their inputs and targets. Each list has an entry for every row, or none.

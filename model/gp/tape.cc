@@ -37,8 +37,8 @@ void Tape::Borrow(const Tape& lender) {
   }
 }
 
-void Tape::Backpropagate(Var objective, double weight) {
-  objective.AddGradient(Scalar(weight));
+void Tape::Backpropagate(Var objective) {
+  objective.AddGradient(Scalar(1));
   Reverse();
 }
 
@@ -67,12 +67,6 @@ void Tape::AddGradient(const Parameter& parameter, double* sum) const {
   const Matrix& gradient = used->second.gradient();
   auto total = Matrix::Map(sum, gradient.rows(), gradient.cols());
   parameter.positive ? total += gradient.cwiseProduct(used->second.value()) : total += gradient;
-}
-
-Matrix Tape::Gradient(const Parameter& parameter) const {
-  Matrix gradient = Matrix::Zero(parameter.raw.rows(), parameter.raw.cols());
-  AddGradient(parameter, gradient.data());
-  return gradient;
 }
 
 }  // namespace farpoint

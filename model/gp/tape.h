@@ -104,12 +104,11 @@ class Tape {
   void Fail(const absl::Status& status) { status_.Update(status); }
   const absl::Status& status() const { return status_; }
 
-  // Differentiates `weight` times a 1 x 1 result.
-  void Backpropagate(Var objective, double weight = 1);
+  // Differentiates a 1 x 1 result.
+  void Backpropagate(Var objective);
   // Differentiates what it has lent, by the gradients that the borrowers have found for it.
   void Backpropagate(const std::deque<Tape>& borrowers);
-  // With respect to `parameter.raw`; zero if it played no part.
-  Matrix Gradient(const Parameter& parameter) const;
+  // Adds the gradient with respect to `parameter.raw`, if that played a part.
   void AddGradient(const Parameter& parameter, double* sum) const;
 
  private:

@@ -12,6 +12,12 @@
 
 namespace farpoint::testing {
 
+Matrix Gradient(const Tape& tape, const Parameter& parameter) {
+  Matrix gradient = Matrix::Zero(parameter.raw.rows(), parameter.raw.cols());
+  tape.AddGradient(parameter, gradient.data());
+  return gradient;
+}
+
 double GradientError(const std::vector<Parameter*>& parameters,
                      const std::function<Var(Tape&)>& objective) {
   constexpr double kStep = 1e-5;
@@ -29,7 +35,7 @@ double GradientError(const std::vector<Parameter*>& parameters,
   Random random(1);
   double worst = 0;
   for (Parameter* parameter : parameters) {
-    const Matrix gradient = tape.Gradient(*parameter);
+    const Matrix gradient = Gradient(tape, *parameter);
     EXPECT_TRUE(gradient.allFinite());
     for (Index k = 0; k < std::min(kMostEntries, gradient.size()); ++k) {
       const size_t i = gradient.size() <= kMostEntries ? k : random.Below(gradient.size());

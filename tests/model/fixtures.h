@@ -12,6 +12,8 @@
 
 namespace farpoint::testing {
 
+Matrix Gradient(const Tape& tape, const Parameter& parameter);
+
 // The largest gap between the tape's gradient and central differences, relative to their size.
 double GradientError(const std::vector<Parameter*>& parameters,
                      const std::function<Var(Tape&)>& objective);

@@ -90,7 +90,8 @@ TEST(PosteriorTest, AWholeNaturalStepReachesTheOptimum) {
                                            tape.Constant(noise), tape.Constant(Scalar(1))) -
                      KlDivergence(tape(q_mu), tape(q_sqrt)));
   const Posterior stepped =
-      NaturalStep({q_mu.raw, q_sqrt.raw}, {tape.Gradient(q_mu), tape.Gradient(q_sqrt)}, 1).value();
+      NaturalStep({q_mu.raw, q_sqrt.raw}, {Gradient(tape, q_mu), Gradient(tape, q_sqrt)}, 1)
+          .value();
   const Posterior optimal =
       OptimalPosterior(Gram(a), Product(Transposed(a), ViewOf(y)), noise).value();
   EXPECT_LT(Gap(stepped.q_mu, optimal.q_mu), 1e-8);

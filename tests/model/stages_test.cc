@@ -42,8 +42,8 @@ TEST_P(GradientTest, IsMuchTheSameInTrainingsMixedPrecision) {
   exact.Backpropagate(Elbo(exact));
   mixed.Backpropagate(Elbo(mixed));
   for (const Parameter* parameter : network_.parameters()) {
-    const Matrix gradient = exact.Gradient(*parameter);
-    EXPECT_LT(Gap(mixed.Gradient(*parameter), gradient), 1e-4 * (1 + gradient.norm()));
+    const Matrix gradient = Gradient(exact, *parameter);
+    EXPECT_LT(Gap(Gradient(mixed, *parameter), gradient), 1e-4 * (1 + gradient.norm()));
   }
 }
 
@@ -63,7 +63,7 @@ TEST_P(GradientTest, IsTheSameFromShardsThatShareTheirPriors) {
   EXPECT_NEAR(sharded.Compute(share, kSeed, [] {}) / elbo.scalar(), 1, 1e-5);
   const double* next = sharded.values().data();
   for (const Parameter* parameter : network_.parameters()) {
-    const Matrix gradient = whole.Gradient(*parameter);
+    const Matrix gradient = Gradient(whole, *parameter);
     EXPECT_LT(Gap(Matrix::Map(next, gradient.rows(), gradient.cols()), gradient),
               1e-4 * (1 + gradient.norm()));
     next += gradient.size();

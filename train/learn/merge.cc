@@ -123,24 +123,6 @@ void SplitAfresh(Prepared& job) {
   job.novel = Without(job.novel, Without(own, split.training));
 }
 
-// Puts the new rows after the kept ones. Where only one side has groups, each row of the other is a
-// group of its own.
-void AppendNewRows(const NewRows& rows, uint64_t given, Prepared& job) {
-  const size_t first = job.data.inputs.size(), count = rows.data.inputs.size();
-  job.data.schema = rows.data.schema;
-  Append(rows.data.inputs, job.data.inputs);
-  Append(rows.data.targets, job.data.targets);
-  for (size_t i = 0; i < count; ++i)
-    job.origins.rows.push_back({0, 0, given + rows.origins.Number(i)});
-  std::vector<size_t>& groups = job.data.metadata.groups;
-  if (groups.empty() && rows.data.metadata.groups.empty()) return;
-  if (groups.empty()) groups = AllRows(first);
-  const size_t next = std::ranges::max(groups) + 1;
-  for (size_t i = 0; i < count; ++i) {
-    groups.push_back(next + (rows.data.metadata.groups.empty() ? i : rows.data.metadata.groups[i]));
-  }
-}
-
 // The new rows that are worth learning. A row is an outlier only if it is one both among the new
 // rows and beside the old ones, since a new kind of row is the very thing to learn.
 Indices SoundRows(const Prepared& job, const LearnJob& given, size_t first, bool too_familiar,
@@ -201,7 +183,11 @@ absl::StatusOr<Prepared> Merge(const Predictor& old, const LearnJob& given, Thre
           OptionName("group"));
     }
     const size_t first = job.data.inputs.size();
-    AppendNewRows(given.rows, old.model().training().rows_given(), job);
+    job.data.schema = given.rows.data.schema;
+    Append(given.rows.data, job.data);
+    const uint64_t earlier = old.model().training().rows_given();
+    for (size_t i = 0; i < given.rows.data.inputs.size(); ++i)
+      job.origins.rows.push_back({0, 0, earlier + given.rows.origins.Number(i)});
     Dataset asked = given.rows.data;
     FARPOINT_ASSIGN_OR_RETURN(const Predictions answers, AnswerAsBefore(old, asked, pool));
     const bool too_familiar = JudgePValues(old.model(), answers).too_familiar();

@@ -39,15 +39,12 @@ void AddCalibrationRows(const Dataset& data, double false_alarm_rate, KeptDatase
   const size_t count = more.inputs.size();
   more.targets.width = kept.data.targets.width;
   more.targets.values.resize(count * kept.data.targets.width, kMissing);
-  std::vector<size_t>& groups = kept.data.metadata.groups;
-  const size_t next_group = groups.empty() ? 0 : std::ranges::max(groups) + 1;
+  more.metadata = {};
   for (size_t i = 0; i < count; ++i) {
     kept.split.calibration.push_back(kept.numbers.size());
     kept.numbers.push_back(0);
-    if (next_group > 0) groups.push_back(next_group + i);
   }
-  Append(more.inputs, kept.data.inputs);
-  Append(more.targets, kept.data.targets);
+  Append(more, kept.data);
 }
 
 // Stores the rows that are in some part of the split.
@@ -110,7 +107,7 @@ void KeepRows(const Prepared& job, const TrainingSet& set, v1::Model& model) {
   // The same parts, as places among the rows that are kept.
   const Indices rows = parts.all();
   KeptDataset kept{.data = Subset(job.data, rows), .faults = job.faults};
-  kept.data.metadata.times.clear();  // They are not stored, and rows that join have none.
+
   for (size_t i = 0; i < rows.size(); ++i) {
     const auto place = [&](const Indices& from, Indices& to) {
       if (std::ranges::binary_search(from, rows[i])) to.push_back(i);
