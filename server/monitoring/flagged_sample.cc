@@ -72,7 +72,7 @@ void FlaggedSample::Observe(const Query& query, const Predictions& predictions) 
 }
 
 std::chrono::duration<double> FlaggedSample::ExplainWaiting() {
-  std::map<ModelHandle, Reservoir> reservoirs;
+  Reservoirs reservoirs;
   {
     const std::lock_guard lock(mutex_);
     reservoirs.swap(waiting_);
@@ -83,7 +83,9 @@ std::chrono::duration<double> FlaggedSample::ExplainWaiting() {
     return std::chrono::duration<double>(now.tv_sec + 1e-9 * now.tv_nsec);
   };
   const auto start = thread_time();
-  for (const auto& [model, reservoir] : reservoirs) Explain(*model, reservoir);
+  for (const auto& [version, reservoir] : reservoirs) {
+    if (const ModelHandle model = version.lock()) Explain(*model, reservoir);
+  }
   return std::max(kLeastSleep, kSleepPerWork * (thread_time() - start));
 }
 

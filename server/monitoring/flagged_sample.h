@@ -38,6 +38,9 @@ class FlaggedSample : public Observer {
     std::vector<SampledRow> rows;
     size_t seen = 0;
   };
+  // These keep no version alive: a round's sleep grows with its work, so unloaded ones could pile
+  // up.
+  using Reservoirs = std::map<ModelHandle::weak_type, Reservoir, std::owner_less<>>;
 
   explicit FlaggedSample(std::optional<LineLog> file);
   // Returns how long to sleep.
@@ -47,8 +50,8 @@ class FlaggedSample : public Observer {
   std::optional<LineLog> file_;
 
   std::mutex mutex_;
-  std::map<ModelHandle, Reservoir> waiting_;  // Guarded by mutex_.
-  std::mt19937_64 random_;                    // Guarded by mutex_.
+  Reservoirs waiting_;      // Guarded by mutex_.
+  std::mt19937_64 random_;  // Guarded by mutex_.
 
   std::jthread thread_;
 };

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "absl/strings/str_split.h"
+#include "server/monitoring/flagged_sample.h"
 #include "tests/server/support.h"
 
 namespace farpoint::server {
@@ -144,6 +145,18 @@ TEST_F(RepositoryTest, WhatCannotBeReadIsNotTakenForRemoved) {
   EXPECT_THAT(Metrics(), HasSubstr(R"(model_load_failing{model="m",version="2"} 1)"));
   make_loop("m");
   EXPECT_EQ(Default(), 2);
+}
+
+TEST_F(RepositoryTest, FlaggedRowsKeepNoVersionAlive) {
+  Query query{.model =
+                  std::make_shared<ServedModel>("m", 1, Predictor::Create(Regressor()).value())};
+  const Predictor& predictor = *query.model->predictor;
+  query.rows = {query.model->decoder.width(), std::vector(query.model->decoder.width(), 1e3)};
+  const Predictions answers = predictor.Predict(query.rows, {}).value();
+  ASSERT_EQ(answers.is_ood[0], 1);
+  const auto sample = FlaggedSample::Start("", 0).value();
+  sample->Observe(query, answers);
+  EXPECT_EQ(query.model.use_count(), 1);
 }
 
 TEST_F(RepositoryTest, ABrokenLinkToAFolderUnloadsNothing) {
