@@ -246,8 +246,10 @@ def test_faults_raise_exceptions_that_name_them(server, client, table):
         client.predict("pump", table, interval_level=95)
     with pytest.raises(package.LimitExceededError, match="limit is 1000"):
         Client(server.address).predict("pump", np.ones((1001, 6)))
-    with pytest.raises(package.DeadlineExceededError):
-        Client(server.address, deadline=1e-9).list_models()
+    # gRPC rounds a deadline up to a millisecond, in which a real server may answer.
+    silent = socket.create_server(("127.0.0.1", 0))
+    with silent, pytest.raises(package.DeadlineExceededError):
+        Client(f"127.0.0.1:{silent.getsockname()[1]}", deadline=0.01).list_models()
 
 
 def test_calls_take_turns_and_outlive_a_replica(serve, pump_model, server):
