@@ -67,23 +67,34 @@ Eigen::VectorXd ExplainedAcrossStretches(const Matrix& x, const Eigen::VectorXd&
   return x * solve(whole, best).head(x.cols());
 }
 
+struct LevelForecast {
+  std::vector<double> values;
+  double diffusion;  // The variance that it gains in a step, taken as a random walk's.
+};
+
 // The next `count` values of an evenly spaced series. It averages forecasts that fade to the mean
 // or to a trend at several rates, each weighed by its errors from the earlier origins.
-std::vector<double> ForecastLevel(const std::vector<double>& values, size_t count) {
+LevelForecast ForecastLevel(const std::vector<double>& values, size_t count) {
   const Eigen::ArrayXd v = Eigen::ArrayXd::Map(values.data(), std::ssize(values));
   const Index first_origin = std::max<Index>(2, v.size() / 3),
               reach = std::max<Index>(1, v.size() / 3);
   Eigen::ArrayXd sum = Eigen::ArrayXd::Zero(count);
   constexpr double kTrendOdds = 0.3;  // Before the evidence.
-  double total = 0;
+  double total = 0, least_median = HUGE_VAL;
   for (const bool trend : {false, true}) {
     for (const double persistence : {0.0, 0.6, 0.9, 1.0}) {
       const LevelRule rule{trend, persistence};
       double squares = 1e-12;
+      std::vector<double> per_step;
       for (Index origin = first_origin; origin < v.size(); ++origin) {
         const Index ahead = std::min(reach, v.size() - origin);
-        squares += (rule.Forecast(v.head(origin), ahead) - v.segment(origin, ahead)).square().sum();
+        const Eigen::ArrayXd misses =
+            (rule.Forecast(v.head(origin), ahead) - v.segment(origin, ahead)).square();
+        squares += misses.sum();
+        for (Index h = 1; h <= ahead; ++h) per_step.push_back(misses[h - 1] / h);
       }
+      std::ranges::sort(per_step);
+      least_median = std::min(least_median, per_step[per_step.size() / 2]);
       // The likelihood of those errors, as if they were six independent ones.
       const double weight = std::pow(squares, -3) * (trend ? kTrendOdds : 1);
       sum += weight * rule.Forecast(v, sum.size());
@@ -91,7 +102,10 @@ std::vector<double> ForecastLevel(const std::vector<double>& values, size_t coun
     }
   }
   sum /= total;
-  return {sum.begin(), sum.end()};
+  // A median overlooks a single jump. It flatters, as the values are smoothed and the rule is the
+  // best in hindsight; on simulated walks, this factor brings the coverage near its level.
+  constexpr double kMedianOfChiSquared = 0.455, kOptimism = 2;
+  return {{sum.begin(), sum.end()}, kOptimism * least_median / kMedianOfChiSquared};
 }
 
 }  // namespace
@@ -111,6 +125,7 @@ void FitLevels(const Dataset& data, const Indices& rows, v1::Scaling& scaling) {
   constexpr size_t kMostValues = size_t{1} << 22, kLeastKnots = 4;
   constexpr double kLeastEvidence = 3;
   scaling.clear_levels();
+  scaling.clear_level_diffusions();
   if (!data.schema.in_time_order() || scaling.target_scale().empty() || HasLogLink(data.schema))
     return;
   const TrainingSet set(data, rows, scaling);
@@ -150,7 +165,9 @@ void FitLevels(const Dataset& data, const Indices& rows, v1::Scaling& scaling) {
     // later row gets the last value, so that is one for the near future.
     const size_t ahead = knots.size() / (Clock(data.schema).exists() ? 2 : 4);
     const double step = (knots.back() - knots.front()) / (knots.size() - 1);
-    for (const double value : ForecastLevel(values, ahead)) {
+    const LevelForecast forecast = ForecastLevel(values, ahead);
+    scaling.add_level_diffusions(forecast.diffusion / step);
+    for (const double value : forecast.values) {
       level.add_x(*level.x().rbegin() + step);
       level.add_y(value);
     }

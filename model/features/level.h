@@ -15,7 +15,7 @@ namespace farpoint {
 // Knots in time, and a term that places each of `rows` among them.
 std::pair<std::vector<double>, AdditiveTerm> LevelTerm(const Dataset& data, const Indices& rows);
 
-// Sets `scaling.levels` for a series with numeric targets.
+// Sets `scaling.levels` and their diffusions, for a series with numeric targets.
 void FitLevels(const Dataset& data, const Indices& rows, v1::Scaling& scaling);
 
 }  // namespace farpoint

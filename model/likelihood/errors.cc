@@ -229,9 +229,15 @@ VarianceParts Variance(const v1::Model& model, const Latents& f, size_t row, int
     const v1::TargetForecast& forecast = model.forecast().targets(target);
     for (double* part : {&parts.parametric, &parts.nonparametric, &parts.propagated, &parts.noise})
       *part *= forecast.inflation();
-    if (f.ages[row] > 0)
+    if (const double age = f.ages[row]; age > 0) {
+      // Two estimates of one growth. The forward errors see every cause, but from one origin. The
+      // level's own record has many origins, and the inflation holds its first half horizon.
+      const auto& diffusions = model.scaling().level_diffusions();
+      const double of_level =
+          diffusions.empty() ? 0 : diffusions[target] * model.forecast().horizon() * (age - 0.5);
       parts.nonparametric +=
-          forecast.growth() * f.ages[row] * parts.total() + forecast.added_variance();
+          std::max(forecast.growth() * age * parts.total(), of_level) + forecast.added_variance();
+    }
   }
   parts.nonparametric += f.far_variances[row * f.outputs + target];
   return parts;

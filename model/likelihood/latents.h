@@ -36,7 +36,7 @@ struct Latents {
   std::vector<double> predictions;    // The network's: standardised means, rates, or probabilities.
   std::vector<double> corrections;    // What the memory adds to them.
   std::vector<double> levels;         // What the time adds.
-  std::vector<double> far_variances;  // From following the linear mean beyond the training rows.
+  std::vector<double> far_variances;  // From what a line would add beyond the training rows.
   std::vector<double> gap_variances;  // From not knowing the inputs that were imputed.
   std::vector<LocalVariance> locals;  // N
   std::vector<double> ages;           // N: the time since the last training row, in horizons.

@@ -17,8 +17,12 @@ void Forecast(const v1::Model& model, double time, size_t row, Latents& f) {
                                                 0.0, kOldest);
   }
   for (int t = 0; t < model.scaling().levels_size(); ++t) {
-    f.levels[row * f.outputs + t] =
-        Interpolate(model.scaling().levels(t), std::isnan(time) ? HUGE_VAL : time);
+    const v1::PiecewiseLinear& level = model.scaling().levels(t);
+    const size_t i = row * f.outputs + t;
+    f.levels[i] = Interpolate(level, std::isnan(time) ? HUGE_VAL : time);
+    // Past its forecast the level is held, though its trend may well go on.
+    if (!level.x().empty() && time > *level.x().rbegin())
+      f.far_variances[i] += std::pow(Extrapolate(level, time) - f.levels[i], 2);
   }
   for (int t = 0; t < forecast.targets_size(); ++t) {
     const size_t i = row * f.outputs + t;

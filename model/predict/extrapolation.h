@@ -10,7 +10,7 @@ namespace farpoint {
 // row without a time is taken to come later.
 void Forecast(const v1::Model& model, double time, size_t row, Latents& f);
 
-// Sets the row's far variances.
+// Adds to the row's far variances.
 void AddFarVariances(const v1::Model& model, size_t row, Latents& f);
 
 }  // namespace farpoint

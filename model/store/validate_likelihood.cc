@@ -62,6 +62,7 @@ bool CheckLikelihood(const v1::Model& model, Checker& check) {
   }
   check.Require(one_each(scaling.levels()) && std::ranges::all_of(scaling.levels(), IsFunction),
                 "levels");
+  check.Check(scaling.level_diffusions(), scaling.levels_size(), {0, kLargest}, "levels");
   if (const v1::Forecast& forecast = model.forecast(); model.has_forecast()) {
     check.Require(forecast.targets_size() == targets && kFinite.Holds(forecast.last_time()) &&
                       kScale.Holds(forecast.horizon()),

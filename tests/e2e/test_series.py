@@ -117,6 +117,26 @@ def test_a_trend_is_followed_and_intervals_widen_with_time(fit):
     assert (np.diff(fit.predict(same).width) > 0).all()
 
 
+def test_a_trend_that_outlasts_its_forecast_is_covered(fit):
+    rows = normal(1500).assign(t=hours(1500))
+    rows["y"] += 0.005 * rows.index
+    assert fit(rows[:600]).predict(rows[1200:]).covered.mean() > 0.9
+
+
+def test_a_level_that_was_still_of_late_may_wander_again(fit):
+    """The forward errors come from the last fifth, and know nothing of the walk before it."""
+    rows = normal(1500).assign(t=hours(1500))
+    steps = np.random.default_rng(1).normal(0, 0.05, 1500) * (rows.index < 1100)
+    far = normal(50).assign(t=hours(2250)[-1])
+    walked = fit(rows.assign(y=rows.y + steps.cumsum())).predict(far).width.mean()
+    # By then such a walk has a deviation of 0.05 √750 = 1.4, where the noise has 0.3.
+    assert 2.5 < walked < 10
+    jumped = fit(rows.assign(y=rows.y + 2 * (rows.index > 300))).predict(far).width.mean()
+    assert (
+        jumped < 4
+    )  # Taken for a walk, the jump would give that deviation too, or a width of 5.6.
+
+
 def test_a_level_that_wanders_is_covered(fit):
     covered = []
     for seed in range(4):
