@@ -31,13 +31,17 @@ std::string LimitText(const ColumnVerdict& column) {
 std::string VerdictText(const Verdict& verdict) {
   constexpr size_t kSteadyColumns = 5;
   const std::string grounds = Grounds(verdict);
-  std::string text = absl::StrCat(verdict.drift ? "Drift" : "No drift", " in ",
-                                  Count(verdict.rows, "row"), grounds.empty() ? "" : ": ", grounds);
+  const bool episode = !verdict.drift && verdict.p_values.flagged_without_history.drift();
+  std::string text =
+      absl::StrCat(verdict.drift ? "Drift"
+                   : episode     ? "No lasting drift"
+                                 : "No drift",
+                   " in ", Count(verdict.rows, "row"), grounds.empty() ? "" : ": ", grounds);
   if (verdict.calibrated && !verdict.p_values.flagged.drift()) {
     absl::StrAppend(&text, ". ", Percent(verdict.p_values.flagged.size), " are flagged");
   }
   text += ".\n";
-  if (verdict.p_values.episode && !verdict.drift) {
+  if (episode) {
     text +=
         "That is above the false-alarm rate, but may be a brief episode. To find it, try --by "
         "COLUMN:day.\n";

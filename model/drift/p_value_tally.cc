@@ -86,9 +86,8 @@ PValueVerdict PValueTally::Judge(const v1::Calibration& calibration, const v1::H
   const Criteria of_flag = criteria(rows_, RoomOfState(history, 0, rows_));
   const Criteria of_distance = criteria(scored_, Room(history, history.distance(), scored_));
   const double rate = calibration.false_alarm_rate();
-  const Finding flag = TestRareShare(flagged, rate, of_flag);
-  return {flag, TestDistance(low, 2, of_distance), TestDistance(high, 2, of_distance),
-          !flag.drift() && TestRareShare(flagged, rate, criteria(rows_, 0)).drift()};
+  return {TestRareShare(flagged, rate, of_flag), TestDistance(low, 2, of_distance),
+          TestDistance(high, 2, of_distance), TestRareShare(flagged, rate, criteria(rows_, 0))};
 }
 
 PValueVerdict JudgePValues(const v1::Model& model, const Predictions& answers) {

@@ -17,8 +17,9 @@ struct PValueVerdict {
   Finding flagged;  // The share of rows that are flagged, those with an error included.
   Finding low;      // How far the p-values lie below uniform.
   Finding high;     // How far above.
-  // Too many are flagged for independent rows, but no more than in an episode of a series.
-  bool episode = false;
+  // The flagged share, as if the rows were independent. A series' history may excuse it as an
+  // episode.
+  Finding flagged_without_history;
 
   bool unfamiliar() const { return flagged.drift() || low.drift(); }
   // As the training rows are, or a narrower mix of rows than training had.

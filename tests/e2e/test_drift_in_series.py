@@ -61,7 +61,7 @@ def test_a_brief_fault_in_a_long_batch_is_no_all_clear(farpoint, guard, unseen):
     assert "episode" not in farpoint("drift", guard, "-", input=week.to_csv(index=False)).stdout
     week.loc[: DAY // 8, COLUMN] *= 30
     said = farpoint("drift", guard, "-", input=week.to_csv(index=False)).stdout
-    assert said.startswith("No drift")
+    assert said.startswith("No lasting drift")
     assert "may be a brief episode" in said
 
 
