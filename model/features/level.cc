@@ -104,7 +104,7 @@ LevelForecast ForecastLevel(const std::vector<double>& values, size_t count) {
   sum /= total;
   // A median overlooks a single jump. It flatters, as the values are smoothed and the rule is the
   // best in hindsight; on simulated walks, this factor brings the coverage near its level.
-  constexpr double kMedianOfChiSquared = 0.455, kOptimism = 2;
+  constexpr double kMedianOfChiSquared = 0.455, kOptimism = 2.5;
   return {{sum.begin(), sum.end()}, kOptimism * least_median / kMedianOfChiSquared};
 }
 

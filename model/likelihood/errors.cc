@@ -230,11 +230,11 @@ VarianceParts Variance(const v1::Model& model, const Latents& f, size_t row, int
     for (double* part : {&parts.parametric, &parts.nonparametric, &parts.propagated, &parts.noise})
       *part *= forecast.inflation();
     if (const double age = f.ages[row]; age > 0) {
-      // Two estimates of one growth. The forward errors see every cause, but from one origin. The
-      // level's own record has many origins, and the inflation holds its first half horizon.
+      // Two estimates of one growth. The forward errors see every cause, but from one origin and
+      // for one horizon. Beyond that the level's own record counts too, which has many origins.
       const auto& diffusions = model.scaling().level_diffusions();
       const double of_level =
-          diffusions.empty() ? 0 : diffusions[target] * model.forecast().horizon() * (age - 0.5);
+          diffusions.empty() ? 0 : diffusions[target] * model.forecast().horizon() * (age - 1);
       parts.nonparametric +=
           std::max(forecast.growth() * age * parts.total(), of_level) + forecast.added_variance();
     }
