@@ -232,9 +232,12 @@ VarianceParts Variance(const v1::Model& model, const Latents& f, size_t row, int
     if (const double age = f.ages[row]; age > 0) {
       // Two estimates of one growth. The forward errors see every cause, but from one origin and
       // for one horizon. Beyond that the level's own record counts too, which has many origins.
+      // That speaks for half the training span, or 2.5 horizons; further on, most real levels come
+      // back.
       const auto& diffusions = model.scaling().level_diffusions();
-      const double of_level =
-          diffusions.empty() ? 0 : diffusions[target] * model.forecast().horizon() * (age - 1);
+      const double of_level = diffusions.empty() ? 0
+                                                 : diffusions[target] * model.forecast().horizon() *
+                                                       (std::min(age, 2.5) - 1);
       parts.nonparametric +=
           std::max(forecast.growth() * age * parts.total(), of_level) + forecast.added_variance();
     }
