@@ -132,9 +132,8 @@ def test_a_level_that_was_still_of_late_may_wander_again(fit):
     # By then such a walk has a deviation of 0.05 √750 = 1.4, where the noise has 0.3.
     assert 2.5 < walked < 10
     jumped = fit(rows.assign(y=rows.y + 2 * (rows.index > 300))).predict(far).width.mean()
-    assert (
-        jumped < 4
-    )  # Taken for a walk, the jump would give that deviation too, or a width of 5.6.
+    # Taken for a walk, the jump would give that deviation too, or a width of 5.6.
+    assert jumped < 4
 
 
 def test_a_level_that_wanders_is_covered(fit):
